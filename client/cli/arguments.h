@@ -11,6 +11,7 @@
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
+#include "client/cli/view_arguments.h"
 #include "client/lib/options.h"
 #include "statehive/v1/statehive.pb.h"
 
@@ -71,6 +72,7 @@ struct Arguments {
   absl::Duration advance;
   BenchArguments bench;
   DemoArguments demo;
+  ViewArguments view;
 };
 
 // Returns an exit code instead if it has printed help, the version or a usage error.

@@ -1,5 +1,5 @@
 // The commands of the `statehive` program. To add one, declare it here and its flags in
-// arguments.cc.
+// one of the declare_*.h headers.
 
 #ifndef STATEHIVE_CLIENT_CLI_COMMANDS_H_
 #define STATEHIVE_CLIENT_CLI_COMMANDS_H_
