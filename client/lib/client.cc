@@ -267,6 +267,16 @@ absl::Status Client::Backup(Visitor<absl::string_view> write) const {
       [&](const v1::BackupResponse& piece) { return write(piece.data()); });
 }
 
+absl::StatusOr<v1::GetStatsResponse> Client::GetStats(const std::string& definition) const {
+  v1::GetStatsRequest request;
+  request.set_definition(definition);
+  return Call<v1::GetStatsResponse>("GetStats", request);
+}
+
+absl::StatusOr<v1::GetClusterResponse> Client::GetCluster() const {
+  return Call<v1::GetClusterResponse>("GetCluster", v1::GetClusterRequest());
+}
+
 absl::Status Client::CheckHealth() const {
   // On the wire, these equal grpc.health.v1's request for service "" and its response.
   const google::protobuf::Empty request;

@@ -95,6 +95,9 @@ class Client {
   absl::StatusOr<v1::AdvanceClockResponse> AdvanceClock(absl::Duration duration) const;
   // Passes on the pieces of a backup file in order. Not retried.
   absl::Status Backup(Visitor<absl::string_view> write) const;
+  // With a name, the other definitions are left out.
+  absl::StatusOr<v1::GetStatsResponse> GetStats(const std::string& definition = "") const;
+  absl::StatusOr<v1::GetClusterResponse> GetCluster() const;
   // OK if the server says that it is serving. Not retried.
   absl::Status CheckHealth() const;
 

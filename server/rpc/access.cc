@@ -24,7 +24,8 @@ Role RoleNeededFor(absl::string_view method) {
       {"BroadcastCommand", Role::kWrite}, {"GetInstance", Role::kRead},
       {"ListInstances", Role::kRead},     {"CountInstances", Role::kRead},
       {"WatchInstances", Role::kRead},    {"GetDefinition", Role::kRead},
-      {"ListDefinitions", Role::kRead}};
+      {"ListDefinitions", Role::kRead},   {"GetStats", Role::kRead},
+      {"GetCluster", Role::kRead}};
   for (const auto& [name, role] : kBelowAdmin) {
     if (name == method) return role;
   }

@@ -40,6 +40,10 @@ absl::Status Handle(const Call& call, const v1::CountInstancesRequest& request,
                     v1::CountInstancesResponse& response);
 absl::Status Handle(const Call& call, const v1::AdvanceClockRequest& request,
                     v1::AdvanceClockResponse& response);
+absl::Status Handle(const Call& call, const v1::GetStatsRequest& request,
+                    v1::GetStatsResponse& response);
+absl::Status Handle(const Call& call, const v1::GetClusterRequest& request,
+                    v1::GetClusterResponse& response);
 
 absl::Status Handle(const Call& call, const v1::BroadcastCommandRequest& request,
                     Send<v1::BroadcastCommandResponse> send);

@@ -82,6 +82,14 @@ class Service final : public ServiceBase {
                             v1::AdvanceClockResponse* response) override {
     return Serve("AdvanceClock", *context, *request, *response);
   }
+  grpc::Status GetStats(grpc::ServerContext* context, const v1::GetStatsRequest* request,
+                        v1::GetStatsResponse* response) override {
+    return Serve("GetStats", *context, *request, *response);
+  }
+  grpc::Status GetCluster(grpc::ServerContext* context, const v1::GetClusterRequest* request,
+                          v1::GetClusterResponse* response) override {
+    return Serve("GetCluster", *context, *request, *response);
+  }
   grpc::Status BroadcastCommand(grpc::ServerContext* context,
                                 const v1::BroadcastCommandRequest* request,
                                 grpc::ServerWriter<v1::BroadcastCommandResponse>* writer) override {

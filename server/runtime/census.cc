@@ -76,7 +76,8 @@ void AddEmptySeries(const Definition& definition, Census::OfDefinition& total) {
 
 }  // namespace
 
-absl::StatusOr<Census> TakeCensus(Hive& hive, const std::vector<std::string>& tracked_ids) {
+absl::StatusOr<Census> TakeCensus(Hive& hive, const std::vector<std::string>& tracked_ids,
+                                  absl::string_view only_definition) {
   Dispatcher& dispatcher = hive.dispatcher();
   Census census;
   std::mutex mutex;
@@ -84,6 +85,7 @@ absl::StatusOr<Census> TakeCensus(Hive& hive, const std::vector<std::string>& tr
   absl::Status status = dispatcher.OnEveryShard([&](Worker& worker, Shard& shard) {
     for (const std::unique_ptr<Table>& table : shard.tables()) {
       if (table == nullptr) continue;
+      if (!only_definition.empty() && table->definition()->name != only_definition) continue;
       TallyTable(*table, worker.partition().now(),
                  tallies[dispatcher.WorkerOfShard(shard.number())][table->definition()->id]);
     }
@@ -107,7 +109,7 @@ absl::StatusOr<Census> TakeCensus(Hive& hive, const std::vector<std::string>& tr
   }));
   if (!status.ok()) return status;
 
-  for (const DefinitionPtr& definition : hive.catalog().List()) {
+  for (const DefinitionPtr& definition : hive.catalog().List(only_definition)) {
     AddEmptySeries(*definition, census.definitions[definition->name]);
   }
   // One that has been deleted has no entry, and so no series.

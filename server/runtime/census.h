@@ -13,6 +13,10 @@
 
 namespace statehive {
 
+// By Outcome.
+inline constexpr std::array<const char*, 5> kOutcomeNames = {"", "applied", "unhandled",
+                                                             "guard_refused", "error"};
+
 struct Census {
   struct Leaf {
     int64_t instances = 0;
@@ -37,7 +41,8 @@ struct Census {
   LatencyHistogram commit_duration;
 };
 
-absl::StatusOr<Census> TakeCensus(Hive& hive, const std::vector<std::string>& tracked_ids);
+absl::StatusOr<Census> TakeCensus(Hive& hive, const std::vector<std::string>& tracked_ids,
+                                  absl::string_view only_definition = {});
 
 }  // namespace statehive
 

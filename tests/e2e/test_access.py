@@ -16,6 +16,8 @@ TOKENS = {role: f"{role}-0123456789abcdef" for role in ["read", "write", "admin"
 READS = {
     "GetDefinition",
     "ListDefinitions",
+    "GetStats",
+    "GetCluster",
     "GetInstance",
     "ListInstances",
     "CountInstances",
