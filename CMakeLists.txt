@@ -1,7 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
-project(statehive VERSION 0.1.0 LANGUAGES C CXX)
+project(statehive VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "gRPC server for state machines, state trees and behavior trees")
 
-option(STATEHIVE_BUILD_TESTS "Build the tests, benchmarks and examples" ${PROJECT_IS_TOP_LEVEL})
+include(CMakeDependentOption)
+option(STATEHIVE_BUILD_SERVER "Build the server and the command line, not only the client" ON)
+cmake_dependent_option(STATEHIVE_BUILD_TESTS "Build the tests, benchmarks and examples"
+  ${PROJECT_IS_TOP_LEVEL} STATEHIVE_BUILD_SERVER OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -9,17 +13,46 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+set(statehive_components client)
+if(STATEHIVE_BUILD_SERVER)
+  list(APPEND statehive_components server)
+endif()
+
 include(cmake/dependencies.cmake)
+statehive_find_dependencies(${statehive_components})
+if(statehive_missing)
+  message(FATAL_ERROR "statehive needs these libraries, which were not found: ${statehive_missing}. "
+    "On Debian 12, `scripts/packages.sh build` installs them. For the client library alone, set "
+    "STATEHIVE_BUILD_SERVER to OFF.")
+endif()
 include(cmake/targets.cmake)
+
+# Inside another project, only what that project links to is built.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  set_directory_properties(PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
 
 # From the bottom up: a folder includes only folders that come before it.
 add_subdirectory(proto)
-add_subdirectory(server)
+if(STATEHIVE_BUILD_SERVER)
+  add_subdirectory(server)
+endif()
 add_subdirectory(client)
+
+include(cmake/libraries.cmake)
+if(PROJECT_IS_TOP_LEVEL AND STATEHIVE_BUILD_SERVER)
+  include(cmake/install.cmake)
+  include(cmake/debian/packages.cmake)
+endif()
 
 if(STATEHIVE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(examples/custom-nodes)
   add_subdirectory(tests)
   add_subdirectory(bench)
+endif()
+
+# Set by the `fuzz` preset, which also chooses the compiler and the instrumentation.
+if(STATEHIVE_FUZZ)
+  add_subdirectory(fuzz)
 endif()

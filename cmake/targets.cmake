@@ -1,5 +1,6 @@
 add_library(statehive_options INTERFACE)
-target_include_directories(statehive_options INTERFACE ${PROJECT_SOURCE_DIR})
+target_include_directories(statehive_options INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+target_compile_features(statehive_options INTERFACE cxx_std_20)
 target_compile_definitions(statehive_options INTERFACE STATEHIVE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(statehive_options INTERFACE
   Threads::Threads absl::any_invocable absl::btree absl::cleanup absl::flat_hash_map
@@ -13,9 +14,10 @@ function(statehive_warnings target)
 endfunction()
 
 # Makes the library statehive_<name> of every source in `folder` but main.cc. The remaining
-# arguments are what it links to.
+# arguments are what it links to. It is installed, with its headers, if statehive::client or
+# statehive::server comes to link to it.
 function(statehive_library name folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc ${folder}/*.h)
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
   add_library(statehive_${name} STATIC ${sources})
   target_link_libraries(statehive_${name} PUBLIC statehive_options ${ARGN})

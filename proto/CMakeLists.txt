@@ -13,7 +13,7 @@ function(statehive_protoc target stem suffix)
   add_custom_command(OUTPUT ${outputs} DEPENDS ${stem}.proto
     COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} ${generator} ${stem}.proto)
   add_library(${target} STATIC ${outputs})
-  target_include_directories(${target} SYSTEM PUBLIC ${generated})
+  target_include_directories(${target} SYSTEM PUBLIC $<BUILD_INTERFACE:${generated}>)
   target_link_libraries(${target} PUBLIC ${ARGN})
 endfunction()
 

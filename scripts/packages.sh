@@ -2,32 +2,51 @@
 # The one list of Debian 12 packages. Installs what is missing of the groups named:
 #
 #   scripts/packages.sh build test
+#   scripts/packages.sh --list client    # only prints them
 set -euo pipefail
 
 declare -A groups=(
-  [build]="g++ cmake ninja-build pkgconf ccache mold protobuf-compiler protobuf-compiler-grpc
-    libabsl-dev libcli11-dev libcpp-httplib-dev libgrpc++-dev libpq-dev libprotobuf-dev
-    libpugixml-dev librocksdb-dev libspdlog-dev libxxhash-dev libyaml-dev prometheus-cpp-dev
-    rapidjson-dev"
+  # What statehive::client needs, and what statehive::server needs besides.
+  [client]="libabsl-dev libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc"
+  [server]="libcli11-dev libcpp-httplib-dev libpq-dev libpugixml-dev librocksdb-dev libspdlog-dev
+    libxxhash-dev libyaml-dev pkgconf prometheus-cpp-dev rapidjson-dev"
   [test]="chromium chromium-driver fonts-dejavu-core graphviz iproute2 libgmock-dev libgtest-dev
     openssl postgresql prometheus python3-grpcio python3-jsonschema python3-protobuf python3-pytest
-    python3-selenium python3-yaml"
+    python3-selenium python3-yaml systemd"
+  [package]="dpkg-dev file"
   [lint]="clang-format-19 clang-tidy-19 git mypy shellcheck"
+  [fuzz]="clang-19 libclang-rt-19-dev llvm-19 python3-yaml"
   [bench]="qt6-scxml-dev"
   [node]="nodejs npm"
-  # To build the image and run it with no Docker engine.
+  # To try the image with no Docker engine, and the packages on a clean system.
   [image]="buildah debootstrap"
   # The shared libraries of the two programs.
   [runtime]="libabsl20220623 libcpp-httplib0.11 libgrpc++1.51 libpq5 libprometheus-cpp-pull1.0
     libprotobuf32 libpugixml1v5 librocksdb7.8 libspdlog1.10 libxxhash0 libyaml-0-2"
 )
+groups[build]="g++ cmake ninja-build ccache mold ${groups[client]} ${groups[server]}"
 
-missing=()
+only_list=false
+if [[ ${1:-} == --list ]]; then
+  only_list=true
+  shift
+fi
+
+wanted=()
 for group in "$@"; do
   for package in ${groups[$group]:?no such group; choose from: ${!groups[*]}}; do
-    status=$(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null) || true
-    [[ $status == installed* ]] || missing+=("$package")
+    wanted+=("$package")
   done
+done
+if $only_list; then
+  echo "${wanted[*]}"
+  exit 0
+fi
+
+missing=()
+for package in "${wanted[@]}"; do
+  status=$(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null) || true
+  [[ $status == installed* ]] || missing+=("$package")
 done
 ((${#missing[@]})) || exit 0
 
@@ -37,8 +56,20 @@ if ! command -v apt-get >/dev/null; then
 fi
 
 echo "Installing ${missing[*]}" >&2
-apt=(env DEBIAN_FRONTEND=noninteractive apt-get --quiet)
-((EUID == 0)) || apt=(sudo "${apt[@]}")
+as_root=(env DEBIAN_FRONTEND=noninteractive)
+((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+
+# The tests start a PostgreSQL and a Prometheus of their own, so leave no service of either behind.
+if [[ " ${missing[*]} " == *" postgresql "* ]]; then
+  no_cluster=/etc/postgresql-common/createcluster.d/statehive.conf
+  trap '"${as_root[@]}" rm -f "$no_cluster"' EXIT
+  "${as_root[@]}" mkdir -p "${no_cluster%/*}"
+  echo "create_main_cluster = false" | "${as_root[@]}" tee "$no_cluster" >/dev/null
+fi
 # One unreachable source need not matter: the install says if it does.
-"${apt[@]}" update || true
-"${apt[@]}" install --yes --no-install-recommends "${missing[@]}"
+"${as_root[@]}" apt-get --quiet update || true
+"${as_root[@]}" apt-get --quiet install --yes --no-install-recommends "${missing[@]}"
+if [[ " ${missing[*]} " == *" prometheus "* ]]; then
+  "${as_root[@]}" systemctl disable prometheus
+  [[ ! -d /run/systemd/system ]] || "${as_root[@]}" systemctl stop prometheus
+fi

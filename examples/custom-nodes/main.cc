@@ -1,9 +1,10 @@
 // A server with nodes of its own. It takes the flags of statehive-server:
 //
-//   build/bin/custom-nodes-server --store memory --definitions examples/custom-nodes
+//   cmake -S . -B build -DCMAKE_BUILD_TYPE=Release && cmake --build build
+//   build/custom-nodes-server --store memory --definitions .
 #include <utility>
 
-#include "examples/custom-nodes/nodes.h"
+#include "nodes.h"
 #include "server/app/server_main.h"
 
 int main(int argc, char** argv) {

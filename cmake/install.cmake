@@ -1,0 +1,17 @@
+# Installs the programs, and the files that go with them. docs/install.md has the layout.
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME runtime)
+set(shared ${CMAKE_INSTALL_DATADIR}/statehive)
+
+install(TARGETS statehive statehive-server)
+
+# Laid out as in the checkout, so that the links among these files hold.
+install(FILES README.md CHANGELOG.md DESTINATION ${shared})
+install(DIRECTORY docs examples DESTINATION ${shared}
+  REGEX "/(build|node_modules|stubs|statehive-data|__pycache__)$" EXCLUDE)
+install(DIRECTORY proto DESTINATION ${shared} FILES_MATCHING PATTERN "*.proto")
+install(DIRECTORY deploy/grafana deploy/prometheus DESTINATION ${shared}/deploy)
+
+# systemd looks in lib/, whatever the architecture's own folder is called.
+install(FILES deploy/systemd/statehive.service DESTINATION lib/systemd/system)
+install(FILES deploy/systemd/statehive.sysusers DESTINATION lib/sysusers.d RENAME statehive.conf)
+install(FILES deploy/systemd/statehive.env DESTINATION ${shared}/deploy/systemd)
