@@ -10,7 +10,7 @@ declare -A groups=(
   [client]="libabsl-dev libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc"
   [server]="libcli11-dev libcpp-httplib-dev libpq-dev libpugixml-dev librocksdb-dev libspdlog-dev
     libxxhash-dev libyaml-dev pkgconf prometheus-cpp-dev rapidjson-dev"
-  [test]="chromium chromium-driver fonts-dejavu-core graphviz iproute2 libgmock-dev libgtest-dev
+  [test]="chromium chromium-driver fonts-dejavu-core graphviz iproute2 jq libgmock-dev libgtest-dev
     openssl postgresql prometheus python3-grpcio python3-jsonschema python3-protobuf python3-pytest
     python3-selenium python3-yaml systemd"
   [package]="dpkg-dev file"

@@ -1,18 +1,18 @@
 """A worker for remote tasks: watch for them, claim one, renew its lease while working, complete it.
 
 It does tasks named Square, whose input is {"n": 3} and whose output is {"square": 9}.
-Generate the stubs from proto/ first:
+Generate the stubs as README.md describes, and then:
 
-    mkdir stubs
-    protoc -I proto --python_out=stubs --grpc_out=stubs \
-        --plugin=protoc-gen-grpc="$(command -v grpc_python_plugin)" statehive/v1/statehive.proto
-    PYTHONPATH=stubs python3 examples/clients/worker.py --server 127.0.0.1:50051
+    PYTHONPATH=stubs python3 worker.py --server 127.0.0.1:50051
+
+It sends the token in STATEHIVE_TOKEN, if that is set.
 """
 
 import argparse
 import concurrent.futures
 import contextlib
 import datetime
+import os
 import sys
 import time
 import uuid
@@ -24,6 +24,8 @@ from statehive.v1 import statehive_pb2 as pb
 from statehive.v1 import statehive_pb2_grpc
 
 TASK = "Square"
+TOKEN = os.environ.get("STATEHIVE_TOKEN")
+HEADERS = [("authorization", f"Bearer {TOKEN}")] if TOKEN else []
 
 
 def work(task_input: Any, seconds: float) -> dict[str, float]:
@@ -54,7 +56,7 @@ class Worker:
 
     def pending_tasks(self) -> Iterator[tuple[str, Any]]:
         request = pb.WatchInstancesRequest(filter=pb.Filter(task=TASK), with_current=True)
-        for response in self.stub.WatchInstances(request):
+        for response in self.stub.WatchInstances(request, metadata=HEADERS):
             for instance in response.current:
                 yield from ((instance.id, task) for task in instance.tasks)
             for change in response.changes:
@@ -81,7 +83,8 @@ class Worker:
         return self.apply(pb.Command(instance_id=instance_id, claim_task=claim))
 
     def apply(self, command: Any) -> bool:
-        (result,) = self.stub.ApplyCommands(pb.ApplyCommandsRequest(commands=[command])).results
+        request = pb.ApplyCommandsRequest(commands=[command])
+        (result,) = self.stub.ApplyCommands(request, metadata=HEADERS).results
         return bool(result.outcome == pb.OUTCOME_APPLIED)
 
 
