@@ -5,5 +5,5 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "e2e"))
 
-# It compiles the project again and needs root, so it runs only when named.
-collect_ignore = ["test_image.py"]
+# They compile the project again and need root, so they run only when named.
+collect_ignore = ["test_clean_system.py", "test_image.py"]

@@ -1,0 +1,3 @@
+int CycleALight(const char* address);
+
+int main(int argc, char** argv) { return argc == 2 ? CycleALight(argv[1]) : 2; }
