@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "server/machine/describe.h"
 
 namespace statehive {
 namespace {
@@ -86,6 +87,13 @@ class BehaviorMachine final : public Machine {
     return events;
   }
 
+  Outline Describe() const override {
+    Outline outline = StartOutline(parts(), Outline::Kind::kBehaviorTree);
+    tree_.AddNodesTo(outline);
+    AddHandlers(reactions_, outline);
+    return outline;
+  }
+
  private:
   // Raising costs budget, so a loop of events ends.
   void ReactToRaised(StepContext& context) const {
@@ -99,7 +107,7 @@ class BehaviorMachine final : public Machine {
   Reactions reactions_;
 };
 
-class BehaviorTask final : public Task {
+class BehaviorTask final : public Task, public Describable {
  public:
   BehaviorTask(BehaviorTree tree, std::vector<Argument> arguments, TaskLeaf::Outputs results)
       : tree_(std::move(tree)), arguments_(std::move(arguments)), results_(std::move(results)) {
@@ -129,6 +137,14 @@ class BehaviorTask final : public Task {
   TaskStatus Receive(const Input& input, StepContext& context) const override {
     tree_.Receive(input, context);
     return TaskStatus::kRunning;
+  }
+
+  const Describable* Embedded() const override { return this; }
+  Outline Describe() const override {
+    Outline outline{.kind = Outline::Kind::kBehaviorTree};
+    tree_.AddNodesTo(outline);
+    outline.states[kRoot].location = tree_.descriptions.front().location;
+    return outline;
   }
 
  private:
@@ -189,6 +205,28 @@ void BehaviorTree::Clear(StepContext& context) const {
 }
 
 bool BehaviorTree::RunsLeavesTogether() const { return LeavesAtOnce(*nodes.front()) > 1; }
+
+void BehaviorTree::AddNodesTo(Outline& outline) const {
+  constexpr int kTop = kRoot + 1;
+  std::vector<Outline::State>& states = outline.states;
+  states.resize(kTop);
+  states.insert(states.end(), descriptions.begin(), descriptions.end());
+  states[kRoot].type = Outline::State::Type::kCompound;
+  states[kRoot].children = {kTop};
+  states[kTop].parent = kRoot;
+  for (const std::unique_ptr<BehaviorNode>& node : nodes) {
+    states[kTop + node->index].key = node.get();
+    for (const BehaviorNode* child : node->children) {
+      states[kTop + node->index].children.push_back(kTop + child->index);
+      states[kTop + child->index].parent = kTop + node->index;
+    }
+  }
+  for (const auto& [task, leaf] : leaf_of_task) {
+    if (const Describable* embedded = leaf->task().Embedded()) {
+      states[kTop + leaf->index].tasks = {{descriptions[leaf->index].node, {embedded}}};
+    }
+  }
+}
 
 std::unique_ptr<Machine> MakeBehaviorMachine(MachineParts parts, BehaviorTree tree,
                                              Reactions reactions) {

@@ -22,8 +22,12 @@ struct BehaviorTree {
   void Clear(StepContext& context) const;
   // Whether two leaves can be running at once between ticks.
   bool RunsLeavesTogether() const;
+  // Puts the nodes below the root of `outline`, in place of any other states.
+  void AddNodesTo(Outline& outline) const;
 
   std::vector<std::unique_ptr<BehaviorNode>> nodes;  // By index; the root is first.
+  // By index: what only the loader knows of each node, for an Outline.
+  std::vector<Outline::State> descriptions;
   absl::flat_hash_map<int, const TaskLeaf*> leaf_of_task;
   int first_byte_slot = kNone;  // The bytes of the other nodes follow it.
   std::vector<int> counter_slots;

@@ -48,6 +48,7 @@ NodeStatus TreeWalk::TickWithHooks(const BehaviorNode& node) {
   const bool forced = result != NodeStatus::kIdle;
   if (!forced) result = node.Tick(*this);
   if (explaining_ && !context_.failed()) {
+    if (!forced) context_.Reach(&node);
     context_.Explain(absl::StrCat(node.label, kVerbs[static_cast<int>(result)],
                                   forced ? ", by its precondition" : ""));
   }

@@ -215,9 +215,10 @@ void Compiler::NoteAction(const Syntax& call, absl::string_view name) {
   }
   uses_.raise |= name == "raise";
   uses_.send |= name == "send";
-  const Value* emitted = name == "emit" ? LiteralString(call.children[1]) : nullptr;
-  if (emitted != nullptr && std::ranges::count(uses_.emitted_names, emitted->string()) == 0) {
-    uses_.emitted_names.emplace_back(emitted->string());
+  const Value* literal = name != "send" ? LiteralString(call.children[1]) : nullptr;
+  std::vector<std::string>& names = name == "emit" ? uses_.emitted_names : uses_.raised_names;
+  if (literal != nullptr && std::ranges::count(names, literal->string()) == 0) {
+    names.emplace_back(literal->string());
   }
 }
 

@@ -57,6 +57,7 @@ class Program {
     bool send = false;
     bool raise = false;
     std::vector<std::string> emitted_names;  // Those written as literals.
+    std::vector<std::string> raised_names;   // Likewise.
     std::map<std::string, int> variables;    // Those read, with their slots.
   };
 

@@ -12,6 +12,7 @@
 #include "server/expr/tree_script.h"
 #include "server/formats/element_ports.h"
 #include "server/formats/source_set.h"
+#include "server/formats/summaries.h"
 #include "server/machine/limits.h"
 
 namespace statehive {
@@ -138,6 +139,7 @@ class BehaviorAssembler {
     }
     const size_t index = tree_.nodes.size();
     tree_.nodes.emplace_back();
+    tree_.descriptions.push_back(Describe(element, kind, subject, state));
     homes_.push_back(home);
     usages_.emplace_back();
 
@@ -158,6 +160,25 @@ class BehaviorAssembler {
     }
     NoteTasks(element, kind, *node);
     return (tree_.nodes[index] = std::move(node)).get();
+  }
+
+  Outline::State Describe(const TreeElement& element, ElementKind kind, const std::string& subject,
+                          int state) {
+    using Type = Outline::State::Type;
+    Type type = kind == ElementKind::kCondition ? Type::kCondition : Type::kAction;
+    if (kind == ElementKind::kSubtree) type = Type::kSubtree;
+    if (!element.children.empty()) {
+      const bool takes_one = kind == ElementKind::kBuiltIn
+                                 ? BuiltInNodes().at(element.type).max_children == 1
+                                 : builder_.registry().decorators.contains(element.type);
+      type = takes_one ? Type::kDecorator : Type::kControl;
+    }
+    return {.type = type,
+            .name = element.Text("name"),
+            .path = state == kNone ? "" : builder_.layout().paths[state],
+            .location = builder_.Keep(element.location),
+            .node = subject,
+            .ports = SummarizePorts(element)};
   }
 
   BehaviorNodePtr MakeNodeOf(const TreeElement& element, ElementKind kind,

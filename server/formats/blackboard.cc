@@ -54,6 +54,7 @@ const VariableRef* Blackboard::ResolveInRoot(absl::string_view name, const Locat
     builder.diagnostics().Error(
         location, absl::StrCat("no variable ", Quote(name), "; declare it under context"));
   }
+  builder.Note(Mention::Kind::kVariable, name, location);
   return builder.names().DeclarePublic(name).ref;
 }
 

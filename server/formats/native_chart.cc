@@ -233,6 +233,7 @@ class ChartReader {
     }
     for (const DocumentNode& item : NativeReader::Items(node)) {
       Chart::Transition transition{state, event, symbol, listed};
+      transition.location = builder_.Keep(reader_.At(item));
       const DocumentNode* target = &item;
       bool reenter = false;
       if (item.kind == DocumentNode::Kind::kMap) {

@@ -95,6 +95,7 @@ void ReadBindings(NativeReader& reader, const DocumentNode& root) {
   if (context != nullptr && !absl::StartsWith(context->text, "{{")) {
     for (const DocumentNode& variable : reader.Entries(context)) {
       builder.names().DeclarePublic(reader.KeyName(variable)).initial = reader.Literal(variable);
+      builder.Note(Mention::Kind::kVariable, variable.key, reader.AtKey(variable));
     }
   }
   for (const DocumentNode& guard : reader.Entries(root.Find("guards"))) {

@@ -230,14 +230,14 @@ Actions NativeReader::ActionList(const DocumentNode* node) {
   for (const DocumentNode& item : Items(node)) {
     if (item.kind != NodeKind::kMap) {
       WarnOfCode(item, "an action; to run it, write {do: …}");
-      actions.push_back(builder_.NamedAction(Name(item), {}));
+      actions.push_back(builder_.NamedAction(Name(item), {}, At(item)));
     } else if (item.Find("do") != nullptr) {
       CheckMap(item, "an action with `do`", {"do"});
       actions.push_back({.program = Statements(item.Find("do"))});
     } else if (CheckMap(item, "an action", {"type", "params", "do"});
                item.Find("type") != nullptr) {
-      actions.push_back(
-          builder_.NamedAction(Name(*item.Find("type")), Parameters(item.Find("params"))));
+      actions.push_back(builder_.NamedAction(Name(*item.Find("type")),
+                                             Parameters(item.Find("params")), At(item)));
     } else {
       Error(item, "an action is a name, {type: NAME, params: …} or {do: STATEMENTS}");
     }
@@ -280,7 +280,8 @@ void NativeReader::AddReactions(const DocumentNode& entry, Reactions& reactions)
     };
     const auto place = std::ranges::partition_point(
         reactions, [&](const Reaction& other) { return rank(other.pattern) >= rank(pattern); });
-    reactions.insert(place, {pattern, GuardsOf(item, kRoot), ActionsOf(item)});
+    reactions.insert(place,
+                     {pattern, GuardsOf(item, kRoot), ActionsOf(item), builder_.Keep(At(item))});
   }
 }
 

@@ -294,7 +294,8 @@ class TreeReader {
     }
     TreeTransition transition{.source = state,
                               .conditions = reader_.GuardsOf(node, state),
-                              .actions = reader_.ActionsOf(node)};
+                              .actions = reader_.ActionsOf(node),
+                              .location = builder_.Keep(reader_.At(node))};
     ReadTrigger(node, transition);
     if (const DocumentNode* priority = node.Find("priority")) {
       transition.priority =

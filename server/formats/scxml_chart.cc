@@ -140,8 +140,8 @@ class ScxmlChartReader {
     if (spec.kind == kCompound) ReadInitial(state, element);
     Block cancellations;
     for (const XmlElement& child : element.children) {
-      if (child.name == "onentry") content_.Append(content_.ReadBlock(child), spec.entry);
-      if (child.name == "onexit") content_.Append(content_.ReadBlock(child), spec.exit);
+      if (child.name == "onentry") content_.AppendContent(child, spec.entry);
+      if (child.name == "onexit") content_.AppendContent(child, spec.exit);
       if (child.name == "script") content_.Append({content_.ReadInstruction(child)}, spec.entry);
       if (child.name == "transition") ReadTransition(state, child);
       if (child.name == "invoke")
@@ -200,7 +200,7 @@ class ScxmlChartReader {
       Error(transition, "a default transition has no event and no cond");
     }
     chart_.states[state].initial = ReadTargetsInside(container, transition, "target");
-    content_.Append(content_.ReadBlock(transition), chart_.states[state].initial_actions);
+    content_.AppendContent(transition, chart_.states[state].initial_actions);
   }
 
   std::vector<int> ReadTargetsInside(int container, const XmlElement& element,
@@ -231,12 +231,14 @@ class ScxmlChartReader {
   }
 
   void ReadTransition(int state, const XmlElement& element) {
-    Chart::Transition transition{.source = state, .targets = ReadTargets(element, "target")};
+    Chart::Transition transition{.source = state,
+                                 .targets = ReadTargets(element, "target"),
+                                 .location = builder_.Keep(element.location)};
     transition.domain = ScxmlDomain(layout_, state, transition.targets,
                                     Choose(element, "type", "external", "internal"));
     if (element.Has("cond"))
       transition.conditions = {{model_.Condition(ScxmlContentReader::SourceOf(element, "cond"))}};
-    content_.Append(content_.ReadBlock(element), transition.actions);
+    content_.AppendContent(element, transition.actions);
     const std::vector<absl::string_view> descriptors = SplitWords(element.Get("event"));
     if (descriptors.size() > 1 &&
         descriptors.size() * (transition.targets.size() + 1) > kMaxEventsTimesTargets) {

@@ -3,12 +3,14 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "server/expr/globals.h"
 #include "server/expr/json.h"
 #include "server/expr/text.h"
 #include "server/formats/scxml_schema.h"
+#include "server/formats/summaries.h"
 #include "server/machine/limits.h"
 #include "server/scxml/sending.h"
 
@@ -47,7 +49,12 @@ Block ScxmlContentReader::ReadBlock(const XmlElement& parent) {
 }
 
 void ScxmlContentReader::Append(Block block, Actions& actions) {
-  if (!block.empty()) actions.push_back({model_.Keep(ProgramOfBlock(std::move(block)))});
+  if (!block.empty()) actions.push_back({model_.Keep(ProgramOfBlock(std::move(block), ""))});
+}
+
+void ScxmlContentReader::AppendContent(const XmlElement& parent, Actions& actions) {
+  if (parent.children.empty()) return;
+  actions.push_back({model_.Keep(ProgramOfBlock(ReadBlock(parent), SummarizeContent(parent)))});
 }
 
 Instruction ScxmlContentReader::ReadInstruction(const XmlElement& element) {
@@ -56,6 +63,7 @@ Instruction ScxmlContentReader::ReadInstruction(const XmlElement& element) {
   if (element.name == "script") return ReadScript(element);
   if (element.name == "send") return ReadSend(element);
   if (element.name == "raise") {
+    builder_.Note(Mention::Kind::kRaisedEvent, element.Get("event"), element.location);
     return RaiseInstruction(Value::String(CheckName(element.Get("event"), "an event", element)));
   }
   if (element.name == "assign") {
@@ -63,6 +71,7 @@ Instruction ScxmlContentReader::ReadInstruction(const XmlElement& element) {
   }
   if (element.name == "log") {
     builder_.parts().layout.actions.Add("log");
+    builder_.Note(Mention::Kind::kAction, "log", element.location);
     return LogInstruction(Value::String(element.Get("label")),
                           element.Has("expr") ? ReadValue(element) : nullptr);
   }
@@ -115,6 +124,9 @@ Instruction ScxmlContentReader::ReadSend(const XmlElement& element) {
                    .id_location = ReadIdLocation(element),
                    .payload = ReadPayload(element)};
   builder_.parts().sends |= send.target != nullptr;
+  if (send.target == nullptr || absl::StartsWith(element.Get("target"), "#_")) {
+    builder_.Note(Mention::Kind::kRaisedEvent, element.Get("event"), element.location);
+  }
   if (send.delay != nullptr && session_.delayed == nullptr) {
     session_.delayed = builder_.names().DeclareHidden("delayed", "");
     session_.delay_timer = builder_.AddTimer({kRoot, "send"});
@@ -232,7 +244,9 @@ const Invocation& ScxmlContentReader::ReadInvoke(const XmlElement& invoke, int s
   const absl::string_view name =
       CheckName(invoke.Get(invoke.Has("src") ? "src" : "type"), "a task's name", invoke);
   invocation.task = builder_.AddTask(
-      MakeRemoteTask({}), {.name = std::string(name), .state = state, .key = key}, std::nullopt);
+      MakeRemoteTask({}),
+      {.name = std::string(name), .location = invoke.location, .state = state, .key = key},
+      std::nullopt);
   return invocation;
 }
 

@@ -22,6 +22,8 @@ class ScxmlContentReader {
   Instruction ReadInstruction(const XmlElement& element);
   // Adds nothing for an empty block.
   void Append(Block block, Actions& actions);
+  // Reads the executable content in `parent`, and appends it.
+  void AppendContent(const XmlElement& parent, Actions& actions);
   // Declares the variable, and gives what binds it.
   Block ReadData(const XmlElement& data, bool is_early);
   // From `namelist`, <param> and <content>.

@@ -38,6 +38,7 @@ const VariableRef* ScxmlDataModel::DeclareVariable(absl::string_view name,
     builder_.diagnostics().Error(
         location, absl::StrCat(Quote(name), " is a system variable; choose another name"));
   }
+  builder_.Note(Mention::Kind::kVariable, name, location);
   return builder_.names().DeclarePublic(name).ref;
 }
 

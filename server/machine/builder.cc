@@ -26,6 +26,7 @@ bool LooksLikeDuration(absl::string_view text) {
 MachineBuilder::MachineBuilder(const NodeRegistry& registry) : registry_(registry), names_(parts_) {
   parts_.layout.paths.Add("");
   parts_.layout.states.push_back({.end = 1});
+  parts_.state_locations.emplace_back();
 }
 
 int MachineBuilder::AddState(int parent, absl::string_view name, const Location& location) {
@@ -58,6 +59,7 @@ int MachineBuilder::AddStateAtPath(int parent, absl::string_view name, const std
     return kNone;
   }
   layout.states.push_back({.parent = parent});
+  parts_.state_locations.push_back(Keep(location));
   for (int above = state; above != kNone; above = layout.states[above].parent) {
     layout.states[above].end = state + 1;
   }
@@ -83,6 +85,15 @@ int MachineBuilder::AddSlot(Layout::Slot slot) {
 int MachineBuilder::AddEvent(absl::string_view name, bool from_clients) {
   if (from_clients && client_events_.emplace(name).second) parts_.events.emplace_back(name);
   return IsEventWildcard(name) ? kNone : parts_.layout.events.Add(name);
+}
+
+void MachineBuilder::Note(Mention::Kind kind, absl::string_view name, const Location& location) {
+  if (!mentioned_.emplace(kind, std::string(name)).second) return;
+  parts_.mentions.push_back({kind, std::string(name), Keep(location)});
+}
+
+Location MachineBuilder::Keep(const Location& location) {
+  return {*parts_.source_paths.emplace(location.path).first, location.line, location.column};
 }
 
 void MachineBuilder::UseRandom() {
@@ -183,7 +194,9 @@ Delay MachineBuilder::DelayOf(const Source& text) {
   return {.fixed = duration.value_or(0)};
 }
 
-Action MachineBuilder::NamedAction(absl::string_view name, Template params) {
+Action MachineBuilder::NamedAction(absl::string_view name, Template params,
+                                   const Location& location) {
+  Note(Mention::Kind::kAction, name, location);
   return {.symbol = parts_.layout.actions.Add(name),
           .name = Value::String(name),
           .params = std::move(params)};
@@ -196,7 +209,10 @@ Task* MachineBuilder::AddTask(std::unique_ptr<Task> task, const NodeUse& use,
   const auto add_timer = [&](absl::string_view suffix, Layout::Timer::Kind kind) {
     return AddTimer({use.state, absl::StrCat(use.key, suffix), kind, task->index});
   };
-  if (task->remote) task->lease_timer = add_timer("/lease", Layout::Timer::Kind::kLease);
+  if (task->remote) {
+    task->lease_timer = add_timer("/lease", Layout::Timer::Kind::kLease);
+    Note(Mention::Kind::kTask, use.name, use.location);
+  }
   if (timeout.has_value()) {
     task->timeout = *timeout;
     task->timeout_timer = add_timer("/timeout", Layout::Timer::Kind::kTimeout);
@@ -282,7 +298,14 @@ void MachineBuilder::Compile(const PendingProgram& pending) {
   }
   if (program->uses().random) UseRandom();
   parts_.sends = parts_.sends || program->uses().send;
-  for (const std::string& name : program->uses().emitted_names) parts_.layout.actions.Add(name);
+  const Location& location = pending.source.location;
+  for (const std::string& name : program->uses().emitted_names) {
+    parts_.layout.actions.Add(name);
+    Note(Mention::Kind::kAction, name, location);
+  }
+  for (const std::string& name : program->uses().raised_names) {
+    Note(Mention::Kind::kRaisedEvent, name, location);
+  }
   *pending.program = *std::move(program);
 }
 
@@ -316,6 +339,7 @@ MachineParts MachineBuilder::Finish(const Location& file_start) {
     }
     names_.DeclarePublic(name).is_input = true;
     parts_.input_guards.push_back(name);
+    Note(Mention::Kind::kInput, name, pending.source.location);
   }
   names_.AssignSlots();
 
@@ -346,6 +370,7 @@ MachineParts MachineBuilder::Finish(const Location& file_start) {
   for (const auto& [variable, seen] : watches_) {
     parts_.watches->push_back({variable->slot, seen->slot});
   }
+  parts_.state_locations[kRoot] = Keep(file_start);
   parts_.layout.Arrange();
   CheckSize(file_start);
   return std::move(parts_);

@@ -44,6 +44,9 @@ class MachineBuilder {
   int AddSlot(Layout::Slot slot);
   std::string UniqueKey(int state, absl::string_view name);
   int AddEvent(absl::string_view name, bool from_clients);
+  void Note(Mention::Kind kind, absl::string_view name, const Location& location);
+  // The same place, valid as long as the machine.
+  Location Keep(const Location& location);
   void UseRandom();
   void ExpireAfterDone(Micros duration);
   void ExpireAfterIdle(Micros duration);
@@ -65,7 +68,7 @@ class MachineBuilder {
   Condition NamedCondition(NodeUse use);
   // A duration, what is bound to the name, else the variable of that name.
   Delay DelayOf(const Source& text);
-  Action NamedAction(absl::string_view name, Template params);
+  Action NamedAction(absl::string_view name, Template params, const Location& location);
 
   // Registers the task under `use`'s state, key and name.
   Task* AddTask(std::unique_ptr<Task> task, const NodeUse& use, std::optional<Delay> timeout);
@@ -121,6 +124,7 @@ class MachineBuilder {
   Bindings delays_;
   absl::flat_hash_map<std::pair<int, std::string>, int> key_uses_;
   absl::flat_hash_set<std::string> client_events_;
+  absl::flat_hash_set<std::pair<Mention::Kind, std::string>> mentioned_;
   size_t path_bytes_ = 0;
   size_t source_bytes_ = 0;
 };

@@ -50,7 +50,9 @@ Value PublicVariablesOf(RowView row) {
 void PassOnEffects(const StepContext& child, StepContext& parent, Child::Result& result) {
   auto next_value = child.effect_values().begin();
   for (const Effect& effect : child.effects()) {
-    if (effect.kind == Effect::Kind::kAction) {
+    if (effect.kind == Effect::Kind::kEnter) {
+      if (parent.explaining()) parent.Reach(&child.layout().states[effect.symbol]);
+    } else if (effect.kind == Effect::Kind::kAction) {
       parent.Emit(Value::String(child.layout().actions[effect.symbol]), Value());
     } else if (effect.kind == Effect::Kind::kActionWithValues) {
       parent.Emit(next_value[0], next_value[1]);
@@ -83,6 +85,11 @@ Child::Child(std::shared_ptr<const Machine> machine, MachineBuilder& builder, in
   builder.parts().sends |= parts.sends;
   for (const std::string& action : parts.layout.actions.names()) {
     builder.parts().layout.actions.Add(action);
+  }
+  for (const Mention& mention : parts.mentions) {
+    // Clients cannot set a child's variables.
+    if (mention.kind == Mention::Kind::kInput || mention.kind == Mention::Kind::kVariable) continue;
+    builder.Note(mention.kind, mention.name, mention.location);
   }
   if (builder.parts().tasks.size() + parts.tasks.size() > kMaxStandIns) {
     builder.diagnostics().Error(
@@ -162,7 +169,10 @@ Child::Result Child::Run(StepContext& parent, absl::string_view id,
   Stepper stepper;
   if (parent.explaining()) {
     stepper.set_explainer(
-        [&](absl::string_view line) { parent.Explain(absl::StrCat("child: ", line)); });
+        [&](absl::string_view line) { parent.Explain(absl::StrCat("child: ", line)); },
+        parent.trail());
+    // First, so that a rollback of the parent also forgets what the child reaches.
+    parent.Reach(machine_.get());
   }
   stepper.Begin(*machine_, row.words(), id, parent.now());
   Result result{.outcome = operation(stepper)};

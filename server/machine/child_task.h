@@ -21,6 +21,7 @@ class ChildTask final : public Task {
   TaskStatus Tick(StepContext& context) const override;
   void Settle(StepContext& context) const override;
   TaskStatus Receive(const Input& input, StepContext& context) const override;
+  const Describable* Embedded() const override { return &child_.machine(); }
 
   const Child& child() const { return child_; }
   // Gives it the event being handled. Nothing if it has no transition to take.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "server/expr/program.h"
+#include "server/machine/diagnostics.h"
 #include "server/machine/step_context.h"
 
 namespace statehive {
@@ -94,6 +95,7 @@ struct Reaction {
   std::string pattern;
   Conditions conditions;
   Actions actions;
+  Location location;
 };
 using Reactions = std::vector<Reaction>;
 

@@ -11,7 +11,7 @@
 namespace statehive {
 
 struct Location {
-  absl::string_view path;  // Valid while the definition is being loaded.
+  absl::string_view path;  // Valid during loading, or after MachineBuilder::Keep.
   int line = 0;
   int column = 0;
 };

@@ -6,6 +6,7 @@
 #include <deque>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -13,6 +14,7 @@
 #include "absl/status/status.h"
 #include "server/machine/constructs.h"
 #include "server/machine/nodes.h"
+#include "server/machine/outline.h"
 #include "server/machine/step_context.h"
 #include "server/machine/systems.h"
 #include "server/machine/task.h"
@@ -49,6 +51,20 @@ struct Input {
   const Novelty* novelty = nullptr;  // For kAdopt.
 };
 
+// The first place where a definition names something that concerns its clients.
+struct Mention {
+  enum class Kind : uint8_t {
+    kTask,  // A remote one.
+    kAction,
+    kInput,  // A guard or a delay that nothing defines.
+    kVariable,
+    kRaisedEvent,
+  };
+  Kind kind = Kind::kTask;
+  std::string name;
+  Location location;
+};
+
 // What every kind of machine has. Containers keep their elements in place when this is moved.
 struct MachineParts {
   struct Expiry {
@@ -76,6 +92,10 @@ struct MachineParts {
   // What the definition takes from its clients.
   std::vector<std::string> events;
   std::vector<std::string> input_guards;
+  std::vector<Mention> mentions;
+
+  std::vector<Location> state_locations;  // By state.
+  std::set<std::string> source_paths;     // What the machine's locations point into.
 
   std::deque<Program> programs;
   std::deque<VariableRef> variable_refs;
@@ -84,10 +104,9 @@ struct MachineParts {
 };
 
 // Immutable; shared by all instances and threads.
-class Machine {
+class Machine : public Describable {
  public:
   explicit Machine(MachineParts parts) : parts_(std::move(parts)) {}
-  virtual ~Machine() = default;
 
   const MachineParts& parts() const { return parts_; }
   const Layout& layout() const { return parts_.layout; }

@@ -23,7 +23,15 @@ void StepContext::Rollback() {
     }
   }
   std::copy_n(before_.data(), layout.values_word, row_.words());
+  if (has_reached_) trail_->ShrinkTo(trail_size_before_);
   ForgetEffects();
+}
+
+void StepContext::Reach(const void* key) {
+  if (trail_ == nullptr) return;
+  if (!has_reached_) trail_size_before_ = trail_->size();
+  has_reached_ = true;
+  trail_->Add(key);
 }
 
 void StepContext::Finish(RunStatus status, absl::string_view reason) {

@@ -15,6 +15,7 @@
 #include "server/machine/annex.h"
 #include "server/machine/row.h"
 #include "server/machine/tag_rule.h"
+#include "server/machine/trail.h"
 
 namespace statehive {
 
@@ -134,9 +135,15 @@ class StepContext final : public Environment {
   void set_detail(absl::string_view detail) { detail_.assign(detail.data(), detail.size()); }
 
   // Callers build a line only `if (explaining())`, so that this costs nothing when off.
-  void set_explainer(Explainer explainer) { explainer_ = std::move(explainer); }
+  void set_explainer(Explainer explainer, Trail* trail) {
+    explainer_ = std::move(explainer);
+    trail_ = trail;
+  }
   bool explaining() const { return explainer_ != nullptr; }
   void Explain(absl::string_view line) const { explainer_(line); }
+  // Notes a state, a transition or a node for coverage. This too only `if (explaining())`.
+  void Reach(const void* key);
+  Trail* trail() const { return trail_; }
 
   Value EventName() override;
   Value EventData() override;
@@ -181,6 +188,7 @@ class StepContext final : public Environment {
     is_volatile_ = false;
     deferred_ = false;
     faulted_ = false;
+    has_reached_ = false;
     budget_ = kStepBudget;
     if (failed()) error_ = absl::OkStatus();
   }
@@ -204,7 +212,10 @@ class StepContext final : public Environment {
   bool is_volatile_ = false;
   bool deferred_ = false;
   bool faulted_ = false;
+  bool has_reached_ = false;
   Explainer explainer_;
+  Trail* trail_ = nullptr;
+  size_t trail_size_before_ = 0;
 };
 
 }  // namespace statehive

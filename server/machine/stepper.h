@@ -120,8 +120,8 @@ class Stepper {
   bool deleted() const { return deleted_; }
   const Cause& cause() const { return cause_; }
   const StepContext& context() const { return context_; }
-  void set_explainer(StepContext::Explainer explainer) {
-    context_.set_explainer(std::move(explainer));
+  void set_explainer(StepContext::Explainer explainer, Trail* trail = nullptr) {
+    context_.set_explainer(std::move(explainer), trail);
   }
 
  private:

@@ -3,7 +3,9 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "server/expr/text.h"
+#include "server/machine/describe.h"
 #include "server/machine/nodes.h"
 
 namespace statehive {
@@ -19,6 +21,7 @@ class WaitTask final : public Task {
     context.row().Arm(wait_timer, context.now() + delay);
     return TaskStatus::kRunning;
   }
+  std::string Summary() const override { return "wait " + TextOf(delay_); }
 
  private:
   Delay delay_;
@@ -39,6 +42,18 @@ class InlineTask final : public Task {
   }
   void Exit(StepContext& context) const override {
     if (code_.exit != nullptr) code_.exit->Evaluate(context);
+  }
+  std::string Summary() const override {
+    std::vector<std::string> parts;
+    for (const auto& [key, program] : {std::pair("enter: ", code_.enter),
+                                       {"tick: ", code_.tick},
+                                       {"completed: ", code_.completed},
+                                       {"exit: ", code_.exit}}) {
+      if (program != nullptr) parts.push_back(key + program->source());
+    }
+    for (const std::string& text : TextsOf(code_.succeed_if)) parts.push_back("succeedIf: " + text);
+    for (const std::string& text : TextsOf(code_.fail_if)) parts.push_back("failIf: " + text);
+    return absl::StrJoin(parts, "; ");
   }
 
  private:

@@ -15,6 +15,7 @@ namespace statehive {
 // The numbers are stored; 0 stands for a task that has not begun.
 enum class TaskStatus : uint8_t { kRunning = 1, kSucceeded = 2, kFailed = 3 };
 
+class Describable;
 class TaskNode;
 struct Input;
 
@@ -32,6 +33,10 @@ class Task {
   // A task that embeds a definition gets the timers and the ends of tasks that are its own, in
   // place of the machine, and kAdopt after a migration.
   virtual TaskStatus Receive(const Input&, StepContext&) const { return TaskStatus::kRunning; }
+
+  // For an Outline: what it does, where its name does not say, and the definition that it runs.
+  virtual std::string Summary() const { return ""; }
+  virtual const Describable* Embedded() const { return nullptr; }
 
   // What all kinds have. Call Begin and End, which look after these, instead of Enter and Exit.
   TaskStatus Begin(StepContext& context) const;

@@ -151,9 +151,10 @@ Instruction OnceInstruction(int slot, std::vector<Block> blocks) {
   };
 }
 
-Program ProgramOfBlock(Block block) {
+Program ProgramOfBlock(Block block, absl::string_view summary) {
   return ProgramOf(
-      [block = std::move(block)](StepContext& context) { return RunBlock(block, context); });
+      [block = std::move(block)](StepContext& context) { return RunBlock(block, context); },
+      summary);
 }
 
 Program ProgramOfDoneData(Value event_name, Payload payload) {

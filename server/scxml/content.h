@@ -67,7 +67,7 @@ Instruction CopyBackInstruction(std::string name, const Assignee* location);
 Instruction OnceInstruction(int slot, std::vector<Block> blocks);
 
 // For a Chart, whose programs always run in a StepContext.
-Program ProgramOfBlock(Block block);
+Program ProgramOfBlock(Block block, absl::string_view summary);
 // Gives the data of a done event.
 Program ProgramOfDoneData(Value event_name, Payload payload);
 // An error in `condition` is raised, and counts as false.

@@ -6,6 +6,7 @@
 #include "absl/strings/strip.h"
 #include "server/expr/conversions.h"
 #include "server/expr/text.h"
+#include "server/machine/describe.h"
 #include "server/scxml/sending.h"
 #include "server/statechart/compiled_chart.h"
 
@@ -233,6 +234,19 @@ class ScxmlChart final : public Statechart {
       if (child != nullptr && row.IsActive(invocation.state)) status.Update(child->Validate(row));
     }
     return status;
+  }
+
+  Outline Describe() const override {
+    Outline outline = Statechart::Describe();
+    for (const Invocation& invocation : session_->invocations) {
+      Outline::Task task{invocation.id.is_string() ? std::string(invocation.id.string()) : "scxml"};
+      if (invocation.task != nullptr) task = DescribeTask(*invocation.task, layout());
+      for (const Invocation::Candidate& candidate : invocation.candidates) {
+        task.embedded.push_back(&candidate.child.machine());
+      }
+      outline.states[invocation.state].tasks.push_back(std::move(task));
+    }
+    return outline;
   }
 
  private:

@@ -22,6 +22,7 @@ struct Chart {
     // The states below this one are left and entered; with kNone, the root is too.
     int domain = kRoot;
     Actions actions;
+    Location location;
   };
   struct After {
     int timer = kNone;

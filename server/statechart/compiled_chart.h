@@ -30,6 +30,7 @@ class Statechart : public Machine {
   Outcome Step(const Input& input, StepContext& context) const override;
   std::vector<std::string> AllowedEvents(RowView row) const override;
   absl::Status Validate(RowView row) const override;
+  Outline Describe() const override;
 
  protected:
   const CompiledChart& chart() const { return chart_; }

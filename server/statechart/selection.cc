@@ -90,7 +90,10 @@ class Selector {
       chosen_ = std::move(kept);
     }
     if (!context_.explaining()) return;
-    for (const Chart::Transition* winner : chosen_) Explain("won", *winner);
+    for (const Chart::Transition* winner : chosen_) {
+      Explain("won", *winner);
+      context_.Reach(winner);
+    }
   }
 
   bool refused() const { return refused_; }

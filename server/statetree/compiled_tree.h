@@ -15,6 +15,7 @@ struct CompiledTree : Tree {
   std::vector<const TaskUse*> use_of_task;
 };
 
+Outline DescribeTree(const Tree& tree, const MachineParts& parts);
 Outcome RunTreeStep(const CompiledTree& tree, const Input& input, StepContext& context);
 
 }  // namespace statehive

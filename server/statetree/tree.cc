@@ -46,6 +46,8 @@ class StateTree final : public Machine {
     return events;
   }
 
+  Outline Describe() const override { return DescribeTree(tree_, parts()); }
+
  private:
   CompiledTree tree_;
 };

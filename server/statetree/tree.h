@@ -39,6 +39,7 @@ struct Tree {
     Delay delay;
     Delay jitter;
     const VariableRef* delayed_event = nullptr;
+    Location location;
   };
   struct Parameter {
     const VariableRef* variable = nullptr;
