@@ -10,16 +10,16 @@ declare -A groups=(
   [client]="libabsl-dev libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc"
   [server]="libcli11-dev libcpp-httplib-dev libpq-dev libpugixml-dev librocksdb-dev libspdlog-dev
     libxxhash-dev libyaml-dev pkgconf prometheus-cpp-dev rapidjson-dev"
-  [test]="chromium chromium-driver fonts-dejavu-core graphviz iproute2 jq libgmock-dev libgtest-dev
-    openssl postgresql prometheus python3-grpcio python3-jsonschema python3-protobuf python3-pytest
-    python3-selenium python3-yaml systemd"
+  [test]="chromium chromium-driver fish fonts-dejavu-core graphviz iproute2 jq libgmock-dev
+    libgtest-dev openssl postgresql prometheus python3-grpcio python3-jsonschema python3-protobuf
+    python3-pytest python3-selenium python3-yaml systemd zsh"
   [package]="dpkg-dev file"
   [lint]="clang-format-19 clang-tidy-19 git mypy shellcheck"
   [fuzz]="clang-19 libclang-rt-19-dev llvm-19 python3-yaml"
   [bench]="qt6-scxml-dev"
   [node]="nodejs npm"
   # To try the image with no Docker engine, and the packages on a clean system.
-  [image]="buildah debootstrap"
+  [image]="buildah debootstrap e2fsprogs git iproute2 qemu-system-x86"
   # The shared libraries of the two programs.
   [runtime]="libabsl20220623 libcpp-httplib0.11 libgrpc++1.51 libpq5 libprometheus-cpp-pull1.0
     libprotobuf32 libpugixml1v5 librocksdb7.8 libspdlog1.10 libxxhash0 libyaml-0-2"

@@ -42,6 +42,27 @@ class System:
         assert done.returncode == 0
         return done.stdout
 
+    def boot(self, script):
+        """Boots a copy in an emulator with no network, runs the script, and gives its output."""
+        shutil.copy(script, self.root / "srv/script")
+        disk, output = self.root.with_name("disk"), self.root.with_name("output")
+        subprocess.run(["mkfs.ext4", "-q", "-d", self.root, disk, "3G"], check=True)
+        kernel_line = (
+            "root=/dev/vda rw console=ttyS0 quiet panic=-1 init=/lib/systemd/systemd "
+            "systemd.run_failure_action=poweroff systemd.run_success_action=poweroff "
+            "systemd.run=\"sh -c '/srv/script >/dev/ttyS1 2>&1'\""
+        )
+        machine = ["-m", "1G", "-nographic", "-no-reboot", "-nodefaults", "-nic", "none"]
+        machine += ["-kernel", self.root / "vmlinuz", "-initrd", self.root / "initrd.img"]
+        machine += ["-append", kernel_line, "-drive", f"file={disk},format=raw,if=virtio"]
+        machine += ["-serial", "stdio", "-serial", f"file:{output}"]
+        subprocess.run(
+            ["qemu-system-x86_64", *machine], stdin=subprocess.DEVNULL, check=True, timeout=400
+        )
+        disk.unlink()
+        print(output.read_text())
+        return output.read_text()
+
     def has(self, package):
         status = f"dpkg-query --show --showformat '${{db:Status-Status}}' {package} || true"
         return self.run(status) == "installed"
@@ -143,40 +164,12 @@ def test_the_package_alone_runs_the_demo(system, packages):
     assert int(tally["changes"]) > 0
 
 
-def test_an_upgrade_keeps_the_settings_and_a_purge_keeps_the_data(system, packages):
-    def serve(commands):
-        """As the unit's user and on its store, though not under systemd."""
-        return system.run(
-            f"""
-            install -d -o statehive -g statehive /var/lib/statehive
-            set -a; . /etc/default/statehive; set +a
-            setpriv --reuid statehive --regid statehive --clear-groups \\
-              statehive-server --store /var/lib/statehive/store &
-            await statehive health >&2
-            {commands}
-            kill $! && wait $!
-            """,
-            user="root",
-            network=False,
-        )
-
-    system.run(f"{APT} install --no-install-recommends systemd")
-    install(system, packages, "statehive", "--no-install-recommends")
-    assert system.run("sudo systemd-analyze verify --man=false statehive.service 2>&1") == ""
-    assert system.run("systemctl is-enabled statehive || true") == "disabled\n"
-    assert system.run("stat --format '%U %a' /etc/default/statehive") == "root 600\n"
+def test_the_service_through_its_life_under_systemd(system, packages):
     system.run(
-        "sudo sed -i 's/^#STATEHIVE_DEFINITIONS/STATEHIVE_DEFINITIONS/' /etc/default/statehive"
+        f"{APT} install --no-install-recommends iproute2 systemd udev linux-image-cloud-amd64"
     )
-
-    install(system, packages, "statehive", "--no-install-recommends --reinstall")
-    serve("statehive create two-ones input; statehive send input 1")
-
-    assert "kept in /var/lib/statehive" in system.run(f"{APT} purge statehive")
-    left = system.run("sudo find /etc /usr -name '*statehive*'")
-    assert left == ""
     install(system, packages, "statehive", "--no-install-recommends")
-    assert "one -> two" in serve("statehive send input 1")
+    assert system.boot(HERE / "service-life").endswith("Every step passed.\n")
 
 
 def test_other_projects_build_against_the_packages_and_against_a_fetched_client(system, packages):
