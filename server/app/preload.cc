@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/container/btree_map.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "server/expr/text.h"
 #include "server/formats/gather.h"
@@ -32,6 +33,8 @@ absl::StatusOr<std::vector<DefinitionSource>> ReadFolder(const std::string& fold
     const std::string path = entry.path().string();
     // Editors and archivers leave hidden files with the same suffixes.
     if (!HasDefinitionSuffix(path) || entry.path().filename().string().front() == '.') continue;
+    // Scenario files may lie beside what they test.
+    if (absl::EndsWithIgnoreCase(entry.path().stem().string(), ".test")) continue;
     absl::StatusOr<std::string> bytes = ReadPreloadedFile(path);
     if (!bytes.ok()) return bytes.status();
     sources.push_back({.files = {{path, *std::move(bytes)}}});

@@ -12,6 +12,7 @@
 #include "absl/status/statusor.h"
 #include "server/machine/duration.h"
 #include "server/machine/nodes.h"
+#include "server/machine/trail.h"
 
 namespace statehive {
 
@@ -44,6 +45,7 @@ struct RuntimeOptions {
   NodeRegistry nodes;
   // Gets the reasoning behind each step, a line at a time, on the worker threads.
   std::function<void(absl::string_view line)> explain;
+  Trail* trail = nullptr;  // With `explain` and one thread: gathers what the steps reach.
   // Told when the store has failed, and with OK when the runtime serves again.
   std::function<void(const absl::Status&)> on_health_change;
 };

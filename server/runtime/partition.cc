@@ -28,7 +28,7 @@ Partition::Partition(const RuntimeOptions& options, const Clock& clock, int firs
       outbox_(shard_count) {
   shards_.reserve(end_shard - first_shard);
   for (int number = first_shard; number < end_shard; ++number) shards_.emplace_back(number);
-  stepper_.set_explainer(options.explain);
+  stepper_.set_explainer(options.explain, options.trail);
 }
 
 Stepper& Partition::BeginDraft(const Definition& definition, absl::string_view id) {
