@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_cat.h"
 #include "server/expr/nodes.h"
 
 namespace statehive {
@@ -14,7 +15,8 @@ constexpr int kMaxHeightOfOpenCalls = 3000;
 Value Function::Call(Frame& caller, absl::Span<const Value> arguments, bool constructs) const {
   if (!caller.Spend(cost)) return Value();
   if (caller.height + height > kMaxHeightOfOpenCalls) {
-    return caller.Fail("functions call each other too deeply; use a loop",
+    return caller.Fail(absl::StrCat("functions call each other too deeply, past the limit of ",
+                                    kMaxHeightOfOpenCalls, " levels; use a loop"),
                        absl::StatusCode::kResourceExhausted);
   }
   // Either the function's own slots, or where those of an outer call of it wait meanwhile.

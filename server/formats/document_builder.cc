@@ -2,7 +2,9 @@
 
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "server/expr/text.h"
 
 namespace statehive {
@@ -11,11 +13,30 @@ absl::Status DocumentError(absl::string_view path, int line, int column, absl::s
   return absl::InvalidArgumentError(absl::StrCat(path, ":", line, ":", column, ": ", cause));
 }
 
-absl::Status CheckDocumentSize(absl::string_view path, absl::string_view bytes) {
+absl::string_view AdviceOnPastedText(absl::string_view bytes, int line) {
+  for (const absl::string_view text : absl::StrSplit(bytes, '\n')) {
+    if (--line > 0) continue;
+    if (absl::StartsWith(text, "```")) return "remove Markdown's ``` lines";
+    if (absl::StrContains(text, "\u00a0"))
+      return "this line has a no-break space; type a plain one";
+    if (absl::StrContains(text, "“") || absl::StrContains(text, "”")) {
+      return "this line has curly quotes; type straight ones";
+    }
+    break;
+  }
+  return "";
+}
+
+absl::Status CheckFileSize(absl::string_view bytes) {
+  if (bytes.empty()) return absl::InvalidArgumentError("the file is empty");
   if (bytes.size() <= kMaxDocumentBytes) return absl::OkStatus();
-  return DocumentError(
-      path, 1, 1,
+  return absl::InvalidArgumentError(
       absl::StrCat("the file is larger than the limit of ", kMaxDocumentBytes >> 20, " MB"));
+}
+
+absl::Status CheckDocumentSize(absl::string_view path, absl::string_view bytes) {
+  const absl::Status size = CheckFileSize(bytes);
+  return size.ok() ? size : DocumentError(path, 1, 1, size.message());
 }
 
 absl::Status EmptyDocumentError(absl::string_view path) {

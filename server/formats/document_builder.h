@@ -19,6 +19,10 @@ inline constexpr size_t kMaxDocumentDepth = 200;
 
 // "PATH:LINE:COLUMN: cause".
 absl::Status DocumentError(absl::string_view path, int line, int column, absl::string_view cause);
+// For a syntax error on this line: advice on what is often pasted in and is hard to see, or "".
+absl::string_view AdviceOnPastedText(absl::string_view bytes, int line);
+// Refuses a file that is empty or too large. The second also says where.
+absl::Status CheckFileSize(absl::string_view bytes);
 absl::Status CheckDocumentSize(absl::string_view path, absl::string_view bytes);
 absl::Status EmptyDocumentError(absl::string_view path);
 

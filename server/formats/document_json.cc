@@ -52,13 +52,12 @@ absl::StatusOr<DocumentNode> ReadJson(absl::string_view path, absl::string_view 
   JsonDocumentHandler handler(bytes, builder);
   if (const std::optional<JsonError> error = ReadJsonEvents(bytes, handler)) {
     const auto [line, column] = LineCounter(bytes).At(error->offset);
-    const bool needs_hint =
-        error->offset < bytes.size() && absl::StrContains("/]}", bytes[error->offset]);
-    return DocumentError(
-        path, line, column,
-        absl::StrCat(
-            error->status.message(),
-            needs_hint ? "; JSON has no comments, and no comma before a closing bracket" : ""));
+    absl::string_view advice = AdviceOnPastedText(bytes, line);
+    if (error->offset < bytes.size() && absl::StrContains("/]}", bytes[error->offset])) {
+      advice = "JSON has no comments, and no comma before a closing bracket";
+    }
+    return DocumentError(path, line, column,
+                         absl::StrCat(error->status.message(), advice.empty() ? "" : "; ", advice));
   }
   return *std::move(builder.root());
 }

@@ -191,9 +191,12 @@ class YamlReader {
     if (!context.empty()) {
       absl::StrAppend(&cause, " ", context, " that starts on line ", parser_.context_mark.line + 1);
     }
-    absl::StrAppend(&cause, "; ", Advice(problem, context));
-    return DocumentError(path_, static_cast<int>(parser_.problem_mark.line) + 1,
-                         static_cast<int>(parser_.problem_mark.column) + 1, cause);
+    const int line = static_cast<int>(parser_.problem_mark.line) + 1;
+    absl::string_view pasted = AdviceOnPastedText(bytes_, line);
+    // A key that has lost its end runs on into the next line, and fails only there.
+    if (pasted.empty() && line > 1) pasted = AdviceOnPastedText(bytes_, line - 1);
+    absl::StrAppend(&cause, "; ", pasted.empty() ? Advice(problem, context) : pasted);
+    return DocumentError(path_, line, static_cast<int>(parser_.problem_mark.column) + 1, cause);
   }
 
   static absl::string_view Advice(absl::string_view problem, absl::string_view context) {
@@ -222,7 +225,6 @@ class YamlReader {
 
 absl::StatusOr<DocumentNode> ReadYaml(absl::string_view path, absl::string_view bytes) {
   if (absl::Status status = CheckDocumentSize(path, bytes); !status.ok()) return status;
-  if (bytes.empty()) return EmptyDocumentError(path);
   return YamlReader(path, bytes).Read();
 }
 

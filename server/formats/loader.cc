@@ -1,5 +1,6 @@
 #include "server/formats/loader.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <utility>
 
@@ -17,6 +18,16 @@ namespace {
 
 std::string LowerSuffix(absl::string_view path) {
   return absl::AsciiStrToLower(std::filesystem::path(std::string(path)).extension().string());
+}
+
+// Messages begin with a path as it is, so that editors can follow them.
+absl::Status CheckPathsArePlain(const std::vector<SourceFile>& files) {
+  for (const SourceFile& file : files) {
+    if (IsValidUtf8(file.path) && std::ranges::none_of(file.path, absl::ascii_iscntrl)) continue;
+    return absl::InvalidArgumentError(absl::StrCat(
+        Quote(file.path), ": a path is UTF-8 text with no control characters; rename the file"));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<NativeFile> ReadNativeFile(const SourceFile& file) {
@@ -64,7 +75,10 @@ absl::StatusOr<LoadedDefinition> LoadDefinition(const DefinitionSource& source,
   if (source.files.empty()) {
     return absl::InvalidArgumentError("a definition needs a file; put it first in `files`");
   }
-  SourceSet sources{source, {&source.files.front()}};
+  absl::Status paths = CheckPathsArePlain(source.files);
+  paths.Update(CheckPathsArePlain(source.with_files));
+  if (!paths.ok()) return paths;
+  SourceSet sources(source);
   absl::StatusOr<LoadedDefinition> loaded = LoadMainFile(sources, nodes);
   if (loaded.ok() && loaded->name.empty()) {
     loaded->name = std::filesystem::path(source.files.front().path).stem().string();

@@ -242,7 +242,10 @@ class ScxmlChartReader {
     const std::vector<absl::string_view> descriptors = SplitWords(element.Get("event"));
     if (descriptors.size() > 1 &&
         descriptors.size() * (transition.targets.size() + 1) > kMaxEventsTimesTargets) {
-      return Error(element, "this transition has too many events and targets; split it");
+      return Error(
+          element,
+          absl::StrCat("this transition's events, times its targets and one, pass the limit of ",
+                       kMaxEventsTimesTargets, "; split it"));
     }
     if (descriptors.empty()) chart_.states[state].always.push_back(transition);
     for (absl::string_view descriptor : descriptors) {

@@ -15,14 +15,16 @@ constexpr size_t kMaxBytesRead = 32'000'000;
 
 }  // namespace
 
+SourceSet::SourceSet(const DefinitionSource& files) : source(files), open{&files.files.front()} {
+  for (const std::vector<SourceFile>* list : {&files.files, &files.with_files}) {
+    for (const SourceFile& file : *list) by_path.try_emplace(ResolvePath("", file.path), &file);
+  }
+}
+
 const SourceFile* SourceSet::Find(absl::string_view path, const Location& where,
                                   Diagnostics& diagnostics) const {
   const std::string wanted = ResolvePath(where.path, path);
-  for (const std::vector<SourceFile>* files : {&source.files, &source.with_files}) {
-    for (const SourceFile& file : *files) {
-      if (ResolvePath("", file.path) == wanted) return &file;
-    }
-  }
+  if (const auto found = by_path.find(wanted); found != by_path.end()) return found->second;
   diagnostics.Error(
       where, HasPartSuffix(path)
                  ? absl::StrCat("no file ", Quote(wanted),

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "server/formats/document.h"
 #include "server/formats/loader.h"
@@ -13,6 +14,8 @@
 namespace statehive {
 
 struct SourceSet {
+  explicit SourceSet(const DefinitionSource& files);
+
   // The file that `path` means where it is written. Null, with an error, when there is none.
   const SourceFile* Find(absl::string_view path, const Location& where,
                          Diagnostics& diagnostics) const;
@@ -24,6 +27,7 @@ struct SourceSet {
   std::vector<const SourceFile*> open;  // The main file, and those being embedded in it.
   int nodes_read = 0;
   size_t bytes_read = 0;
+  absl::flat_hash_map<std::string, const SourceFile*> by_path;
 };
 
 // `path` as written in the file `from`, made relative to what `from` is relative to.

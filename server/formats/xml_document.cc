@@ -14,6 +14,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "server/expr/text.h"
+#include "server/formats/document_builder.h"
 
 namespace statehive {
 namespace {
@@ -35,6 +36,7 @@ std::string EncodingOfXml(absl::string_view bytes) {
 }
 
 absl::StatusOr<std::string> XmlAsUtf8(std::string bytes) {
+  if (absl::Status size = CheckFileSize(bytes); !size.ok()) return size;
   const std::string encoding = EncodingOfXml(bytes);
   iconv_t converter = iconv_open("UTF-8", encoding.c_str());
   if (reinterpret_cast<intptr_t>(converter) == -1) {

@@ -11,6 +11,7 @@
 #include "absl/strings/str_join.h"
 #include "server/expr/text.h"
 #include "server/expr/tree_script.h"
+#include "server/formats/document_builder.h"
 #include "server/machine/limits.h"
 
 namespace statehive {
@@ -132,6 +133,10 @@ class XmlLibraryReader {
   // Gives the root element, with its trees taken out.
   TreeElement ReadFile(const SourceFile& file) {
     if (!sources_.Count(0, file.bytes.size(), {file.path, 1, 1}, diagnostics_)) return {};
+    if (const absl::Status size = CheckFileSize(file.bytes); !size.ok()) {
+      diagnostics_.Error({file.path, 1, 1}, size.message());
+      return {};
+    }
     TreeElement root = XmlFileReader(file, diagnostics_).Read();
     if (!diagnostics_.ok()) return root;
     if (root.type != "root") {
