@@ -4,11 +4,12 @@
 #include <prometheus/exposer.h>
 #include <prometheus/metric_family.h>
 
-#include <array>
+#include <algorithm>
 #include <exception>
 #include <limits>
 #include <utility>
 
+#include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
 #include "server/runtime/census.h"
 
@@ -18,20 +19,25 @@ namespace {
 using Labels = std::vector<prometheus::ClientMetric::Label>;
 using prometheus::MetricType;
 
-constexpr std::array<const char*, 5> kOutcomeLabels = {"", "applied", "unhandled", "guard_refused",
-                                                       "error"};
+// Of the series with labels from definitions. A series counts again for each kLabelBytesOfASeries.
+constexpr int64_t kMaxSeries = 100'000;
+constexpr int64_t kMaxSeriesOfADefinition = 10'000;
+constexpr size_t kLabelBytesOfASeries = 200;
 
 // One scrape's families. A family begins with its first series.
 class Scrape {
  public:
   void Counter(absl::string_view name, const char* help, Labels labels, uint64_t value) {
+    if (!TakeRoom(labels, 1)) return;
     Add(name, help, MetricType::Counter, std::move(labels)).counter.value =
         static_cast<double>(value);
   }
   void Gauge(absl::string_view name, const char* help, Labels labels, double value) {
+    if (!TakeRoom(labels, 1)) return;
     Add(name, help, MetricType::Gauge, std::move(labels)).gauge.value = value;
   }
   void Histogram(absl::string_view name, const char* help, Labels labels, const auto& durations) {
+    if (!TakeRoom(labels, std::ssize(durations.counts) + 2)) return;  // With the sum and the count.
     auto& histogram = Add(name, help, MetricType::Histogram, std::move(labels)).histogram;
     for (size_t bucket = 0; bucket < durations.counts.size(); ++bucket) {
       histogram.sample_count += durations.counts[bucket];
@@ -43,6 +49,14 @@ class Scrape {
     histogram.sample_sum = durations.sum / kSecond;
   }
 
+  // The series that `add` adds past `most`, or past kMaxSeries in all such calls, are dropped.
+  void Limit(int64_t most, absl::FunctionRef<void()> add) {
+    const int64_t given = room_ = std::min(most, room_in_all_);
+    add();
+    room_in_all_ -= given - std::exchange(room_, kUnlimited);
+  }
+  int64_t dropped() const { return dropped_; }
+
   std::vector<prometheus::MetricFamily> Finish() {
     std::vector<prometheus::MetricFamily> families;
     for (auto& [name, family] : families_) families.push_back(std::move(family));
@@ -50,6 +64,20 @@ class Scrape {
   }
 
  private:
+  static constexpr int64_t kUnlimited = std::numeric_limits<int64_t>::max();
+
+  bool TakeRoom(const Labels& labels, int64_t series) {
+    size_t bytes = 0;
+    for (const auto& label : labels) bytes += label.value.size();
+    const int64_t needed = series * static_cast<int64_t>(1 + bytes / kLabelBytesOfASeries);
+    if (needed > room_) {
+      dropped_ += series;
+      return false;
+    }
+    room_ -= needed;
+    return true;
+  }
+
   prometheus::ClientMetric& Add(absl::string_view name, const char* help, MetricType type,
                                 Labels labels) {
     prometheus::MetricFamily& family = families_[name];
@@ -60,6 +88,9 @@ class Scrape {
   }
 
   absl::btree_map<absl::string_view, prometheus::MetricFamily> families_;
+  int64_t room_ = kUnlimited;
+  int64_t room_in_all_ = kMaxSeries;
+  int64_t dropped_ = 0;
 };
 
 void AddUndelivered(Labels labels, uint64_t count, Scrape& scrape) {
@@ -67,36 +98,20 @@ void AddUndelivered(Labels labels, uint64_t count, Scrape& scrape) {
                  std::move(labels), count);
 }
 
-void AddDefinition(const std::string& name, const Census::OfDefinition& counts, Scrape& scrape) {
-  const auto with = [&](const char* label, absl::string_view value) {
-    return Labels{{"definition", name}, {label, std::string(value)}};
-  };
-  for (const auto& [pair, count] : counts.transitions) {
-    scrape.Counter("transitions_total", "Moves from one leaf state to another.",
-                   {{"definition", name}, {"from", pair.first}, {"to", pair.second}}, count);
-  }
+Labels LabelsOf(const std::string& definition, const char* label, absl::string_view value) {
+  return {{"definition", definition}, {label, std::string(value)}};
+}
+
+// The few series that every definition has.
+void AddTotals(const std::string& name, const Census::OfDefinition& counts, Scrape& scrape) {
   for (size_t outcome = 1; outcome < counts.events.size(); ++outcome) {
     scrape.Counter("events_total", "Events sent to instances.",
-                   with("outcome", kOutcomeLabels[outcome]), counts.events[outcome]);
+                   LabelsOf(name, "outcome", kOutcomeNames[outcome]), counts.events[outcome]);
   }
   for (int status = 1; status < kRunStatusCount; ++status) {
     scrape.Gauge("instances", "Instances that exist.",
-                 with("status", RunStatusName(static_cast<RunStatus>(status))),
+                 LabelsOf(name, "status", RunStatusName(static_cast<RunStatus>(status))),
                  counts.by_status[status]);
-  }
-  for (const auto& [state, leaf] : counts.leaves) {
-    scrape.Gauge("state_instances", "Instances in a leaf state.", with("state", state),
-                 leaf.instances);
-    scrape.Gauge("state_oldest_seconds",
-                 "The longest that a running instance has been in the state.", with("state", state),
-                 ToSeconds(leaf.longest_stay));
-  }
-  for (const auto& [state, stays] : counts.time_in_state) {
-    scrape.Histogram("state_duration_seconds", "Time in a state, counted when it is left.",
-                     with("state", state), stays);
-  }
-  for (const auto& [tag, count] : counts.by_tag) {
-    scrape.Gauge("tag_instances", "Instances that hold a tag.", with("tag", tag), count);
   }
   const Labels alone = {{"definition", name}};
   scrape.Counter("faults_total", "Steps that went wrong with no caller to tell.", alone,
@@ -106,8 +121,29 @@ void AddDefinition(const std::string& name, const Census::OfDefinition& counts, 
   AddUndelivered(alone, counts.undelivered_sends, scrape);
 }
 
-void AddCensus(const Census& census, Scrape& scrape) {
-  for (const auto& [name, counts] : census.definitions) AddDefinition(name, counts, scrape);
+// Those that grow with the definition. What comes last is the first to be dropped.
+void AddDetails(const std::string& name, const Census::OfDefinition& counts, Scrape& scrape) {
+  for (const auto& [state, leaf] : counts.leaves) {
+    scrape.Gauge("state_instances", "Instances in a leaf state.", LabelsOf(name, "state", state),
+                 leaf.instances);
+    scrape.Gauge("state_oldest_seconds",
+                 "The longest that a running instance has been in the state.",
+                 LabelsOf(name, "state", state), ToSeconds(leaf.longest_stay));
+  }
+  for (const auto& [tag, count] : counts.by_tag) {
+    scrape.Gauge("tag_instances", "Instances that hold a tag.", LabelsOf(name, "tag", tag), count);
+  }
+  for (const auto& [pair, count] : counts.transitions) {
+    scrape.Counter("transitions_total", "Moves from one leaf state to another.",
+                   {{"definition", name}, {"from", pair.first}, {"to", pair.second}}, count);
+  }
+  for (const auto& [state, stays] : counts.time_in_state) {
+    scrape.Histogram("state_duration_seconds", "Time in a state, counted when it is left.",
+                     LabelsOf(name, "state", state), stays);
+  }
+}
+
+void AddTracked(const Census& census, Scrape& scrape) {
   for (const InstanceSnapshot& instance : census.tracked) {
     for (const int state : instance.row.view().ActiveLeaves()) {
       scrape.Gauge("tracked_state", "1 for each leaf state that a tracked instance is in.",
@@ -117,6 +153,17 @@ void AddCensus(const Census& census, Scrape& scrape) {
                    1);
     }
   }
+}
+
+void AddCensus(const Census& census, Scrape& scrape) {
+  scrape.Limit(kMaxSeriesOfADefinition, [&] { AddTracked(census, scrape); });
+  for (const auto add : {AddTotals, AddDetails}) {
+    for (const auto& entry : census.definitions) {
+      scrape.Limit(kMaxSeriesOfADefinition, [&] { add(entry.first, entry.second, scrape); });
+    }
+  }
+  scrape.Gauge("dropped_series", "Series left out of this scrape, as they were past the limit.", {},
+               static_cast<double>(scrape.dropped()));
   AddUndelivered({{"definition", ""}}, census.schedule.undelivered_sends_of_the_deleted, scrape);
   scrape.Histogram("tick_duration_seconds", "Time that a worker thread took over a tick.", {},
                    census.schedule.tick_duration);
