@@ -1,0 +1,19 @@
+# The `fuzz` preset instruments every library; these add libFuzzer's main. scripts/fuzz runs them.
+function(statehive_fuzzer name)
+  statehive_program(fuzz_${name} ${name}.cc ${ARGN})
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+endfunction()
+
+add_library(statehive_fuzz_definition STATIC definition.cc)
+target_link_libraries(statehive_fuzz_definition PUBLIC statehive_formats)
+statehive_warnings(statehive_fuzz_definition)
+
+statehive_fuzzer(expression statehive_machine)
+target_sources(fuzz_expression PRIVATE ../server/runtime/options.cc)
+statehive_fuzzer(native statehive_fuzz_definition)
+statehive_fuzzer(scxml statehive_fuzz_definition)
+statehive_fuzzer(behavior statehive_fuzz_definition)
+statehive_fuzzer(stored statehive_runtime)
+
+target_compile_options(statehive_expr PRIVATE
+  -fsanitize-ignorelist=${CMAKE_CURRENT_SOURCE_DIR}/sanitizer-ignorelist.txt)

@@ -1,0 +1,119 @@
+"""Writes the first inputs and a dictionary for each fuzz target: seeds.py FOLDER.
+
+They come from the examples and from the strings in the tests and the parsers, so they keep up with
+the formats by themselves.
+"""
+
+import hashlib
+import json
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import yaml  # type: ignore[import]
+
+ROOT = Path(__file__).resolve().parent.parent
+LITERAL = re.compile(
+    r"""R"(\w*)\((.*?)\)\1"|"((?:[^"\\\n]|\\.)*)"|'(?:[^'\\]|\\.)'|//[^\n]*""", re.S
+)
+SCXML = "<scxml xmlns='http://www.w3.org/2005/07/scxml'>{}</scxml>"
+TREE = "<root BTCPP_format='4'>{}</root>"
+
+
+def strings(*patterns: str) -> Iterator[str]:
+    """The string literals of some C++ files, with adjacent ones joined."""
+    for path in sorted(path for pattern in patterns for path in ROOT.glob(pattern)):
+        code = path.read_text()
+        text, end = "", 0
+        for match in LITERAL.finditer(code):
+            if code[end : match.start()].strip() and text:
+                yield text
+                text = ""
+            text += match[2] or re.sub(r"\\(.)", r"\1", (match[3] or "").replace("\\n", "\n"))
+            end = match.end()
+        yield text
+
+
+def examples(suffix: str) -> Iterator[str]:
+    """Each with the files that it names, in the form that definition.h describes."""
+    for path in sorted([*ROOT.glob(f"examples/**/*{suffix}"), *ROOT.glob(f"bench/*/*{suffix}")]):
+        text = path.read_text()
+        named = [other for other in sorted(path.parent.iterdir()) if other.suffix == ".xml"]
+        yield text + "".join(f"\n==> {o.name}\n{o.read_text()}" for o in named if o.name in text)
+
+
+def expression_seeds() -> Iterator[str]:
+    yield from strings("tests/expr/*.cc")
+    yield from [
+        "1h30m",
+        "1.5 s",
+        "24h,1GiB",
+        "x := 1; r = x > 0 ? 'a' .. s : ~n",
+        "\x08\x01\x07\x01a",
+    ]
+
+
+def native_seeds() -> Iterator[str]:
+    folders = ["machine", "statechart", "statetree", "behavior", "tags", "formats"]
+    for text in [*examples(".yaml"), *strings(*(f"tests/{name}/*.cc" for name in folders))]:
+        if ": " in text and not text.startswith("<"):
+            yield f"# YAML\n{text}"
+    for text in examples(".yaml"):
+        # The base loader leaves `on` a string, as the server does.
+        yield json.dumps(yaml.load(text.split("\n==> ")[0], yaml.BaseLoader))
+
+
+def scxml_seeds() -> Iterator[str]:
+    yield from examples(".scxml")
+    for text in map(str.strip, strings("tests/scxml/*.cc")):
+        if text.startswith("<scxml"):
+            yield text
+        elif re.search("<(state|parallel|final)", text):
+            yield SCXML.format(text)
+        elif text.startswith("<"):
+            yield SCXML.format(f"<state id='s'><onentry>{text}</onentry></state>")
+
+
+def behavior_seeds() -> Iterator[str]:
+    yield from examples(".xml")
+    for text in map(str.strip, strings("tests/behavior/*.cc")):
+        if text.startswith("<root"):
+            yield text
+        elif "<BehaviorTree" in text:
+            yield TREE.format(text)
+        elif text.startswith("<"):
+            yield TREE.format(f"<BehaviorTree ID='Main'>{text}</BehaviorTree>")
+
+
+def stored_seeds() -> Iterator[str]:
+    """The undamaged backup, with its checkpoints and without."""
+    yield from ["\0", "\1"]
+
+
+# Each target's seeds, and the sources that hold its keywords.
+TARGETS = {
+    "expression": (expression_seeds, ["expr/*"]),
+    "native": (native_seeds, ["formats/native_*", "behavior/*"]),
+    "scxml": (scxml_seeds, ["formats/scxml_*", "scxml/*"]),
+    "behavior": (
+        behavior_seeds,
+        ["formats/xml_*", "formats/b*", "formats/element_*", "behavior/*"],
+    ),
+    "stored": (stored_seeds, []),
+}
+
+
+def main(folder: Path) -> None:
+    for target, (seeds, sources) in TARGETS.items():
+        (folder / target).mkdir(parents=True, exist_ok=True)
+        for seed in map(str.encode, seeds()):
+            (folder / target / hashlib.sha1(seed).hexdigest()).write_bytes(seed)
+        texts = strings(*(f"server/{source}" for source in sources))
+        words = {text for text in texts if re.fullmatch(r"[!#-\[\]-~]{2,24}", text)}
+        words.add("\\xff\\xff\\xff\\xff\\x0f")  # The largest 32-bit varint.
+        (folder / f"{target}.dict").write_text("".join(f'"{word}"\n' for word in sorted(words)))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
