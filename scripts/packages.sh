@@ -14,7 +14,7 @@ declare -A groups=(
     libgtest-dev openssl postgresql prometheus python3-grpcio python3-jsonschema python3-protobuf
     python3-pytest python3-selenium python3-yaml systemd zsh"
   [package]="dpkg-dev file"
-  [lint]="clang-format-19 clang-tidy-19 git mypy shellcheck"
+  [lint]="clang-format-19 clang-tidy-19 git mypy node-typescript shellcheck"
   [fuzz]="clang-19 libclang-rt-19-dev llvm-19 python3-yaml"
   [bench]="qt6-scxml-dev"
   [node]="nodejs npm"
