@@ -30,7 +30,7 @@ std::filesystem::path InspectorKeyPath() {
 // The key is kept from run to run, so that an open page goes on working after a restart.
 std::string ReadOrMakeInspectorKey(Session& session) {
   const std::filesystem::path path = InspectorKeyPath();
-  const std::string fresh = client::RandomId();
+  std::string fresh = client::RandomId();
   std::string kept;
   std::ifstream(path) >> kept;
   if (kept.size() == fresh.size() && std::ranges::all_of(kept, absl::ascii_isxdigit)) return kept;

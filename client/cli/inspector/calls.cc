@@ -54,7 +54,7 @@ absl::StatusOr<v1::WatchInstancesResponse> ReadNewestChanges(const Client& clien
   request.set_stop_when_caught_up(true);
   const absl::Time deadline = absl::Now() + kJournalReadingTime;
   v1::WatchInstancesResponse all;
-  const absl::Status status = client.Watch(request, [&](const v1::WatchInstancesResponse& part) {
+  absl::Status status = client.Watch(request, [&](const v1::WatchInstancesResponse& part) {
     all.MergeFrom(part);
     all.mutable_changes()->DeleteSubrange(0,
                                           std::max(0, all.changes_size() - kMostChangesInAnAnswer));

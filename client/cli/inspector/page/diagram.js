@@ -8,6 +8,7 @@ import { Viewport } from "./viewport.js";
 /** @typedef {import("./types.js").Machine} Machine */
 
 const BADGE_HEIGHT = 16;
+const BADGE_ROOM = 40;
 const DIGIT_WIDTH = 6.5;
 
 export class Diagram {
@@ -137,8 +138,13 @@ function addBadge(shape, arrowheads) {
     arrowheads.every(
       (head) => Math.abs(head.x + 3 - across) > 26 || Math.abs(head.y + 3 - down) > 14,
     );
-  const transform = `translate(${corners.find(isClear) ?? corners[0]})`;
-  const badge = makeSvg("g", { class: "count", "data-of": shape.id, transform });
+  const corner = corners.find(isClear) ?? corners[0];
+  const badge = makeSvg("g", {
+    class: "count",
+    transform: `translate(${corner})`,
+    "data-of": shape.id,
+    "data-outward": corner[0] === right ? 1 : -1,
+  });
   badge.append(
     makeSvg("rect", { y: -BADGE_HEIGHT / 2, height: BADGE_HEIGHT, rx: BADGE_HEIGHT / 2 }),
     makeSvg("text", { y: 3.5, "text-anchor": "middle" }),
@@ -156,7 +162,10 @@ function setBadge(badge, count) {
   const label = formatCount(count);
   const width = label.length * DIGIT_WIDTH + 10;
   badge.setAttribute("visibility", count ? "visible" : "hidden");
-  rect.setAttribute("x", `${-width / 2}`);
+  // A long number grows away from the shape, where the arrows are not.
+  const middle = (Number(badge.dataset.outward) * Math.max(0, width - BADGE_ROOM)) / 2;
+  text.setAttribute("x", `${middle}`);
+  rect.setAttribute("x", `${middle - width / 2}`);
   rect.setAttribute("width", `${width}`);
   setText(text, label);
 }
