@@ -20,3 +20,6 @@ endfunction()
 # Messages and service are apart, since a file that includes gRPC is slow to compile.
 statehive_protoc(statehive_messages statehive/v1/statehive pb protobuf::libprotobuf)
 statehive_protoc(statehive_service statehive/v1/statehive grpc.pb statehive_messages gRPC::grpc++)
+statehive_protoc(statehive_peer_messages statehive/peer/v1/peer pb protobuf::libprotobuf)
+statehive_protoc(statehive_peer_service statehive/peer/v1/peer grpc.pb statehive_peer_messages
+  gRPC::grpc++)

@@ -6,11 +6,12 @@ statehive_library(statetree statetree statehive_machine)
 statehive_library(behavior behavior statehive_machine)
 statehive_library(formats formats statehive_scxml statehive_statetree statehive_behavior
   PkgConfig::yaml pugixml::pugixml)
-statehive_library(store store RocksDB::rocksdb-shared)
+statehive_library(store store RocksDB::rocksdb-shared PkgConfig::pq)
 statehive_library(runtime runtime statehive_formats statehive_store)
 statehive_library(convert convert statehive_runtime statehive_messages)
 statehive_library(metrics metrics statehive_runtime prometheus-cpp::pull)
-statehive_library(rpc rpc statehive_convert statehive_metrics statehive_service
+statehive_library(cluster cluster statehive_runtime statehive_peer_service)
+statehive_library(rpc rpc statehive_cluster statehive_convert statehive_metrics statehive_service
   gRPC::grpc++_reflection)
 statehive_library(app app statehive_rpc CLI11::CLI11 spdlog::spdlog)
 statehive_program(statehive-server app/main.cc statehive_app)

@@ -62,13 +62,13 @@ template <typename Response>
 absl::StatusOr<Response> Client::Call(absl::string_view method, const Message& request) const {
   const std::string path = MethodPath(method);
   Backoff backoff(*connection_, timeout_, cancellation_);
-  while (true) {
+  for (bool retry = false;; retry = true) {
     if (absl::Status up = backoff.AwaitServer(); !up.ok()) return up;
     Response response;
     absl::Status status =
         AttemptCall(*connection_, cancellation_, path, request, response, backoff.deadline());
     if constexpr (std::is_same_v<Response, v1::ApplyCommandsResponse>) {
-      if (status.ok()) status = CheckSettled(response.results());
+      if (status.ok()) status = CheckSettled(response.results(), retry);
     }
     if (status.ok()) return response;
     if (absl::Status again = backoff.Pause(status); !again.ok()) return again;

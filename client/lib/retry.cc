@@ -3,10 +3,18 @@
 #include <algorithm>
 
 #include "absl/random/random.h"
+#include "absl/strings/match.h"
 #include "absl/time/clock.h"
 #include "client/lib/messages.h"
 
 namespace statehive::client {
+namespace {
+
+bool IsOverload(const absl::Status& status) {
+  return absl::IsResourceExhausted(status) && absl::EndsWith(status.message(), "try again shortly");
+}
+
+}  // namespace
 
 Backoff::Backoff(Connection& connection, absl::Duration timeout, const Cancellation& cancellation)
     : connection_(connection), timeout_(timeout), cancellation_(cancellation) {
@@ -16,10 +24,17 @@ Backoff::Backoff(Connection& connection, absl::Duration timeout, const Cancellat
 void Backoff::Reset() {
   deadline_ = absl::Now() + timeout_;
   pause_ = absl::Milliseconds(20);
+  outage_ = absl::OkStatus();
 }
 
 absl::Status Backoff::Pause(const absl::Status& failure) {
-  if (!absl::IsUnavailable(failure) || absl::Now() + pause_ >= deadline_) return failure;
+  // An overloaded server turns a retry away without looking whether the first try was applied.
+  if (absl::IsUnavailable(failure)) {
+    outage_ = failure;
+  } else if (outage_.ok() || !IsOverload(failure)) {
+    return failure;
+  }
+  if (absl::Now() + pause_ >= deadline_) return outage_;
   if (connection_.options().on_retry) connection_.options().on_retry(failure);
   // Jitter keeps the clients of a restarted server from all coming back at once.
   const double jitter = absl::Uniform(absl::BitGen(), 0.5, 1.0);
@@ -43,11 +58,12 @@ void BatchIds::Close(int64_t sequence) {
   open_.erase(sequence);
 }
 
-absl::Status CheckSettled(const google::protobuf::RepeatedPtrField<v1::Result>& results) {
+absl::Status CheckSettled(const google::protobuf::RepeatedPtrField<v1::Result>& results,
+                          bool retry) {
   for (const v1::Result& result : results) {
-    if (result.code() == static_cast<int>(absl::StatusCode::kUnavailable)) {
-      return absl::UnavailableError(result.message());
-    }
+    if (result.code() == 0) continue;
+    absl::Status error(static_cast<absl::StatusCode>(result.code()), result.message());
+    if (absl::IsUnavailable(error) || (retry && IsOverload(error))) return error;
   }
   return absl::OkStatus();
 }

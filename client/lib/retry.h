@@ -40,6 +40,7 @@ class Backoff {
   const Cancellation& cancellation_;
   absl::Time deadline_;
   absl::Duration pause_;
+  absl::Status outage_;  // The last UNAVAILABLE.
 };
 
 // Gives out the BatchIds of one sender. Thread-safe.
@@ -59,8 +60,10 @@ class BatchIds {
   absl::btree_set<int64_t> open_;
 };
 
-// UNAVAILABLE if any command of a batch has that result, and so the batch must be sent again.
-absl::Status CheckSettled(const google::protobuf::RepeatedPtrField<v1::Result>& results);
+// UNAVAILABLE if any command of a batch has that result, and so the batch must be sent again. A
+// `retry` must also be, if part of it was turned away for overload.
+absl::Status CheckSettled(const google::protobuf::RepeatedPtrField<v1::Result>& results,
+                          bool retry = false);
 
 }  // namespace statehive::client
 

@@ -28,13 +28,15 @@ bool IsLoopback(const std::string& address) {
           ntohl(ipv4.s_addr) >> 24 == IN_LOOPBACKNET);
 }
 
-// It gets its name only once it is whole, so a crash cannot leave an empty one.
-absl::Status MakeTokenFile(const std::string& path) {
+// An empty `token` is made up. The file gets its name only once it is whole, so a crash cannot
+// leave an empty one.
+absl::Status MakeTokenFile(const std::string& path, const std::string& token) {
   std::array<char, 32> random{};
   std::string draft = path + ".XXXXXX";
   const int file = mkstemp(draft.data());  // Only its owner can read it.
   bool made = file >= 0 && getentropy(random.data(), random.size()) == 0;
-  const std::string line = absl::BytesToHexString({random.data(), random.size()}) + "\n";
+  const std::string line =
+      (token.empty() ? absl::BytesToHexString({random.data(), random.size()}) : token) + "\n";
   made = made && write(file, line.data(), line.size()) == std::ssize(line) && fsync(file) == 0 &&
          std::rename(draft.c_str(), path.c_str()) == 0;
   const int error = errno;
@@ -46,7 +48,7 @@ absl::Status MakeTokenFile(const std::string& path) {
 
 }  // namespace
 
-absl::StatusOr<Access> ChooseAccess(const ServerFlags& flags) {
+absl::StatusOr<Access> ChooseAccess(const ServerFlags& flags, const std::string& cluster_token) {
   const bool exposed = !IsLoopback(flags.listen);
   if (flags.tokens.is_open() && exposed && flags.allow_anonymous) {
     spdlog::warn("--allow-anonymous: whoever reaches {} can change anything", flags.listen);
@@ -58,9 +60,10 @@ absl::StatusOr<Access> ChooseAccess(const ServerFlags& flags) {
   if (!flags.tokens.is_open() || !exposed) return flags.tokens;
 
   const std::string path = std::filesystem::absolute(
-      flags.memory_store() ? "statehive-token" : std::filesystem::path(flags.store) / "token");
-  if (std::error_code error; !std::filesystem::exists(path, error)) {
-    if (absl::Status made = MakeTokenFile(path); !made.ok()) return made;
+      flags.memory_store() || flags.shared_store() ? "statehive-token"
+                                                   : std::filesystem::path(flags.store) / "token");
+  if (std::error_code error; flags.shared_store() || !std::filesystem::exists(path, error)) {
+    if (absl::Status made = MakeTokenFile(path, cluster_token); !made.ok()) return made;
   }
   const absl::StatusOr<std::string> lines = ReadWholeFile(path);
   absl::StatusOr<Access> access = lines.ok() ? Access::FromTokens(*lines) : lines.status();

@@ -10,7 +10,8 @@ namespace statehive {
 
 // The configured tokens if there are any. Otherwise it is open on loopback or when asked to be,
 // and anywhere else takes the token in the server's own file, which it makes the first time.
-absl::StatusOr<Access> ChooseAccess(const ServerFlags& flags);
+// The nodes of a cluster all use `cluster_token` for that.
+absl::StatusOr<Access> ChooseAccess(const ServerFlags& flags, const std::string& cluster_token);
 
 }  // namespace statehive
 

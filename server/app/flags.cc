@@ -1,6 +1,7 @@
 #include "server/app/flags.h"
 
 #include <sched.h>
+#include <sys/utsname.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
@@ -11,6 +12,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 
@@ -36,13 +38,27 @@ absl::StatusOr<std::string> ParseAddress(absl::string_view text) {
 }
 
 absl::StatusOr<std::string> ParseStore(absl::string_view text) {
-  if (text.find("://") == absl::string_view::npos) return std::string(text);
-  return absl::InvalidArgumentError("a store is a folder, or `memory`");
+  const absl::Status checked = PostgresAddress::IsUrl(text)
+                                   ? PostgresAddress::Parse(std::string(text)).status()
+                                   : absl::OkStatus();
+  if (!checked.ok()) return checked;
+  if (PostgresAddress::IsUrl(text) || text.find("://") == absl::string_view::npos)
+    return std::string(text);
+  return absl::InvalidArgumentError("a store is a folder, a postgresql:// URL, or `memory`");
 }
 
-absl::StatusOr<bool> ParseIsManual(absl::string_view text) {
-  if (text == "real" || text == "manual") return text == "manual";
-  return absl::InvalidArgumentError("the clock is `real` or `manual`");
+// Gives whether it is the second.
+auto OneOf(absl::string_view first, absl::string_view second) {
+  return [=](absl::string_view text) -> absl::StatusOr<bool> {
+    if (text == first || text == second) return text == second;
+    return absl::InvalidArgumentError(absl::StrCat("give `", first, "` or `", second, "`"));
+  };
+}
+
+absl::StatusOr<Micros> ParseLease(absl::string_view text) {
+  absl::StatusOr<Micros> lease = ParseDuration(text);
+  if (!lease.ok() || (*lease >= kSecond / 2 && *lease <= 600 * kSecond)) return lease;
+  return absl::InvalidArgumentError("a lease is from 500ms to 10m");
 }
 
 auto IntegerUpTo(int most) {
@@ -104,6 +120,39 @@ void AddAccessFlags(CLI::App& app, ServerFlags& flags) {
           "Also serve on this Unix socket, without TLS");
 }
 
+void AddClusterFlags(CLI::App& app, ClusterOptions& cluster) {
+  AddFlag(app, "advertise", "HOST:PORT", cluster.address, ParseAddress,
+          "Where the other nodes of a cluster reach this one. Default: the --listen address");
+  AddFlag(app, "lease", "DURATION", cluster.lease, ParseLease,
+          "How long a silent node keeps its shards. Default: 3s");
+  AddFlag(app, "tls-node-ca", "FILE", cluster.authorities, ReadWholeFile,
+          "Whose certificates the other nodes have. Default: --tls-client-ca and --tls-cert");
+}
+
+void CompleteClusterFlags(ServerFlags& flags) {
+  if (flags.runtime.manual_clock) {
+    throw CLI::ValidationError("--clock",
+                               "a cluster runs on the real clock; use a folder as --store");
+  }
+  ClusterOptions& cluster = flags.cluster;
+  if (cluster.address.empty()) {
+    const size_t colon = flags.listen.rfind(':');
+    std::string host = flags.listen.substr(0, colon);
+    // No other machine could reach "any address".
+    if (utsname machine{}; (host == "0.0.0.0" || host == "[::]") && uname(&machine) == 0)
+      host = machine.nodename;
+    cluster.address = host + flags.listen.substr(colon);
+  }
+  if (cluster.address.ends_with(":0")) {
+    throw CLI::ValidationError("--listen", "the nodes of a cluster need fixed ports, and not 0");
+  }
+  cluster.certificate = flags.tls.certificate;
+  cluster.key = flags.tls.key;
+  if (cluster.authorities.empty()) {
+    cluster.authorities = flags.tls.client_authorities + "\n" + flags.tls.certificate;
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<std::string> ReadWholeFile(absl::string_view path) {
@@ -122,8 +171,10 @@ std::variant<ServerFlags, int> ParseServerFlags(int argc, char** argv) {
           "Where to serve gRPC; port 0 picks a free one. Default: " + flags.listen);
   AddFlag(app, "metrics-listen", "HOST:PORT", flags.metrics_listen, ParseAddress,
           "Where to serve /metrics. Default: " + flags.metrics_listen);
-  AddFlag(app, "store", "DIR|memory", flags.store, ParseStore,
-          "Where to keep everything; `memory` keeps nothing. Default: " + flags.store);
+  AddFlag(app, "store", "DIR|URL|memory", flags.store, ParseStore,
+          "Where to keep everything. Servers with the same postgresql:// URL form a cluster; "
+          "`memory` keeps nothing. Default: " +
+              flags.store);
   AddFlag(app, "definitions", "DIR", flags.definitions, ParseText,
           "Put the .yaml, .yml, .json, .scxml and .xml files of this folder at start");
   AddFlag(app, "track", "ID,ID", flags.track, ParseTracked,
@@ -132,7 +183,7 @@ std::variant<ServerFlags, int> ParseServerFlags(int argc, char** argv) {
       ->delimiter(',');
   AddFlag(app, "tick-rate", "HZ", runtime.tick_rate, IntegerUpTo(1000),
           "Ticks a second. Default: 60");
-  AddFlag(app, "clock", "real|manual", runtime.manual_clock, ParseIsManual,
+  AddFlag(app, "clock", "real|manual", runtime.manual_clock, OneOf("real", "manual"),
           "A manual clock moves only by `statehive advance`. Default: real");
   AddFlag(app, "threads", "N", runtime.threads, IntegerUpTo(kMaxShards),
           "Worker threads. Default: one for each core");
@@ -145,11 +196,17 @@ std::variant<ServerFlags, int> ParseServerFlags(int argc, char** argv) {
           "How long a request id is remembered. Default: 10m");
   AddFlag(app, "dedup-memory", "SIZE", runtime.dedup_bytes, ParseByteSize,
           "Memory for request ids, and as much for batch ids. Default: 1GiB");
+  AddFlag(app, "max-instances", "N", runtime.max_instances, IntegerUpTo(INT32_MAX),
+          "The most instances that this server creates. Default: 100000000");
+  AddFlag(app, "log-format", "text|json", flags.json_logs, OneOf("text", "json"),
+          "With json, each line of the log is an object. Default: text");
   AddFlag(app, "restore", "FILE", flags.restore, ParseText,
           "Fill an empty store from a `statehive backup` file, then exit");
   AddAccessFlags(app, flags);
+  AddClusterFlags(app, flags.cluster);
   try {
     app.parse(argc, argv);
+    if (flags.shared_store() && flags.restore.empty()) CompleteClusterFlags(flags);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? EXIT_SUCCESS : 2;
   }

@@ -6,13 +6,16 @@
 #include <variant>
 #include <vector>
 
+#include "server/cluster/options.h"
 #include "server/rpc/rpc_server.h"
 #include "server/runtime/options.h"
+#include "server/store/postgres_connection.h"
 
 namespace statehive {
 
 struct ServerFlags {
   bool memory_store() const { return store == "memory"; }
+  bool shared_store() const { return PostgresAddress::IsUrl(store); }
 
   std::string listen = "127.0.0.1:50051";
   std::string metrics_listen = "127.0.0.1:9464";
@@ -25,6 +28,8 @@ struct ServerFlags {
   TlsOptions tls;
   std::vector<std::string> track;
   RuntimeOptions runtime;
+  ClusterOptions cluster;
+  bool json_logs = false;
 };
 
 absl::StatusOr<std::string> ReadWholeFile(absl::string_view path);

@@ -1,6 +1,5 @@
 #include "server/app/server_main.h"
 
-#include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
 #include <sys/stat.h>
 
@@ -14,7 +13,9 @@
 #include "absl/cleanup/cleanup.h"
 #include "server/app/default_access.h"
 #include "server/app/flags.h"
+#include "server/app/logging.h"
 #include "server/app/preload.h"
+#include "server/cluster/member.h"
 #include "server/metrics/metrics_server.h"
 #include "server/rpc/rpc_server.h"
 #include "server/runtime/backup.h"
@@ -54,16 +55,41 @@ std::string WithPort(const std::string& address, int port) {
   return address.substr(0, address.rfind(':') + 1) + std::to_string(port);
 }
 
+// Never with a password.
+std::string NameOfStore(const ServerFlags& flags) {
+  return flags.shared_store() ? PostgresAddress::Parse(flags.store)->description : flags.store;
+}
+
+absl::StatusOr<std::unique_ptr<Store>> OpenStore(const ServerFlags& flags) {
+  if (flags.memory_store()) return std::make_unique<MemoryStore>();
+  if (flags.shared_store()) return PostgresStore::Open(flags.store);
+  return OpenRocksDbStore(flags.store);
+}
+
+// Makes the runtime a node of the store's cluster, and gives the clients' default token.
+absl::StatusOr<std::string> ArrangeCluster(PostgresStore& store, ServerFlags& flags) {
+  absl::StatusOr<ClusterSecrets> secrets = PrepareCluster(store, flags.runtime.shards);
+  if (!secrets.ok()) return secrets.status();
+  flags.cluster.secret = secrets->of_nodes;
+  flags.cluster.log = [](absl::string_view line) { spdlog::info("{}", std::string(line)); };
+  flags.runtime.make_cluster = [&store, &options = flags.cluster](Hive& hive) {
+    return std::make_unique<Member>(hive, store, options);
+  };
+  return secrets->of_clients;
+}
+
 absl::Status Restore(const ServerFlags& flags) {
-  if (flags.memory_store())
-    return absl::InvalidArgumentError("--restore needs a folder as its --store");
+  if (flags.memory_store()) {
+    return absl::InvalidArgumentError("--restore needs a folder or a database as its --store");
+  }
   std::ifstream backup(flags.restore, std::ios::binary);
   if (!backup) return absl::NotFoundError("cannot read " + flags.restore);
-  const absl::StatusOr<std::unique_ptr<Store>> store = OpenRocksDbStore(flags.store);
+  const absl::StatusOr<std::unique_ptr<Store>> store = OpenStore(flags);
   if (!store.ok()) return store.status();
   absl::Status restored = RestoreBackup(backup, **store);
-  if (restored.ok())
-    spdlog::info("restored {} into {}; start the server on it", flags.restore, flags.store);
+  if (restored.ok()) {
+    spdlog::info("restored {} into {}; start the server on it", flags.restore, NameOfStore(flags));
+  }
   return restored;
 }
 
@@ -78,25 +104,30 @@ absl::Status Serve(ServerFlags flags) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
 
-  absl::StatusOr<std::unique_ptr<Store>> store = std::make_unique<MemoryStore>();
-  if (!flags.memory_store()) store = OpenRocksDbStore(flags.store);
+  absl::StatusOr<std::unique_ptr<Store>> store = OpenStore(flags);
   if (!store.ok()) return store.status();
+  absl::StatusOr<std::string> cluster_token = "";
+  if (auto* shared = dynamic_cast<PostgresStore*>(store->get()))
+    cluster_token = ArrangeCluster(*shared, flags);
+  if (!cluster_token.ok()) return cluster_token.status();
+  const absl::StatusOr<Access> access = ChooseAccess(flags, *cluster_token);
+  if (!access.ok()) return access.status();
   HealthRelay health;
   flags.runtime.on_health_change = [&](const absl::Status& status) { health.Report(status); };
   const auto runtime = Runtime::Open(*std::move(store), flags.runtime);
   if (!runtime.ok()) return runtime.status();
-  spdlog::info("statehive {} keeps {}", STATEHIVE_VERSION,
-               flags.memory_store() ? "nothing past its exit" : "its data in " + flags.store);
+  spdlog::info(
+      "statehive {} keeps {}", STATEHIVE_VERSION,
+      flags.memory_store() ? "nothing past its exit" : "its data in " + NameOfStore(flags));
   if (!flags.definitions.empty()) {
     absl::Status loaded = PreloadDefinitions(*(*runtime)->hive(), flags.definitions);
     if (!loaded.ok()) return loaded;
   }
 
   RpcStats stats;
-  const absl::StatusOr<Access> access = ChooseAccess(flags);
-  if (!access.ok()) return access.status();
   const auto rpc = RpcServer::Start(
-      {flags.listen, flags.socket, flags.tls, *access, flags.runtime.threads}, **runtime, stats);
+      {flags.listen, flags.socket, flags.tls, *access, flags.runtime.threads, flags.cluster.secret},
+      **runtime, stats);
   if (!rpc.ok()) return rpc.status();
   health.Connect(rpc->get());
   const absl::Cleanup stop = [&] {
@@ -121,8 +152,7 @@ int ServerMain(int argc, char** argv, NodeRegistry nodes) {
   if (const int* exit_code = std::get_if<int>(&parsed)) return *exit_code;
   auto& flags = std::get<ServerFlags>(parsed);
   flags.runtime.nodes = std::move(nodes);
-  spdlog::set_default_logger(spdlog::stderr_color_mt("statehive"));
-  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%e%z %^%l%$: %v");
+  StartLogging(flags.json_logs);
   umask(S_IRWXG | S_IRWXO);  // The store and the socket are for this user alone.
   const absl::Status status = flags.restore.empty() ? Serve(std::move(flags)) : Restore(flags);
   if (status.ok()) return EXIT_SUCCESS;

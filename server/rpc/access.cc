@@ -32,7 +32,8 @@ Role RoleNeededFor(absl::string_view method) {
   return Role::kAdmin;
 }
 
-// Takes as long however much of a guess is right.
+}  // namespace
+
 bool IsSameSecret(absl::string_view secret, absl::string_view guess) {
   size_t difference = secret.size() ^ guess.size();
   for (size_t at = 0; at < guess.size(); ++at) {
@@ -40,8 +41,6 @@ bool IsSameSecret(absl::string_view secret, absl::string_view guess) {
   }
   return difference == 0;
 }
-
-}  // namespace
 
 absl::StatusOr<Access> Access::FromTokens(absl::string_view lines) {
   Access access;

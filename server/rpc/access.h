@@ -14,6 +14,9 @@ namespace statehive {
 // Each may do all that those before it may.
 enum class Role : uint8_t { kRead, kWrite, kAdmin };
 
+// Takes as long however much of a guess is right. `secret` is not empty.
+bool IsSameSecret(absl::string_view secret, absl::string_view guess);
+
 class Access {
  public:
   // Lets anyone do anything.

@@ -2,6 +2,7 @@
 // and answers them. With a window of batches under way the reader stops, and gRPC's flow control
 // then holds the client back.
 
+#include <algorithm>
 #include <condition_variable>
 #include <deque>
 #include <memory>
@@ -18,6 +19,9 @@ namespace statehive {
 namespace {
 
 constexpr size_t kWindowBatches = 128;
+// The window widens while answers come sooner than this, and narrows when they do not. So streams
+// keep the queue short, and leave room for the calls that would be refused in a long one.
+constexpr Micros kPromptAnswer = 250 * kMillisecond;
 constexpr size_t kWindowBytes = 16 << 20;  // As parsed.
 constexpr size_t kLargestKeptBlock = 1 << 20;
 
@@ -77,6 +81,10 @@ class CommandStream {
       };
       {
         const std::lock_guard lock(mutex_);
+        // Likewise it keeps to its routes, until all that took them has been applied.
+        if (!unsettled_.ok()) return unsettled_;
+        if (under_way_.empty()) routes_ = call_.hive->dispatcher().routes();
+        batch.routes = routes_;
         bytes_under_way_ += flight->window_bytes;
         under_way_.push_back(std::move(flight));
       }
@@ -99,6 +107,9 @@ class CommandStream {
                       [&] { return under_way_.empty() ? !reading_ : under_way_.front()->done; });
       if (under_way_.empty()) return;
       const Flight& flight = *under_way_.front();
+      window_ = SteadyMicros() - flight.started < kPromptAnswer
+                    ? std::min(window_ + 1, kWindowBatches)
+                    : (window_ + 1) / 2;
       lock.unlock();
       response.Clear();
       const absl::Status status = FillResponse(flight.batch, call_.hive->catalog(), response);
@@ -107,7 +118,9 @@ class CommandStream {
       }
       send(response);
       call_.stats.Count("StreamCommands", status.code(), flight.started);
+      const absl::Status unsettled = flight.batch.Unsettled();
       lock.lock();
+      unsettled_.Update(unsettled);
       bytes_under_way_ -= flight.window_bytes;
       if (flight.window_bytes <= kLargestKeptBlock / 2)
         spare_.push_back(std::move(under_way_.front()));
@@ -119,9 +132,8 @@ class CommandStream {
  private:
   std::unique_ptr<Flight> WaitForRoom() {
     std::unique_lock lock(mutex_);
-    can_read_.wait(lock, [&] {
-      return under_way_.size() < kWindowBatches && bytes_under_way_ < kWindowBytes;
-    });
+    can_read_.wait(lock,
+                   [&] { return under_way_.size() < window_ && bytes_under_way_ < kWindowBytes; });
     if (spare_.empty()) return std::make_unique<Flight>();
     std::unique_ptr<Flight> flight = std::move(spare_.back());
     spare_.pop_back();
@@ -134,6 +146,9 @@ class CommandStream {
   std::condition_variable can_write_;
   std::deque<std::unique_ptr<Flight>> under_way_;
   std::vector<std::unique_ptr<Flight>> spare_;
+  size_t window_ = 2;  // In batches.
+  std::shared_ptr<const Routes> routes_;
+  absl::Status unsettled_;  // Of the first command that the client must send again.
   size_t bytes_under_way_ = 0;
   bool reading_ = true;
 };

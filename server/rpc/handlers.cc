@@ -7,7 +7,6 @@
 #include "absl/strings/escaping.h"
 #include "server/convert/requests.h"
 #include "server/convert/responses.h"
-#include "server/convert/stats.h"
 #include "server/convert/values.h"
 #include "server/runtime/backup.h"
 #include "server/runtime/queries.h"
@@ -125,24 +124,6 @@ absl::Status Handle(const Call& call, const v1::AdvanceClockRequest& request,
   if (time.ok()) time = call.hive->AdvanceClock(*time, call.is_cancelled);
   if (time.ok()) FillTime(*time, *response.mutable_clock_time());
   return time.status();
-}
-
-absl::Status Handle(const Call& call, const v1::GetStatsRequest& request,
-                    v1::GetStatsResponse& response) {
-  const absl::StatusOr<Census> census = TakeCensus(*call.hive, {}, request.definition());
-  if (!census.ok()) return census.status();
-  FillStats(*census, call.hive->clock(), response);
-  response.set_watchers(call.stats.watchers);
-  return absl::OkStatus();
-}
-
-absl::Status Handle(const Call& call, const v1::GetClusterRequest&,
-                    v1::GetClusterResponse& response) {
-  response.set_shard_count(call.hive->header().shard_count);
-  v1::Node& node = *response.add_nodes();
-  node.set_answering(true);
-  for (int shard = 0; shard < response.shard_count(); ++shard) node.add_shards(shard);
-  return absl::OkStatus();
 }
 
 absl::Status Handle(const Call& call, const v1::BroadcastCommandRequest& request,

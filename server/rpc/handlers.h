@@ -40,6 +40,9 @@ absl::Status Handle(const Call& call, const v1::CountInstancesRequest& request,
                     v1::CountInstancesResponse& response);
 absl::Status Handle(const Call& call, const v1::AdvanceClockRequest& request,
                     v1::AdvanceClockResponse& response);
+// Without the other nodes of a cluster.
+absl::Status FillNodeStats(const Call& call, const std::string& definition,
+                           v1::GetStatsResponse& response);
 absl::Status Handle(const Call& call, const v1::GetStatsRequest& request,
                     v1::GetStatsResponse& response);
 absl::Status Handle(const Call& call, const v1::GetClusterRequest& request,

@@ -18,9 +18,11 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "server/cluster/peer_service.h"
 #include "server/convert/requests.h"
 #include "server/convert/responses.h"
 #include "server/rpc/handlers.h"
+#include "statehive/peer/v1/peer.grpc.pb.h"
 #include "statehive/v1/statehive.grpc.pb.h"
 
 namespace statehive {
@@ -45,6 +47,58 @@ grpc::Status ToGrpc(const absl::Status& status) {
   while (size < message.size() && (message[size] & 0xc0) == 0x80) --size;
   return {static_cast<grpc::StatusCode>(status.code()), std::string(message.substr(0, size))};
 }
+
+absl::string_view AuthorizationOf(const grpc::ServerContext& context) {
+  const auto& headers = context.client_metadata();
+  const auto found = headers.find("authorization");
+  return found == headers.end() ? ""
+                                : absl::string_view(found->second.data(), found->second.size());
+}
+
+class PeerService final : public peer::v1::PeerService::Service {
+ public:
+  PeerService(const Runtime& runtime, RpcStats& stats, std::string secret)
+      : runtime_(runtime), stats_(stats), authorization_("Bearer " + std::move(secret)) {}
+
+  grpc::Status Exchange(grpc::ServerContext* context,
+                        grpc::ServerReaderWriter<peer::v1::ExchangeResponse,
+                                                 peer::v1::ExchangeRequest>* stream) override {
+    if (!IsNode(*context)) return Stranger();
+    peer::v1::ExchangeRequest request;
+    peer::v1::ExchangeResponse response;
+    const auto read = [&](std::string& message) {
+      const bool more = stream->Read(&request);
+      message.swap(*request.mutable_data());
+      return more;
+    };
+    return ToGrpc(ServePeer(*runtime_.hive(), read, [&](std::string&& message) {
+      response.set_data(std::move(message));
+      return stream->Write(response);
+    }));
+  }
+  grpc::Status GetNodeStats(grpc::ServerContext* context,
+                            const peer::v1::GetNodeStatsRequest* request,
+                            peer::v1::GetNodeStatsResponse* response) override {
+    if (!IsNode(*context)) return Stranger();
+    v1::GetStatsResponse stats;
+    const absl::Status status =
+        FillNodeStats({runtime_.hive(), stats_}, request->definition(), stats);
+    response->set_stats(stats.SerializeAsString());
+    return ToGrpc(status);
+  }
+
+ private:
+  bool IsNode(const grpc::ServerContext& context) const {
+    return IsSameSecret(authorization_, AuthorizationOf(context));
+  }
+  static grpc::Status Stranger() {
+    return {grpc::UNAUTHENTICATED, "this service is only for the nodes of this cluster"};
+  }
+
+  const Runtime& runtime_;
+  RpcStats& stats_;
+  const std::string authorization_;
+};
 
 class Service final : public ServiceBase {
  public:
@@ -117,11 +171,7 @@ class Service final : public ServiceBase {
   }
 
   absl::Status Authorize(absl::string_view method, const grpc::ServerContext& context) const {
-    if (access_.is_open()) return absl::OkStatus();
-    const auto& headers = context.client_metadata();
-    const auto found = headers.find("authorization");
-    const grpc::string_ref value = found == headers.end() ? "" : found->second;
-    return access_.Check(method, {value.data(), value.size()});
+    return access_.is_open() ? absl::OkStatus() : access_.Check(method, AuthorizationOf(context));
   }
 
   const Runtime& runtime;
@@ -242,7 +292,8 @@ std::shared_ptr<grpc::ServerCredentials> CredentialsFor(const TlsOptions& tls) {
 class GrpcServer final : public RpcServer {
  public:
   GrpcServer(const RpcOptions& options, const Runtime& runtime, RpcStats& stats)
-      : service_(runtime, stats, options.access) {
+      : service_(runtime, stats, options.access),
+        peer_service_(runtime, stats, options.node_secret) {
     grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
@@ -259,6 +310,7 @@ class GrpcServer final : public RpcServer {
     builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
     builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxBlockingCalls));
     builder.RegisterService(&service_);
+    if (!options.node_secret.empty()) builder.RegisterService(&peer_service_);
     for (int count = 0; count < std::max(1, options.threads / 2); ++count) {
       queues_.push_back(builder.AddCompletionQueue());
     }
@@ -288,6 +340,7 @@ class GrpcServer final : public RpcServer {
 
  private:
   Service service_;
+  PeerService peer_service_;
   int port_ = 0;
   std::vector<std::unique_ptr<grpc::ServerCompletionQueue>> queues_;
   std::unique_ptr<grpc::Server> server_;

@@ -25,6 +25,7 @@ struct RpcOptions {
   TlsOptions tls;
   Access access;
   int threads = 1;
+  std::string node_secret;  // What the other nodes of a cluster prove themselves with, if any.
 };
 
 // Stop the runtime first, which ends the watches and answers the calls under way. Destroying the

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "server/runtime/checkpoint.h"
 
 namespace statehive {
 namespace {
@@ -58,14 +57,14 @@ class FrameWriter {
 };
 
 absl::Status WriteCheckpoints(Hive& hive, FrameWriter& frames) {
+  const Filter everything;
   for (int shard = 0; shard < hive.header().shard_count; ++shard) {
-    Part checkpoint;
-    absl::Status status = hive.dispatcher().OnShard(shard, [&](Worker& worker, Shard& copied) {
-      worker.partition().PublishAll(copied);
-      checkpoint = MakeCheckpoint(worker.partition(), worker.runner(), copied, worker.Commit());
-    });
-    if (status.ok()) status = frames.AddPart(FrameKind::kPart, checkpoint);
-    if (!status.ok()) return status;
+    absl::StatusOr<std::vector<ScanResult>> copy =
+        hive.dispatcher().Scan({shard}, {ScanRequest::Kind::kCheckpoint, &everything});
+    if (!copy.ok()) return copy.status();
+    absl::Status added =
+        frames.AddPart(FrameKind::kPart, {CheckpointKey(shard), std::move(copy->front().bytes)});
+    if (!added.ok()) return added;
   }
   return absl::OkStatus();
 }
@@ -121,17 +120,13 @@ absl::Status WriteBackup(Hive& hive, absl::FunctionRef<bool(absl::string_view)> 
   FrameWriter frames(write);
   absl::Status status = frames.AddPart(FrameKind::kHeader, hive.header().ToPart());
   if (status.ok()) status = WriteCheckpoints(hive, frames);
-  // The checkpoints are of different moments, and the journal up to here brings them all to one.
-  Position end = 0;
-  std::vector<DefinitionPtr> definitions;
-  hive.WithStillCatalog([&] {
-    end = hive.journal().durable();
-    for (uint32_t id = 0; id < hive.catalog().NextId(); ++id) {
-      definitions.push_back(hive.catalog().FindById(id));
-    }
-  });
-  for (const DefinitionPtr& definition : definitions) {
-    if (status.ok()) status = frames.AddPart(FrameKind::kPart, Catalog::ToPart(*definition));
+  if (!status.ok()) return status;
+  // The checkpoints are of different moments, and the journal up to `end` brings them all to one.
+  const auto copy = hive.CopyDefinitions();
+  if (!copy.ok()) return copy.status();
+  const auto& [definitions, end] = *copy;
+  for (const Part& definition : definitions) {
+    if (status.ok()) status = frames.AddPart(FrameKind::kPart, definition);
   }
   if (status.ok()) status = WriteEntries(hive.journal(), pin.position(), end, frames);
   return status.ok() ? frames.Add(FrameKind::kEnd, "", "") : status;

@@ -8,32 +8,26 @@
 #include "server/expr/text.h"
 
 namespace statehive {
-namespace {
-
-constexpr absl::string_view kDefinitionPrefix = "definition/";
-
-}  // namespace
 
 Part Catalog::ToPart(const Definition& definition) {
-  return {absl::StrFormat("%s%010d", kDefinitionPrefix, definition.id),
-          EncodeDefinition(definition)};
+  return {absl::StrFormat("%s%010d", kKeyPrefix, definition.id), EncodeDefinition(definition)};
 }
 
-absl::StatusOr<std::vector<Part>> Catalog::Load(Store& store, const NodeRegistry& nodes) {
+absl::StatusOr<std::vector<Part>> Catalog::Load(absl::Span<const Part> parts,
+                                                const NodeRegistry& nodes, bool may_lay_out_anew) {
   std::vector<Definition> stored;
-  absl::Status read =
-      store.ReadParts(kDefinitionPrefix, [&](absl::string_view key, absl::string_view bytes) {
-        std::optional<Definition> definition = DecodeDefinition(bytes);
-        if (!definition.has_value() || definition->id != stored.size()) {
-          return absl::DataLossError(absl::StrCat("the store's ", key, " is damaged"));
-        }
-        stored.push_back(*std::move(definition));
-        return absl::OkStatus();
-      });
-  if (!read.ok()) return read;
+  uint32_t next_id = NextId();
+  for (const Part& part : parts) {
+    std::optional<Definition> definition = DecodeDefinition(part.bytes);
+    if (!definition.has_value() || definition->id > next_id) {
+      return absl::DataLossError(absl::StrCat("the store's ", part.key, " is damaged"));
+    }
+    if (definition->id < next_id && !definition->source.files.empty()) continue;
+    next_id = std::max(next_id, definition->id + 1);
+    stored.push_back(*std::move(definition));
+  }
 
   std::vector<Part> rewritten;
-  auto next_id = static_cast<uint32_t>(stored.size());
   for (Definition& definition : stored) {
     if (!definition.source.files.empty()) {
       absl::StatusOr<LoadedDefinition> loaded = LoadDefinition(definition.source, nodes);
@@ -46,6 +40,10 @@ absl::StatusOr<std::vector<Part>> Catalog::Load(Store& store, const NodeRegistry
                           std::exchange(definition.source, {}), std::move(loaded->machine)};
       if (EncodeLayout(compiled.layout()) == EncodeLayout(definition.layout())) {
         definition = std::move(compiled);
+      } else if (!may_lay_out_anew) {
+        return absl::FailedPreconditionError(
+            absl::StrCat("this program lays out ", Quote(definition.name),
+                         " differently from the other nodes; stop them all before changing to it"));
       } else {
         compiled.id = next_id++;
         rewritten.push_back(ToPart(definition));
@@ -70,7 +68,16 @@ void Catalog::Publish(DefinitionPtr definition) {
   }
   const uint32_t id = definition->id;
   if (by_id_.size() <= id) by_id_.resize(id + 1);
+  retired_.erase(id);
+  if (definition->forgotten()) definition = nullptr;
+  if (definition != nullptr && definition->machine == nullptr) retired_.insert(id);
   by_id_[id] = std::move(definition);
+  generation_.fetch_add(1, std::memory_order_release);
+}
+
+void Catalog::SetClosed(std::vector<int> ids) {
+  const std::lock_guard lock(mutex_);
+  closed_ = std::move(ids);
   generation_.fetch_add(1, std::memory_order_release);
 }
 
@@ -96,9 +103,29 @@ absl::StatusOr<DefinitionPtr> Catalog::Find(absl::string_view name, int version)
                                           "; its newest is ", live.rbegin()->first));
 }
 
+absl::StatusOr<DefinitionPtr> Catalog::FindOpen(absl::string_view name, int version) const {
+  for (;;) {
+    const uint64_t before = generation();
+    absl::StatusOr<DefinitionPtr> found = Find(name, version);
+    const std::lock_guard lock(mutex_);
+    if (generation() != before) continue;
+    if (!found.ok() || std::ranges::count(closed_, (*found)->id) == 0) return found;
+    return absl::NotFoundError(absl::StrCat(Quote(name), " is being deleted"));
+  }
+}
+
 DefinitionPtr Catalog::FindById(uint32_t id) const {
+  if (load_more_ && id >= NextId()) load_more_();
   const std::lock_guard lock(mutex_);
   return id < by_id_.size() ? by_id_[id] : nullptr;
+}
+
+std::vector<DefinitionPtr> Catalog::ListRetired() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<DefinitionPtr> definitions;
+  definitions.reserve(retired_.size());
+  for (const uint32_t id : retired_) definitions.push_back(by_id_[id]);
+  return definitions;
 }
 
 std::vector<DefinitionPtr> Catalog::List(absl::string_view name) const {
@@ -122,12 +149,16 @@ uint32_t Catalog::NextId() const {
   return static_cast<uint32_t>(by_id_.size());
 }
 
-const Definition* DefinitionCache::Fetch(uint64_t id) {
-  DefinitionPtr definition = id > UINT32_MAX ? nullptr : catalog_.FindById(id);
-  if (definition == nullptr) return nullptr;
-  if (known_.size() <= id) known_.resize(id + 1);
-  known_[id] = std::move(definition);
-  return known_[id].get();
+const DefinitionPtr& DefinitionCache::Fetch(uint64_t id) {
+  if (last_ != nullptr) earlier_.try_emplace(last_id_, last_);
+  const auto known = earlier_.find(id);
+  if (known != earlier_.end()) {
+    last_ = known->second;
+  } else {
+    last_ = id > UINT32_MAX ? nullptr : catalog_.FindById(id);
+  }
+  last_id_ = id;
+  return last_;
 }
 
 }  // namespace statehive

@@ -4,11 +4,14 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <mutex>
 #include <string>
 #include <vector>
 
 #include "absl/container/btree_map.h"
+#include "absl/container/btree_set.h"
+#include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "server/runtime/definition.h"
 #include "server/store/store.h"
@@ -17,16 +20,28 @@ namespace statehive {
 
 class Catalog {
  public:
-  // Compiles what the store holds. Gives the parts to write back, for those versions that this
-  // compiler lays out differently from the one that stored them.
-  absl::StatusOr<std::vector<Part>> Load(Store& store, const NodeRegistry& nodes);
-  // Adds a definition, or replaces the one with its id.
+  static constexpr absl::string_view kKeyPrefix = "definition/";
+
+  // Compiles the stored definitions that are new to it, which come in order of key. Gives the parts
+  // to write back, for those that this compiler lays out differently from the one that stored
+  // them; unless `may_lay_out_anew`, such a one is an error.
+  absl::StatusOr<std::vector<Part>> Load(absl::Span<const Part> parts, const NodeRegistry& nodes,
+                                         bool may_lay_out_anew);
+  // Adds a definition, or retires or forgets the one with its id.
   void Publish(DefinitionPtr definition);
+  // These, and no others, are about to be deleted.
+  void SetClosed(std::vector<int> ids);
+  // For a cluster, where a record may tell of a definition before the catalog has heard of it.
+  // Call it before the catalog is shared.
+  void OnUnknownId(std::function<void()> load) { load_more_ = std::move(load); }
   static Part ToPart(const Definition& definition);
 
   // Version 0 is the newest. NOT_FOUND says what there is instead.
   absl::StatusOr<DefinitionPtr> Find(absl::string_view name, int version) const;
+  // For an instance to run on, so not one that is closed.
+  absl::StatusOr<DefinitionPtr> FindOpen(absl::string_view name, int version) const;
   DefinitionPtr FindById(uint32_t id) const;  // Retired ones too; null when there is none.
+  std::vector<DefinitionPtr> ListRetired() const;
   // Those that are not retired, by name and then version; all of them for an empty `name`.
   std::vector<DefinitionPtr> List(absl::string_view name = {}) const;
   // Counts retired versions too, so that no number is given twice. 0 for a name never seen.
@@ -43,7 +58,10 @@ class Catalog {
   };
 
   mutable std::mutex mutex_;
-  std::vector<DefinitionPtr> by_id_;
+  std::function<void()> load_more_;
+  std::vector<DefinitionPtr> by_id_;  // Null where forgotten.
+  absl::btree_set<uint32_t> retired_;
+  std::vector<int> closed_;
   absl::btree_map<std::string, Versions> by_name_;
   std::atomic<uint64_t> generation_ = 0;
 };
@@ -52,16 +70,18 @@ class Catalog {
 class DefinitionCache {
  public:
   explicit DefinitionCache(const Catalog& catalog) : catalog_(catalog) {}
-  // Null when there is none. The result lives as long as the cache.
-  const Definition* Find(uint64_t id) {
-    return id < known_.size() && known_[id] != nullptr ? known_[id].get() : Fetch(id);
+  // Null when there is none. The definition lives as long as the cache.
+  const DefinitionPtr& Find(uint64_t id) {
+    return id == last_id_ && last_ != nullptr ? last_ : Fetch(id);
   }
 
  private:
-  const Definition* Fetch(uint64_t id);
+  const DefinitionPtr& Fetch(uint64_t id);
 
   const Catalog& catalog_;
-  std::vector<DefinitionPtr> known_;
+  absl::flat_hash_map<uint64_t, DefinitionPtr> earlier_;
+  uint64_t last_id_ = 0;
+  DefinitionPtr last_;
 };
 
 }  // namespace statehive

@@ -49,22 +49,6 @@ void AddTally(const Tally& tally, Census::OfDefinition& total) {
   }
 }
 
-void AddStats(const DefinitionStats& stats, Census::OfDefinition& total) {
-  const SymbolTable& paths = stats.definition->layout().paths;
-  stats.ForEachTransition([&](int from, int to, uint64_t count) {
-    total.transitions[{paths[from], paths[to]}] += count;
-  });
-  for (int state = 1; state < paths.size(); ++state) {
-    const StateHistogram& stays = stats.time_in_state[state];
-    if (stays.counts != StateHistogram().counts) total.time_in_state[paths[state]].Merge(stays);
-  }
-  for (size_t outcome = 0; outcome < total.events.size(); ++outcome)
-    total.events[outcome] += stats.events[outcome];
-  total.faults += stats.faults;
-  total.deferred_steps += stats.deferred_steps;
-  total.undelivered_sends += stats.undelivered_sends;
-}
-
 void AddEmptySeries(const Definition& definition, Census::OfDefinition& total) {
   const Layout& layout = definition.layout();
   for (const std::string& tag : layout.tags.names()) total.by_tag.try_emplace(tag);
@@ -81,8 +65,11 @@ absl::StatusOr<Census> TakeCensus(Hive& hive, const std::vector<std::string>& tr
   Dispatcher& dispatcher = hive.dispatcher();
   Census census;
   std::mutex mutex;
+  std::atomic<int> shards_served = 0;
   std::vector<absl::flat_hash_map<uint32_t, Tally>> tallies(dispatcher.worker_count());
   absl::Status status = dispatcher.OnEveryShard([&](Worker& worker, Shard& shard) {
+    if (!shard.served) return;
+    ++shards_served;
     for (const std::unique_ptr<Table>& table : shard.tables()) {
       if (table == nullptr) continue;
       if (!only_definition.empty() && table->definition()->name != only_definition) continue;
@@ -97,10 +84,14 @@ absl::StatusOr<Census> TakeCensus(Hive& hive, const std::vector<std::string>& tr
     }
   });
   std::vector<DefinitionStats> stats;
+  absl::btree_map<std::string, NamedStats> of_deleted_versions;
   status.Update(dispatcher.OnEveryWorker([&](Worker& worker, int) {
     const std::lock_guard lock(mutex);
     for (const auto& [id, of_version] : worker.partition().definition_stats())
       stats.push_back(*of_version);
+    for (const auto& [name, counts] : worker.partition().stats_of_deleted_versions()) {
+      of_deleted_versions[name].Add(counts);
+    }
     const ScheduleStats& schedule = worker.partition().schedule_stats();
     census.schedule.tick_duration.Merge(schedule.tick_duration);
     census.schedule.timer_lateness.Merge(schedule.timer_lateness);
@@ -113,14 +104,24 @@ absl::StatusOr<Census> TakeCensus(Hive& hive, const std::vector<std::string>& tr
     AddEmptySeries(*definition, census.definitions[definition->name]);
   }
   // One that has been deleted has no entry, and so no series.
-  const auto add = [&](const auto& part, auto adder) {
-    const auto total = census.definitions.find(part.definition->name);
-    if (total != census.definitions.end()) adder(part, total->second);
+  const auto add = [&](const std::string& name, auto add_to) {
+    const auto total = census.definitions.find(name);
+    if (total != census.definitions.end()) add_to(total->second);
   };
   for (const auto& of_worker : tallies) {
-    for (const auto& [id, tally] : of_worker) add(tally, AddTally);
+    for (const auto& entry : of_worker) {
+      add(entry.second.definition->name, [&](auto& total) { AddTally(entry.second, total); });
+    }
   }
-  for (const DefinitionStats& of_version : stats) add(of_version, AddStats);
+  for (const DefinitionStats& of_version : stats) {
+    add(of_version.definition->name, [&](auto& total) { total.Add(of_version); });
+  }
+  for (const auto& entry : of_deleted_versions) {
+    add(entry.first, [&](auto& total) { total.Add(entry.second); });
+  }
+  census.shard_count = dispatcher.shard_count();
+  census.shards_served = shards_served;
+  census.forwarded_commands = dispatcher.forwarded_commands();
   census.commit_duration = hive.journal().commit_durations();
   return census;
 }

@@ -23,22 +23,19 @@ struct Census {
     Micros longest_stay = 0;  // Among those that are running.
   };
   // Of all the versions of one name.
-  struct OfDefinition {
+  struct OfDefinition : NamedStats {
     std::array<int64_t, kRunStatusCount> by_status{};
     absl::btree_map<std::string, Leaf> leaves;
     absl::btree_map<std::string, int64_t> by_tag;
-    absl::btree_map<std::pair<std::string, std::string>, uint64_t> transitions;
-    absl::btree_map<std::string, StateHistogram> time_in_state;
-    std::array<uint64_t, 5> events{};  // By Outcome.
-    uint64_t faults = 0;
-    uint64_t deferred_steps = 0;
-    uint64_t undelivered_sends = 0;
   };
 
   absl::btree_map<std::string, OfDefinition> definitions;
   std::vector<InstanceSnapshot> tracked;
   ScheduleStats schedule;
   LatencyHistogram commit_duration;
+  int shard_count = 0;
+  int shards_served = 0;  // By this server, and all that the rest of the census tells of.
+  uint64_t forwarded_commands = 0;
 };
 
 absl::StatusOr<Census> TakeCensus(Hive& hive, const std::vector<std::string>& tracked_ids,

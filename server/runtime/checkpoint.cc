@@ -1,12 +1,16 @@
 #include "server/runtime/checkpoint.h"
 
-#include "absl/strings/str_cat.h"
+#include <cstring>
 
 namespace statehive {
 
-Part MakeCheckpoint(Partition& partition, CommandRunner& runner, Shard& shard, Position position) {
+void SetCheckpointPosition(Part& checkpoint, Position position) {
+  std::memcpy(checkpoint.bytes.data(), &position, sizeof(position));
+}
+
+Part MakeCheckpoint(Partition& partition, CommandRunner& runner, Shard& shard) {
   ByteWriter out;
-  out.Word(position);
+  out.Word(0);
   out.Word(partition.now());
   const size_t begin = BeginRecord(out, RecordKind::kShardTotals);
   out.Varint(shard.number());
@@ -23,7 +27,7 @@ Part MakeCheckpoint(Partition& partition, CommandRunner& runner, Shard& shard, P
   runner.requests().WriteCheckpoint(shard.number(), out);
   runner.batches().WriteCheckpoint(shard.number(), out);
   partition.outbox().WriteCheckpoint(shard.number(), out);
-  return {absl::StrCat(kCheckpointPrefix, shard.number()), out.ToString()};
+  return {CheckpointKey(shard.number()), out.ToString()};
 }
 
 }  // namespace statehive

@@ -3,16 +3,15 @@
 #define STATEHIVE_SERVER_RUNTIME_CHECKPOINT_H_
 
 #include "server/runtime/command_runner.h"
+#include "server/runtime/journal.h"
 #include "server/runtime/partition.h"
 #include "server/store/store.h"
 
 namespace statehive {
 
-// The key goes on with the shard's number. The bytes are a position, a time, and records.
-inline constexpr absl::string_view kCheckpointPrefix = "checkpoint/";
-
-// Every record of the shard so far must be before `position`.
-Part MakeCheckpoint(Partition& partition, CommandRunner& runner, Shard& shard, Position position);
+// Its position is yet to be set.
+Part MakeCheckpoint(Partition& partition, CommandRunner& runner, Shard& shard);
+void SetCheckpointPosition(Part& checkpoint, Position position);
 
 }  // namespace statehive
 

@@ -2,6 +2,7 @@
 #ifndef STATEHIVE_SERVER_RUNTIME_CLOCK_H_
 #define STATEHIVE_SERVER_RUNTIME_CLOCK_H_
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 
@@ -24,10 +25,16 @@ class Clock {
     steady_offset_ = time - SteadyMicros();
   }
   void SetManualTime(Micros time) { manual_time_ = time; }
+  // Skips ahead to `time` if it is behind, as when another node's clock runs fast.
+  void CatchUpTo(Micros time) {
+    steady_offset_ = std::max(steady_offset_.load(), time - SteadyMicros());
+  }
 
   bool manual() const { return manual_; }
   Micros start_time() const { return start_time_; }
-  Micros Now() const { return manual_ ? manual_time_.load() : SteadyMicros() + steady_offset_; }
+  Micros Now() const {
+    return manual_ ? manual_time_.load() : SteadyMicros() + steady_offset_.load();
+  }
 
   // Ticks are numbered from the epoch, so they fall at the same times after a restart.
   int tick_rate() const { return tick_rate_; }
@@ -43,7 +50,7 @@ class Clock {
   const bool manual_;
   const int tick_rate_;
   Micros start_time_ = 0;
-  Micros steady_offset_ = 0;
+  std::atomic<Micros> steady_offset_ = 0;
   std::atomic<Micros> manual_time_ = 0;
 };
 

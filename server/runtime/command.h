@@ -17,6 +17,7 @@
 namespace statehive {
 
 class Filter;
+struct Routes;
 
 inline constexpr size_t kMaxBatchCommands = 10'000;
 
@@ -60,15 +61,6 @@ struct Command {
   std::shared_ptr<const Extras> extras;
 };
 
-// A copy of an instance, which may leave its worker.
-struct InstanceSnapshot {
-  InstanceView view() const { return {id, definition.get(), row.view()}; }
-
-  std::string id;
-  DefinitionPtr definition;
-  OwnedRow row;
-};
-
 struct Result {
   // What only some results have.
   struct Details {
@@ -87,6 +79,11 @@ struct Result {
     mutable_details().code = error.code();
     details->message = std::string(error.message());
   }
+  // For a command that was not tried, as its shard is not where the routes said.
+  void Misroute() {
+    Fail(absl::UnavailableError("no node can be reached that serves this instance; try again"));
+    misrouted = true;
+  }
   absl::Status status() const {
     return outcome == Outcome::kError ? absl::Status(details->code, details->message)
                                       : absl::OkStatus();
@@ -95,6 +92,7 @@ struct Result {
   Outcome outcome = Outcome::kApplied;
   bool duplicate = false;
   bool skipped = false;  // With Batch::only_if: it did not match, or had no need of the command.
+  bool misrouted = false;
   int64_t revision = 0;
   std::unique_ptr<Details> details;
 };
@@ -114,12 +112,29 @@ class Batch {
     uint64_t hash;
     uint32_t index;  // Among the commands.
   };
+  // Of a batch that is part of another. Retries are known by the whole, however it was split.
+  struct Origin {
+    uint64_t fingerprint = 0;
+    std::vector<uint32_t> indexes;  // Of each command in the whole.
+  };
 
   Result& result(size_t index) { return results_[position_of_command_[index]]; }
   const Result& result(size_t index) const { return results_[position_of_command_[index]]; }
 
+  uint32_t IndexInWhole(uint32_t index) const {
+    return origin.has_value() ? origin->indexes[index] : index;
+  }
+
   // Not OK when it was turned away whole, with that error as every result.
   const absl::Status& refusal() const { return refusal_; }
+  // Not OK when some command may or may not have been applied, and so must be sent again.
+  absl::Status Unsettled() const {
+    for (const Result& result : results_) {
+      if (result.outcome == Outcome::kError && absl::IsUnavailable(result.status()))
+        return result.status();
+    }
+    return absl::OkStatus();
+  }
 
   std::vector<Command> commands;
   std::optional<BatchId> id;
@@ -129,11 +144,16 @@ class Batch {
   const Filter* only_if = nullptr;
   // For a caller that has few batches under way and cannot have one refused out of turn.
   bool queue_even_if_full = false;
+  // In a cluster. A command whose shard is moving waits for it, unless the caller gives the routes.
+  // Batches with the same routes keep their order: after one that was misrouted, all are.
+  std::shared_ptr<const Routes> routes;
+  std::optional<Origin> origin;
   // Called once all that the results tell of is durable, on a thread that it must not hold up.
   absl::AnyInvocable<void()> done;
 
  private:
   friend class Dispatcher;
+  friend class WaitingRoom;
 
   // Both are grouped by worker, so that no two workers write to the same cache lines.
   std::vector<Routed> routed_;
@@ -141,15 +161,20 @@ class Batch {
   std::vector<uint32_t> position_of_command_;
   std::vector<uint64_t> hashes_;
   absl::Status refusal_;
+  uint64_t fingerprint_ = 0;
+  size_t bytes_ = 0;         // Of the commands' data.
+  Micros patience_end_ = 0;  // When it stops waiting for a shard that is moving.
   std::atomic<int> shares_left_ = 0;
 };
 
-// The part of a batch that falls to one worker.
+// The part of a batch that falls to one worker, or to one other node.
 struct BatchShare {
   Batch* batch = nullptr;
   absl::Span<const Batch::Routed> routed;
   absl::Span<Result> results;
   uint64_t fingerprint = 0;  // Of the whole batch, when it has an id.
+  int64_t routes_version = 0;
+  Micros posted = 0;  // By SteadyMicros.
 };
 
 }  // namespace statehive

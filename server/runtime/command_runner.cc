@@ -16,6 +16,9 @@ using CommandKind = Command::Kind;
 constexpr size_t kIndexLookahead = 16;
 constexpr size_t kRowLookahead = 8;
 constexpr size_t kMaxCommitBytes = 256 << 20;
+// Work is counted, since reading the clock would cost a quick command a fifth of its time.
+constexpr int64_t kWorkOfACommand = 200;
+constexpr int64_t kWorkBetweenTurns = 50'000;
 
 const Command::Extras& ExtrasOf(const Command& command) {
   static const Command::Extras kNoExtras;
@@ -99,7 +102,7 @@ CommandRunner::CommandRunner(Partition& partition, const Catalog& catalog,
       batches_(options.dedup_window, options.dedup_bytes / options.threads,
                partition.shard_count()) {}
 
-void CommandRunner::Run(const BatchShare& share) {
+void CommandRunner::Run(const BatchShare& share, absl::FunctionRef<void()> take_turn) {
   batch_ = share.batch;
   const bool remembered = batch_->id.has_value() && !batch_->dry_run;
   if (remembered) {
@@ -111,6 +114,7 @@ void CommandRunner::Run(const BatchShare& share) {
   if (batch_->only_if != nullptr) only_if_.emplace(*batch_->only_if);
 
   const size_t count = share.routed.size();
+  int64_t work = 0;
   for (size_t next = 0; next < count; ++next) {
     if (next + kIndexLookahead < count) {
       const uint64_t hash = share.routed[next + kIndexLookahead].hash;
@@ -127,8 +131,15 @@ void CommandRunner::Run(const BatchShare& share) {
     const auto [hash, index] = share.routed[next];
     const Command& command = batch_->commands[index];
     Result& result = share.results[next];
+    if (!partition_.ShardOf(hash).Serves(share.routes_version)) {
+      (result = {}).Misroute();
+      continue;
+    }
     if (!result.duplicate) RunOnce(command, hash, result);
     if (batch_->return_instances) AttachInstance(command, hash, result);
+    if ((work += kWorkOfACommand + partition_.last_step_work()) < kWorkBetweenTurns) continue;
+    work = 0;
+    take_turn();
   }
 
   only_if_.reset();
@@ -159,6 +170,7 @@ void CommandRunner::Apply(const Command& command, uint64_t hash, Result& result)
   std::optional<RowRef> ref = partition_.Open(hash, command.id);
   if (only_if_.has_value() &&
       !(ref.has_value() && only_if_->Matches(ref->view(), partition_.now()))) {
+    if (!only_if_->status().ok()) return result.Fail(only_if_->status());
     result.skipped = true;
     return;
   }
@@ -219,7 +231,7 @@ const DefinitionPtr* CommandRunner::FindDefinition(absl::string_view name, int v
   const uint64_t generation = catalog_.generation();
   if (found_definition_ == nullptr || found_in_generation_ != generation ||
       found_for_version_ != version || found_definition_->name != name) {
-    absl::StatusOr<DefinitionPtr> definition = catalog_.Find(name, version);
+    absl::StatusOr<DefinitionPtr> definition = catalog_.FindOpen(name, version);
     if (!definition.ok()) {
       result.Fail(definition.status());
       return nullptr;
@@ -258,6 +270,10 @@ std::optional<RowRef> CommandRunner::Create(const Command& command, uint64_t has
                                   extras.create_if_missing->version, result)
                  : FindDefinition(command.name, static_cast<int>(command.number), result);
   if (definition == nullptr) return std::nullopt;
+  if (const absl::Status full = partition_.CheckRoomForAnInstance(); !full.ok()) {
+    result.Fail(full);
+    return std::nullopt;
+  }
   Stepper& stepper = partition_.BeginDraft(**definition, command.id);
   stepper.Create(on_the_way ? extras.create_if_missing->variables : command.data, extras.seed,
                  partition_.ShardOf(hash).floor);

@@ -18,7 +18,8 @@ class CommandRunner {
  public:
   CommandRunner(Partition& partition, const Catalog& catalog, const RuntimeOptions& options);
 
-  void Run(const BatchShare& share);
+  // Calls `take_turn` between commands, often enough that costly ones hold no timer up for long.
+  void Run(const BatchShare& share, absl::FunctionRef<void()> take_turn);
 
   RequestMemory& requests() { return requests_; }
   BatchMemory& batches() { return batches_; }

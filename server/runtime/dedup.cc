@@ -15,34 +15,6 @@ namespace {
 constexpr size_t kBytesOfAnyEntry = 96;
 constexpr uint8_t kResultHasDetails = 8;
 
-void WriteResult(ByteWriter& out, const Result& result) {
-  const Result::Details* details = result.details.get();
-  const bool has_details =
-      details != nullptr && (!details->message.empty() || !details->records.empty());
-  char* next = out.Room(1 + kMaxVarintBytes);
-  *next++ = static_cast<char>(static_cast<uint8_t>(result.outcome) |
-                              (has_details ? kResultHasDetails : 0));
-  out.Keep(PutVarint(next, result.revision));
-  if (!has_details) return;
-  out.Varint(static_cast<int>(details->code));
-  out.Text(details->message);
-  out.Text(details->records);
-}
-
-Result ReadResult(ByteReader& in) {
-  const uint8_t flags = in.Byte();
-  Result result{.outcome = static_cast<Outcome>(flags & ~kResultHasDetails),
-                .duplicate = true,
-                .revision = static_cast<int64_t>(in.Varint())};
-  if ((flags & kResultHasDetails) != 0) {
-    result.mutable_details() = {static_cast<absl::StatusCode>(in.Below(17)), std::string(in.Text()),
-                                std::string(in.Text())};
-  } else if (result.outcome != Outcome::kApplied) {
-    in.Reject();
-  }
-  return result;
-}
-
 absl::Status MemoryIsFull(absl::string_view advice) {
   return absl::ResourceExhaustedError(absl::StrCat(
       "the results remembered for retries have reached the limit of --dedup-memory; ", advice));
@@ -76,6 +48,34 @@ bool SiftResults(absl::string_view results, absl::FunctionRef<bool(int)> is_want
 }
 
 }  // namespace
+
+void WriteResult(ByteWriter& out, const Result& result) {
+  const Result::Details* details = result.details.get();
+  const bool has_details =
+      details != nullptr && (!details->message.empty() || !details->records.empty());
+  char* next = out.Room(1 + kMaxVarintBytes);
+  *next++ = static_cast<char>(static_cast<uint8_t>(result.outcome) |
+                              (has_details ? kResultHasDetails : 0));
+  out.Keep(PutVarint(next, result.revision));
+  if (!has_details) return;
+  out.Varint(static_cast<int>(details->code));
+  out.Text(details->message);
+  out.Text(details->records);
+}
+
+Result ReadResult(ByteReader& in) {
+  const uint8_t flags = in.Byte();
+  Result result{.outcome = static_cast<Outcome>(flags & ~kResultHasDetails),
+                .duplicate = true,
+                .revision = static_cast<int64_t>(in.Varint())};
+  if ((flags & kResultHasDetails) != 0) {
+    result.mutable_details() = {static_cast<absl::StatusCode>(in.Below(17)), std::string(in.Text()),
+                                std::string(in.Text())};
+  } else if (result.outcome != Outcome::kApplied) {
+    in.Reject();
+  }
+  return result;
+}
 
 uint64_t FingerprintCommand(const Command& command, uint64_t id_hash) {
   const uint64_t plain = XXH3_64bits_withSeed(
@@ -154,18 +154,20 @@ void RequestMemory::Keep(int shard, absl::string_view body) {
   bytes_ += kept.size() + kBytesOfAnyEntry;
 }
 
-void RequestMemory::Expire(Micros now) {
-  for (auto& [shard, bodies] : bodies_by_shard_) {
-    for (; !bodies.empty(); bodies.pop_front()) {
-      const absl::string_view body = bodies.front();
-      const absl::string_view key = KeyOf(body);
-      if (now - static_cast<Micros>(ByteReader(body.substr(key.size())).Word()) <= window_) break;
-      const auto found = body_by_key_.find(key);
-      if (found != body_by_key_.end() && found->second.data() == body.data())
-        body_by_key_.erase(found);
-      bytes_ -= body.size() + kBytesOfAnyEntry;
-    }
+void RequestMemory::ForgetOlder(std::deque<std::string>& bodies, Micros time) {
+  for (; !bodies.empty(); bodies.pop_front()) {
+    const absl::string_view body = bodies.front();
+    const absl::string_view key = KeyOf(body);
+    if (static_cast<Micros>(ByteReader(body.substr(key.size())).Word()) >= time) break;
+    const auto found = body_by_key_.find(key);
+    if (found != body_by_key_.end() && found->second.data() == body.data())
+      body_by_key_.erase(found);
+    bytes_ -= body.size() + kBytesOfAnyEntry;
   }
+}
+
+void RequestMemory::Expire(Micros now) {
+  for (auto& [shard, bodies] : bodies_by_shard_) ForgetOlder(bodies, now - window_);
 }
 
 bool RequestMemory::Restore(int shard, const Record& record) {
@@ -224,12 +226,15 @@ absl::Status BatchMemory::Recall(const BatchShare& share, Micros now) {
                      " of this client held different commands; give each "
                      "new batch a higher sequence"));
   }
+  const auto index_in_whole = [&](const Batch::Routed& routed) {
+    return share.batch->IndexInWhole(routed.index);
+  };
   for (ByteReader in(answer->second.results); !in.empty();) {
     in.Byte();
     const auto index = static_cast<uint32_t>(in.Varint());
     Result result = ReadResult(in);
-    const auto* routed = std::ranges::lower_bound(share.routed, index, {}, &Batch::Routed::index);
-    if (routed != share.routed.end() && routed->index == index) {
+    const auto* routed = std::ranges::lower_bound(share.routed, index, {}, index_in_whole);
+    if (routed != share.routed.end() && index_in_whole(*routed) == index) {
       share.results[routed - share.routed.begin()] = std::move(result);
     }
   }
@@ -248,6 +253,7 @@ void BatchMemory::Keep(const BatchId& id, uint64_t fingerprint, Micros time,
 void BatchMemory::Remember(const BatchShare& share, Micros now, ByteWriter& journal) {
   scratch_.Clear();
   for (size_t position = 0; position < share.routed.size(); ++position) {
+    if (share.results[position].misrouted) continue;
     // A request id's duplicate is kept too, since that id may expire before the batch is retried.
     if (share.results[position].duplicate &&
         share.batch->commands[share.routed[position].index].extras == nullptr) {
@@ -255,7 +261,7 @@ void BatchMemory::Remember(const BatchShare& share, Micros now, ByteWriter& jour
     }
     char* next = scratch_.Room(1 + kMaxVarintBytes);
     *next++ = static_cast<char>(ShardOfHash(share.routed[position].hash, shard_count_));
-    scratch_.Keep(PutVarint(next, share.routed[position].index));
+    scratch_.Keep(PutVarint(next, share.batch->IndexInWhole(share.routed[position].index)));
     WriteResult(scratch_, share.results[position]);
   }
   if (scratch_.size() == 0) return;
@@ -289,6 +295,8 @@ bool BatchMemory::Restore(const Record& record, absl::FunctionRef<bool(int shard
 void BatchMemory::WriteCheckpoint(int shard, ByteWriter& out) const {
   ByteWriter results;
   for (const auto& [name, client] : clients_) {
+    // A copy of an answered batch may yet come, from a node that was frozen meanwhile.
+    WriteBatchRecord(out, {name, 0, client.answered_through}, 0, client.last_seen, "");
     for (const auto& [sequence, answer] : client.answers) {
       results.Clear();
       SiftResults(answer.results, [&](int other) { return other == shard; }, results);

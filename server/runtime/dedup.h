@@ -21,6 +21,10 @@ namespace statehive {
 // Tells commands apart, whatever process computes it. `id_hash` is that of the command's id.
 uint64_t FingerprintCommand(const Command& command, uint64_t id_hash);
 
+// All but its instance and its flags. It is read back as a duplicate.
+void WriteResult(ByteWriter& out, const Result& result);
+Result ReadResult(ByteReader& in);
+
 // For commands with a request id. Each is kept for the whole window.
 class RequestMemory {
  public:
@@ -31,6 +35,7 @@ class RequestMemory {
   void Remember(int shard, const Command& command, uint64_t id_hash, const Result& result,
                 Micros now, ByteWriter& journal);
   void Expire(Micros now);
+  void Forget(int shard) { ForgetOlder(bodies_by_shard_[shard], kNever); }
 
   bool Restore(int shard, const Record& record);
   void WriteCheckpoint(int shard, ByteWriter& out) const;
@@ -39,6 +44,7 @@ class RequestMemory {
   // The instance's id and the request's, as they start the record.
   static absl::string_view KeyOf(absl::string_view body);
   void Keep(int shard, absl::string_view body);
+  void ForgetOlder(std::deque<std::string>& bodies, Micros time);
 
   Micros window_;
   size_t max_bytes_;

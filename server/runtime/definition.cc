@@ -154,7 +154,7 @@ std::string EncodeDefinition(const Definition& definition) {
   out.Varint(definition.version);
   WriteFiles(out, definition.source.files);
   WriteFiles(out, definition.source.with_files);
-  out.Raw(EncodeLayout(definition.layout()));
+  if (!definition.forgotten()) out.Raw(EncodeLayout(definition.layout()));
   return out.ToString();
 }
 
@@ -163,8 +163,8 @@ std::optional<Definition> DecodeDefinition(absl::string_view bytes) {
   Definition definition{.id = static_cast<uint32_t>(in.Below(INT_MAX)),
                         .name = std::string(in.Text()),
                         .version = in.Below(INT_MAX),
-                        .source = {ReadFiles(in), ReadFiles(in)},
-                        .stored_layout = ReadLayout(in)};
+                        .source = {ReadFiles(in), ReadFiles(in)}};
+  if (!in.empty() || !definition.source.files.empty()) definition.stored_layout = ReadLayout(in);
   if (!in.ok() || !in.empty()) return std::nullopt;
   return definition;
 }

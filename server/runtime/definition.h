@@ -13,9 +13,11 @@
 namespace statehive {
 
 // Immutable. A retired one has only its layout, with which its history can still be read: it was
-// deleted, or a newer compiler gave the same version another layout.
+// deleted, or a newer compiler gave the same version another layout. Once that history is gone it
+// is forgotten, and has not even a layout.
 struct Definition {
   const Layout& layout() const { return machine != nullptr ? machine->layout() : stored_layout; }
+  bool forgotten() const { return layout().states.empty(); }
 
   uint32_t id = 0;  // What records know it by.
   std::string name;

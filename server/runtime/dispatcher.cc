@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <condition_variable>
+#include <numeric>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -10,40 +11,33 @@
 namespace statehive {
 namespace {
 
-// Waits for a number of callbacks, and keeps the first error.
-class Countdown {
- public:
-  explicit Countdown(int count) : left_(count) {}
+constexpr size_t kMaxQueuedBytes = 64 << 20;
 
-  Journal::Done Callback() {
-    return [this](const absl::Status& status) {
-      const std::lock_guard lock(mutex_);
-      status_.Update(status);
-      if (--left_ == 0) finished_.notify_one();
-    };
+size_t BytesOfData(const Batch& batch) {
+  size_t bytes = 0;
+  for (const Command& command : batch.commands) {
+    if (command.data.on_heap()) bytes += command.data.byte_size();
+    if (command.extras != nullptr && command.extras->create_if_missing.has_value()) {
+      bytes += command.extras->create_if_missing->variables.byte_size();
+    }
   }
-  absl::Status Wait() {
-    std::unique_lock lock(mutex_);
-    finished_.wait(lock, [&] { return left_ == 0; });
-    return status_;
-  }
+  return bytes;
+}
 
- private:
-  std::mutex mutex_;
-  std::condition_variable finished_;
-  int left_;
-  absl::Status status_;
-};
+absl::Status Unserved(int shard) {
+  return absl::UnavailableError(
+      absl::StrCat("no node serves shard ", shard, " just now; try again"));
+}
 
 // The callback may destroy the batch, or submit it again.
 void CallDone(Batch& batch) { std::exchange(batch.done, nullptr)(); }
 
 }  // namespace
 
-absl::Status Await(absl::FunctionRef<void(Journal::Done)> start) {
-  Countdown countdown(1);
-  start(countdown.Callback());
-  return countdown.Wait();
+std::vector<int> AllShards(int shard_count) {
+  std::vector<int> shards(shard_count);
+  std::iota(shards.begin(), shards.end(), 0);
+  return shards;
 }
 
 Dispatcher::Dispatcher(const RuntimeOptions& options, const Clock& clock, const Catalog& catalog,
@@ -54,14 +48,43 @@ Dispatcher::Dispatcher(const RuntimeOptions& options, const Clock& clock, const 
           catalog,
           journal,
           shard_count,
+          instance_count_,
           [this](const BatchShare& share, const absl::Status& status) { Finish(share, status); },
-          [this](Mail mail) { Forward(std::move(mail)); }} {
+          [this](Mail mail) { Forward(std::move(mail)); }},
+      waiting_room_([this](Batch& batch) { Submit(batch); },
+                    [this](Batch& batch) { Finish(batch); }) {
   const int count = std::min(options.threads, shard_count);
   for (int number = 0; number < count; ++number) {
     const int end = (number + 1) * shard_count / count;
     workers_.push_back(std::make_unique<Worker>(setting_, worker_of_shard_.size(), end));
     worker_of_shard_.resize(end, number);
   }
+  routes_ = LocalRoutes(0);
+}
+
+std::shared_ptr<const Routes> Dispatcher::LocalRoutes(int64_t version) const {
+  return std::make_shared<Routes>(
+      Routes{version, {worker_of_shard_.begin(), worker_of_shard_.end()}});
+}
+
+std::shared_ptr<const Routes> Dispatcher::routes() const {
+  const std::lock_guard lock(mutex_);
+  return routes_;
+}
+
+void Dispatcher::SetRoutes(std::shared_ptr<const Routes> routes, Micros patience) {
+  {
+    const std::lock_guard lock(mutex_);
+    routes_.swap(routes);
+    patience_ = patience;
+  }
+  routes_changed_.notify_all();
+  waiting_room_.RetryAll();
+}
+
+void Dispatcher::StopWaiting() {
+  waiting_room_.Close();
+  SetRoutes(routes(), 0);
 }
 
 void Dispatcher::Refuse(Batch& batch, const absl::Status& error) {
@@ -86,71 +109,156 @@ absl::Status Dispatcher::Check(const Batch& batch) {
   return absl::OkStatus();
 }
 
-absl::Status Dispatcher::Admit(const Batch& batch) {
+absl::Status Dispatcher::Admit(Batch& batch) {
   if (absl::Status checked = Check(batch); !checked.ok()) return checked;
   const size_t count = batch.commands.size();
+  const size_t bytes = batch.bytes_ = BytesOfData(batch);
   const size_t limit = setting_.options.max_queued_commands;
-  if (queued_commands_.fetch_add(count, std::memory_order_relaxed) + count <= limit ||
-      batch.queue_even_if_full) {
-    return absl::OkStatus();
-  }
-  queued_commands_.fetch_sub(count, std::memory_order_relaxed);
+  const bool too_many =
+      queued_commands_.fetch_add(count, std::memory_order_relaxed) + count > limit;
+  // One batch is taken whatever its size, since waiting would not help it.
+  const bool too_large =
+      bytes > 0 && queued_bytes_.fetch_add(bytes, std::memory_order_relaxed) > kMaxQueuedBytes;
+  if (batch.queue_even_if_full || (!too_many && !too_large)) return absl::OkStatus();
+  Release(batch);
   return absl::ResourceExhaustedError(
-      absl::StrCat("the server has its limit of ", limit, " commands waiting; try again shortly"));
+      absl::StrCat("the server has its limit of ", too_many ? limit : kMaxQueuedBytes,
+                   too_many ? " commands" : " bytes of commands", " waiting; try again shortly"));
 }
 
-void Dispatcher::Submit(Batch& batch) {
-  const size_t count = batch.commands.size();
-  batch.refusal_ = absl::OkStatus();
-  if (count == 0) return CallDone(batch);
-  if (const absl::Status admitted = Admit(batch); !admitted.ok()) return Refuse(batch, admitted);
+void Dispatcher::Release(const Batch& batch) {
+  queued_commands_.fetch_sub(batch.commands.size(), std::memory_order_relaxed);
+  if (batch.bytes_ > 0) queued_bytes_.fetch_sub(batch.bytes_, std::memory_order_relaxed);
+}
 
-  // A counting sort by worker, which keeps each instance's commands in order.
+// A counting sort, which keeps each instance's commands in order.
+absl::InlinedVector<uint32_t, 17> Dispatcher::Sort(Batch& batch, const Routes& routes) const {
+  const size_t count = batch.commands.size();
   const int shards = shard_count();
-  const int workers = worker_count();
-  absl::InlinedVector<uint32_t, 17> ends(workers + 1);
+  const uint16_t* place_of_shard = routes.place_of_shard.data();
+  absl::InlinedVector<uint32_t, 17> ends(PlaceCount(routes) + 1);
   uint64_t fingerprint = 0;
   batch.hashes_.resize(count);
   batch.position_of_command_.resize(count);
   for (size_t index = 0; index < count; ++index) {
     const Command& command = batch.commands[index];
     const uint64_t hash = batch.hashes_[index] = HashId(command.id);
-    batch.position_of_command_[index] = ends[worker_of_shard_[ShardOfHash(hash, shards)] + 1]++;
+    batch.position_of_command_[index] = ends[place_of_shard[ShardOfHash(hash, shards)] + 1]++;
     if (batch.id.has_value()) fingerprint = fingerprint * 31 + FingerprintCommand(command, hash);
   }
-  int busy_workers = 0;
-  for (int number = 0; number < workers; ++number) {
-    busy_workers += ends[number + 1] > 0 ? 1 : 0;
-    ends[number + 1] += ends[number];
-  }
+  batch.fingerprint_ = batch.origin.has_value() ? batch.origin->fingerprint : fingerprint;
+  std::partial_sum(ends.begin(), ends.end(), ends.begin());
   batch.routed_.resize(count);
   for (uint32_t index = 0; index < count; ++index) {
     const uint64_t hash = batch.hashes_[index];
-    batch.position_of_command_[index] += ends[worker_of_shard_[ShardOfHash(hash, shards)]];
+    batch.position_of_command_[index] += ends[place_of_shard[ShardOfHash(hash, shards)]];
     batch.routed_[batch.position_of_command_[index]] = {hash, index};
   }
+  return ends;
+}
+
+void Dispatcher::Submit(Batch& batch) {
+  batch.refusal_ = absl::OkStatus();
+  if (batch.commands.empty()) return CallDone(batch);
+  if (const absl::Status admitted = Admit(batch); !admitted.ok()) return Refuse(batch, admitted);
+  const std::shared_ptr<const Routes> routes =
+      batch.routes != nullptr ? batch.routes : this->routes();
+  const Micros patience =
+      batch.routes != nullptr || batch.origin.has_value() ? 0 : patience_.load();
+  const Micros now = SteadyMicros();
+  batch.patience_end_ = patience == 0 ? 0 : now + patience;
+  const absl::InlinedVector<uint32_t, 17> ends = Sort(batch, *routes);
   batch.results_.clear();
-  batch.results_.resize(count);
+  batch.results_.resize(batch.commands.size());
 
   // The batch may be gone as soon as its last share has been posted.
-  batch.shares_left_ = busy_workers;
-  const absl::Span<const Batch::Routed> routed = batch.routed_;
-  const absl::Span<Result> results = absl::MakeSpan(batch.results_);
-  for (int number = 0; number < workers; ++number) {
-    const size_t size = ends[number + 1] - ends[number];
+  int shares = 0;
+  for (size_t place = 0; place + 1 < ends.size(); ++place)
+    shares += ends[place + 1] > ends[place] ? 1 : 0;
+  batch.shares_left_ = shares;
+  const BatchShare whole{
+      &batch, batch.routed_, absl::MakeSpan(batch.results_), batch.fingerprint_, routes->version,
+      now};
+  for (size_t place = 0; place + 1 < ends.size(); ++place) {
+    const size_t size = ends[place + 1] - ends[place];
     if (size == 0) continue;
-    workers_[number]->Post(BatchShare{&batch, routed.subspan(ends[number], size),
-                                      results.subspan(ends[number], size), fingerprint});
+    BatchShare share = whole;
+    share.routed = whole.routed.subspan(ends[place], size);
+    share.results = whole.results.subspan(ends[place], size);
+    Post(share, place, *routes);
   }
+}
+
+void Dispatcher::Post(const BatchShare& share, size_t place, const Routes& routes) {
+  if (place < workers_.size()) return workers_[place]->Post(share);
+  if (Peer* peer = routes.peers[place - workers_.size()].get()) {
+    forwarded_commands_.fetch_add(share.routed.size(), std::memory_order_relaxed);
+    return peer->Run(share, [this, share](const absl::Status& status) { Finish(share, status); });
+  }
+  for (Result& result : share.results) result.Misroute();
+  Finish(share, absl::OkStatus());
 }
 
 void Dispatcher::Finish(const BatchShare& share, const absl::Status& status) {
   if (!status.ok()) {
     for (Result& result : share.results) (result = {}).Fail(status);
   }
-  queued_commands_.fetch_sub(share.results.size(), std::memory_order_relaxed);
-  if (share.batch->shares_left_.fetch_sub(1, std::memory_order_acq_rel) == 1)
-    CallDone(*share.batch);
+  if (share.batch->shares_left_.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+    waiting_room_.Pass(*share.batch);
+  }
+}
+
+void Dispatcher::Finish(Batch& batch) {
+  Release(batch);
+  CallDone(batch);
+}
+
+void Dispatcher::ScanHere(int shard, const ScanRequest& request, ScanDone done) {
+  auto result = std::make_unique<absl::StatusOr<ScanResult>>(Unserved(shard));
+  Worker::Job job = [shard, &request, &result = *result](Worker& worker) {
+    Shard& scanned = worker.partition().shard(shard);
+    if (scanned.served) result = ScanShard(worker, scanned, request);
+  };
+  workers_[WorkerOfShard(shard)]->Post(
+      std::move(job),
+      [result = std::move(result), done = std::move(done)](const absl::Status& status) mutable {
+        done(status.ok() ? std::move(*result) : status);
+      });
+}
+
+absl::StatusOr<std::vector<ScanResult>> Dispatcher::Scan(absl::Span<const int> shards,
+                                                         const ScanRequest& request) {
+  const Micros started = SteadyMicros();
+  std::vector<ScanResult> results(shards.size());
+  std::vector<absl::Status> statuses(shards.size(), absl::UnknownError(""));
+  for (;;) {
+    const std::shared_ptr<const Routes> tried = routes();
+    Countdown countdown(static_cast<int>(shards.size()));
+    for (size_t at = 0; at < shards.size(); ++at) {
+      ScanDone done = [&, at,
+                       count = countdown.Callback()](absl::StatusOr<ScanResult> result) mutable {
+        statuses[at] = result.status();
+        if (result.ok()) results[at] = *std::move(result);
+        count(statuses[at]);
+      };
+      const size_t place = tried->place_of_shard[shards[at]];
+      if (statuses[at].ok()) {
+        done(std::move(results[at]));
+      } else if (place < workers_.size()) {
+        ScanHere(shards[at], request, std::move(done));
+      } else if (Peer* peer = tried->peers[place - workers_.size()].get()) {
+        peer->Scan(shards[at], request, std::move(done));
+      } else {
+        done(Unserved(shards[at]));
+      }
+    }
+    const absl::Status status = countdown.Wait();
+    if (status.ok()) return results;
+    if (!absl::IsUnavailable(status)) return status;
+    std::unique_lock lock(mutex_);
+    routes_changed_.wait(lock, [&] { return routes_ != tried || patience_ == 0; });
+    if (SteadyMicros() - started >= patience_) return status;
+  }
 }
 
 absl::Status Dispatcher::RunJobs(int count, absl::FunctionRef<int(int)> worker_of,
@@ -163,29 +271,28 @@ absl::Status Dispatcher::RunJobs(int count, absl::FunctionRef<int(int)> worker_o
   return countdown.Wait();
 }
 
-absl::Status Dispatcher::OnShard(int shard, absl::FunctionRef<void(Worker&, Shard&)> job) {
+absl::Status Dispatcher::OnShards(absl::Span<const int> shards,
+                                  absl::FunctionRef<void(Worker&, Shard&)> job) {
   return RunJobs(
-      1, [&](int) { return WorkerOfShard(shard); },
-      [&](Worker& worker, int) { job(worker, worker.partition().shard(shard)); });
+      static_cast<int>(shards.size()), [&](int at) { return WorkerOfShard(shards[at]); },
+      [&](Worker& worker, int at) { job(worker, worker.partition().shard(shards[at])); });
 }
 
 absl::Status Dispatcher::OnEveryShard(absl::FunctionRef<void(Worker&, Shard&)> job) {
-  return RunJobs(
-      shard_count(), [&](int shard) { return WorkerOfShard(shard); },
-      [&](Worker& worker, int shard) { job(worker, worker.partition().shard(shard)); });
+  return OnShards(AllShards(shard_count()), job);
 }
 
 absl::Status Dispatcher::OnEveryWorker(absl::FunctionRef<void(Worker&, int)> job) {
   return RunJobs(worker_count(), [](int number) { return number; }, job);
 }
 
-std::vector<Mail> Dispatcher::SplitByWorker(Mail mail) const {
-  std::vector<Mail> parts(workers_.size());
+std::vector<Mail> Dispatcher::Split(Mail mail, const Routes& routes) const {
+  std::vector<Mail> parts(PlaceCount(routes));
   for (Letter& letter : mail.letters) {
-    parts[WorkerOfShard(letter.route.to_shard)].letters.push_back(std::move(letter));
+    parts[routes.place_of_shard[letter.route.to_shard]].letters.push_back(std::move(letter));
   }
   for (const Receipt& receipt : mail.receipts) {
-    parts[WorkerOfShard(receipt.route.from_shard)].receipts.push_back(receipt);
+    parts[routes.place_of_shard[receipt.route.from_shard]].receipts.push_back(receipt);
   }
   return parts;
 }
@@ -196,9 +303,18 @@ void Dispatcher::Forward(Mail mail) {
     held_mail_.Append(std::move(mail));
     return;
   }
-  std::vector<Mail> parts = SplitByWorker(std::move(mail));
-  for (size_t number = 0; number < parts.size(); ++number) {
-    if (!parts[number].empty()) workers_[number]->Post(std::move(parts[number]));
+  PostMail(std::move(mail), *routes());
+}
+
+void Dispatcher::PostMail(Mail mail, const Routes& routes) {
+  std::vector<Mail> parts = Split(std::move(mail), routes);
+  for (size_t place = 0; place < parts.size(); ++place) {
+    if (parts[place].empty()) continue;
+    if (place < workers_.size()) {
+      workers_[place]->Post(std::move(parts[place]));
+    } else if (Peer* peer = routes.peers[place - workers_.size()].get()) {
+      peer->Post(parts[place]);
+    }
   }
 }
 

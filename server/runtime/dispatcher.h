@@ -1,17 +1,25 @@
-// The workers, and the routing of batches, jobs and mail to them. Thread-safe.
+// The workers, and the routing of batches, jobs and mail to them and to other nodes.
+// Thread-safe.
 #ifndef STATEHIVE_SERVER_RUNTIME_DISPATCHER_H_
 #define STATEHIVE_SERVER_RUNTIME_DISPATCHER_H_
 
 #include <atomic>
+#include <condition_variable>
 #include <functional>
 #include <memory>
 #include <mutex>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/functional/function_ref.h"
+#include "server/runtime/countdown.h"
+#include "server/runtime/routes.h"
+#include "server/runtime/waiting_room.h"
 #include "server/runtime/worker.h"
 
 namespace statehive {
+
+std::vector<int> AllShards(int shard_count);
 
 class Dispatcher {
  public:
@@ -24,6 +32,18 @@ class Dispatcher {
   int WorkerOfShard(int shard) const { return worker_of_shard_[shard]; }
   Worker& worker(int number) { return *workers_[number]; }
 
+  // A single server's have every shard at its worker, and never change.
+  std::shared_ptr<const Routes> routes() const;
+  // What is under way keeps the routes that it had. What waits for a shard is tried again, for up
+  // to `patience`.
+  void SetRoutes(std::shared_ptr<const Routes> routes, Micros patience);
+  // Routes that leave nothing to other nodes, for what one of them has forwarded.
+  std::shared_ptr<const Routes> LocalRoutes(int64_t version) const;
+  int64_t instance_count() const { return instance_count_; }
+  uint64_t forwarded_commands() const { return forwarded_commands_; }
+  // Ends all waiting for shards.
+  void StopWaiting();
+
   // Calls the batch's `done` whatever happens, perhaps before it returns.
   void Submit(Batch& batch);
   // Whether the batch's size and id are such that it can ever be taken.
@@ -31,33 +51,51 @@ class Dispatcher {
   // Gives every command the same error, and calls `done`.
   static void Refuse(Batch& batch, const absl::Status& error);
 
+  // Reads those shards side by side, wherever they are, and blocks until what it saw is durable.
+  absl::StatusOr<std::vector<ScanResult>> Scan(absl::Span<const int> shards,
+                                               const ScanRequest& request);
+  // UNAVAILABLE unless this node serves the shard. `request` must last until `done` is called.
+  void ScanHere(int shard, const ScanRequest& request, ScanDone done);
+  void PostMail(Mail mail, const Routes& routes);
+
   // These block until what the jobs saw is durable. Jobs of different workers run side by side.
-  absl::Status OnShard(int shard, absl::FunctionRef<void(Worker&, Shard&)> job);
+  absl::Status OnShards(absl::Span<const int> shards, absl::FunctionRef<void(Worker&, Shard&)> job);
   absl::Status OnEveryShard(absl::FunctionRef<void(Worker&, Shard&)> job);
   absl::Status OnEveryWorker(absl::FunctionRef<void(Worker&, int number)> job);
 
   // With the manual clock, mail waits here to be delivered in rounds.
   Mail TakeHeldMail();
   bool holds_mail();
-  std::vector<Mail> SplitByWorker(Mail mail) const;
+  // By place.
+  std::vector<Mail> Split(Mail mail, const Routes& routes) const;
 
  private:
-  absl::Status Admit(const Batch& batch);
+  absl::Status Admit(Batch& batch);
+  void Release(const Batch& batch);
+  size_t PlaceCount(const Routes& routes) const { return workers_.size() + routes.peers.size(); }
+  // Groups the commands by place, and gives where each group ends, after a 0.
+  absl::InlinedVector<uint32_t, 17> Sort(Batch& batch, const Routes& routes) const;
+  void Post(const BatchShare& share, size_t place, const Routes& routes);
   void Finish(const BatchShare& share, const absl::Status& status);
+  void Finish(Batch& batch);
   void Forward(Mail mail);
   absl::Status RunJobs(int count, absl::FunctionRef<int(int)> worker_of,
                        absl::FunctionRef<void(Worker&, int)> job);
 
+  std::atomic<int64_t> instance_count_ = 0;
   const WorkerSetting setting_;
   std::vector<uint8_t> worker_of_shard_;
   std::atomic<size_t> queued_commands_ = 0;
-  std::mutex mutex_;
+  std::atomic<size_t> queued_bytes_ = 0;
+  std::atomic<uint64_t> forwarded_commands_ = 0;
+  std::atomic<Micros> patience_ = 0;
+  WaitingRoom waiting_room_;
+  mutable std::mutex mutex_;
+  std::condition_variable routes_changed_;
+  std::shared_ptr<const Routes> routes_;
   Mail held_mail_;
   std::vector<std::unique_ptr<Worker>> workers_;
 };
-
-// Runs `start`, and waits for the callback that it is given to be called.
-absl::Status Await(absl::FunctionRef<void(Journal::Done)> start);
 
 }  // namespace statehive
 

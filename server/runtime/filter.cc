@@ -10,6 +10,9 @@
 namespace statehive {
 namespace {
 
+// A scan holds its worker for a whole shard, so each row gets far less than a step would.
+constexpr int64_t kWhereBudget = 10'000;
+
 // The public variables, read-only.
 class FilterScope final : public Scope {
  public:
@@ -158,10 +161,17 @@ bool Matcher::Matches(const InstanceView& instance, Micros now) {
       (!filter_.task.empty() && !HasPendingTask(row, filter_.task))) {
     return false;
   }
-  if (!binding.where.has_value()) return true;
+  if (!binding.where.has_value() || !status_.ok()) return status_.ok();
   // It was compiled as an expression without random(), so it writes nothing to the row.
   context_.Begin({row.layout(), const_cast<uint64_t*>(row.words())}, instance.id, now);
-  return binding.where->Test(context_) && !context_.failed();
+  context_.Spend(Environment::kStepBudget - kWhereBudget);
+  const bool matches = binding.where->Test(context_) && !context_.failed();
+  if (context_.budget_left() < 0) {
+    status_ = absl::ResourceExhaustedError(absl::StrCat("for ", Quote(instance.id),
+                                                        ", `where` passed its limit of ",
+                                                        kWhereBudget, " units of work"));
+  }
+  return matches;
 }
 
 }  // namespace statehive

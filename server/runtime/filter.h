@@ -49,9 +49,12 @@ class Matcher {
 
   explicit Matcher(const Filter& filter) : filter_(filter) {}
 
+  const Filter& filter() const { return filter_; }
   // False when no instance of the definition can match.
   bool MayMatch(const Definition& definition) { return Bind(definition).problem.ok(); }
   bool Matches(const InstanceView& instance, Micros now);
+  // Not OK once `where` has run out of its budget. From then on nothing matches.
+  const absl::Status& status() const { return status_; }
   Sieve SieveFor(const Definition& definition);
   // Why no instance of the definition can match, or OK.
   const absl::Status& Problem(const Definition& definition) { return Bind(definition).problem; }
@@ -73,6 +76,7 @@ class Matcher {
   const Binding* last_binding_ = nullptr;
   uint32_t last_definition_ = 0;
   StepContext context_;
+  absl::Status status_;
 };
 
 }  // namespace statehive

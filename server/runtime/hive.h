@@ -9,10 +9,14 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <utility>
 #include <vector>
 
+#include "server/runtime/cluster.h"
 #include "server/runtime/dispatcher.h"
+#include "server/runtime/feed.h"
 #include "server/runtime/manual_driver.h"
+#include "server/runtime/recovery.h"
 #include "server/runtime/store_header.h"
 
 namespace statehive {
@@ -48,27 +52,55 @@ class Hive {
                                     bool validate_only);
   // Version 0 is every version. FAILED_PRECONDITION while an instance uses one.
   absl::Status DeleteDefinition(absl::string_view name, int version);
-  // Calls `read` while no definition is being stored or deleted.
-  void WithStillCatalog(absl::FunctionRef<void()> read);
+  // Every stored definition, and an end of the journal, as they were at one moment.
+  absl::StatusOr<std::pair<std::vector<Part>, Position>> CopyDefinitions();
+
+  // For the cluster. Shards that were taken at that version of the routes are loaded and served.
+  absl::Status TakeShards(absl::Span<const int> shards, int64_t tenure);
+  // Returns once another node could load them quickly.
+  absl::Status GiveUpShards(absl::Span<const int> shards);
 
   const StoreHeader& header() const { return header_; }
   const Clock& clock() const { return clock_; }
   const Catalog& catalog() const { return catalog_; }
+  Catalog& mutable_catalog() { return catalog_; }
+  const RuntimeOptions& options() const { return options_; }
+  Cluster* cluster() const { return cluster_.get(); }  // Null for a single server.
+  Feed& feed() { return feed_; }
   Journal& journal() { return journal_; }
   Dispatcher& dispatcher() { return dispatcher_; }
 
  private:
-  absl::Status Start(Store& store);
-  absl::Status CheckUnused(const std::vector<DefinitionPtr>& versions);
+  // From when on nothing new can refer to a retired definition.
+  struct Retirement {
+    Position position = 0;
+    Micros time = 0;
+  };
 
+  absl::Status StartAlone();
+  absl::Status StartInCluster();
+  absl::Status StartThreads(const Recovered& recovered);
+
+  // These are in hive_definitions.cc, and need catalog_writer_.
+  // Stores what `decide` gives. It is asked again if another node got in between.
+  absl::Status ChangeCatalog(absl::FunctionRef<std::vector<DefinitionPtr>()> decide);
+  absl::StatusOr<int64_t> SyncCatalog();
+  absl::Status SetClosed(const std::vector<int>& ids);
+  absl::Status CheckUnused(absl::string_view name, int version);
+  void AddForgettable(std::vector<DefinitionPtr>& changes);
+
+  Store& store_;
   const RuntimeOptions& options_;
   const StoreHeader header_;
   Clock clock_;
   Catalog catalog_;
   std::mutex catalog_writer_;
+  absl::flat_hash_map<uint32_t, Retirement> retirements_;
   Journal journal_;
+  Feed feed_;
   Dispatcher dispatcher_;
   std::optional<ManualDriver> driver_;
+  std::unique_ptr<Cluster> cluster_;
 };
 
 }  // namespace statehive

@@ -33,6 +33,7 @@ struct RowHandle {
 
 class IdIndex {
  public:
+  static constexpr int kTagBits = 64 - RowHandle::kBits;
   static constexpr size_t kMaxSize = 12'000'000;
 
   void Prefetch(uint64_t hash) const {
@@ -57,6 +58,13 @@ class IdIndex {
       if (Tag(entries_[at]) == tag && is_wanted(RowHandle::FromBits(entries_[at]))) return true;
     }
     return false;
+  }
+  // Gives each row with the top kTagBits of its hash.
+  template <typename Visit>
+  void ForEach(Visit visit) const {
+    for (const uint64_t entry : entries_) {
+      if (entry != kEmpty) visit(static_cast<uint32_t>(Tag(entry)), RowHandle::FromBits(entry));
+    }
   }
   void Insert(uint64_t hash, RowHandle handle);
   void Erase(uint64_t hash, RowHandle handle);

@@ -4,13 +4,13 @@
 #include <chrono>
 #include <utility>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "server/runtime/bytes.h"
 
 namespace statehive {
 namespace {
 
-constexpr uint64_t kRecentBytes = 8 << 20;
 constexpr uint64_t kMaxUnwrittenBytes = 32 << 20;
 // Recovery replays about this much, or twice the size of the checkpoints if that is more.
 constexpr uint64_t kReplayBytes = 64 << 20;
@@ -27,6 +27,8 @@ Micros TimeOfEntry(const JournalEntry& entry) {
   return static_cast<Micros>(ByteReader(*entry.bytes).Word());
 }
 
+std::string CheckpointKey(int shard) { return absl::StrCat(kCheckpointPrefix, shard); }
+
 Journal::Pin::Pin(Journal& journal) : journal_(journal) {
   const std::lock_guard lock(journal_.mutex_);
   entry_ = journal_.pins_.insert(journal_.trimmed());
@@ -42,7 +44,7 @@ Journal::Journal(Store& store, const Clock& clock, Retention retention,
     : store_(store), clock_(clock), retention_(retention), on_failure_(std::move(on_failure)) {}
 
 absl::Status Journal::Start(Position end, std::vector<CheckpointInfo> checkpoints) {
-  durable_ = appended_ = answered_ = end;
+  durable_ = appended_ = written_ = answered_ = end;
   trimmed_ = end;
   checkpoints_ = std::move(checkpoints);
   // A few samples tell the age of what is there closely enough.
@@ -52,7 +54,7 @@ absl::Status Journal::Start(Position end, std::vector<CheckpointInfo> checkpoint
     if (entries->empty()) break;
     const JournalEntry& entry = entries->front();
     if (next == 0) trimmed_ = entry.start;
-    NoteAge(entry);
+    NoteAge(entry.end(), TimeOfEntry(entry));
     next = std::max(entry.end(), std::min(entry.end() + (end - trimmed_) / kAgeSamples, end - 1));
   }
   if (absl::Status trimmed = Trim(); !trimmed.ok()) return trimmed;
@@ -69,10 +71,16 @@ void Journal::Stop() {
   if (thread_.joinable()) thread_.join();
 }
 
+void Journal::Fail(const absl::Status& failure) {
+  const std::lock_guard lock(mutex_);
+  ordered_failure_.Update(failure);
+  has_work_.notify_one();
+}
+
 void Journal::Enqueue(Done done, absl::FunctionRef<void(Group&)> add) {
   std::unique_lock lock(mutex_);
   has_progressed_.wait(lock,
-                       [&] { return appended_ - durable_ < kMaxUnwrittenBytes || !status_.ok(); });
+                       [&] { return appended_ - written_ < kMaxUnwrittenBytes || !status_.ok(); });
   const bool was_idle = waiting_.empty();
   Group lost;
   add(status_.ok() ? waiting_ : lost);
@@ -87,10 +95,10 @@ void Journal::Enqueue(Done done, absl::FunctionRef<void(Group&)> add) {
   if (was_idle) has_work_.notify_one();
 }
 
-Position Journal::Append(Micros time, absl::string_view records, Done done) {
+Ticket Journal::Append(Micros time, absl::string_view records, Done done) {
   auto bytes = std::make_shared<const std::string>(absl::StrCat(
       absl::string_view(reinterpret_cast<const char*>(&time), kEntryHeaderBytes), records));
-  Position end = 0;
+  Ticket end = 0;
   Enqueue(std::move(done), [&](Group& group) {
     group.entries.push_back({appended_, std::move(bytes)});
     end = appended_ = group.entries.back().end();
@@ -110,30 +118,87 @@ void Journal::PutCheckpoint(int shard, Position position, Part part, Done done) 
   });
 }
 
-void Journal::WhenDurable(Position position, Done done) {
+void Journal::WhenDurable(Ticket ticket, Done done) {
   std::unique_lock lock(mutex_);
-  const bool is_durable = position <= answered_ && status_.ok();
+  const bool is_durable = ticket <= answered_ && status_.ok();
   lock.unlock();
   if (is_durable) {
-    done(absl::OkStatus());
+    done(CheckLease());
   } else {
     Enqueue(std::move(done), [](Group&) {});
   }
 }
 
+absl::Status Journal::CheckLease() const {
+  if (shared_ == nullptr || shared_->holds_lease()) return absl::OkStatus();
+  return absl::UnavailableError("this node's lease has run out, so another may have its shards");
+}
+
+Position Journal::PositionAfter(Ticket ticket) {
+  if (shared_ == nullptr) return std::max(ticket, durable());
+  std::unique_lock lock(mutex_);
+  has_progressed_.wait(lock, [&] { return written_ >= ticket || !status_.ok(); });
+  return durable();
+}
+
+void Journal::RaiseDurable(Position end) {
+  {
+    const std::lock_guard lock(mutex_);
+    durable_ = std::max(durable(), end);
+  }
+  has_progressed_.notify_all();
+}
+
+absl::Status Journal::CatchUp() {
+  if (absl::Status ended = status(); !ended.ok() || shared_ == nullptr) return ended;
+  const absl::StatusOr<Position> end = shared_->ReadEnd();
+  if (end.ok() && *end > durable()) RaiseDurable(*end);
+  return end.status();
+}
+
+// Trimming and checkpoints go by the whole journal, and by every shard's checkpoint.
+absl::Status Journal::LookAtOtherServers() {
+  if (shared_ == nullptr || SteadyMicros() < next_look_) return absl::OkStatus();
+  next_look_ = SteadyMicros() + kSecond / 2;
+  const absl::StatusOr<std::vector<PartHead>> heads = shared_->ReadPartHeads(kCheckpointPrefix);
+  if (!heads.ok()) return heads.status();
+  for (const PartHead& head : *heads) {
+    size_t shard = 0;
+    if (absl::SimpleAtoi(head.key.substr(kCheckpointPrefix.size()), &shard) &&
+        shard < checkpoints_.size()) {
+      checkpoints_[shard] = {ByteReader(head.first_bytes).Word(), head.size};
+    }
+  }
+  absl::Status status = CatchUp();
+  if (durable() > std::max(trimmed(), age_marks_.empty() ? too_old_ : age_marks_.back().end)) {
+    NoteAge(durable(), clock_.Now());
+  }
+  return status;
+}
+
 void Journal::Run() {
   Group group;
   for (;;) {
+    absl::Status status;
     {
       std::unique_lock lock(mutex_);
-      answered_ = durable_;
+      answered_ = written_;
       has_work_.wait_for(lock, std::chrono::seconds(1),
-                         [&] { return stopping_ || !waiting_.empty(); });
+                         [&] { return stopping_ || !waiting_.empty() || !ordered_failure_.ok(); });
       if (stopping_ && waiting_.empty()) break;
       std::swap(group, waiting_);
+      status = ordered_failure_;
     }
-    absl::Status status = Write(group);
-    if (status.ok()) status = Trim();
+    if (status.ok()) status = Write(group);
+    if (status.ok()) {
+      // A write shows that the shards were still ours; a read has only the lease to go by.
+      const absl::Status answer = group.entries.empty() ? CheckLease() : absl::OkStatus();
+      for (Done& done : group.callbacks) done(answer);
+      group.callbacks.clear();
+      // A failure here is one more that the next write, or the lease, would show.
+      LookAtOtherServers().IgnoreError();
+      status = Trim();
+    }
     if (!status.ok()) {
       const absl::Status failure = absl::UnavailableError(status.message());
       for (Done& done : group.callbacks) done(failure);
@@ -141,11 +206,9 @@ void Journal::Run() {
       on_failure_(status);
       return;
     }
-    for (Done& done : group.callbacks) done(status);
     group.entries.clear();
     group.parts.clear();
     group.checkpoints.clear();
-    group.callbacks.clear();
   }
   End(absl::UnavailableError("the server is stopping"));
 }
@@ -159,32 +222,39 @@ void Journal::End(const absl::Status& reason) {
   for (Done& done : unwritten.callbacks) done(reason);
 }
 
-absl::Status Journal::Write(const Group& group) {
+absl::Status Journal::Write(Group& group) {
   if (group.entries.empty() && group.parts.empty()) return absl::OkStatus();
   const Micros started = SteadyMicros();
-  if (absl::Status written = store_.Write(group.entries, group.parts); !written.ok())
-    return written;
+  const Ticket last = group.entries.empty() ? written_ : group.entries.back().end();
+  absl::StatusOr<Position> end = last;
+  if (shared_ != nullptr) {
+    end = shared_->Append(group.entries, group.parts);
+  } else if (absl::Status written = store_.Write(group.entries, group.parts); !written.ok()) {
+    end = written;
+  }
+  if (!end.ok()) return end.status();
   for (const auto& [shard, checkpoint] : group.checkpoints) checkpoints_[shard] = checkpoint;
-  for (const JournalEntry& entry : group.entries) NoteAge(entry);
-  const Position end = group.entries.empty() ? durable() : group.entries.back().end();
-  recent_.Write(group.entries, {}).IgnoreError();
-  recent_.Trim(Behind(end, kRecentBytes)).IgnoreError();
+  for (JournalEntry& entry : group.entries) {
+    entry.start += *end - last;
+    NoteAge(entry.end(), TimeOfEntry(entry));
+  }
+  recent_.Add(group.entries);
   {
     const std::lock_guard lock(mutex_);
-    durable_ = end;
+    written_ = last;
+    if (!group.entries.empty()) durable_ = std::max(durable(), *end);
     commit_durations_.Add(SteadyMicros() - started);
   }
   has_progressed_.notify_all();
   return absl::OkStatus();
 }
 
-void Journal::NoteAge(const JournalEntry& entry) {
+void Journal::NoteAge(Position end, Micros time) {
   if (retention_.age == kNever) return;
-  const Micros time = TimeOfEntry(entry);
   if (age_marks_.empty() || time / kSecond > age_marks_.back().time / kSecond) {
-    age_marks_.push_back({entry.end(), time});
+    age_marks_.push_back({end, time});
   } else {
-    age_marks_.back() = {entry.end(), std::max(time, age_marks_.back().time)};
+    age_marks_.back() = {end, std::max(time, age_marks_.back().time)};
   }
 }
 
@@ -225,14 +295,23 @@ absl::StatusOr<std::vector<JournalEntry>> Journal::Read(Position from, size_t ma
   const Position end = durable();
   if (absl::Status ended = status(); !ended.ok()) return ended;
   if (from >= end) return std::vector<JournalEntry>();
-  for (Store* source : {static_cast<Store*>(&recent_), &store_}) {
-    absl::StatusOr<std::vector<JournalEntry>> entries = source->ReadJournal(from, max_bytes);
-    if (!entries.ok()) return entries;
-    if (entries->empty() || entries->front().start > from) continue;
-    std::erase_if(*entries, [&](const JournalEntry& entry) { return entry.end() > end; });
-    return entries;
+  std::vector<JournalEntry> entries = recent_.Read(from, max_bytes);
+  std::unique_lock fetching(fetching_, std::defer_lock);
+  if (entries.empty() && from + RecentEntries::kBytes > end) {
+    fetching.lock();
+    entries = recent_.Read(from, max_bytes);
   }
-  return absl::OutOfRangeError("that part of the history is past --retention");
+  if (entries.empty()) {
+    absl::StatusOr<std::vector<JournalEntry>> stored = store_.ReadJournal(from, max_bytes);
+    if (!stored.ok()) return stored;
+    if (stored->empty() || stored->front().start > from) {
+      return absl::OutOfRangeError("that part of the history is past --retention");
+    }
+    entries = *std::move(stored);
+  }
+  std::erase_if(entries, [&](const JournalEntry& entry) { return entry.end() > end; });
+  if (fetching.owns_lock()) recent_.Add(entries);
+  return entries;
 }
 
 void Journal::WaitPast(Position position, Micros timeout) {
@@ -244,11 +323,6 @@ void Journal::WaitPast(Position position, Micros timeout) {
 absl::Status Journal::status() const {
   const std::lock_guard lock(mutex_);
   return status_;
-}
-
-Position Journal::appended() const {
-  const std::lock_guard lock(mutex_);
-  return appended_;
 }
 
 LatencyHistogram Journal::commit_durations() const {

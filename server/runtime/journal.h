@@ -1,6 +1,9 @@
 // The one ordered log of every worker's commits. Its thread writes all that is waiting in one
 // synced write while the workers go on stepping, then runs the callbacks in order.
 //
+// On a shared store, other servers' entries come between this one's, so where an entry lies is
+// known only once it is written. Until then it has a Ticket.
+//
 // Once a write has failed, or after Stop, every callback gets UNAVAILABLE. Thread-safe.
 #ifndef STATEHIVE_SERVER_RUNTIME_JOURNAL_H_
 #define STATEHIVE_SERVER_RUNTIME_JOURNAL_H_
@@ -18,14 +21,22 @@
 #include "absl/functional/any_invocable.h"
 #include "server/runtime/clock.h"
 #include "server/runtime/options.h"
+#include "server/runtime/recent_entries.h"
 #include "server/runtime/stats.h"
-#include "server/store/memory_store.h"
+#include "server/store/store.h"
 
 namespace statehive {
 
 // An entry is the time of its commit, in this many bytes, and then records.
 inline constexpr size_t kEntryHeaderBytes = 8;
 Micros TimeOfEntry(const JournalEntry& entry);
+
+// Counts the bytes that this server has appended. Without a shared store it is a Position.
+using Ticket = uint64_t;
+
+inline constexpr absl::string_view kCheckpointPrefix = "checkpoint/";
+// The part's bytes are a position, a time, and records.
+std::string CheckpointKey(int shard);
 
 struct CheckpointInfo {
   Position position = 0;  // It holds all that entries before this one did to its shard.
@@ -58,12 +69,20 @@ class Journal {
   // Writes what is waiting first.
   void Stop();
 
-  // Gives the entry's end. It blocks while the store is far behind.
-  Position Append(Micros time, absl::string_view records, Done done);
+  // Ends the journal as a failed write would.
+  void Fail(const absl::Status& failure);
+
+  // It blocks while the store is far behind.
+  Ticket Append(Micros time, absl::string_view records, Done done);
   void PutParts(std::vector<Part> parts, Done done);
   void PutCheckpoint(int shard, Position position, Part part, Done done);
   // May call `done` before it returns.
-  void WhenDurable(Position position, Done done);
+  void WhenDurable(Ticket ticket, Done done);
+  // A position after that entry, and before any that the caller appends later. On a shared store
+  // it waits for the entry to be written.
+  Position PositionAfter(Ticket ticket);
+  // Brings durable() up to what other servers have written.
+  absl::Status CatchUp();
 
   // Only entries that are durable. OUT_OF_RANGE when the one at `from` is gone.
   absl::StatusOr<std::vector<JournalEntry>> Read(Position from, size_t max_bytes);
@@ -71,7 +90,6 @@ class Journal {
   void WaitPast(Position position, Micros timeout);
 
   absl::Status status() const;
-  Position appended() const;
   Position durable() const { return durable_.load(); }
   // What ends at or before this is past retention, even if the store still has it.
   Position trimmed() const { return trimmed_.load(); }
@@ -96,25 +114,33 @@ class Journal {
   // Queues `done` behind what `add` puts in the waiting group.
   void Enqueue(Done done, absl::FunctionRef<void(Group&)> add);
   void Run();
-  absl::Status Write(const Group& group);
-  void NoteAge(const JournalEntry& entry);
+  absl::Status Write(Group& group);
+  void RaiseDurable(Position end);
+  absl::Status LookAtOtherServers();
+  // OK if what this server holds in memory is the truth.
+  absl::Status CheckLease() const;
+  void NoteAge(Position end, Micros time);
   absl::Status Trim();
   void End(const absl::Status& reason);
 
   Store& store_;
+  SharedStore* const shared_ = store_.shared();
   const Clock& clock_;
   const Retention retention_;
   const std::function<void(const absl::Status&)> on_failure_;
-  MemoryStore recent_;  // So that watchers who keep up never reach the store.
+  RecentEntries recent_;
+  std::mutex fetching_;  // So that watchers share what is read of other servers' entries.
 
   mutable std::mutex mutex_;
   std::condition_variable has_work_;
   std::condition_variable has_progressed_;
   Group waiting_;
-  Position appended_ = 0;
-  Position answered_ = 0;  // The callbacks of entries up to here have returned.
+  Ticket appended_ = 0;
+  Ticket written_ = 0;
+  Ticket answered_ = 0;  // The callbacks of entries up to here have returned.
   bool stopping_ = false;
   absl::Status status_;
+  absl::Status ordered_failure_;
   std::multiset<Position> pins_;
   LatencyHistogram commit_durations_;
 
@@ -126,6 +152,7 @@ class Journal {
   std::vector<CheckpointInfo> checkpoints_;
   std::deque<AgeMark> age_marks_;
   Position too_old_ = 0;
+  Micros next_look_ = 0;
   std::thread thread_;
 };
 

@@ -75,7 +75,7 @@ absl::Status ManualDriver::DeliverMail() {
     if (mail.empty()) break;
     std::ranges::sort(mail.letters, {},
                       [](const Letter& letter) { return std::tie(letter.route, letter.number); });
-    std::vector<Mail> parts = dispatcher_.SplitByWorker(std::move(mail));
+    std::vector<Mail> parts = dispatcher_.Split(std::move(mail), *dispatcher_.routes());
     absl::Status delivered = dispatcher_.OnEveryWorker(
         [&](Worker& worker, int number) { worker.Receive(parts[number]); });
     if (!delivered.ok()) return delivered;

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,6 +16,9 @@
 #include "server/machine/trail.h"
 
 namespace statehive {
+
+class Cluster;
+class Hive;
 
 inline constexpr int kMaxShards = 256;
 
@@ -42,12 +46,15 @@ struct RuntimeOptions {
   Micros dedup_window = 600 * kSecond;
   size_t dedup_bytes = size_t{1} << 30;
   size_t max_queued_commands = 1'000'000;
+  int64_t max_instances = 100'000'000;
   NodeRegistry nodes;
   // Gets the reasoning behind each step, a line at a time, on the worker threads.
   std::function<void(absl::string_view line)> explain;
   Trail* trail = nullptr;  // With `explain` and one thread: gathers what the steps reach.
   // Told when the store has failed, and with OK when the runtime serves again.
   std::function<void(const absl::Status&)> on_health_change;
+  // Needed with a shared store. It is called for each hive, which is as yet empty and stopped.
+  std::function<std::unique_ptr<Cluster>(Hive&)> make_cluster;
 };
 
 }  // namespace statehive

@@ -20,15 +20,10 @@ size_t BytesOf(const Message& message) {
 // With no letter, it only says how far the numbers have got.
 void WriteLetterRecord(ByteWriter& out, Route route, uint64_t number, const Letter* letter) {
   const size_t begin = BeginRecord(out, RecordKind::kLetter);
-  out.Varint(route.from_shard);
-  out.Varint(route.to_shard);
-  out.Varint(number);
   if (letter != nullptr) {
-    out.Byte(letter->is_return ? 1 : 0);
-    out.Text(letter->sender);
-    out.Text(letter->message.to.string());
-    out.Text(letter->message.name.string());
-    out.Data(letter->message.data);
+    WriteLetter(out, *letter);
+  } else {
+    WriteReceipt(out, {route, number});
   }
   EndRecord(out, begin);
 }
@@ -42,6 +37,38 @@ void WriteDeliveryRecord(ByteWriter& out, Route route, uint64_t number) {
 }
 
 }  // namespace
+
+void WriteReceipt(ByteWriter& out, const Receipt& receipt) {
+  out.Varint(receipt.route.from_shard);
+  out.Varint(receipt.route.to_shard);
+  out.Varint(receipt.number);
+}
+
+Receipt ReadReceipt(ByteReader& in, int shard_count) {
+  return {{in.Below(shard_count), in.Below(shard_count)}, in.Varint()};
+}
+
+void WriteLetter(ByteWriter& out, const Letter& letter) {
+  WriteReceipt(out, {letter.route, letter.number});
+  out.Byte(letter.is_return ? 1 : 0);
+  out.Text(letter.sender);
+  out.Text(letter.message.to.string());
+  out.Text(letter.message.name.string());
+  out.Data(letter.message.data);
+}
+
+Letter ReadLetter(ByteReader& in, int shard_count) {
+  const Receipt head = ReadReceipt(in, shard_count);
+  const bool is_return = in.Byte() != 0;
+  Letter letter{head.route,
+                head.number,
+                std::string(in.Text()),
+                {Value::String(in.Text()), Value::String(in.Text()), in.Data()},
+                is_return};
+  if (ShardOfHash(HashId(letter.message.to.string()), shard_count) != head.route.to_shard)
+    in.Reject();
+  return letter;
+}
 
 void Mail::Append(Mail other) {
   std::ranges::move(other.letters, std::back_inserter(letters));
@@ -80,8 +107,9 @@ void Outbox::Send(int from_shard, absl::string_view sender, const Message& messa
 }
 
 bool Outbox::Accept(const Letter& letter, ByteWriter& journal) {
-  outgoing_.receipts.push_back({letter.route, letter.number});
   uint64_t& delivered = delivered_[letter.route];
+  if (letter.number > delivered + 1) return false;
+  outgoing_.receipts.push_back({letter.route, letter.number});
   if (letter.number <= delivered) return false;
   delivered = letter.number;
   WriteDeliveryRecord(journal, letter.route, letter.number);
@@ -89,7 +117,9 @@ bool Outbox::Accept(const Letter& letter, ByteWriter& journal) {
 }
 
 void Outbox::Acknowledge(const Receipt& receipt) {
-  std::deque<Letter>& letters = channels_[receipt.route].unacknowledged;
+  const auto channel = channels_.find(receipt.route);
+  if (channel == channels_.end()) return;
+  std::deque<Letter>& letters = channel->second.unacknowledged;
   for (; !letters.empty() && letters.front().number <= receipt.number; letters.pop_front()) {
     const size_t bytes = BytesOf(letters.front().message);
     bytes_ -= bytes;
@@ -101,22 +131,16 @@ void Outbox::Acknowledge(const Receipt& receipt) {
 
 bool Outbox::Restore(const Record& record) {
   ByteReader in(record.body);
-  const int own_shard = in.Below(shard_count_);
-  const int other_shard = in.Below(shard_count_);
-  const uint64_t number = in.Varint();
+  const auto [route, number] = ReadReceipt(in, shard_count_);
   if (record.kind == RecordKind::kDelivery) {
-    delivered_[{other_shard, own_shard}] = number;
+    delivered_[{route.to_shard, route.from_shard}] = number;
     return in.ok();
   }
-  const Route route{own_shard, other_shard};
   channels_[route].last_number = number;
   if (in.empty()) return in.ok();
-  const bool is_return = in.Byte() != 0;
-  Keep({route,
-        number,
-        std::string(in.Text()),
-        {Value::String(in.Text()), Value::String(in.Text()), in.Data()},
-        is_return});
+  in = ByteReader(record.body);
+  Letter letter = ReadLetter(in, shard_count_);
+  if (in.ok()) Keep(std::move(letter));
   return in.ok();
 }
 
@@ -127,9 +151,27 @@ std::vector<Receipt> Outbox::Deliveries() const {
   return receipts;
 }
 
-void Outbox::ResendAll() {
+void Outbox::Resend(int shard) {
   for (const auto& [route, channel] : channels_) {
+    if (route.from_shard != shard) continue;
     std::ranges::copy(channel.unacknowledged, std::back_inserter(outgoing_.letters));
+  }
+}
+
+void Outbox::ResendStalled(absl::FunctionRef<bool(int shard)> is_served) {
+  for (auto& [route, channel] : channels_) {
+    if (channel.unacknowledged.empty() || !is_served(route.from_shard)) continue;
+    const uint64_t first = channel.unacknowledged.front().number;
+    if (std::exchange(channel.awaited, first) != first) continue;
+    std::ranges::copy(channel.unacknowledged, std::back_inserter(outgoing_.letters));
+  }
+}
+
+void Outbox::Forget(int shard) {
+  for (int other = 0; other < shard_count_; ++other) {
+    Acknowledge({{shard, other}, UINT64_MAX});
+    channels_.erase({shard, other});
+    delivered_.erase({other, shard});
   }
 }
 

@@ -14,6 +14,7 @@
 
 #include "absl/container/btree_map.h"
 #include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "server/runtime/records.h"
 
@@ -39,6 +40,11 @@ struct Receipt {
   uint64_t number = 0;  // This one, and all before it.
 };
 
+void WriteReceipt(ByteWriter& out, const Receipt& receipt);
+Receipt ReadReceipt(ByteReader& in, int shard_count);
+void WriteLetter(ByteWriter& out, const Letter& letter);
+Letter ReadLetter(ByteReader& in, int shard_count);
+
 struct Mail {
   bool empty() const { return letters.empty() && receipts.empty(); }
   void Append(Mail other);
@@ -55,7 +61,7 @@ class Outbox {
   absl::Status CheckRoom(absl::string_view sender, absl::Span<const Message> messages) const;
   void Send(int from_shard, absl::string_view sender, const Message& message, bool is_return,
             ByteWriter& journal);
-  // Gives false for a letter that has been delivered before.
+  // Gives false for a letter that has been delivered before, or that follows one which was lost.
   bool Accept(const Letter& letter, ByteWriter& journal);
   void Acknowledge(const Receipt& receipt);
   // What to pass on once the records written so far are durable.
@@ -65,14 +71,18 @@ class Outbox {
   bool Restore(const Record& record);
   // What this outbox has delivered, as receipts that recovery hands to the senders.
   std::vector<Receipt> Deliveries() const;
-  // Queues every letter that has no receipt.
-  void ResendAll();
+  // Queues every letter of the shard that has no receipt.
+  void Resend(int shard);
+  // Does so wherever no receipt has come since the last call, for mail between nodes can be lost.
+  void ResendStalled(absl::FunctionRef<bool(int shard)> is_served);
+  void Forget(int shard);
   void WriteCheckpoint(int shard, ByteWriter& out) const;
 
  private:
   struct Channel {
     uint64_t last_number = 0;
     std::deque<Letter> unacknowledged;
+    uint64_t awaited = 0;  // The first of those, when ResendStalled last looked.
   };
 
   void Keep(Letter letter);

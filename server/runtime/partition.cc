@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "server/expr/text.h"
 
@@ -12,6 +13,7 @@ namespace {
 // A timer later than this was not merely waiting for a tick: the host was down or suspended.
 constexpr Micros kDowntime = 2 * kSecond;
 constexpr int kMaxTimersAtOneInstant = 1000;
+constexpr size_t kMaxBytesOfDueTimers = 128 << 20;
 
 uint64_t AlarmKey(const RowRef& ref) {
   return static_cast<uint64_t>(ref.shard->number()) << RowHandle::kBits | ref.handle.bits();
@@ -20,15 +22,24 @@ uint64_t AlarmKey(const RowRef& ref) {
 }  // namespace
 
 Partition::Partition(const RuntimeOptions& options, const Clock& clock, int first_shard,
-                     int end_shard, int shard_count)
+                     int end_shard, int shard_count, std::atomic<int64_t>& instance_count)
     : options_(options),
       clock_(clock),
       first_shard_(first_shard),
       shard_count_(shard_count),
+      instance_count_(instance_count),
       outbox_(shard_count) {
   shards_.reserve(end_shard - first_shard);
   for (int number = first_shard; number < end_shard; ++number) shards_.emplace_back(number);
   stepper_.set_explainer(options.explain, options.trail);
+}
+
+absl::Status Partition::CheckRoomForAnInstance() const {
+  if (instance_count_.load(std::memory_order_relaxed) < options_.max_instances)
+    return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      absl::StrCat("the server has its limit of ", options_.max_instances,
+                   " instances; delete some, or raise --max-instances"));
 }
 
 Stepper& Partition::BeginDraft(const Definition& definition, absl::string_view id) {
@@ -88,12 +99,14 @@ RowRef Partition::KeepDraft(uint64_t hash, const DefinitionPtr& definition,
     ref.shard->Remove(*replaced);
   } else {
     Record(ref, stepper_.context().before(), nullptr);
+    instance_count_.fetch_add(1, std::memory_order_relaxed);
   }
   Schedule(ref);
   return ref;
 }
 
 void Partition::Remove(const RowRef& ref) {
+  instance_count_.fetch_sub(1, std::memory_order_relaxed);
   ref.shard->RaiseFloor(ref.row());
   SetAwake(ref, false);
   ref.shard->Remove(ref);
@@ -115,11 +128,11 @@ void Partition::Schedule(const RowRef& ref) {
   }
 }
 
-Micros Partition::StepTimeOf(Micros deadline) {
+Micros Partition::StepTimeOf(Micros deadline, const Shard& shard) {
   if (clock_.manual()) return deadline;
   // A step at its deadline keeps a cycle from drifting, but after downtime it would replay every
   // round that was missed.
-  if (deadline < clock_.start_time()) return now_;
+  if (deadline < shard.served_since) return now_;
   schedule_stats_.timer_lateness.Add(now_ - deadline);
   return now_ - deadline > kDowntime ? now_ : deadline;
 }
@@ -135,10 +148,11 @@ bool Partition::FireTimers(const RowRef& ref, Micros limit) {
   Micros instant = kNever;
   int at_instant = 0;
   Micros time = 0;
+  const size_t bytes_before = journal_.size();
   for (Micros deadline = ref.row().next_deadline(); deadline <= limit;
        deadline = ref.row().next_deadline()) {
     at_instant = std::exchange(instant, deadline) == deadline ? at_instant + 1 : 0;
-    time = std::max({time, StepTimeOf(deadline), ref.row().transition_time()});
+    time = std::max({time, StepTimeOf(deadline, *ref.shard), ref.row().transition_time()});
     Publish(ref, time);
     const int timer = ref.row().armed(0).timer;
     if (options_.explain) {
@@ -149,6 +163,10 @@ bool Partition::FireTimers(const RowRef& ref, Micros limit) {
       stepper_.Fail(absl::ResourceExhaustedError(absl::StrCat(
           "timers with no delay fired more than ", kMaxTimersAtOneInstant,
           " times in a row; they loop through ", Quote(ref.row().layout().TimerKey(timer)))));
+    } else if (journal_.size() - bytes_before > kMaxBytesOfDueTimers) {
+      stepper_.Fail(absl::ResourceExhaustedError(
+          absl::StrCat("the timers that were due together wrote more than the limit of ",
+                       kMaxBytesOfDueTimers, " bytes")));
     }
     ConcludeUnattended();
     Keep(ref);
@@ -243,7 +261,7 @@ bool Partition::has_senders() const {
 }
 
 void Partition::Deliver(const Letter& letter) {
-  if (!outbox_.Accept(letter, journal_)) return;
+  if (!shard(letter.route.to_shard).served || !outbox_.Accept(letter, journal_)) return;
   const absl::string_view receiver = letter.message.to.string();
   const std::optional<RowRef> ref = Open(HashId(receiver), receiver);
   if (letter.is_return) {
@@ -299,6 +317,7 @@ void Partition::Restore(uint64_t hash, const DefinitionPtr& definition, absl::st
 void Partition::ResetAlarms() {
   wheel_.Clear();
   for (Shard& shard : shards_) {
+    if (!shard.served) continue;
     shard.ForEachRow([&](const RowRef& ref) {
       const Micros deadline = ref.table->alarm(ref.handle.row) = ref.row().next_deadline();
       if (deadline != kNever) wheel_.Add({deadline, AlarmKey(ref)});
@@ -306,9 +325,23 @@ void Partition::ResetAlarms() {
   }
 }
 
-void Partition::FinishRecovery() {
-  for (Shard& shard : shards_) shard.ForEachRow([&](const RowRef& ref) { Schedule(ref); });
-  outbox_.ResendAll();
+void Partition::Serve(Shard& shard, int64_t tenure) {
+  AdvanceNow(clock_.Now());
+  shard.served = true;
+  shard.served_since = now_;
+  shard.tenure = tenure;
+  instance_count_ += static_cast<int64_t>(shard.size());
+  shard.ForEachRow([&](const RowRef& ref) { Schedule(ref); });
+  outbox_.Resend(shard.number());
+}
+
+void Partition::Drop(Shard& shard) {
+  instance_count_ -= static_cast<int64_t>(shard.size());
+  for (const std::unique_ptr<Table>& table : shard.tables()) {
+    if (table != nullptr) awake_count_ -= table->awake.size();
+  }
+  outbox_.Forget(shard.number());
+  shard = Shard(shard.number());
 }
 
 void Partition::Tidy(const Catalog& catalog) {
@@ -318,17 +351,23 @@ void Partition::Tidy(const Catalog& catalog) {
     rows += shard.size();
   }
   if (wheel_.size() > 2 * rows) ResetAlarms();
-  // Counts stay while any version has the name, so that a metric does not step back.
+  absl::flat_hash_set<const DefinitionStats*> in_use;
+  for (const Shard& shard : shards_) {
+    for (const std::unique_ptr<Table>& table : shard.tables()) {
+      if (table != nullptr) in_use.insert(&table->stats());
+    }
+  }
   absl::erase_if(definition_stats_, [&](const auto& entry) {
-    const Definition& definition = *entry.second->definition;
-    return catalog.FindById(definition.id)->machine == nullptr &&
-           catalog.List(definition.name).empty() &&
-           std::ranges::none_of(shards_, [&](const Shard& shard) {
-             return std::ranges::any_of(shard.tables(), [&](const auto& table) {
-               return table != nullptr && &table->stats() == entry.second.get();
-             });
-           });
+    const DefinitionStats& stats = *entry.second;
+    const DefinitionPtr current = catalog.FindById(entry.first);
+    if (in_use.contains(&stats) || (current != nullptr && current->machine != nullptr))
+      return false;
+    stats_of_deleted_versions_[stats.definition->name].Add(stats);
+    return true;
   });
+  // Counts stay while any version has the name, so that a metric does not step back.
+  absl::erase_if(stats_of_deleted_versions_,
+                 [&](const auto& entry) { return catalog.List(entry.first).empty(); });
 }
 
 }  // namespace statehive

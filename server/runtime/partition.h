@@ -9,8 +9,10 @@
 #ifndef STATEHIVE_SERVER_RUNTIME_PARTITION_H_
 #define STATEHIVE_SERVER_RUNTIME_PARTITION_H_
 
+#include <atomic>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "absl/container/btree_map.h"
@@ -25,9 +27,10 @@ namespace statehive {
 
 class Partition {
  public:
-  // It holds the shards numbered [first_shard, end_shard) of `shard_count`.
+  // It holds the shards numbered [first_shard, end_shard) of `shard_count`, and serves none yet.
+  // `instance_count` is that of all partitions.
   Partition(const RuntimeOptions& options, const Clock& clock, int first_shard, int end_shard,
-            int shard_count);
+            int shard_count, std::atomic<int64_t>& instance_count);
 
   int shard_count() const { return shard_count_; }
   std::vector<Shard>& shards() { return shards_; }
@@ -38,6 +41,9 @@ class Partition {
   // The records that the next commit will hold.
   ByteWriter& journal() { return journal_; }
   Outbox& outbox() { return outbox_; }
+  int64_t last_step_work() const {
+    return Environment::kStepBudget - stepper_.context().budget_left();
+  }
 
   // Finds an instance, with its due timers fired and all that ticks did to it recorded.
   std::optional<RowRef> Open(uint64_t hash, absl::string_view id) {
@@ -50,6 +56,7 @@ class Partition {
   }
 
   Stepper& Begin(const RowRef& ref) { return Begin(ref, now_); }
+  absl::Status CheckRoomForAnInstance() const;
   // Starts a step on a clear row that is in no table, for a creation or a migration.
   Stepper& BeginDraft(const Definition& definition, absl::string_view id);
   // As Stepper::Conclude, with the limits that only the runtime knows.
@@ -79,13 +86,18 @@ class Partition {
 
   // For recovery: puts a row in place of any with its id, and records nothing.
   void Restore(uint64_t hash, const DefinitionPtr& definition, absl::string_view id, RowView row);
-  // Sets the alarms, wakes whatever can tick, and sends again what has no receipt.
-  void FinishRecovery();
+  // Once it is loaded: sets its alarms, wakes whatever can tick, and sends what has no receipt.
+  void Serve(Shard& shard, int64_t tenure);
+  // Empties a shard that is to be another node's.
+  void Drop(Shard& shard);
   // Frees what deleted instances and definitions have left behind.
   void Tidy(const Catalog& catalog);
 
   const absl::btree_map<uint32_t, std::unique_ptr<DefinitionStats>>& definition_stats() const {
     return definition_stats_;
+  }
+  const absl::btree_map<std::string, NamedStats>& stats_of_deleted_versions() const {
+    return stats_of_deleted_versions_;
   }
   ScheduleStats& schedule_stats() { return schedule_stats_; }
 
@@ -101,7 +113,7 @@ class Partition {
   void TickRow(const RowRef& ref, double dt_seconds, bool publish);
   // Gives false when one of them deleted the instance.
   bool FireTimers(const RowRef& ref, Micros limit);
-  Micros StepTimeOf(Micros deadline);
+  Micros StepTimeOf(Micros deadline, const Shard& shard);
   std::optional<double> TickSecondsAt(Micros time) const;
   void Schedule(const RowRef& ref);
   void SetAwake(const RowRef& ref, bool awake) {
@@ -115,6 +127,8 @@ class Partition {
   const Clock& clock_;
   const int first_shard_;
   const int shard_count_;
+  std::atomic<int64_t>& instance_count_;
+  absl::btree_map<std::string, NamedStats> stats_of_deleted_versions_;
   // Before the shards, whose tables refer to them.
   absl::btree_map<uint32_t, std::unique_ptr<DefinitionStats>> definition_stats_;
   std::vector<Shard> shards_;

@@ -17,7 +17,8 @@ struct InstancePage {
   std::vector<InstanceSnapshot> instances;  // By id, though pages are not in order of id.
   std::string next_token;                   // Empty after the last page.
 };
-// A page may hold fewer than `size`, when instances are large.
+// A page may hold fewer than `size`, when instances are large. A token is good for ever, on any
+// node.
 absl::StatusOr<InstancePage> ListInstances(Hive& hive, const Filter& filter, size_t size,
                                            absl::string_view token);
 
@@ -32,10 +33,8 @@ absl::StatusOr<InstanceCount> CountInstances(Hive& hive, const Filter& filter);
 absl::Status Broadcast(Hive& hive, const Filter& filter, const Command& command, bool dry_run,
                        absl::FunctionRef<bool(const Batch&)> on_batch);
 
-// For a job: visits the matching rows from `from` on, in order of handle, until `visit` gives
-// false.
-void ForEachMatch(Worker& worker, Shard& shard, const Filter& filter, RowHandle from,
-                  absl::FunctionRef<bool(const RowRef&)> visit);
+// The shards in which a match can be.
+std::vector<int> ShardsFor(const Filter& filter, int shard_count);
 
 }  // namespace statehive
 

@@ -99,6 +99,29 @@ void WriteStateRecord(ByteWriter& out, const InstanceView& instance, Micros time
   EndRecord(out, BeginInstanceRecord(out, RecordKind::kState, instance, time));
 }
 
+void WriteSnapshot(ByteWriter& out, const InstanceView& instance) {
+  WriteStateRecord(out, instance, instance.row.transition_time());
+  const Layout& layout = instance.row.layout();
+  for (int slot = layout.transient_slot; slot < layout.variables.size(); ++slot) {
+    out.Data(instance.row.variable(slot));
+  }
+}
+
+InstanceSnapshot ReadSnapshot(ByteReader& in, DefinitionCache& definitions) {
+  ByteReader record(ReadRecord(in).body);
+  InstanceSnapshot snapshot{std::string(record.Text()), definitions.Find(record.Varint())};
+  if (snapshot.definition != nullptr) {
+    const Layout& layout = snapshot.definition->layout();
+    const MutableRow row = snapshot.row.Reset(layout);
+    ReadRow(record, row, static_cast<Micros>(record.Word(kTimeBytes)));
+    for (int slot = layout.transient_slot; slot < layout.variables.size(); ++slot) {
+      row.values()[slot] = in.Data();
+    }
+  }
+  if (snapshot.definition == nullptr || !record.ok()) in.Reject();
+  return snapshot;
+}
+
 void WriteChangeRecord(ByteWriter& out, const InstanceView& after, Micros time, RowView before,
                        const Definition* old_definition, const StepSummary& step) {
   const size_t begin = BeginInstanceRecord(
@@ -138,7 +161,7 @@ bool StoredChange::ReadState(const Record& record, DefinitionCache& definitions)
   ByteReader in(record.body);
   deleted = record.kind == RecordKind::kDeletion;
   id = in.Text();
-  definition = definitions.Find(in.Varint());
+  definition = definitions.Find(in.Varint()).get();
   time = static_cast<Micros>(in.Word(kTimeBytes));
   if (definition == nullptr || id.empty() || id.size() > kMaxIdBytes) return false;
   ReadRow(in, after_row.Reset(definition->layout()), time);
@@ -189,7 +212,7 @@ bool StoredChange::ReadStep(DefinitionCache& definitions) {
   ByteReader in(unread_);
   const uint8_t flags = in.Byte();
   if (!ReadCause(in, flags)) return false;
-  old_definition = (flags & kWasMigrated) != 0 ? definitions.Find(in.Varint()) : definition;
+  old_definition = (flags & kWasMigrated) != 0 ? definitions.Find(in.Varint()).get() : definition;
   if (old_definition == nullptr) return false;
   const MutableRow before = before_row.Reset(old_definition->layout());
   if ((flags & kWasMigrated) != 0) {

@@ -55,6 +55,19 @@ struct InstanceView {
 
 void WriteStateRecord(ByteWriter& out, const InstanceView& instance, Micros time);
 
+// A copy of an instance, which may leave its worker.
+struct InstanceSnapshot {
+  InstanceView view() const { return {id, definition.get(), row.view()}; }
+
+  std::string id;
+  DefinitionPtr definition;
+  OwnedRow row;
+};
+
+// A state record, and then the transient variables too. It is never stored.
+void WriteSnapshot(ByteWriter& out, const InstanceView& instance);
+InstanceSnapshot ReadSnapshot(ByteReader& in, DefinitionCache& definitions);
+
 // What a step did, beyond what comparing its rows would tell.
 struct StepSummary {
   static StepSummary Of(const Stepper& stepper) {

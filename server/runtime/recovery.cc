@@ -1,12 +1,12 @@
 #include "server/runtime/recovery.h"
 
 #include <algorithm>
+#include <deque>
 #include <optional>
 
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "server/expr/text.h"
-#include "server/runtime/checkpoint.h"
+#include "server/runtime/store_header.h"
 
 namespace statehive {
 namespace {
@@ -18,81 +18,46 @@ absl::Status Damage(absl::string_view where) {
       absl::StrCat("the store is damaged ", where, "; restore it from a backup"));
 }
 
-class Recovery {
+// Applies records to the shards that one worker is loading.
+class ShardLoader {
  public:
-  Recovery(const Catalog& catalog, Dispatcher& dispatcher)
-      : catalog_(catalog), dispatcher_(dispatcher), definitions_(catalog) {
-    result_.checkpoints.resize(dispatcher.shard_count());
+  ShardLoader(Worker& worker, const Catalog& catalog)
+      : worker_(worker),
+        partition_(worker.partition()),
+        catalog_(catalog),
+        definitions_(catalog),
+        news_from_(partition_.shard_count(), kNotLoading) {}
+
+  // `records` are of the shard's checkpoint, which may be empty.
+  void LoadCheckpoint(int shard, Position position, absl::string_view records) {
+    news_from_[shard] = position;
+    if (!ApplyRecords(records, [&](int other) { return other == shard; })) {
+      problem_.Update(Damage(absl::StrCat("in ", CheckpointKey(shard))));
+    }
   }
 
-  absl::Status LoadCheckpoint(absl::string_view key, absl::string_view bytes) {
-    int shard = 0;
-    ByteReader in(bytes);
-    const Position position = in.Word();
-    NoteTime(static_cast<Micros>(in.Word()));
-    if (!in.ok() || !absl::SimpleAtoi(key.substr(kCheckpointPrefix.size()), &shard) || shard < 0 ||
-        shard >= dispatcher_.shard_count()) {
-      return Damage(absl::StrCat("in ", Quote(key)));
+  void Replay(const JournalEntry& entry) {
+    const auto is_news = [&](int shard) { return entry.start >= news_from_[shard]; };
+    if (!ApplyRecords(absl::string_view(*entry.bytes).substr(kEntryHeaderBytes), is_news)) {
+      problem_.Update(Damage(absl::StrCat("at byte ", entry.start, " of its journal")));
     }
-    result_.checkpoints[shard] = {position, bytes.size()};
-    result_.end = std::max(result_.end, position);
-    if (ApplyRecords(in, UINT64_MAX)) return absl::OkStatus();
-    return problem_.ok() ? Damage(absl::StrCat("in ", key)) : problem_;
   }
 
-  absl::Status Replay(Store& store) {
-    Position next = std::ranges::min(result_.checkpoints, {}, &CheckpointInfo::position).position;
-    for (;;) {
-      const absl::StatusOr<std::vector<JournalEntry>> entries =
-          store.ReadJournal(next, kReplayReadBytes);
-      if (!entries.ok()) return entries.status();
-      if (entries->empty()) break;
-      for (const JournalEntry& entry : *entries) {
-        ByteReader in(*entry.bytes);
-        NoteTime(static_cast<Micros>(in.Word()));
-        if (entry.start != next || !ApplyRecords(in, entry.start)) {
-          return problem_.ok() ? Damage(absl::StrCat("at byte ", next, " of its journal"))
-                               : problem_;
-        }
-        next = entry.end();
-      }
-    }
-    if (next < result_.end) {
-      return Damage(
-          absl::StrCat("at byte ", next, " of its journal, which should go on to ", result_.end));
-    }
-    result_.end = next;
-    return absl::OkStatus();
-  }
-
-  Recovered Finish() {
-    for (int number = 0; number < dispatcher_.worker_count(); ++number) {
-      for (const Receipt& receipt : dispatcher_.worker(number).partition().outbox().Deliveries()) {
-        WorkerOf(receipt.route.from_shard).partition().outbox().Acknowledge(receipt);
-      }
-    }
-    for (int number = 0; number < dispatcher_.worker_count(); ++number) {
-      dispatcher_.worker(number).partition().FinishRecovery();
-    }
-    return std::move(result_);
-  }
+  const absl::Status& problem() const { return problem_; }
 
  private:
-  void NoteTime(Micros time) { result_.latest_time = std::max(result_.latest_time, time); }
-  Worker& WorkerOf(int shard) { return dispatcher_.worker(dispatcher_.WorkerOfShard(shard)); }
+  static constexpr Position kNotLoading = UINT64_MAX;
 
-  // Applies those that their shard's checkpoint, if it is after `position`, does not hold already.
-  bool ApplyRecords(ByteReader& in, Position position) {
-    const auto is_news = [&](int shard) { return position >= result_.checkpoints[shard].position; };
-    while (!in.empty()) {
+  bool ApplyRecords(absl::string_view records, const auto& is_news) {
+    for (ByteReader in(records); problem_.ok() && !in.empty();) {
       const Record record = ReadRecord(in);
       if (!in.ok() || !Apply(record, is_news)) return false;
     }
-    return in.ok();
+    return true;
   }
 
-  bool Apply(const Record& record, absl::FunctionRef<bool(int)> is_news) {
-    const int shard_count = dispatcher_.shard_count();
+  bool Apply(const Record& record, const auto& is_news) {
+    const int shard_count = partition_.shard_count();
     switch (record.kind) {
       case RecordKind::kState:
       case RecordKind::kChange:
@@ -102,30 +67,30 @@ class Recovery {
         const int shard = ShardOfHash(hash, shard_count);
         if (!is_news(shard)) return true;
         return record.kind == RecordKind::kRequest
-                   ? WorkerOf(shard).runner().requests().Restore(shard, record)
-                   : RestoreInstance(WorkerOf(shard).partition(), hash, record);
+                   ? worker_.runner().requests().Restore(shard, record)
+                   : RestoreInstance(partition_, hash, record);
+      }
+      case RecordKind::kDelivery: {
+        // It stands in for the receipt, which is not stored.
+        ByteReader in(record.body);
+        const auto [reversed, number] = ReadReceipt(in, shard_count);
+        if (in.ok() && is_news(reversed.to_shard)) {
+          partition_.outbox().Acknowledge({{reversed.to_shard, reversed.from_shard}, number});
+        }
+        [[fallthrough]];
       }
       case RecordKind::kLetter:
-      case RecordKind::kDelivery:
       case RecordKind::kShardTotals: {
         ByteReader in(record.body);
         const int shard = in.Below(shard_count);
         if (!in.ok() || !is_news(shard)) return in.ok();
-        Partition& partition = WorkerOf(shard).partition();
-        if (record.kind != RecordKind::kShardTotals) return partition.outbox().Restore(record);
-        partition.shard(shard).floor = static_cast<int64_t>(in.Varint());
+        if (record.kind != RecordKind::kShardTotals) return partition_.outbox().Restore(record);
+        partition_.shard(shard).floor = static_cast<int64_t>(in.Varint());
         return in.ok();
       }
       case RecordKind::kBatch:
-        for (int number = 0; number < dispatcher_.worker_count(); ++number) {
-          const auto is_wanted = [&](int shard) {
-            return shard < shard_count && dispatcher_.WorkerOfShard(shard) == number &&
-                   is_news(shard);
-          };
-          if (!dispatcher_.worker(number).runner().batches().Restore(record, is_wanted))
-            return false;
-        }
-        return true;
+        return worker_.runner().batches().Restore(
+            record, [&](int shard) { return shard < shard_count && is_news(shard); });
     }
     return false;
   }
@@ -162,27 +127,119 @@ class Recovery {
     return true;
   }
 
+  Worker& worker_;
+  Partition& partition_;
   const Catalog& catalog_;
-  Dispatcher& dispatcher_;
   DefinitionCache definitions_;
+  std::vector<Position> news_from_;  // By shard: its checkpoint holds what is before this.
   StoredChange change_;
   const Definition* live_for_ = nullptr;
   DefinitionPtr live_;  // The same version as this program lays it out.
   absl::Status problem_;
-  Recovered result_;
+};
+
+class Recovery {
+ public:
+  Recovery(Store& store, const Catalog& catalog, Dispatcher& dispatcher, OnWorkers on_workers)
+      : store_(store), dispatcher_(dispatcher), on_workers_(on_workers) {
+    result.checkpoints.resize(dispatcher.shard_count());
+    for (int number = 0; number < dispatcher.worker_count(); ++number) {
+      loaders_.emplace_back(dispatcher.worker(number), catalog);
+    }
+  }
+
+  // In rounds, each of one checkpoint for every worker that has any left.
+  absl::Status LoadCheckpoints(std::vector<int> shards) {
+    while (!shards.empty()) {
+      std::vector<std::optional<std::pair<int, std::string>>> round(loaders_.size());
+      absl::Status status;
+      std::erase_if(shards, [&](int shard) {
+        auto& turn = round[dispatcher_.WorkerOfShard(shard)];
+        if (turn.has_value()) return false;
+        status.Update(ReadCheckpoint(shard, turn.emplace(shard, "").second));
+        return true;
+      });
+      if (!status.ok()) return status;
+      status = OnLoaders([&](ShardLoader& loader, int number) {
+        if (!round[number].has_value()) return;
+        const auto& [shard, records] = *round[number];
+        loader.LoadCheckpoint(shard, result.checkpoints[shard].position, records);
+      });
+      if (!status.ok()) return status;
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Replay(Position next) {
+    // A shared journal may grow faster than it can be read, but no more of it is for these shards.
+    absl::StatusOr<Position> end = UINT64_MAX;
+    if (store_.shared() != nullptr) end = store_.shared()->ReadEnd();
+    if (!end.ok()) return end.status();
+    while (next < *end) {
+      const absl::StatusOr<std::vector<JournalEntry>> entries =
+          store_.ReadJournal(next, kReplayReadBytes);
+      if (!entries.ok()) return entries.status();
+      if (entries->empty()) break;
+      for (const JournalEntry& entry : *entries) {
+        if (entry.start != next || entry.bytes->size() < kEntryHeaderBytes) {
+          return Damage(absl::StrCat("at byte ", next, " of its journal"));
+        }
+        NoteTime(TimeOfEntry(entry));
+        next = entry.end();
+      }
+      absl::Status replayed = OnLoaders([&](ShardLoader& loader, int) {
+        for (const JournalEntry& entry : *entries) loader.Replay(entry);
+      });
+      if (!replayed.ok()) return replayed;
+    }
+    if (next < result.end) {
+      return Damage(
+          absl::StrCat("at byte ", next, " of its journal, which should go on to ", result.end));
+    }
+    result.end = next;
+    return absl::OkStatus();
+  }
+
+  Recovered result;
+
+ private:
+  void NoteTime(Micros time) { result.latest_time = std::max(result.latest_time, time); }
+
+  absl::Status OnLoaders(absl::FunctionRef<void(ShardLoader&, int)> job) {
+    absl::Status status = on_workers_([&](Worker&, int number) { job(loaders_[number], number); });
+    for (const ShardLoader& loader : loaders_) status.Update(loader.problem());
+    return status;
+  }
+
+  absl::Status ReadCheckpoint(int shard, std::string& records) {
+    const absl::StatusOr<std::optional<std::string>> bytes = ReadPart(store_, CheckpointKey(shard));
+    if (!bytes.ok() || !bytes->has_value()) return bytes.status();
+    ByteReader in(**bytes);
+    result.checkpoints[shard] = {in.Word(), (*bytes)->size()};
+    result.end = std::max(result.end, result.checkpoints[shard].position);
+    NoteTime(static_cast<Micros>(in.Word()));
+    records = std::string(in.rest());
+    return in.ok() ? absl::OkStatus() : Damage(absl::StrCat("in ", CheckpointKey(shard)));
+  }
+
+  Store& store_;
+  Dispatcher& dispatcher_;
+  OnWorkers on_workers_;
+  std::deque<ShardLoader> loaders_;  // By worker.
 };
 
 }  // namespace
 
-absl::StatusOr<Recovered> Recover(Store& store, const Catalog& catalog, Dispatcher& dispatcher) {
-  Recovery recovery(catalog, dispatcher);
-  absl::Status status =
-      store.ReadParts(kCheckpointPrefix, [&](absl::string_view key, absl::string_view bytes) {
-        return recovery.LoadCheckpoint(key, bytes);
-      });
-  if (status.ok()) status = recovery.Replay(store);
+absl::StatusOr<Recovered> Recover(Store& store, const Catalog& catalog, Dispatcher& dispatcher,
+                                  absl::Span<const int> shards, OnWorkers on_workers) {
+  Recovery recovery(store, catalog, dispatcher, on_workers);
+  absl::Status status = recovery.LoadCheckpoints({shards.begin(), shards.end()});
+  Position oldest = UINT64_MAX;
+  for (const int shard : shards)
+    oldest = std::min(oldest, recovery.result.checkpoints[shard].position);
+  if (status.ok()) status = recovery.Replay(oldest);
   if (!status.ok()) return status;
-  return recovery.Finish();
+  return std::move(recovery.result);
 }
 
 }  // namespace statehive

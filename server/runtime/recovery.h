@@ -1,4 +1,4 @@
-// Rebuilds every shard from its checkpoint and the journal after it. It steps nothing: records
+// Rebuilds shards from their checkpoints and the journal after those. It steps nothing: records
 // hold rows, so no action runs twice and no result depends on today's engines.
 #ifndef STATEHIVE_SERVER_RUNTIME_RECOVERY_H_
 #define STATEHIVE_SERVER_RUNTIME_RECOVERY_H_
@@ -16,8 +16,13 @@ struct Recovered {
   std::vector<CheckpointInfo> checkpoints;  // By shard.
 };
 
-// The workers must not have started. DATA_LOSS says where the store is damaged.
-absl::StatusOr<Recovered> Recover(Store& store, const Catalog& catalog, Dispatcher& dispatcher);
+// Calls a function for each worker, on a thread that has the use of it, and waits for them all.
+using OnWorkers = absl::FunctionRef<absl::Status(absl::FunctionRef<void(Worker&, int number)>)>;
+
+// The shards must be empty, and are not yet served afterwards. The workers go on with their other
+// shards between one piece of the work and the next. DATA_LOSS says where the store is damaged.
+absl::StatusOr<Recovered> Recover(Store& store, const Catalog& catalog, Dispatcher& dispatcher,
+                                  absl::Span<const int> shards, OnWorkers on_workers);
 
 }  // namespace statehive
 

@@ -38,6 +38,11 @@ class Shard {
 
   int number() const { return number_; }
   size_t size() const { return index_.size(); }
+  const IdIndex& index() const { return index_; }
+
+  // A shard that went away and came back is refused to older routes. Otherwise a stream's batch
+  // could be taken here after an earlier one was turned away.
+  bool Serves(int64_t routes_version) const { return served && tenure <= routes_version; }
 
   std::optional<RowRef> Find(uint64_t hash, absl::string_view id) {
     // Filled in place: copying an optional that was just written stalls the processor.
@@ -85,6 +90,10 @@ class Shard {
 
   // No revision or task id of an instance that was deleted here is above this.
   int64_t floor = 0;
+  // False while it is being loaded, or another node has it. Then nothing reads or steps its rows.
+  bool served = false;
+  Micros served_since = 0;
+  int64_t tenure = 0;  // The version of the routes at which this node took it.
 
  private:
   int number_;

@@ -76,4 +76,29 @@ void DefinitionStats::CountLeafMoves(absl::Span<const Effect> effects) {
   arrive();
 }
 
+void NamedStats::AddCounts(const auto& other) {
+  for (size_t outcome = 0; outcome < events.size(); ++outcome)
+    events[outcome] += other.events[outcome];
+  faults += other.faults;
+  deferred_steps += other.deferred_steps;
+  undelivered_sends += other.undelivered_sends;
+}
+
+void NamedStats::Add(const DefinitionStats& stats) {
+  const SymbolTable& paths = stats.definition->layout().paths;
+  stats.ForEachTransition(
+      [&](int from, int to, uint64_t count) { transitions[{paths[from], paths[to]}] += count; });
+  for (int state = 1; state < paths.size(); ++state) {
+    const StateHistogram& stays = stats.time_in_state[state];
+    if (stays.counts != StateHistogram().counts) time_in_state[paths[state]].Merge(stays);
+  }
+  AddCounts(stats);
+}
+
+void NamedStats::Add(const NamedStats& other) {
+  for (const auto& [pair, count] : other.transitions) transitions[pair] += count;
+  for (const auto& [state, stays] : other.time_in_state) time_in_state[state].Merge(stays);
+  AddCounts(other);
+}
+
 }  // namespace statehive

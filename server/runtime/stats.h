@@ -6,9 +6,11 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <string>
 #include <utility>
 #include <vector>
 
+#include "absl/container/btree_map.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/types/span.h"
 #include "server/machine/step_context.h"
@@ -86,6 +88,22 @@ class DefinitionStats {
   size_t state_count_;
   std::vector<uint64_t> dense_transitions_;  // For few states, a count for every pair.
   absl::flat_hash_map<std::pair<int, int>, uint64_t> sparse_transitions_;
+};
+
+// The same by name, so that versions can be added up.
+struct NamedStats {
+  void Add(const DefinitionStats& stats);
+  void Add(const NamedStats& other);
+
+  absl::btree_map<std::pair<std::string, std::string>, uint64_t> transitions;
+  absl::btree_map<std::string, StateHistogram> time_in_state;
+  std::array<uint64_t, 5> events{};  // By Outcome.
+  uint64_t faults = 0;
+  uint64_t deferred_steps = 0;
+  uint64_t undelivered_sends = 0;
+
+ private:
+  void AddCounts(const auto& other);
 };
 
 struct ScheduleStats {

@@ -24,7 +24,6 @@ Part StoreHeader::ToPart() const {
   out.Word(store_id);
   out.Varint(shard_count);
   out.Text(kIdHashName);
-  out.Varint(times_opened);
   return {std::string(kKey), out.ToString()};
 }
 
@@ -36,13 +35,33 @@ absl::StatusOr<StoreHeader> StoreHeader::Decode(absl::string_view bytes) {
                                                       "format ",
                                                       kFormatVersion, ", so upgrade the server"));
   }
-  StoreHeader header{in.Word(), in.Below(kMaxShards + 1)};
+  const StoreHeader header{in.Word(), in.Below(kMaxShards + 1)};
   const bool hash_is_known = in.Text() == kIdHashName;
-  header.times_opened = in.Varint();
   if (!in.ok() || !hash_is_known || header.shard_count == 0) {
     return absl::DataLossError("the store's header is damaged");
   }
   return header;
+}
+
+absl::StatusOr<std::optional<std::string>> ReadPart(Store& store, absl::string_view key) {
+  std::optional<std::string> found;
+  // Of all the keys that begin with it, it comes first.
+  absl::Status read = store.ReadParts(key, [&](absl::string_view first, absl::string_view bytes) {
+    if (first == key) found = std::string(bytes);
+    return absl::AlreadyExistsError("");
+  });
+  if (!read.ok() && !absl::IsAlreadyExists(read)) return read;
+  return found;
+}
+
+absl::StatusOr<std::vector<Part>> ReadAllParts(Store& store, absl::string_view prefix) {
+  std::vector<Part> parts;
+  absl::Status read = store.ReadParts(prefix, [&](absl::string_view key, absl::string_view bytes) {
+    parts.push_back({std::string(key), std::string(bytes)});
+    return absl::OkStatus();
+  });
+  if (!read.ok()) return read;
+  return parts;
 }
 
 absl::StatusOr<bool> IsEmpty(Store& store) {
@@ -56,14 +75,9 @@ absl::StatusOr<bool> IsEmpty(Store& store) {
 }
 
 absl::StatusOr<StoreHeader> ReadHeader(Store& store, int shard_count_if_new) {
-  std::optional<absl::StatusOr<StoreHeader>> found;
-  absl::Status read =
-      store.ReadParts(StoreHeader::kKey, [&](absl::string_view, absl::string_view bytes) {
-        found = StoreHeader::Decode(bytes);
-        return absl::OkStatus();
-      });
-  if (!read.ok()) return read;
-  if (found.has_value()) return *found;
+  const absl::StatusOr<std::optional<std::string>> found = ReadPart(store, StoreHeader::kKey);
+  if (!found.ok()) return found.status();
+  if (found->has_value()) return StoreHeader::Decode(**found);
   const absl::StatusOr<bool> empty = IsEmpty(store);
   if (!empty.ok()) return empty.status();
   if (*empty) return StoreHeader::Make(shard_count_if_new);

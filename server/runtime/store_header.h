@@ -3,6 +3,9 @@
 #define STATEHIVE_SERVER_RUNTIME_STORE_HEADER_H_
 
 #include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "server/store/store.h"
@@ -23,9 +26,10 @@ struct StoreHeader {
 
   uint64_t store_id = 0;  // Tells the resume tokens of one store from those of another.
   int shard_count = 0;
-  uint64_t times_opened = 0;
 };
 
+absl::StatusOr<std::optional<std::string>> ReadPart(Store& store, absl::string_view key);
+absl::StatusOr<std::vector<Part>> ReadAllParts(Store& store, absl::string_view prefix);
 absl::StatusOr<bool> IsEmpty(Store& store);
 // A new header if the store is empty.
 absl::StatusOr<StoreHeader> ReadHeader(Store& store, int shard_count_if_new);

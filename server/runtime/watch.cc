@@ -36,14 +36,15 @@ Watch::Watch(std::shared_ptr<Hive> hive, WatchSpec spec)
     : hive_(std::move(hive)),
       spec_(std::move(spec)),
       matcher_(spec_.filter),
-      definitions_(hive_->catalog()) {}
+      definitions_(hive_->catalog()),
+      subscription_(hive_->feed(), spec_.filter.ids) {}
 
 absl::StatusOr<std::unique_ptr<Watch>> Watch::Start(std::shared_ptr<Hive> hive, WatchSpec spec) {
   if (spec.filter.no_transition_for != 0) {
     return absl::InvalidArgumentError(
         "a watch cannot use no_transition_for, since time passing is no change; list with it");
   }
-  if (absl::Status ended = hive->journal().status(); !ended.ok()) return ended;
+  if (absl::Status ended = hive->journal().CatchUp(); !ended.ok()) return ended;
   spec.filter.for_watch = true;
   if (absl::Status checked = spec.filter.Check(hive->catalog()); !checked.ok()) return checked;
   auto watch = std::make_unique<Watch>(std::move(hive), std::move(spec));
@@ -53,11 +54,12 @@ absl::StatusOr<std::unique_ptr<Watch>> Watch::Start(std::shared_ptr<Hive> hive, 
 
 absl::Status Watch::Seek() {
   Journal& journal = hive_->journal();
-  position_ = journal.durable();
-  if (spec_.stop_when_caught_up) stop_at_ = position_;
+  position_ = first_end_ = journal.durable();
   if (spec_.start == WatchSpec::Start::kToken) return SeekToken();
-  if (spec_.start == WatchSpec::Start::kWithCurrent)
+  if (spec_.start == WatchSpec::Start::kWithCurrent) {
     skip_before_.resize(hive_->header().shard_count);
+    unread_shards_ = ShardsFor(spec_.filter, hive_->header().shard_count);
+  }
   return spec_.start == WatchSpec::Start::kOldest ? SeekOldest() : absl::OkStatus();
 }
 
@@ -92,7 +94,6 @@ absl::Status Watch::SeekToken() {
   const bool is_of_this_store = in.Word() == hive_->header().store_id;
   position_ = in.Varint();
   while (!in.empty()) skip_before_.push_back(position_ + in.Varint());
-  next_shard_ = skip_before_.size();
   Journal& journal = hive_->journal();
   if (!is_of_this_store || position_ > journal.durable() ||
       (!skip_before_.empty() && std::ssize(skip_before_) != hive_->header().shard_count)) {
@@ -110,8 +111,18 @@ absl::StatusOr<bool> Watch::Read(Reader& reader) {
     if (absl::Status read = ReadCurrent(reader); !read.ok()) return read;
     return false;
   }
-  const Position end = std::min(stop_at_, hive_->journal().durable());
-  if (absl::Status read = ReadChanges(reader, end); !read.ok()) return read;
+  Position end = spec_.stop_when_caught_up ? first_end_ : hive_->journal().durable();
+  bool has_excerpt = !unread_excerpt_.empty();
+  if (!has_excerpt && !spec_.stop_when_caught_up && position_ >= first_end_) {
+    if (std::optional<Feed::Excerpt> taken = subscription_.Take(position_)) {
+      excerpt_ = *std::move(taken);
+      unread_excerpt_ = excerpt_.changes;
+      has_excerpt = true;
+    }
+  }
+  if (has_excerpt) end = excerpt_.end;
+  absl::Status read = has_excerpt ? ReadExcerpt(reader) : ReadChanges(reader, end);
+  if (!read.ok()) return read;
   if (!skip_before_.empty() && position_ >= std::ranges::max(skip_before_)) skip_before_.clear();
   return position_ >= end;
 }
@@ -119,17 +130,13 @@ absl::StatusOr<bool> Watch::Read(Reader& reader) {
 absl::Status Watch::ReadCurrent(Reader& reader) {
   while (reading_current()) {
     if (unread_current_.empty()) {
-      current_.Clear();
-      const size_t shard = next_shard_++;
-      absl::Status copied = hive_->dispatcher().OnShard(shard, [&](Worker& worker, Shard& scanned) {
-        ForEachMatch(worker, scanned, spec_.filter, {}, [&](const RowRef& ref) {
-          WriteStateRecord(current_, ref.view(), worker.partition().now());
-          return true;
-        });
-        skip_before_[shard] = worker.Commit();
-      });
-      if (!copied.ok()) return copied;
-      unread_current_ = current_.view();
+      const int shard = unread_shards_.back();
+      absl::StatusOr<std::vector<ScanResult>> copy =
+          hive_->dispatcher().Scan({shard}, {ScanRequest::Kind::kStates, &spec_.filter});
+      if (!copy.ok()) return copy.status();
+      unread_shards_.pop_back();
+      skip_before_[shard] = copy->front().position;
+      unread_current_ = current_ = std::move(copy->front().bytes);
       continue;
     }
     ByteReader in(unread_current_);
@@ -163,14 +170,37 @@ absl::Status Watch::ReadChanges(Reader& reader, Position end) {
   return absl::OkStatus();
 }
 
+absl::Status Watch::ReadExcerpt(Reader& reader) {
+  for (ByteReader in(unread_excerpt_); !in.empty();) {
+    const Position start = in.Varint();
+    const size_t left = in.rest().size();
+    const Record record = ReadRecord(in);
+    unread_excerpt_ = in.rest();
+    if (start < position_) continue;
+    position_ = start;
+    const absl::StatusOr<bool> wants_more = Offer(record, reader);
+    if (!wants_more.ok()) return wants_more.status();
+    position_ += left - in.rest().size();
+    if (!*wants_more && !in.empty()) return absl::OkStatus();
+  }
+  position_ = std::max(position_, excerpt_.end);
+  return hive_->journal().status();
+}
+
 absl::StatusOr<bool> Watch::Offer(const Record& record, Reader& reader) {
   if (!record.is_change()) return true;
   ByteReader head(record.body);
   const absl::string_view id = head.Text();
   if (!spec_.filter.MatchesId(id)) return true;
-  const Definition* definition = definitions_.Find(head.Varint());
-  if (definition != nullptr && !spec_.filter.definition.empty() &&
-      definition->name != spec_.filter.definition) {
+  const uint64_t definition_id = head.Varint();
+  const Definition* definition = definitions_.Find(definition_id).get();
+  if (definition == nullptr) {
+    if (definition_id >= hive_->catalog().NextId() && hive_->cluster() != nullptr) {
+      return absl::UnavailableError("this node cannot read the newest definitions just now");
+    }
+    // A store may hold on to some of what was trimmed, after its layout is forgotten.
+    if (definition_id < hive_->catalog().NextId()) return true;
+  } else if (!spec_.filter.definition.empty() && definition->name != spec_.filter.definition) {
     return true;
   }
   if (!skip_before_.empty() &&
@@ -183,6 +213,7 @@ absl::StatusOr<bool> Watch::Offer(const Record& record, Reader& reader) {
   }
   const bool matched = matcher_.Matches(change_.before(), change_.time);
   const bool matches = !change_.deleted && matcher_.Matches(change_.after(), change_.time);
+  if (!matcher_.status().ok()) return matcher_.status();
   if (!matched && !matches) return true;
   if (spec_.skip_variable_only && matched == matches && ChangedOnlyVariables(change_)) return true;
   told_a_change_ = true;

@@ -39,7 +39,7 @@ class Watch {
 
   // Reads a bounded amount without waiting for more. Gives whether the watch has caught up.
   absl::StatusOr<bool> Read(Reader& reader);
-  void WaitForMore(Micros timeout) { hive_->journal().WaitPast(position_, timeout); }
+  void WaitForMore(Micros timeout) { subscription_.Wait(position_, timeout); }
   // Resumes right after what has been read. Empty while current instances are still to come.
   std::string Token() const;
 
@@ -49,11 +49,10 @@ class Watch {
   absl::Status SeekToken();
   absl::Status ReadCurrent(Reader& reader);
   absl::Status ReadChanges(Reader& reader, Position end);
+  absl::Status ReadExcerpt(Reader& reader);
   // `record` is the one at `position_`.
   absl::StatusOr<bool> Offer(const Record& record, Reader& reader);
-  bool reading_current() const {
-    return next_shard_ < skip_before_.size() || !unread_current_.empty();
-  }
+  bool reading_current() const { return !unread_shards_.empty() || !unread_current_.empty(); }
 
   const std::shared_ptr<Hive> hive_;
   const WatchSpec spec_;
@@ -61,12 +60,15 @@ class Watch {
   DefinitionCache definitions_;
   StoredChange change_;
   Position position_ = 0;
-  Position stop_at_ = UINT64_MAX;
+  Position first_end_ = 0;  // What was durable when the watch began.
+  Feed::Subscription subscription_;
+  Feed::Excerpt excerpt_;
+  absl::string_view unread_excerpt_;
   bool told_a_change_ = false;
   // By shard: where its current instances were read, and so where its news begins.
   std::vector<Position> skip_before_;
-  size_t next_shard_ = 0;
-  ByteWriter current_;
+  std::vector<int> unread_shards_;
+  std::string current_;
   absl::string_view unread_current_;
 };
 

@@ -5,6 +5,7 @@
 #include <iterator>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "server/runtime/checkpoint.h"
 
 namespace statehive {
@@ -12,8 +13,18 @@ namespace {
 
 constexpr size_t kCommitBytes = 128 << 10;
 constexpr size_t kLettersInASlice = 1000;
-constexpr Micros kLongestWait = kSecond;
+constexpr Micros kResendPeriod = kSecond / 2;
+constexpr Micros kLongestWait = kResendPeriod;
 constexpr Micros kTidyPeriod = 5 * kSecond;
+constexpr Micros kLongestUncommitted = 20 * kMillisecond;
+// This bounds the queue in work, whatever a command costs, so an overload ends when its cause does.
+constexpr Micros kMaxQueueTime = kSecond;
+
+absl::Status Overloaded() {
+  return absl::ResourceExhaustedError(
+      absl::StrCat("the server is overloaded: this waited past the limit of ",
+                   FormatDuration(kMaxQueueTime), ", and was not applied; try again shortly"));
+}
 
 absl::Status Stopped() {
   return absl::UnavailableError("the server is stopping, or reloading its store");
@@ -23,16 +34,22 @@ absl::Status Stopped() {
 
 Worker::Worker(const WorkerSetting& setting, int first_shard, int end_shard)
     : setting_(setting),
-      partition_(setting.options, setting.clock, first_shard, end_shard, setting.shard_count),
+      partition_(setting.options, setting.clock, first_shard, end_shard, setting.shard_count,
+                 setting.instance_count),
       runner_(partition_, setting.catalog, setting.options),
-      scheduler_(partition_, setting.clock) {}
+      scheduler_(partition_, setting.clock),
+      checkpoint_positions_(setting.shard_count) {}
 
-void Worker::Start(const std::vector<CheckpointInfo>& checkpoints) {
-  for (const CheckpointInfo& checkpoint : checkpoints) {
-    checkpoint_positions_.push_back(checkpoint.position);
-  }
-  partition_.AdvanceNow(setting_.clock.Now());
-  thread_ = std::thread([this] { Run(); });
+void Worker::Serve(int shard, int64_t tenure, Position checkpoint) {
+  checkpoint_positions_[shard] = checkpoint;
+  partition_.Serve(partition_.shard(shard), tenure);
+}
+
+void Worker::GiveUp(Shard& shard) {
+  partition_.PublishAll(shard);
+  StoreCheckpoint(shard, [](const absl::Status&) {});
+  runner_.requests().Forget(shard.number());
+  partition_.Drop(shard);
 }
 
 void Worker::Stop() {
@@ -98,6 +115,7 @@ void Worker::Run() {
     // Answers should not wait behind a tick.
     if (!stepped_shares_.empty()) Commit();
     next_work = setting_.clock.manual() ? kNever : scheduler_.RunSlice();
+    ResendIfDue();
     Commit();
     CheckpointIfDue();
     TidyIfDue();
@@ -111,15 +129,30 @@ void Worker::RunShares() {
   const bool manual = setting_.clock.manual();
   if (!manual) partition_.AdvanceNow(setting_.clock.Now());
   Micros slice_end = partition_.now() + Scheduler::kSlice;
-  for (const BatchShare& share : shares_) {
-    runner_.Run(share);
-    stepped_shares_.push_back(share);
-    if (partition_.journal().size() >= kCommitBytes) Commit();
-    if (manual) continue;
+  const auto take_turn = [&] {
+    if (manual) return;
     partition_.AdvanceNow(setting_.clock.Now());
-    if (partition_.now() < slice_end) continue;
+    if (partition_.now() < slice_end) return;
     scheduler_.RunSlice();
     slice_end = setting_.clock.Now() + Scheduler::kSlice;
+  };
+  Micros commit_by = SteadyMicros() + kLongestUncommitted;
+  for (const BatchShare& share : shares_) {
+    const Micros steady = SteadyMicros();
+    if (steady - share.posted > kMaxQueueTime && !share.batch->queue_even_if_full) {
+      setting_.finish_share(share, Overloaded());
+      continue;
+    }
+    if (steady >= commit_by) {
+      // Under load a round is long, and neither answers nor scrapes should wait for its end.
+      while (!jobs_.empty() && SteadyMicros() < steady + Scheduler::kSlice) RunJob();
+      Commit();
+      commit_by = steady + kLongestUncommitted;
+    }
+    runner_.Run(share, take_turn);
+    stepped_shares_.push_back(share);
+    if (partition_.journal().size() >= kCommitBytes) Commit();
+    take_turn();
   }
   shares_.clear();
 }
@@ -142,13 +175,11 @@ void Worker::RunJob() {
   finished_jobs_.push_back(std::move(next.done));
 }
 
-Position Worker::Commit(bool even_if_empty) {
+void Worker::Commit(bool even_if_empty) {
   ByteWriter& records = partition_.journal();
   const bool appends = even_if_empty || records.size() > 0;
   Mail mail = partition_.outbox().TakeOutgoing();
-  if (!appends && stepped_shares_.empty() && finished_jobs_.empty() && mail.empty()) {
-    return std::max(last_commit_, setting_.journal.durable());
-  }
+  if (!appends && stepped_shares_.empty() && finished_jobs_.empty() && mail.empty()) return;
   Journal::Done done =
       [&setting = setting_, mail = std::move(mail), shares = std::exchange(stepped_shares_, {}),
        jobs = std::exchange(finished_jobs_, {})](const absl::Status& status) mutable {
@@ -162,7 +193,25 @@ Position Worker::Commit(bool even_if_empty) {
   } else {
     setting_.journal.WhenDurable(last_commit_, std::move(done));
   }
-  return std::max(last_commit_, setting_.journal.durable());
+}
+
+Position Worker::CommitAndLocate() {
+  Commit();
+  return setting_.journal.PositionAfter(last_commit_);
+}
+
+Part Worker::Checkpoint(Shard& shard) {
+  Commit();  // It syncs while the checkpoint is made.
+  Part checkpoint = MakeCheckpoint(partition_, runner_, shard);
+  SetCheckpointPosition(checkpoint, CommitAndLocate());
+  return checkpoint;
+}
+
+void Worker::StoreCheckpoint(Shard& shard, Journal::Done done) {
+  Part checkpoint = Checkpoint(shard);
+  const Position position = ByteReader(checkpoint.bytes).Word();
+  checkpoint_positions_[shard.number()] = position;
+  setting_.journal.PutCheckpoint(shard.number(), position, std::move(checkpoint), std::move(done));
 }
 
 // One shard at a time, so that neither this thread nor the journal's is held up for long.
@@ -170,18 +219,20 @@ void Worker::CheckpointIfDue() {
   const Position target = setting_.journal.checkpoint_target();
   if (target == 0 || checkpoint_under_way_) return;
   for (Shard& shard : partition_.shards()) {
-    Position& position = checkpoint_positions_[shard.number()];
-    if (position >= target) continue;
-    position = Commit();
+    if (!shard.served || checkpoint_positions_[shard.number()] >= target) continue;
     checkpoint_under_way_ = true;
-    setting_.journal.PutCheckpoint(shard.number(), position,
-                                   MakeCheckpoint(partition_, runner_, shard, position),
-                                   [this](const absl::Status& status) {
-                                     checkpoint_under_way_ = !status.ok();
-                                     Enqueue([&] { nudged_ = true; });
-                                   });
+    StoreCheckpoint(shard, [this](const absl::Status&) {
+      checkpoint_under_way_ = !setting_.journal.status().ok();
+      Enqueue([&] { nudged_ = true; });
+    });
     return;
   }
+}
+
+void Worker::ResendIfDue() {
+  if (!setting_.options.make_cluster || partition_.now() < next_resend_) return;
+  next_resend_ = partition_.now() + kResendPeriod;
+  partition_.outbox().ResendStalled([&](int shard) { return partition_.shard(shard).served; });
 }
 
 void Worker::TidyIfDue() {

@@ -25,6 +25,7 @@ struct WorkerSetting {
   const Catalog& catalog;
   Journal& journal;
   int shard_count = 0;
+  std::atomic<int64_t>& instance_count;
   // Both are called once what they carry is durable, or can no longer become so.
   std::function<void(const BatchShare&, const absl::Status&)> finish_share;
   std::function<void(Mail)> forward_mail;
@@ -37,7 +38,9 @@ class Worker {
   Worker(const WorkerSetting& setting, int first_shard, int end_shard);
   ~Worker() { Stop(); }
 
-  void Start(const std::vector<CheckpointInfo>& checkpoints);
+  void Start() {
+    thread_ = std::thread([this] { Run(); });
+  }
   // Finishes what is waiting. What is posted later gets UNAVAILABLE.
   void Stop();
 
@@ -51,8 +54,14 @@ class Worker {
   CommandRunner& runner() { return runner_; }
   Scheduler& scheduler() { return scheduler_; }
   void Receive(const Mail& mail);
-  // Gives a position that is after every record so far, and before every later one.
-  Position Commit(bool even_if_empty = false);
+  void Commit(bool even_if_empty = false);
+  // Commits, and gives a position that is after every record so far, and before every later one.
+  Position CommitAndLocate();
+  Part Checkpoint(Shard& shard);
+  // Begins to serve a shard that has been loaded, from a checkpoint at that position.
+  void Serve(int shard, int64_t tenure, Position checkpoint);
+  // Stops serving a shard, and hands the journal a checkpoint of it.
+  void GiveUp(Shard& shard);
 
  private:
   struct QueuedJob {
@@ -78,6 +87,8 @@ class Worker {
   void RunJob();
   void CheckpointIfDue();
   void TidyIfDue();
+  void ResendIfDue();
+  void StoreCheckpoint(Shard& shard, Journal::Done done);
 
   const WorkerSetting& setting_;
   Partition partition_;
@@ -96,10 +107,11 @@ class Worker {
   std::deque<Letter> letters_;
   std::vector<BatchShare> stepped_shares_;
   std::vector<Journal::Done> finished_jobs_;
-  Position last_commit_ = 0;
+  Ticket last_commit_ = 0;
   std::vector<Position> checkpoint_positions_;  // By shard.
   std::atomic<bool> checkpoint_under_way_ = false;
   Micros next_tidy_ = 0;
+  Micros next_resend_ = 0;
   std::thread thread_;
 };
 

@@ -30,6 +30,8 @@ struct Part {
   std::string bytes;
 };
 
+class SharedStore;
+
 // Write, Trim and Reopen are called by one thread at a time. Reads may come from any, meanwhile.
 class Store {
  public:
@@ -52,6 +54,31 @@ class Store {
   virtual absl::Status Reopen() = 0;
   // False when nothing will ever be recovered from it, so that checkpoints would be wasted.
   virtual bool outlives_process() const = 0;
+  // Null unless other servers write to it too.
+  virtual SharedStore* shared() { return nullptr; }
+};
+
+// What can be learnt of a part without reading it.
+struct PartHead {
+  std::string key;
+  size_t size = 0;
+  std::string first_bytes;  // Up to 8.
+};
+
+// A store with one journal for several servers. It refuses the writes of a server that has been
+// deposed, and trims only what every server has allowed it to.
+class SharedStore : public Store {
+ public:
+  // As Write, but it puts the entries after whatever is there, and gives where they end.
+  virtual absl::StatusOr<Position> Append(absl::Span<const JournalEntry> entries,
+                                          absl::Span<const Part> parts) = 0;
+  virtual absl::StatusOr<Position> ReadEnd() = 0;
+  virtual absl::StatusOr<std::vector<PartHead>> ReadPartHeads(absl::string_view prefix) = 0;
+  // While this is true, no other server can have taken this one's place.
+  virtual bool holds_lease() const = 0;
+
+  bool outlives_process() const final { return true; }
+  SharedStore* shared() final { return this; }
 };
 
 }  // namespace statehive

@@ -1,6 +1,7 @@
 #include "server/runtime/queries.h"
 
 #include <map>
+#include <set>
 #include <thread>
 
 #include "tests/runtime/rig.h"
@@ -41,11 +42,39 @@ TEST_F(Querying, PagesShowEachLastingInstanceOnceWhileOthersComeAndGo) {
   for (const std::string& id : ids_) ASSERT_EQ(times_seen[id], 1) << id;
 }
 
-TEST_F(Querying, APageTokenIsRefusedWhenMistypedOrFromBeforeARestart) {
+TEST_F(Querying, APageTokenOutlivesARestartButNotATypingError) {
+  const auto ids_after = [&](const std::string& token) {
+    std::vector<std::string> ids;
+    const InstancePage page = ListInstances(*hive(), {}, 70, token).value();
+    for (const InstanceSnapshot& instance : page.instances) ids.push_back(instance.id);
+    return ids;
+  };
   const std::string token = ListInstances(*hive(), {}, 1, "").value().next_token;
+  const std::vector<std::string> second_page = ids_after(token);
   CrashAndRestart();
-  EXPECT_THAT(ListInstances(*hive(), {}, 1, token).status(), IsError(StatusCode::kOutOfRange));
+  EXPECT_EQ(second_page.size(), 70);
+  EXPECT_EQ(ids_after(token), second_page);
   EXPECT_THAT(ListInstances(*hive(), {}, 1, "x").status(), IsError(StatusCode::kInvalidArgument));
+}
+
+TEST_F(Querying, SmallPagesShowEachMatchOnceHoweverFewMatch) {
+  for (const Filter& filter : {Filter{}, Filter{.id_prefix = "c1"}, Filter{.state = "high"}}) {
+    std::multiset<std::string> seen;
+    std::string token;
+    do {
+      const InstancePage page = ListInstances(*hive(), filter, 7, token).value();
+      for (const InstanceSnapshot& instance : page.instances) seen.insert(instance.id);
+      token = page.next_token;
+      ASSERT_TRUE(token.empty() || page.instances.size() == 7);
+    } while (!token.empty());
+    EXPECT_EQ(seen.size(), Count(filter));
+    EXPECT_EQ(std::set(seen.begin(), seen.end()).size(), seen.size());
+  }
+}
+
+TEST_F(Querying, AWhereThatWorksTooLongIsRefused) {
+  EXPECT_THAT(CountInstances(*hive(), {.where = "(() => { for (;;) {} })()"}).status(),
+              IsError(StatusCode::kResourceExhausted));
 }
 
 TEST_F(Querying, CountsByLeafAndByEachPartOfAFilter) {

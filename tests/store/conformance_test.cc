@@ -3,8 +3,10 @@
 #include <thread>
 
 #include "server/store/memory_store.h"
+#include "server/store/postgres_store.h"
 #include "server/store/rocksdb_store.h"
 #include "tests/store/contents.h"
+#include "tests/store/scratch_postgres.h"
 #include "tests/store/temp_folder.h"
 
 // ThreadSanitizer sees RocksDB copy bytes, but not the atomics that order those copies.
@@ -127,10 +129,16 @@ std::unique_ptr<Store> OpenMemory(const std::string&) { return std::make_unique<
 std::unique_ptr<Store> OpenRocks(const std::string& folder) {
   return OpenRocksDbStore(folder).value();
 }
+// The folder stands for the database: a new one gets an empty database.
+std::unique_ptr<Store> OpenPostgres(const std::string& folder) {
+  if (std::filesystem::create_directory(folder)) ScratchPostgres::Get().Empty();
+  return PostgresStore::Open(ScratchPostgres::Get().url()).value();
+}
 
 INSTANTIATE_TEST_SUITE_P(, AnyStore,
                          testing::Values(StoreKind{"Memory", OpenMemory},
-                                         StoreKind{"RocksDb", OpenRocks}),
+                                         StoreKind{"RocksDb", OpenRocks},
+                                         StoreKind{"Postgres", OpenPostgres}),
                          [](const auto& test) { return test.param.name; });
 
 }  // namespace

@@ -1,0 +1,51 @@
+#include "server/cluster/balance.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+
+namespace statehive {
+
+std::vector<const Roster::Node*> StayingNodes(const Roster& roster) {
+  std::vector<const Roster::Node*> staying;
+  for (const Roster::Node& node : roster.nodes) {
+    std::erase_if(staying,
+                  [&](const Roster::Node* older) { return older->address == node.address; });
+    if (!node.leaving && !node.expired) staying.push_back(&node);
+  }
+  return staying;
+}
+
+int ShareOf(const Roster& roster, int64_t epoch, int shard_count) {
+  const std::vector<const Roster::Node*> staying = StayingNodes(roster);
+  const auto own = std::ranges::find(staying, epoch, &Roster::Node::epoch);
+  if (own == staying.end()) return 0;
+  // The oldest get what is left over, so a node that joins takes shards and moves no others.
+  const int count = static_cast<int>(staying.size());
+  return shard_count / count + (own - staying.begin() < shard_count % count ? 1 : 0);
+}
+
+Balance OrderShards(const Roster& roster, const std::vector<int>& held, int shard_count,
+                    absl::FunctionRef<int(int)> worker_of) {
+  std::vector<bool> is_free(shard_count, true);
+  for (const Roster::Node& node : roster.nodes) {
+    for (const int shard : node.held) is_free[shard] = false;
+  }
+  // A shard's height is how many its worker would have, with it and those before it.
+  absl::flat_hash_map<int, int> load;
+  std::vector<int> height(shard_count);
+  Balance balance{{}, held};
+  for (const int shard : held) height[shard] = ++load[worker_of(shard)];
+  for (int shard = 0; shard < shard_count; ++shard) {
+    if (!is_free[shard] || height[shard] != 0) continue;
+    height[shard] = ++load[worker_of(shard)];
+    balance.free_shards.push_back(shard);
+  }
+  const auto height_of = [&](int shard) { return height[shard]; };
+  std::ranges::stable_sort(balance.free_shards, std::less(), height_of);
+  std::ranges::stable_sort(balance.spare_shards, std::greater(), height_of);
+  return balance;
+}
+
+}  // namespace statehive

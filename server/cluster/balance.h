@@ -1,0 +1,29 @@
+// Which shards a node should take or give up. Each node works this out for itself from the roster,
+// and they agree.
+#ifndef STATEHIVE_SERVER_CLUSTER_BALANCE_H_
+#define STATEHIVE_SERVER_CLUSTER_BALANCE_H_
+
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "server/cluster/roster.h"
+
+namespace statehive {
+
+// Those that are to have a share: not leaving, not expired, and not succeeded by a later start of
+// the same server.
+std::vector<const Roster::Node*> StayingNodes(const Roster& roster);
+// 0 for a node that is not staying. Shares differ by at most one, and add up to `shard_count`.
+int ShareOf(const Roster& roster, int64_t epoch, int shard_count);
+
+struct Balance {
+  // Both in the order that keeps the node's workers most evenly loaded.
+  std::vector<int> free_shards;
+  std::vector<int> spare_shards;
+};
+Balance OrderShards(const Roster& roster, const std::vector<int>& held, int shard_count,
+                    absl::FunctionRef<int(int shard)> worker_of);
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_SERVER_CLUSTER_BALANCE_H_

@@ -1,0 +1,284 @@
+#include "server/cluster/member.h"
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "server/cluster/balance.h"
+
+namespace statehive {
+namespace {
+
+constexpr int kBeatsInALease = 12;
+// A call waits for a shard through a lease, and then for this long while it is loaded.
+constexpr Micros kLoadingPatience = 3 * kSecond;
+// Shards are given up a few at a time, so that each is soon served again.
+constexpr int64_t kInstancesInAMove = 250'000;
+// The first node to start would take everything, which a large store leaves it no room for. So it
+// waits for the others: a second for each this much of checkpoints.
+constexpr size_t kBytesForASecondOfGathering = 64 << 20;
+
+size_t CountServed(const Roster& roster) {
+  size_t served = 0;
+  for (const Roster::Node& node : roster.nodes) served += node.served.size();
+  return served;
+}
+
+}  // namespace
+
+Member::Member(Hive& hive, PostgresStore& store, const ClusterOptions& options)
+    : hive_(hive),
+      store_(store),
+      options_(options),
+      shard_count_(hive.header().shard_count),
+      client_(store, options.lease) {
+  hive_.mutable_catalog().OnUnknownId([this] { SyncCatalog().IgnoreError(); });
+}
+
+Roster Member::roster() const {
+  const std::lock_guard lock(mutex_);
+  return roster_;
+}
+
+std::vector<std::shared_ptr<PeerLink>> Member::links() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::shared_ptr<PeerLink>> links;
+  for (const auto& [epoch, entry] : links_) links.push_back(entry.link);
+  return links;
+}
+
+// Before joining, so that a node which cannot run the definitions disturbs no other.
+absl::Status Member::LoadCatalog() {
+  const absl::StatusOr<RosterClient::Closed> now = client_.ReadClosed();
+  if (!now.ok()) return now.status();
+  const absl::StatusOr<bool> has_company = client_.HasOtherLiveNodes();
+  if (!has_company.ok()) return has_company.status();
+  absl::StatusOr<std::vector<Part>> parts = store_.ReadPartsSince(-1, Catalog::kKeyPrefix);
+  if (parts.ok())
+    parts = hive_.mutable_catalog().Load(*parts, hive_.options().nodes, !*has_company);
+  if (!parts.ok()) return parts.status();
+  catalog_version_ = now->version;
+  return parts->empty() ? absl::OkStatus()
+                        : store_.WriteUnlessChanged(0, now->version, *parts).status();
+}
+
+absl::Status Member::Join() {
+  absl::Status status = LoadCatalog();
+  if (status.ok()) status = client_.Join(options_.address, shard_count_);
+  if (status.ok()) status = Beat();
+  if (status.ok()) status = SyncCatalog().status();
+  if (!status.ok()) return status;
+  const absl::StatusOr<std::vector<PartHead>> checkpoints = store_.ReadPartHeads(kCheckpointPrefix);
+  if (!checkpoints.ok()) return checkpoints.status();
+  size_t bytes = 0;
+  for (const PartHead& head : *checkpoints) bytes += head.size;
+  gather_until_ =
+      SteadyMicros() + static_cast<Micros>(bytes / kBytesForASecondOfGathering) * kSecond;
+  options_.log(absl::StrCat("joined the cluster as ", options_.address, ", in epoch ", epoch()));
+  lease_keeper_ = std::thread([this] { KeepLease(); });
+  shard_keeper_ = std::thread([this] { KeepShards(); });
+  return absl::OkStatus();
+}
+
+void Member::Leave() {
+  std::unique_lock lock(mutex_);
+  leaving_ = true;
+  lock.unlock();
+  changed_.notify_all();
+  const bool had_joined = shard_keeper_.joinable();
+  if (had_joined) shard_keeper_.join();
+  lock.lock();
+  stopping_ = true;
+  lock.unlock();
+  // Its notice also wakes the other thread. If it fails, the lease runs out instead.
+  if (had_joined && hive_.journal().status().ok() && held_.empty()) client_.Leave().IgnoreError();
+  if (lease_keeper_.joinable()) lease_keeper_.join();
+  lock.lock();
+  const absl::btree_map<int64_t, Link> links = std::exchange(links_, {});
+  lock.unlock();
+  for (const auto& [epoch, entry] : links) entry.link->Close();
+}
+
+absl::StatusOr<int64_t> Member::SyncCatalog() {
+  const std::lock_guard lock(catalog_mutex_);
+  // In this order, a definition that is no longer closed because it was deleted is seen to be so.
+  absl::StatusOr<RosterClient::Closed> closed = client_.ReadClosed();
+  if (!closed.ok()) return closed.status();
+  if (closed->version == catalog_version_) return catalog_version_;
+  Catalog& catalog = hive_.mutable_catalog();
+  absl::StatusOr<std::vector<Part>> parts =
+      store_.ReadPartsSince(catalog_version_, Catalog::kKeyPrefix);
+  if (parts.ok()) parts = catalog.Load(*parts, hive_.options().nodes, /*may_lay_out_anew=*/false);
+  if (!parts.ok()) return parts.status();
+  catalog.SetClosed(std::move(closed->definitions));
+  return catalog_version_ = closed->version;
+}
+
+absl::Status Member::AwaitAllSeen(const absl::StatusOr<int64_t>& version) {
+  if (!version.ok()) return version.status();
+  const Micros limit = SteadyMicros() + 10 * options_.lease;
+  for (std::chrono::microseconds pause(500);
+       SteadyMicros() < limit && hive_.journal().status().ok();
+       pause = std::min(pause * 3 / 2, std::chrono::microseconds(50'000))) {
+    const absl::StatusOr<bool> seen = client_.HaveAllSeen(*version);
+    if (!seen.ok() || *seen) return seen.status();
+    std::this_thread::sleep_for(pause);
+  }
+  return absl::UnavailableError("not every node has taken in the change yet; try again");
+}
+
+absl::Status Member::StoreDefinitions(int64_t version_seen, absl::Span<const Part> parts) {
+  // With nothing to store, the caller still relies on what another node may just have stored.
+  return AwaitAllSeen(parts.empty() ? version_seen
+                                    : store_.WriteUnlessChanged(epoch(), version_seen, parts));
+}
+
+absl::Status Member::SetClosedDefinitions(const std::vector<int>& ids) {
+  return AwaitAllSeen(client_.SetClosed(ids));
+}
+
+void Member::KeepLease() {
+  for (;;) {
+    client_.AwaitChange(options_.lease / kBeatsInALease);
+    if (const std::lock_guard lock(mutex_); stopping_) return;
+    const absl::Status renewed = Beat();
+    if (renewed.ok()) continue;
+    if (const std::lock_guard lock(mutex_); stopping_) return;
+    if (absl::IsAborted(renewed) || !store_.holds_lease()) return hive_.journal().Fail(renewed);
+    // Calls that wait for a shard learn that their time is up only when routes are set.
+    Route(roster());
+  }
+}
+
+absl::Status Member::Beat() {
+  absl::StatusOr<Roster> roster = client_.Renew();
+  if (!roster.ok()) return roster.status();
+  Route(*roster);
+  {
+    const std::lock_guard lock(mutex_);
+    roster_ = *std::move(roster);
+    ++beats_;
+  }
+  changed_.notify_all();
+  return absl::OkStatus();
+}
+
+void Member::Route(const Roster& roster) {
+  Dispatcher& dispatcher = hive_.dispatcher();
+  const int nowhere = dispatcher.worker_count();
+  Routes routes{roster.version, std::vector<uint16_t>(shard_count_, nowhere), {nullptr}};
+  std::unique_lock lock(mutex_);
+  absl::btree_map<int64_t, Link> old_links = std::exchange(links_, {});
+  for (const Roster::Node& node : roster.nodes) {
+    if (node.epoch == epoch()) {
+      for (const int shard : node.served)
+        routes.place_of_shard[shard] = dispatcher.WorkerOfShard(shard);
+      continue;
+    }
+    Link& old = old_links[node.epoch];
+    Link& entry = links_[node.epoch] = {nullptr, old.last_failure};
+    const absl::Status broken = old.link == nullptr ? absl::OkStatus() : old.link->status();
+    if (!broken.ok() && !node.leaving && entry.last_failure != broken.message()) {
+      options_.log(entry.last_failure = std::string(broken.message()));
+    }
+    if (broken.ok()) entry.link = std::move(old.link);
+    if (entry.link == nullptr) entry.link = PeerLink::Open(node.address, options_, hive_.catalog());
+    for (const int shard : node.served)
+      routes.place_of_shard[shard] = nowhere + routes.peers.size();
+    routes.peers.push_back(entry.link);
+  }
+  lock.unlock();
+  dispatcher.SetRoutes(std::make_shared<Routes>(std::move(routes)),
+                       options_.lease + kLoadingPatience);
+  for (const auto& [epoch, old] : old_links) {
+    if (old.link != nullptr) old.link->Close();
+  }
+}
+
+void Member::KeepShards() {
+  for (uint64_t tended = 0; hive_.journal().status().ok();) {
+    std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, std::chrono::microseconds(options_.lease / kBeatsInALease),
+                      [&] { return beats_ != tended || leaving_ != leave_by_.has_value(); });
+    tended = beats_;
+    const Roster roster = roster_;
+    const bool begins_to_leave = leaving_ && !leave_by_.has_value();
+    lock.unlock();
+    if (begins_to_leave) leave_by_ = kNever;
+    const absl::Status status = begins_to_leave ? client_.MarkLeaving() : Tend(roster);
+    if (!status.ok()) return hive_.journal().Fail(status);
+    if (!leave_by_.has_value() || !held_.empty()) continue;
+    // It goes on forwarding until the others serve what it had, so that its clients see no error.
+    leave_by_ = std::min(*leave_by_, SteadyMicros() + options_.lease);
+    if (IsDoneLeaving(roster)) return;
+  }
+}
+
+bool Member::IsDoneLeaving(const Roster& roster) const {
+  const std::vector<const Roster::Node*> staying = StayingNodes(roster);
+  size_t served_by_others = 0;
+  for (const Roster::Node* node : staying)
+    served_by_others += node->epoch == epoch() ? 0 : node->served.size();
+  return staying.empty() || std::cmp_equal(served_by_others, shard_count_) ||
+         SteadyMicros() >= leave_by_;
+}
+
+absl::Status Member::Tend(const Roster& roster) {
+  // These can simply be tried again. If the database stays away, the lease runs out.
+  if (version_marked_ < roster.version) {
+    const absl::StatusOr<int64_t> version = SyncCatalog();
+    if (!version.ok())
+      return absl::IsUnavailable(version.status()) ? absl::OkStatus() : version.status();
+    if (client_.MarkSeen(*version).ok()) version_marked_ = *version;
+  }
+  if (std::ranges::any_of(roster.nodes, &Roster::Node::expired))
+    client_.EvictExpired().IgnoreError();
+
+  const auto own = std::ranges::find(roster.nodes, epoch(), &Roster::Node::epoch);
+  const bool is_current =
+      own != roster.nodes.end() && own->served == held_ && own->leaving == leave_by_.has_value();
+  if (!is_current) return absl::OkStatus();
+  const int surplus = static_cast<int>(held_.size()) - ShareOf(roster, epoch(), shard_count_);
+  Balance balance = OrderShards(roster, held_, shard_count_,
+                                [&](int shard) { return hive_.dispatcher().WorkerOfShard(shard); });
+  const size_t served = CountServed(roster);
+  if (surplus < 0 && !balance.free_shards.empty() &&
+      (served > 0 || SteadyMicros() >= gather_until_)) {
+    return Take(balance.free_shards, -surplus);
+  }
+  // The last move must be over before the next begins, unless no node is left to finish it.
+  if (surplus <= 0 || (std::cmp_less(served, shard_count_) && !StayingNodes(roster).empty())) {
+    return absl::OkStatus();
+  }
+  const int64_t of_a_shard = hive_.dispatcher().instance_count() / std::ssize(held_) + 1;
+  balance.spare_shards.resize(std::clamp<int64_t>(kInstancesInAMove / of_a_shard, 1, surplus));
+  return GiveUp(std::move(balance.spare_shards));
+}
+
+absl::Status Member::Take(const std::vector<int>& wanted, int most) {
+  const absl::StatusOr<RosterClient::Taken> taken = client_.Take(wanted, most);
+  if (!taken.ok() || taken->shards.empty()) return taken.status();
+  held_.insert(held_.end(), taken->shards.begin(), taken->shards.end());
+  std::ranges::sort(held_);
+  const Micros started = SteadyMicros();
+  absl::Status status = SyncCatalog().status();
+  if (status.ok()) status = hive_.TakeShards(taken->shards, taken->tenure);
+  if (status.ok()) status = client_.MarkServed();
+  if (!status.ok()) return status;
+  options_.log(absl::StrCat("took ", taken->shards.size(), " shards in ",
+                            (SteadyMicros() - started) / kMillisecond, " ms, and serves ",
+                            held_.size()));
+  return absl::OkStatus();
+}
+
+absl::Status Member::GiveUp(std::vector<int> spare) {
+  absl::Status status = hive_.GiveUpShards(spare);
+  if (status.ok()) status = client_.Release(spare);
+  if (!status.ok()) return status;
+  std::erase_if(held_, [&](int shard) { return std::ranges::count(spare, shard) > 0; });
+  options_.log(absl::StrCat("handed over ", spare.size(), " shards, and serves ", held_.size()));
+  return absl::OkStatus();
+}
+
+}  // namespace statehive

@@ -1,0 +1,87 @@
+// One epoch of a node in a cluster. One thread renews the lease and keeps the routes; it must never
+// be held up. Another does what may take long: it loads definitions, and takes and gives up shards.
+//
+// Whatever leaves it unsure of what it holds fails the hive, and the next hive joins afresh.
+#ifndef STATEHIVE_SERVER_CLUSTER_MEMBER_H_
+#define STATEHIVE_SERVER_CLUSTER_MEMBER_H_
+
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "absl/container/btree_map.h"
+#include "server/cluster/options.h"
+#include "server/cluster/peer_link.h"
+#include "server/cluster/roster.h"
+#include "server/runtime/hive.h"
+
+namespace statehive {
+
+class Member final : public Cluster {
+ public:
+  // All three outlive it.
+  Member(Hive& hive, PostgresStore& store, const ClusterOptions& options);
+
+  absl::Status Join() override;
+  void Leave() override;
+  absl::StatusOr<int64_t> SyncCatalog() override;
+  absl::Status StoreDefinitions(int64_t version_seen, absl::Span<const Part> parts) override;
+  absl::Status SetClosedDefinitions(const std::vector<int>& ids) override;
+
+  int64_t epoch() const { return client_.epoch(); }
+  Roster roster() const;
+  std::vector<std::shared_ptr<PeerLink>> links() const;
+
+ private:
+  struct Link {
+    std::shared_ptr<PeerLink> link;
+    std::string last_failure;
+  };
+
+  absl::Status LoadCatalog();
+  absl::Status AwaitAllSeen(const absl::StatusOr<int64_t>& version);
+
+  void KeepLease();
+  absl::Status Beat();
+  void Route(const Roster& roster);
+
+  void KeepShards();
+  absl::Status Tend(const Roster& roster);
+  absl::Status Take(const std::vector<int>& wanted, int most);
+  absl::Status GiveUp(std::vector<int> spare);
+  bool IsDoneLeaving(const Roster& roster) const;
+
+  Hive& hive_;
+  PostgresStore& store_;
+  const ClusterOptions& options_;
+  const int shard_count_;
+  RosterClient client_;
+
+  std::mutex catalog_mutex_;
+  int64_t catalog_version_ = -1;
+
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  Roster roster_;
+  uint64_t beats_ = 0;
+  absl::btree_map<int64_t, Link> links_;  // By epoch.
+  bool leaving_ = false;
+  bool stopping_ = false;
+
+  // Only the thread that keeps the shards uses these.
+  std::vector<int> held_;
+  int64_t version_marked_ = 0;
+  Micros gather_until_ = 0;
+  std::optional<Micros> leave_by_;
+
+  std::thread lease_keeper_;
+  std::thread shard_keeper_;
+};
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_SERVER_CLUSTER_MEMBER_H_

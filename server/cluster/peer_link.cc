@@ -1,0 +1,200 @@
+#include "server/cluster/peer_link.h"
+
+#include <grpcpp/create_channel.h>
+#include <grpcpp/security/credentials.h>
+
+#include <chrono>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "absl/container/btree_map.h"
+#include "absl/strings/str_cat.h"
+#include "server/cluster/frame_pipe.h"
+#include "server/cluster/wire.h"
+#include "statehive/peer/v1/peer.grpc.pb.h"
+
+namespace statehive {
+namespace {
+
+// Past this, mail is dropped. It is sent again until it has a receipt.
+constexpr size_t kMaxUnsentBytes = 64 << 20;
+
+std::shared_ptr<grpc::Channel> OpenPeerChannel(const std::string& address,
+                                               const ClusterOptions& options) {
+  const int lease_ms = static_cast<int>(options.lease / kMillisecond);
+  grpc::ChannelArguments arguments;
+  arguments.SetMaxReceiveMessageSize(-1);
+  // A node that is cut off from this one may still hold its lease, so only pings can tell.
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, lease_ms / 3);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, lease_ms);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, lease_ms);  // How long connecting may take.
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  return grpc::CreateCustomChannel(
+      address,
+      options.certificate.empty()
+          ? grpc::InsecureChannelCredentials()
+          : grpc::SslCredentials({options.authorities, options.key, options.certificate}),
+      arguments);
+}
+
+class GrpcPeerLink final : public PeerLink {
+ public:
+  GrpcPeerLink(const std::string& address, const ClusterOptions& options, const Catalog& catalog)
+      : address_(address),
+        authorization_("Bearer " + options.secret),
+        catalog_(catalog),
+        stub_(OpenPeerChannel(address, options)),
+        reader_([this] { Converse(); }) {}
+
+  void Run(const BatchShare& share, Journal::Done done) override {
+    Ask(
+        RequestKind::kShare, [&](ByteWriter& out) { WriteShare(out, share); },
+        [this, results = share.results, done = std::move(done)](const Answer& answer) mutable {
+          if (!answer.was_sent) {
+            for (Result& result : results) result.Misroute();
+            return done(absl::OkStatus());
+          }
+          if (!answer.status.ok()) return done(answer.status);
+          ByteReader in(answer.body);
+          ReadResults(in, catalog_, results);
+          done(in.ok() ? absl::OkStatus() : Failure("its answer could not be read"));
+        });
+  }
+
+  void Scan(int shard, const ScanRequest& request, ScanDone done) override {
+    const auto write = [&](ByteWriter& out) {
+      out.Varint(shard);
+      WriteScanRequest(out, request);
+    };
+    Ask(RequestKind::kScan, write, [done = std::move(done)](const Answer& answer) mutable {
+      if (!answer.status.ok()) return done(answer.status);
+      ByteReader in(answer.body);
+      done(ReadScanResult(in));
+    });
+  }
+
+  void Post(const Mail& mail) override {
+    if (requests_.unsent_bytes() > kMaxUnsentBytes) return;
+    Send(RequestKind::kMail, 0, [&](ByteWriter& out) { WriteMail(out, mail); });
+  }
+
+  absl::Status status() override {
+    const std::lock_guard lock(mutex_);
+    return status_;
+  }
+
+  void Close() override {
+    context_.TryCancel();
+    reader_.join();
+  }
+
+  absl::StatusOr<std::string> GetNodeStats(const std::string& definition) override {
+    grpc::ClientContext context;
+    context.AddMetadata("authorization", authorization_);
+    peer::v1::GetNodeStatsRequest request;
+    request.set_definition(definition);
+    peer::v1::GetNodeStatsResponse response;
+    const grpc::Status called = stub_.GetNodeStats(&context, request, &response);
+    if (!called.ok()) return Failure(called.error_message());
+    return std::move(*response.mutable_stats());
+  }
+
+ private:
+  struct Answer {
+    absl::Status status;
+    absl::string_view body;
+    bool was_sent = true;
+  };
+  using Waiter = absl::AnyInvocable<void(const Answer&)>;
+
+  absl::Status Failure(absl::string_view why) const {
+    return absl::UnavailableError(
+        absl::StrCat("the node at ", address_, " is out of reach: ", why));
+  }
+
+  void Send(RequestKind kind, uint64_t number, absl::FunctionRef<void(ByteWriter&)> write_body) {
+    thread_local ByteWriter out;
+    out.Byte(static_cast<uint8_t>(kind));
+    out.Varint(number);
+    write_body(out);
+    requests_.Send(out.view());
+    out.Clear();
+  }
+
+  // All under the lock, since once the waiter is kept, a break may free what the body is made of.
+  void Ask(RequestKind kind, absl::FunctionRef<void(ByteWriter&)> write_body, Waiter waiter) {
+    std::unique_lock lock(mutex_);
+    if (const absl::Status broken = status_; !broken.ok()) {
+      lock.unlock();
+      return waiter({broken, {}, /*was_sent=*/false});
+    }
+    Send(kind, ++last_number_, write_body);
+    waiters_.emplace(last_number_, std::move(waiter));
+  }
+
+  void TakeAnswer(absl::string_view frame) {
+    ByteReader in(frame);
+    std::unique_lock lock(mutex_);
+    auto waiter = waiters_.extract(in.Varint());
+    lock.unlock();
+    const absl::Status status = ReadStatus(in);
+    if (!waiter.empty()) waiter.mapped()({status, in.rest()});
+  }
+
+  void Converse() {
+    context_.AddMetadata("authorization", authorization_);
+    const auto stream = stub_.Exchange(&context_);
+    peer::v1::ExchangeResponse response;
+    const bool greeted = stream->Read(&response);
+    if (greeted) {
+      std::thread writer([&] {
+        peer::v1::ExchangeRequest request;
+        requests_.WriteAll([&](std::string&& message) {
+          request.set_data(std::move(message));
+          return stream->Write(request);
+        });
+      });
+      const auto read = [&](std::string& message) {
+        const bool more = stream->Read(&response);
+        message.swap(*response.mutable_data());
+        return more;
+      };
+      FramePipe::ReadAll(read, [this](absl::string_view frame) { TakeAnswer(frame); });
+      requests_.Close();
+      writer.join();
+    }
+    requests_.Close();
+    const absl::Status failure = Failure(stream->Finish().error_message());
+    std::unique_lock lock(mutex_);
+    status_ = failure;
+    absl::btree_map<uint64_t, Waiter> waiters = std::exchange(waiters_, {});
+    lock.unlock();
+    for (auto& [number, waiter] : waiters) waiter({failure, {}, greeted});
+  }
+
+  const std::string address_;
+  const std::string authorization_;
+  const Catalog& catalog_;
+  peer::v1::PeerService::Stub stub_;
+  grpc::ClientContext context_;
+  FramePipe requests_;
+
+  std::mutex mutex_;
+  absl::Status status_;
+  uint64_t last_number_ = 0;
+  absl::btree_map<uint64_t, Waiter> waiters_;
+  std::thread reader_;
+};
+
+}  // namespace
+
+std::shared_ptr<PeerLink> PeerLink::Open(const std::string& address, const ClusterOptions& options,
+                                         const Catalog& catalog) {
+  return std::make_shared<GrpcPeerLink>(address, options, catalog);
+}
+
+}  // namespace statehive

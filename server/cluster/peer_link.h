@@ -1,0 +1,32 @@
+// One connection to another node. Once broken it stays so, which keeps a later batch from
+// overtaking one that was lost; the next routes have a new link.
+//
+// Thread-safe.
+#ifndef STATEHIVE_SERVER_CLUSTER_PEER_LINK_H_
+#define STATEHIVE_SERVER_CLUSTER_PEER_LINK_H_
+
+#include <memory>
+#include <string>
+
+#include "server/cluster/options.h"
+#include "server/runtime/routes.h"
+
+namespace statehive {
+
+class PeerLink : public Peer {
+ public:
+  // It connects in the background. `catalog` must last until Close has returned.
+  static std::shared_ptr<PeerLink> Open(const std::string& address, const ClusterOptions& options,
+                                        const Catalog& catalog);
+
+  // Why it is broken, or OK.
+  virtual absl::Status status() = 0;
+  // Ends what is under way, and its threads. It must be called, but not from a callback.
+  virtual void Close() = 0;
+  // Gives a serialized GetStatsResponse. It blocks.
+  virtual absl::StatusOr<std::string> GetNodeStats(const std::string& definition) = 0;
+};
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_SERVER_CLUSTER_PEER_LINK_H_

@@ -1,0 +1,19 @@
+// The end of an exchange that does what another node asks.
+#ifndef STATEHIVE_SERVER_CLUSTER_PEER_SERVICE_H_
+#define STATEHIVE_SERVER_CLUSTER_PEER_SERVICE_H_
+
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "server/runtime/hive.h"
+
+namespace statehive {
+
+// Returns once the other node has hung up. `read` and `write` block, and give false after that.
+// The node that took a client's call has checked its role, and forwards only what that allows.
+absl::Status ServePeer(Hive& hive, absl::FunctionRef<bool(std::string&)> read,
+                       absl::FunctionRef<bool(std::string&&)> write);
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_SERVER_CLUSTER_PEER_SERVICE_H_

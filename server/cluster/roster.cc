@@ -1,0 +1,201 @@
+#include "server/cluster/roster.h"
+
+#include <atomic>
+#include <chrono>
+
+#include "absl/strings/str_cat.h"
+#include "server/runtime/store_header.h"
+
+namespace statehive {
+namespace {
+
+absl::StatusOr<int64_t> OnlyNumber(const absl::StatusOr<SqlRows>& rows) {
+  if (!rows.ok()) return rows.status();
+  return rows->Number(0, 0);
+}
+
+absl::StatusOr<bool> OnlyTruth(const absl::StatusOr<SqlRows>& rows) {
+  if (!rows.ok()) return rows.status();
+  return rows->Number(0, 0) != 0;
+}
+
+std::string IntervalOf(Micros duration) { return absl::StrCat(duration, " microseconds"); }
+
+Roster ToRoster(const SqlRows& rows) {
+  Roster roster;
+  for (int row = 0; row < rows.size(); ++row) {
+    roster.version = rows.Number(row, 0);
+    if (roster.nodes.empty() || roster.nodes.back().epoch != rows.Number(row, 1)) {
+      roster.nodes.push_back({rows.Number(row, 1), std::string(rows.Bytes(row, 2)),
+                              rows.Number(row, 3) != 0, rows.Number(row, 4) != 0});
+    }
+    if (rows.Bytes(row, 5).empty()) continue;
+    const int shard = static_cast<int>(rows.Number(row, 5));
+    roster.nodes.back().held.push_back(shard);
+    if (rows.Number(row, 6) != 0) roster.nodes.back().served.push_back(shard);
+  }
+  return roster;
+}
+
+}  // namespace
+
+absl::StatusOr<ClusterSecrets> PrepareCluster(PostgresStore& store, int shard_count_if_new) {
+  for (;;) {
+    const absl::StatusOr<SqlRows> cluster = store.Run(
+        "SELECT version, node_secret, client_token, "
+        "EXISTS (SELECT FROM statehive.parts WHERE key = $1) FROM statehive.cluster",
+        {std::string(StoreHeader::kKey)});
+    if (!cluster.ok()) return cluster.status();
+    if (cluster->Number(0, 3) != 0) {
+      return ClusterSecrets{std::string(cluster->Bytes(0, 1)), std::string(cluster->Bytes(0, 2))};
+    }
+    absl::StatusOr<StoreHeader> header = ReadHeader(store, shard_count_if_new);
+    // Another node may have written one between the two looks that this takes.
+    if (absl::IsDataLoss(header.status())) header = ReadHeader(store, shard_count_if_new);
+    if (!header.ok()) return header.status();
+    const absl::Status written =
+        store.WriteUnlessChanged(0, cluster->Number(0, 0), {header->ToPart()}).status();
+    if (!written.ok() && !absl::IsAborted(written)) return written;
+  }
+}
+
+// Counted from before the database starts its own count, and with room for clocks that differ.
+PostgresStore::LeaseTime RosterClient::LeaseEndFromNow() const {
+  return PostgresStore::LeaseNow() + std::chrono::microseconds(lease_ - lease_ / 20);
+}
+
+absl::StatusOr<bool> RosterClient::HasOtherLiveNodes() {
+  return OnlyTruth(
+      store_.Run("SELECT EXISTS (SELECT FROM statehive.nodes "
+                 "WHERE process <> $1 AND NOT statehive.is_over(lease_end))",
+                 {store_.address().process}));
+}
+
+absl::Status RosterClient::Join(const std::string& address, int shard_count) {
+  static std::atomic<int64_t> attempts = 0;
+  const PostgresStore::LeaseTime lease_end = LeaseEndFromNow();
+  const absl::StatusOr<int64_t> epoch = OnlyNumber(
+      store_.Run("SELECT statehive.join($1, $2, $3, $4, $5)",
+                 {store_.address().process, ++attempts, address, IntervalOf(lease_), shard_count}));
+  if (epoch.ok()) store_.HoldLease(epoch_ = *epoch, lease_end);
+  return epoch.status();
+}
+
+absl::StatusOr<Roster> RosterClient::Renew() {
+  const auto run = [&](const char* sql, SqlValues values) {
+    return listener_.Run(sql, values, [&] { return !store_.holds_lease(); });
+  };
+  if (!listening_) listening_ = run("LISTEN statehive", {}).ok();
+  const PostgresStore::LeaseTime lease_end = LeaseEndFromNow();
+  absl::StatusOr<SqlRows> rows =
+      run("UPDATE statehive.nodes SET lease_end = clock_timestamp() + $2 WHERE epoch = $1 "
+          "RETURNING epoch",
+          {epoch_, IntervalOf(lease_)});
+  if (rows.ok() && rows->size() == 0) {
+    return absl::AbortedError("this node's lease ran out, and the others have its shards");
+  }
+  if (rows.ok()) {
+    store_.HoldLease(epoch_, lease_end);
+    rows =
+        run("SELECT version, epoch, address, leaving, statehive.is_over(lease_end), "
+            "shard, served FROM statehive.cluster, statehive.nodes "
+            "LEFT JOIN statehive.shards USING (epoch) ORDER BY epoch, shard",
+            {});
+  }
+  listening_ = listening_ && rows.ok();
+  if (!rows.ok()) return rows.status();
+  return ToRoster(*rows);
+}
+
+void RosterClient::AwaitChange(Micros timeout) {
+  listener_.AwaitNotice(std::chrono::milliseconds(timeout / kMillisecond));
+  listening_ = listening_ && listener_.is_open();
+}
+
+absl::Status RosterClient::EvictExpired() {
+  return store_.Run("SELECT statehive.evict_expired($1)", {epoch_}).status();
+}
+
+absl::StatusOr<RosterClient::Taken> RosterClient::Take(absl::Span<const int> wanted, int most) {
+  const absl::StatusOr<SqlRows> rows = store_.Run("SELECT * FROM statehive.take($1, $2, $3)",
+                                                  {epoch_, SqlValue::Numbers(wanted), most});
+  if (!rows.ok()) return rows.status();
+  Taken taken;
+  for (int row = 0; row < rows->size(); ++row) {
+    taken.shards.push_back(static_cast<int>(rows->Number(row, 0)));
+    taken.tenure = rows->Number(row, 1);
+  }
+  return taken;
+}
+
+// In these, the subquery runs once, and before any row is locked.
+absl::Status RosterClient::MarkServed() {
+  return store_
+      .Run(
+          "UPDATE statehive.shards SET served = true "
+          "WHERE (SELECT statehive.begin_change($1)) > 0 AND epoch = $1 AND NOT served",
+          {epoch_})
+      .status();
+}
+
+absl::Status RosterClient::Release(absl::Span<const int> shards) {
+  return store_
+      .Run(
+          "UPDATE statehive.shards SET epoch = NULL, served = false "
+          "WHERE (SELECT statehive.begin_change($1)) > 0 AND epoch = $1 AND shard = ANY ($2)",
+          {epoch_, SqlValue::Numbers(shards)})
+      .status();
+}
+
+absl::Status RosterClient::MarkLeaving() {
+  return store_
+      .Run(
+          "UPDATE statehive.nodes SET leaving = true "
+          "WHERE (SELECT statehive.begin_change($1)) > 0 AND epoch = $1",
+          {epoch_})
+      .status();
+}
+
+absl::Status RosterClient::Leave() {
+  return store_
+      .Run(
+          "DELETE FROM statehive.nodes WHERE (SELECT statehive.begin_change($1)) > 0 AND epoch = "
+          "$1",
+          {epoch_})
+      .status();
+}
+
+absl::StatusOr<RosterClient::Closed> RosterClient::ReadClosed() {
+  const absl::StatusOr<SqlRows> rows = store_.Run(
+      "SELECT version, id FROM statehive.cluster LEFT JOIN "
+      "(SELECT unnest(closed_definitions) AS id FROM statehive.nodes) AS closed ON true",
+      {});
+  if (!rows.ok()) return rows.status();
+  Closed closed{rows->Number(0, 0)};
+  for (int row = 0; row < rows->size() && !rows->Bytes(row, 1).empty(); ++row) {
+    closed.definitions.push_back(static_cast<int>(rows->Number(row, 1)));
+  }
+  return closed;
+}
+
+absl::StatusOr<int64_t> RosterClient::SetClosed(absl::Span<const int> definitions) {
+  return OnlyNumber(
+      store_.Run("WITH change AS MATERIALIZED (SELECT statehive.begin_change($1) AS version), "
+                 "closing AS (UPDATE statehive.nodes SET closed_definitions = $2 FROM change WHERE "
+                 "epoch = $1) "
+                 "SELECT version FROM change",
+                 {epoch_, SqlValue::Numbers(definitions)}));
+}
+
+absl::Status RosterClient::MarkSeen(int64_t version) {
+  return store_
+      .Run("UPDATE statehive.nodes SET version_seen = $2 WHERE epoch = $1", {epoch_, version})
+      .status();
+}
+
+absl::StatusOr<bool> RosterClient::HaveAllSeen(int64_t version) {
+  return OnlyTruth(store_.Run(
+      "SELECT NOT EXISTS (SELECT FROM statehive.nodes WHERE version_seen < $1)", {version}));
+}
+
+}  // namespace statehive

@@ -1,0 +1,85 @@
+// The database's record of which node has which shards, and each change that a node makes to it.
+#ifndef STATEHIVE_SERVER_CLUSTER_ROSTER_H_
+#define STATEHIVE_SERVER_CLUSTER_ROSTER_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "server/runtime/clock.h"
+#include "server/store/postgres_store.h"
+
+namespace statehive {
+
+struct Roster {
+  struct Node {
+    int64_t epoch = 0;
+    std::string address;
+    bool leaving = false;
+    bool expired = false;
+    std::vector<int> held;
+    std::vector<int> served;  // Those that it has finished loading.
+  };
+
+  int64_t version = 0;
+  std::vector<Node> nodes;  // In order of epoch.
+};
+
+struct ClusterSecrets {
+  std::string of_nodes;
+  std::string of_clients;  // The token that they need, unless the nodes are given --tokens.
+};
+
+// Gives an empty database its header. Any number of nodes may do so at once.
+absl::StatusOr<ClusterSecrets> PrepareCluster(PostgresStore& store, int shard_count_if_new);
+
+// Speaks for one epoch of one node. Once that is over, each change is refused. Thread-safe.
+class RosterClient {
+ public:
+  struct Taken {
+    std::vector<int> shards;
+    int64_t tenure = 0;
+  };
+  struct Closed {
+    int64_t version = 0;  // Of the cluster.
+    std::vector<int> definitions;
+  };
+
+  RosterClient(PostgresStore& store, Micros lease) : store_(store), lease_(lease) {}
+
+  int64_t epoch() const { return epoch_; }
+
+  absl::StatusOr<bool> HasOtherLiveNodes();
+  // Ends this process's last epoch, if it had one, and begins a higher one.
+  absl::Status Join(const std::string& address, int shard_count);
+  // Renews the lease, which is ABORTED once the epoch is over. Only one thread may use these two.
+  absl::StatusOr<Roster> Renew();
+  void AwaitChange(Micros timeout);
+
+  absl::Status EvictExpired();
+  // Takes the first `most` of `wanted` that are still free.
+  absl::StatusOr<Taken> Take(absl::Span<const int> wanted, int most);
+  absl::Status MarkServed();
+  absl::Status Release(absl::Span<const int> shards);
+  absl::Status MarkLeaving();
+  absl::Status Leave();
+
+  absl::StatusOr<Closed> ReadClosed();
+  // Gives the cluster's new version.
+  absl::StatusOr<int64_t> SetClosed(absl::Span<const int> definitions);
+  absl::Status MarkSeen(int64_t version);
+  absl::StatusOr<bool> HaveAllSeen(int64_t version);
+
+ private:
+  PostgresStore::LeaseTime LeaseEndFromNow() const;
+
+  PostgresStore& store_;
+  const Micros lease_;
+  int64_t epoch_ = 0;
+  PostgresConnection listener_{store_.address()};
+  bool listening_ = false;
+};
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_SERVER_CLUSTER_ROSTER_H_

@@ -1,0 +1,67 @@
+// The calls that tell of the whole cluster.
+#include <algorithm>
+#include <future>
+#include <vector>
+
+#include "server/cluster/member.h"
+#include "server/convert/stats.h"
+#include "server/rpc/handlers.h"
+
+namespace statehive {
+namespace {
+
+const Member* MemberOf(const Call& call) {
+  return dynamic_cast<const Member*>(call.hive->cluster());
+}
+
+}  // namespace
+
+absl::Status FillNodeStats(const Call& call, const std::string& definition,
+                           v1::GetStatsResponse& response) {
+  const absl::StatusOr<Census> census = TakeCensus(*call.hive, {}, definition);
+  if (!census.ok()) return census.status();
+  FillStats(*census, call.hive->clock(), response);
+  response.set_watchers(call.stats.watchers);
+  return absl::OkStatus();
+}
+
+absl::Status Handle(const Call& call, const v1::GetStatsRequest& request,
+                    v1::GetStatsResponse& response) {
+  std::vector<std::future<absl::StatusOr<std::string>>> others;
+  if (const Member* member = MemberOf(call)) {
+    for (const std::shared_ptr<PeerLink>& link : member->links()) {
+      others.push_back(std::async(std::launch::async, [&request, link] {
+        return link->GetNodeStats(request.definition());
+      }));
+    }
+  }
+  absl::Status status = FillNodeStats(call, request.definition(), response);
+  for (auto& other : others) {
+    const absl::StatusOr<std::string> bytes = other.get();
+    status.Update(bytes.status());
+    v1::GetStatsResponse stats;
+    if (status.ok() && stats.ParseFromString(*bytes)) AddStats(stats, response);
+  }
+  return status;
+}
+
+absl::Status Handle(const Call& call, const v1::GetClusterRequest&,
+                    v1::GetClusterResponse& response) {
+  if (absl::Status ended = call.hive->journal().status(); !ended.ok()) return ended;
+  response.set_shard_count(call.hive->header().shard_count);
+  const Member* member = MemberOf(call);
+  Roster roster = member != nullptr ? member->roster()
+                                    : Roster{0, {{.served = AllShards(response.shard_count())}}};
+  std::ranges::stable_sort(roster.nodes, {}, &Roster::Node::address);
+  for (const Roster::Node& node : roster.nodes) {
+    v1::Node& added = *response.add_nodes();
+    added.set_address(node.address);
+    added.set_epoch(node.epoch);
+    added.mutable_shards()->Add(node.served.begin(), node.served.end());
+    added.set_leaving(node.leaving);
+    added.set_answering(member == nullptr || node.epoch == member->epoch());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace statehive

@@ -1,0 +1,171 @@
+// How a hive stores and deletes definitions.
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "server/expr/text.h"
+#include "server/machine/limits.h"
+#include "server/runtime/hive.h"
+#include "server/runtime/queries.h"
+
+namespace statehive {
+namespace {
+
+constexpr size_t kMaxDefinitionBytes = 8 << 20;
+
+// Where a file lay when it was put does not make it another file.
+bool HaveSameContent(const std::vector<SourceFile>& a, const std::vector<SourceFile>& b) {
+  return std::ranges::equal(a, b, {}, &SourceFile::bytes, &SourceFile::bytes);
+}
+
+size_t SizeOf(const std::vector<SourceFile>& files) {
+  size_t bytes = 0;
+  for (const SourceFile& file : files) bytes += file.path.size() + file.bytes.size();
+  return bytes;
+}
+
+// With `layout` it is retired, and without it forgotten.
+DefinitionPtr RemainsOf(const Definition& definition, Layout layout = {}) {
+  return std::make_shared<const Definition>(Definition{.id = definition.id,
+                                                       .name = definition.name,
+                                                       .version = definition.version,
+                                                       .stored_layout = std::move(layout)});
+}
+
+}  // namespace
+
+absl::StatusOr<int64_t> Hive::SyncCatalog() {
+  if (absl::Status ended = journal_.status(); !ended.ok()) return ended;
+  return cluster_ != nullptr ? cluster_->SyncCatalog() : 0;
+}
+
+absl::Status Hive::SetClosed(const std::vector<int>& ids) {
+  if (cluster_ != nullptr) return cluster_->SetClosedDefinitions(ids);
+  catalog_.SetClosed(ids);
+  return absl::OkStatus();
+}
+
+absl::Status Hive::ChangeCatalog(absl::FunctionRef<std::vector<DefinitionPtr>()> decide) {
+  for (;;) {
+    const absl::StatusOr<int64_t> version = SyncCatalog();
+    if (!version.ok()) return version.status();
+    const std::vector<DefinitionPtr> changes = decide();
+    std::vector<Part> parts;
+    parts.reserve(changes.size());
+    for (const DefinitionPtr& definition : changes) parts.push_back(Catalog::ToPart(*definition));
+    if (cluster_ != nullptr) {
+      absl::Status stored = cluster_->StoreDefinitions(*version, parts);
+      if (absl::IsAborted(stored)) continue;
+      return stored;
+    }
+    if (parts.empty()) return absl::OkStatus();
+    absl::Status stored =
+        Await([&](Journal::Done done) { journal_.PutParts(std::move(parts), std::move(done)); });
+    if (!stored.ok()) return stored;
+    for (const DefinitionPtr& definition : changes) catalog_.Publish(definition);
+    return absl::OkStatus();
+  }
+}
+
+absl::StatusOr<Hive::Put> Hive::PutDefinition(absl::string_view name, DefinitionSource source,
+                                              bool validate_only) {
+  if (SizeOf(source.files) + SizeOf(source.with_files) > kMaxDefinitionBytes) {
+    return absl::InvalidArgumentError(absl::StrCat("a definition's files pass the limit of ",
+                                                   kMaxDefinitionBytes, " bytes in all"));
+  }
+  absl::StatusOr<LoadedDefinition> loaded = LoadDefinition(source, options_.nodes);
+  if (!loaded.ok()) return loaded.status();
+  if (name.empty()) name = loaded->name;
+  if (name.empty() || name.size() > kMaxIdBytes || !IsValidUtf8(name)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("a definition's name is UTF-8 text of 1 to ", kMaxIdBytes, " bytes"));
+  }
+
+  const std::lock_guard lock(catalog_writer_);
+  const std::shared_ptr<const Machine> machine = std::move(loaded->machine);
+  Put put{nullptr, std::move(loaded->warnings)};
+  absl::Status stored = ChangeCatalog([&]() -> std::vector<DefinitionPtr> {
+    put.definition = catalog_.Find(name, 0).value_or(nullptr);
+    if (put.definition != nullptr && HaveSameContent(put.definition->source.files, source.files) &&
+        HaveSameContent(put.definition->source.with_files, source.with_files)) {
+      return {};
+    }
+    put.definition = std::make_shared<const Definition>(
+        Definition{catalog_.NextId(), std::string(name),
+                   validate_only ? 0 : catalog_.LastVersion(name) + 1, source, machine});
+    if (validate_only) return {};
+    return {put.definition};
+  });
+  if (!stored.ok()) return stored;
+  return put;
+}
+
+absl::Status Hive::CheckUnused(absl::string_view name, int version) {
+  const absl::StatusOr<InstanceCount> users =
+      CountInstances(*this, {.definition = std::string(name), .version = version});
+  if (!users.ok() || users->total == 0) return users.status();
+  return absl::FailedPreconditionError(absl::StrCat(Quote(name), " has ", users->total,
+                                                    users->total == 1 ? " instance" : " instances",
+                                                    "; delete or migrate them first"));
+}
+
+// A layout is needed until no record, checkpoint or remembered result can refer to it.
+void Hive::AddForgettable(std::vector<DefinitionPtr>& changes) {
+  if (!journal_.CatchUp().ok()) return;
+  absl::flat_hash_map<uint32_t, Retirement> still_retired;
+  for (const DefinitionPtr& retired : catalog_.ListRetired()) {
+    const Retirement since =
+        retirements_.try_emplace(retired->id, Retirement{journal_.durable(), clock_.Now()})
+            .first->second;
+    still_retired[retired->id] = since;
+    if (journal_.trimmed() > since.position && clock_.Now() - since.time > options_.dedup_window) {
+      changes.push_back(RemainsOf(*retired));
+    }
+  }
+  retirements_ = std::move(still_retired);
+}
+
+absl::Status Hive::DeleteDefinition(absl::string_view name, int version) {
+  const std::lock_guard lock(catalog_writer_);
+  if (const absl::StatusOr<int64_t> synced = SyncCatalog(); !synced.ok()) return synced.status();
+  const absl::StatusOr<DefinitionPtr> found = catalog_.Find(name, version);
+  if (!found.ok()) return found.status();
+  const std::vector<DefinitionPtr> versions =
+      version == 0 ? catalog_.List(name) : std::vector{*found};
+  if (absl::Status unused = CheckUnused(name, version); !unused.ok()) return unused;
+
+  // An instance may be created while we count, so count again once none can be.
+  std::vector<int> ids;
+  std::vector<DefinitionPtr> retired;
+  for (const DefinitionPtr& live : versions) {
+    ids.push_back(static_cast<int>(live->id));
+    retired.push_back(RemainsOf(*live, live->layout()));
+  }
+  absl::Status status = SetClosed(ids);
+  if (status.ok()) status = CheckUnused(name, version);
+  if (status.ok()) {
+    status = ChangeCatalog([&] {
+      std::vector<DefinitionPtr> changes = retired;
+      AddForgettable(changes);
+      return changes;
+    });
+  }
+  // They must not stay closed, and only leaving the cluster is sure to open them.
+  if (const absl::Status opened = SetClosed({}); !opened.ok()) journal_.Fail(opened);
+  return status;
+}
+
+absl::StatusOr<std::pair<std::vector<Part>, Position>> Hive::CopyDefinitions() {
+  const std::lock_guard lock(catalog_writer_);
+  for (;;) {
+    const absl::StatusOr<int64_t> before = SyncCatalog();
+    if (!before.ok()) return before.status();
+    absl::StatusOr<std::vector<Part>> parts = ReadAllParts(store_, Catalog::kKeyPrefix);
+    if (!parts.ok()) return parts.status();
+    if (absl::Status caught_up = journal_.CatchUp(); !caught_up.ok()) return caught_up;
+    const Position end = journal_.durable();
+    if (SyncCatalog() == before) return std::pair(*std::move(parts), end);
+  }
+}
+
+}  // namespace statehive

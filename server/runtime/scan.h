@@ -1,0 +1,45 @@
+// What is read from a whole shard. The answer is bytes, so that it may come from another node.
+#ifndef STATEHIVE_SERVER_RUNTIME_SCAN_H_
+#define STATEHIVE_SERVER_RUNTIME_SCAN_H_
+
+#include <cstdint>
+#include <string>
+#include <utility>
+
+#include "server/runtime/filter.h"
+#include "server/runtime/worker.h"
+
+namespace statehive {
+
+struct ScanRequest {
+  enum class Kind : uint8_t {
+    kCount,       // The number of matches, then the name and count of each leaf that has some.
+    kIds,         // Each as text.
+    kStates,      // State records.
+    kPage,        // Snapshots, in an order that depends only on their ids.
+    kCheckpoint,  // The part's bytes.
+  };
+
+  Kind kind = Kind::kCount;
+  const Filter* filter = nullptr;
+  std::string after_id;  // For a page; empty at the start of the shard.
+  size_t max_rows = 0;   // For a page.
+};
+
+struct ScanResult {
+  std::string bytes;
+  Position position = 0;   // With kStates: where the changes after them begin.
+  bool cut_short = false;  // With kPage: it reached kMaxPageBytes.
+};
+
+// A page ends with the instance that takes it past this.
+inline constexpr size_t kMaxPageBytes = 2'000'000;
+// About an instance's size as a message.
+size_t EstimateBytes(const InstanceView& instance);
+
+// For a job.
+absl::StatusOr<ScanResult> ScanShard(Worker& worker, Shard& shard, const ScanRequest& request);
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_SERVER_RUNTIME_SCAN_H_

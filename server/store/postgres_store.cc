@@ -1,0 +1,213 @@
+#include "server/store/postgres_store.h"
+
+#include <algorithm>
+#include <ctime>
+#include <utility>
+
+#include "server/store/postgres_schema.h"
+
+namespace statehive {
+namespace {
+
+constexpr int kMaxReaders = 4;
+constexpr int64_t kAtTheEnd = -1;
+constexpr std::chrono::milliseconds kSweepPeriod(250);
+
+template <typename Item, typename Pick>
+SqlValue BlobsOf(absl::Span<const Item> items, Pick pick) {
+  std::vector<absl::string_view> blobs;
+  blobs.reserve(items.size());
+  for (const Item& item : items) blobs.emplace_back(std::invoke(pick, item));
+  return SqlValue::Blobs(blobs);
+}
+
+}  // namespace
+
+PostgresStore::LeaseTime PostgresStore::LeaseNow() {
+  timespec time{};
+  clock_gettime(CLOCK_BOOTTIME, &time);
+  return std::chrono::seconds(time.tv_sec) + LeaseTime(time.tv_nsec);
+}
+
+absl::StatusOr<std::unique_ptr<PostgresStore>> PostgresStore::Open(const std::string& url) {
+  absl::StatusOr<PostgresAddress> address = PostgresAddress::Parse(url);
+  if (!address.ok()) return address.status();
+  auto store = std::make_unique<PostgresStore>(*std::move(address));
+  if (absl::Status opened = store->Reopen(); !opened.ok()) return opened;
+  return store;
+}
+
+PostgresStore::PostgresStore(PostgresAddress address)
+    : address_(std::move(address)), sweeper_([this] { Sweep(); }) {}
+
+PostgresStore::~PostgresStore() {
+  {
+    const std::lock_guard lock(mutex_);
+    closing_ = true;
+  }
+  changed_.notify_all();
+  sweeper_.join();
+}
+
+absl::Status PostgresStore::Reopen() {
+  HoldLease(0, {});
+  {
+    const std::lock_guard lock(mutex_);
+    idle_.clear();
+    trim_allowed_ = 0;
+  }
+  return Run(kPostgresSchema, {}).status();
+}
+
+void PostgresStore::HoldLease(int64_t epoch, LeaseTime end) {
+  lease_end_ = end;
+  epoch_ = epoch;
+}
+
+absl::StatusOr<SqlRows> PostgresStore::Run(const char* sql, SqlValues values) {
+  std::unique_lock lock(mutex_);
+  if (idle_.empty()) idle_.push_back(std::make_unique<PostgresConnection>(address_));
+  std::unique_ptr<PostgresConnection> connection = std::move(idle_.back());
+  idle_.pop_back();
+  lock.unlock();
+  const bool has_joined = epoch_ != 0;
+  absl::StatusOr<SqlRows> rows =
+      connection->Run(sql, values, [&] { return has_joined && !holds_lease(); });
+  lock.lock();
+  if (connection->is_open()) idle_.push_back(std::move(connection));
+  return rows;
+}
+
+absl::StatusOr<SqlRows> PostgresStore::Read(const char* sql, SqlValues values) {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return readers_ < kMaxReaders; });
+  ++readers_;
+  lock.unlock();
+  absl::StatusOr<SqlRows> rows = Run(sql, values);
+  lock.lock();
+  if (readers_-- == kMaxReaders) changed_.notify_all();
+  return rows;
+}
+
+absl::StatusOr<Position> PostgresStore::WriteAt(int64_t start,
+                                                absl::Span<const JournalEntry> entries,
+                                                absl::Span<const Part> parts) {
+  const auto bytes = [](const JournalEntry& entry) -> const std::string& { return *entry.bytes; };
+  const absl::StatusOr<SqlRows> end =
+      Run("SELECT statehive.write($1, $2, $3, $4, $5)",
+          {epoch(), start, BlobsOf(entries, bytes), BlobsOf(parts, &Part::key),
+           BlobsOf(parts, &Part::bytes)});
+  if (!end.ok()) return end.status();
+  return end->Number(0, 0);
+}
+
+absl::Status PostgresStore::Write(absl::Span<const JournalEntry> entries,
+                                  absl::Span<const Part> parts) {
+  const Position start = entries.empty() ? 0 : entries.front().start;
+  return WriteAt(static_cast<int64_t>(start), entries, parts).status();
+}
+
+absl::StatusOr<Position> PostgresStore::Append(absl::Span<const JournalEntry> entries,
+                                               absl::Span<const Part> parts) {
+  return WriteAt(kAtTheEnd, entries, parts);
+}
+
+absl::StatusOr<int64_t> PostgresStore::WriteUnlessChanged(int64_t writer_epoch,
+                                                          int64_t version_seen,
+                                                          absl::Span<const Part> parts) {
+  const absl::StatusOr<SqlRows> version =
+      Run("SELECT statehive.write_unless_changed($1, $2, $3, $4)",
+          {writer_epoch, version_seen, BlobsOf(parts, &Part::key), BlobsOf(parts, &Part::bytes)});
+  if (!version.ok()) return version.status();
+  return version->Number(0, 0);
+}
+
+absl::StatusOr<std::vector<JournalEntry>> PostgresStore::ReadJournal(Position from,
+                                                                     size_t max_bytes) {
+  const absl::StatusOr<SqlRows> rows = Read(
+      "SELECT * FROM statehive.read_journal($1, $2)",
+      {static_cast<int64_t>(from), static_cast<int64_t>(std::min<size_t>(max_bytes, INT64_MAX))});
+  if (!rows.ok()) return rows.status();
+  std::vector<JournalEntry> entries;
+  for (int row = 0; row < rows->size(); ++row) {
+    const absl::string_view bytes = rows->Bytes(row, 1);
+    entries.push_back({rows->Number(row, 0) - bytes.size(), std::make_shared<std::string>(bytes)});
+  }
+  return entries;
+}
+
+absl::StatusOr<Position> PostgresStore::ReadEnd() {
+  const absl::StatusOr<SqlRows> end =
+      Read("SELECT coalesce(max(end_position), 0) FROM statehive.journal", {});
+  if (!end.ok()) return end.status();
+  return end->Number(0, 0);
+}
+
+// One at a time, since a part may be large.
+absl::Status PostgresStore::ReadParts(absl::string_view prefix, PartVisitor visit) {
+  for (std::string from(prefix);; from.push_back('\1')) {
+    const absl::StatusOr<SqlRows> part = Read(
+        "SELECT key, bytes FROM statehive.parts WHERE key >= $1 AND starts_with(key, $2) "
+        "ORDER BY key LIMIT 1",
+        {from, std::string(prefix)});
+    if (!part.ok() || part->size() == 0) return part.status();
+    from = std::string(part->Bytes(0, 0));
+    if (absl::Status status = visit(from, part->Bytes(0, 1)); !status.ok()) return status;
+  }
+}
+
+absl::StatusOr<std::vector<Part>> PostgresStore::ReadPartsSince(int64_t version,
+                                                                absl::string_view prefix) {
+  const absl::StatusOr<SqlRows> rows =
+      Run("SELECT key, bytes FROM statehive.parts WHERE version > $1 AND starts_with(key, $2) "
+          "ORDER BY key",
+          {version, std::string(prefix)});
+  if (!rows.ok()) return rows.status();
+  std::vector<Part> parts;
+  for (int row = 0; row < rows->size(); ++row) {
+    parts.push_back({std::string(rows->Bytes(row, 0)), std::string(rows->Bytes(row, 1))});
+  }
+  return parts;
+}
+
+absl::StatusOr<std::vector<PartHead>> PostgresStore::ReadPartHeads(absl::string_view prefix) {
+  const absl::StatusOr<SqlRows> rows =
+      Run("SELECT key, length(bytes), first_bytes FROM statehive.parts WHERE starts_with(key, $1)",
+          {std::string(prefix)});
+  if (!rows.ok()) return rows.status();
+  std::vector<PartHead> heads;
+  for (int row = 0; row < rows->size(); ++row) {
+    heads.push_back({std::string(rows->Bytes(row, 0)), static_cast<size_t>(rows->Number(row, 1)),
+                     std::string(rows->Bytes(row, 2))});
+  }
+  return heads;
+}
+
+absl::Status PostgresStore::Trim(Position position) {
+  const std::lock_guard lock(mutex_);
+  trim_allowed_ = position;
+  return absl::OkStatus();
+}
+
+// A sweep that fails is tried again, and meanwhile commits will tell of the failure.
+void PostgresStore::Sweep() {
+  Position swept = 0;
+  std::unique_lock lock(mutex_);
+  for (bool more = false;
+       !changed_.wait_for(lock, kSweepPeriod * (more ? 0 : 1), [&] { return closing_; });) {
+    const Position allowed = trim_allowed_;
+    more = false;
+    if (allowed == swept) continue;
+    lock.unlock();
+    // Apart, so that renewing the lease never waits for the deletion.
+    absl::StatusOr<SqlRows> rows =
+        Run("UPDATE statehive.nodes SET trim_allowed = $2 WHERE epoch = $1",
+            {epoch(), static_cast<int64_t>(allowed)});
+    if (rows.ok()) rows = Run("SELECT statehive.trim($1)", {static_cast<int64_t>(allowed)});
+    more = rows.ok() && rows->Number(0, 0) != 0;
+    if (rows.ok() && !more) swept = allowed;
+    lock.lock();
+  }
+}
+
+}  // namespace statehive
