@@ -8,6 +8,8 @@
 
 namespace statehive::cli {
 
+absl::Status ShowCluster(const Arguments& arguments, Session& session);
+
 inline void DeclareServerCommands(CommandLine& cli) {
   cli.AddRemote("advance", Advance, "Move the clock of a server with --clock manual", "advance 50s")
       .Duration("DURATION", "How far", [&cli](auto duration) { cli.arguments.advance = duration; })
@@ -16,6 +18,8 @@ inline void DeclareServerCommands(CommandLine& cli) {
                 "backup hive.backup")
       .Text("FILE", "Replaced only once the backup is whole", cli.arguments.file)
       ->required();
+  cli.AddRemote("cluster", ShowCluster, "Show the nodes, and the shards that each serves",
+                "cluster");
   cli.AddRemote("health", Health, "Exit 0 if the server is serving",
                 "health\nhealth --wait --timeout 10s");
 }

@@ -1,11 +1,26 @@
 // The commands about the server as a whole.
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "client/cli/atomic_file.h"
 #include "client/cli/commands.h"
 #include "client/cli/output/print.h"
 
 namespace statehive::cli {
+namespace {
+
+// 0-9 12 20-21
+std::string FormatRuns(absl::Span<const int32_t> rising) {
+  std::vector<std::string> runs;
+  for (size_t first = 0, last = 0; first < rising.size(); first = ++last) {
+    while (last + 1 < rising.size() && rising[last + 1] == rising[last] + 1) ++last;
+    runs.push_back(first == last ? absl::StrCat(rising[first])
+                                 : absl::StrCat(rising[first], "-", rising[last]));
+  }
+  return absl::StrJoin(runs, " ");
+}
+
+}  // namespace
 
 absl::Status Advance(const Arguments& arguments, Session& session) {
   // A long advance can fire any number of timers, and giving up would not stop it.
@@ -29,6 +44,27 @@ absl::Status Backup(const Arguments& arguments, Session& session) {
   if (!status.ok()) return status;
   session.Print(Figures({{"bytes", bytes}}),
                 absl::StrCat("wrote ", bytes, " bytes to ", Printable(arguments.file), "\n"));
+  return absl::OkStatus();
+}
+
+absl::Status ShowCluster(const Arguments& /*arguments*/, Session& session) {
+  const absl::StatusOr<v1::GetClusterResponse> cluster = session.client().GetCluster();
+  if (!cluster.ok()) return cluster.status();
+  std::vector<std::vector<std::string>> rows = {{"NODE", "EPOCH", "STATE", "COUNT", "SHARDS"}};
+  int unserved = cluster->shard_count();
+  for (const v1::Node& node : cluster->nodes()) {
+    rows.push_back({node.address().empty() ? "(a single server)" : Printable(node.address()),
+                    absl::StrCat(node.epoch()),
+                    absl::StrCat(node.leaving() ? "leaving" : "serving",
+                                 node.answering() ? ", answering" : ""),
+                    absl::StrCat(node.shards_size()), FormatRuns(node.shards())});
+    unserved -= node.shards_size();
+  }
+  session.Print(*cluster,
+                absl::StrCat(FormatTable(rows),
+                             unserved == 0 ? ""
+                                           : absl::StrCat(unserved, " of ", cluster->shard_count(),
+                                                          " shards are on their way to a node\n")));
   return absl::OkStatus();
 }
 

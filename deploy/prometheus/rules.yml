@@ -57,6 +57,14 @@ groups:
           summary: "{{ $labels.instance }} cannot write to its store, and refuses calls."
           action: Read the server's log, and check for a full disk.
 
+      - alert: StatehiveShardsUnserved
+        expr: max by (job) (statehive_shards) - sum by (job) (statehive_shards_served) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: No node that Prometheus can see serves {{ $value }} of the shards.
+          action: Run statehive cluster, and read the nodes' logs.
+
       - alert: StatehiveDown
         expr: up{job="statehive"} == 0
         for: 1m

@@ -177,10 +177,11 @@ void Member::Route(const Roster& roster) {
       continue;
     }
     Link& old = old_links[node.epoch];
-    Link& entry = links_[node.epoch] = {nullptr, old.last_failure};
+    Link& entry = links_[node.epoch] = {nullptr, old.quiet_until};
     const absl::Status broken = old.link == nullptr ? absl::OkStatus() : old.link->status();
-    if (!broken.ok() && !node.leaving && entry.last_failure != broken.message()) {
-      options_.log(entry.last_failure = std::string(broken.message()));
+    if (!broken.ok() && !node.served.empty() && SteadyMicros() >= entry.quiet_until) {
+      options_.log(broken.message());
+      entry.quiet_until = SteadyMicros() + 10 * kSecond;
     }
     if (broken.ok()) entry.link = std::move(old.link);
     if (entry.link == nullptr) entry.link = PeerLink::Open(node.address, options_, hive_.catalog());

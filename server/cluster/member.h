@@ -39,7 +39,7 @@ class Member final : public Cluster {
  private:
   struct Link {
     std::shared_ptr<PeerLink> link;
-    std::string last_failure;
+    Micros quiet_until = 0;  // Its failure was logged a short while ago.
   };
 
   absl::Status LoadCatalog();

@@ -43,8 +43,10 @@ Feed::Subscription::~Subscription() {
 
 std::optional<Feed::Excerpt> Feed::Subscription::Take(Position from) {
   if (ids_.empty()) return std::nullopt;
-  const std::lock_guard lock(feed_.mutex_);
-  woken_ = false;
+  std::unique_lock lock(feed_.mutex_);
+  // Unless the feed has just said that there is news, it may have some yet to read.
+  const Position end = std::exchange(woken_, false) ? 0 : feed_.journal_.durable();
+  feed_.has_picked_.wait(lock, [&] { return feed_.end_ >= end || feed_.stopping_; });
   if (from < complete_from_ || feed_.stopping_) return std::nullopt;
   complete_from_ = feed_.end_;
   return Excerpt{std::exchange(changes_, {}), feed_.end_};
@@ -72,6 +74,7 @@ void Feed::Stop() {
     }
   }
   has_work_.notify_one();
+  has_picked_.notify_all();
   if (thread_.joinable()) thread_.join();
 }
 
@@ -126,6 +129,7 @@ void Feed::Run() {
     if (picks) entries = journal_.Read(from, kFeedReadBytes);
     status.Update(entries.status());
     lock.lock();
+    has_picked_.notify_all();
     if (status.ok()) {
       for (const JournalEntry& entry : *entries) Pick(entry);
       WakeSome();

@@ -69,6 +69,7 @@ class Feed {
 
   std::mutex mutex_;
   std::condition_variable has_work_;
+  std::condition_variable has_picked_;
   int subscriptions_ = 0;
   absl::flat_hash_map<std::string, std::vector<Subscription*>> by_id_;
   Position end_ = 0;  // It has picked up to here.

@@ -14,7 +14,7 @@ namespace statehive {
 
 class RecentEntries {
  public:
-  static constexpr uint64_t kBytes = 16 << 20;
+  static constexpr uint64_t kBytes = 8 << 20;
 
   void Add(absl::Span<const JournalEntry> entries);
   // As Store::ReadJournal, but it stops at a gap.

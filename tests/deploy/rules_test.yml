@@ -97,3 +97,20 @@ tests:
             exp_annotations:
               summary: Prometheus cannot scrape dead.
               action: Check that the server runs, and that Prometheus can reach its --metrics-listen.
+
+  - name: a shard that moves is no alarm, and one that stays unserved is
+    interval: 1m
+    input_series:
+      - {series: 'statehive_shards{job="statehive",instance="a"}', values: 64x5}
+      - {series: 'statehive_shards{job="statehive",instance="b"}', values: 64x5}
+      - {series: 'statehive_shards_served{job="statehive",instance="a"}', values: 32x5}
+      - {series: 'statehive_shards_served{job="statehive",instance="b"}', values: 32 32 32 20 20 20}
+    alert_rule_test:
+      - {alertname: StatehiveShardsUnserved, eval_time: 3m}
+      - alertname: StatehiveShardsUnserved
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: statehive}
+            exp_annotations:
+              summary: No node that Prometheus can see serves 12 of the shards.
+              action: Run statehive cluster, and read the nodes' logs.
