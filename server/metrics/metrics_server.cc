@@ -165,6 +165,10 @@ void AddCensus(const Census& census, Scrape& scrape) {
   scrape.Gauge("dropped_series", "Series left out of this scrape, as they were past the limit.", {},
                static_cast<double>(scrape.dropped()));
   AddUndelivered({{"definition", ""}}, census.schedule.undelivered_sends_of_the_deleted, scrape);
+  scrape.Gauge("shards", "Shards that the store has.", {}, census.shard_count);
+  scrape.Gauge("shards_served", "Shards that this server serves.", {}, census.shards_served);
+  scrape.Counter("forwarded_commands_total", "Commands passed to other nodes.", {},
+                 census.forwarded_commands);
   scrape.Histogram("tick_duration_seconds", "Time that a worker thread took over a tick.", {},
                    census.schedule.tick_duration);
   scrape.Counter("tick_overruns_total", "Ticks that ended after the next was due.", {},

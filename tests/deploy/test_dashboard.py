@@ -79,12 +79,12 @@ class Prometheus:
         return lines
 
 
-def start_prometheus(spawn, folder, target):
+def start_prometheus(spawn, folder, *targets):
     """With the shipped configuration, but for the server's address and shorter intervals."""
     config = yaml.safe_load((DEPLOY / "prometheus/prometheus.yml").read_text())
     config["global"] = {"scrape_interval": "1s", "evaluation_interval": "1s"}
     config["rule_files"] = [str(DEPLOY / "prometheus" / name) for name in config["rule_files"]]
-    config["scrape_configs"][0]["static_configs"][0]["targets"] = [target]
+    config["scrape_configs"][0]["static_configs"][0]["targets"] = targets
     (folder / "prometheus.yml").write_text(json.dumps(config))
     process = spawn(
         "prometheus",

@@ -6,7 +6,7 @@ import time
 import grpc
 import pytest
 
-from harness import MACHINES, PATIENCE_SECONDS, run, server_command
+from harness import MACHINES, PATIENCE_SECONDS, json_lines, run, server_command
 
 
 def test_sigterm_ends_open_streams_and_exits_cleanly(durable_server, pb):
@@ -143,3 +143,14 @@ def test_a_watcher_that_stops_reading_costs_no_memory_and_misses_nothing(durable
     changes = (change for response in watch for change in response.changes)
     revisions = (change.revision for change in changes if change.instance_id == "c-1")
     assert [next(revisions) for _ in range(1000)] == list(range(first, last + 1))
+
+
+def test_json_logs_are_one_object_a_line_whatever_a_message_holds(spawn, tmp_path):
+    folder = tmp_path / 'a "quoted\n\x1b[2J name'
+    process = spawn(*server_command(store=folder, log_format="json"))
+    process.await_log("serving metrics")
+    assert process.stop() == 0
+    lines = json_lines(process.stderr)
+    assert {tuple(line) for line in lines} == {("time", "level", "message")}
+    assert lines[0]["message"].endswith(str(folder))
+    assert lines[-1] | {"time": ""} == {"time": "", "level": "info", "message": "stopping"}
