@@ -4,6 +4,16 @@
 #include <utility>
 
 namespace statehive {
+namespace {
+
+constexpr auto kTasksIndex = static_cast<size_t>(AnnexField::kTasks);
+
+Value PackTask(const PendingTask& task) {
+  return Value::Array({Value::Number(static_cast<double>(task.id)), Value::Number(task.task),
+                       task.input, task.claimed_by});
+}
+
+}  // namespace
 
 const Value& GetAnnexField(RowView row, AnnexField field) {
   static const Value kUnset;
@@ -42,12 +52,29 @@ std::vector<PendingTask> PendingTasks(RowView row) {
 void SetPendingTasks(Value& annex, const std::vector<PendingTask>& tasks) {
   std::vector<Value> entries;
   entries.reserve(tasks.size());
-  for (const PendingTask& task : tasks) {
-    entries.push_back(Value::Array({Value::Number(static_cast<double>(task.id)),
-                                    Value::Number(task.task), task.input, task.claimed_by}));
-  }
+  for (const PendingTask& task : tasks) entries.push_back(PackTask(task));
   SetAnnexField(annex, AnnexField::kTasks,
                 entries.empty() ? Value() : Value::Array(std::move(entries)));
+}
+
+void AddPendingTask(Value& annex, const PendingTask& task) {
+  if (annex.items().size() <= kTasksIndex || annex.items()[kTasksIndex].is_undefined()) {
+    return SetPendingTasks(annex, {task});
+  }
+  annex.UpdateItem(kTasksIndex, [&](Value& entries) { entries.Append(PackTask(task)); });
+}
+
+void RemovePendingTask(Value& annex, size_t position) {
+  if (annex.items()[kTasksIndex].items().size() == 1) return SetPendingTasks(annex, {});
+  annex.UpdateItem(kTasksIndex, [&](Value& entries) { entries.EraseItem(position); });
+}
+
+int PendingPosition(RowView row, int task) {
+  const absl::Span<const Value> entries = GetAnnexField(row, AnnexField::kTasks).items();
+  const auto* found = std::ranges::find(entries, task, [](const Value& entry) {
+    return static_cast<int>(entry.items()[1].number());
+  });
+  return found == entries.end() ? kNone : static_cast<int>(found - entries.begin());
 }
 
 bool HasPendingTask(RowView row, absl::string_view public_name) {

@@ -36,6 +36,11 @@ struct PendingTask {
 
 std::vector<PendingTask> PendingTasks(RowView row);
 void SetPendingTasks(Value& annex, const std::vector<PendingTask>& tasks);
+// These two leave the other tasks where they lie.
+void AddPendingTask(Value& annex, const PendingTask& task);
+void RemovePendingTask(Value& annex, size_t position);
+// The position of the task of this number in the layout, or kNone.
+int PendingPosition(RowView row, int task);
 // The same list with nothing copied, for scans.
 bool HasPendingTask(RowView row, absl::string_view public_name);
 

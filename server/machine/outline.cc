@@ -53,7 +53,7 @@ std::string Outline::Label(const Transition& transition) const {
   }
   const std::string targets = absl::StrJoin(
       transition.targets, ", ", [&](std::string* out, int target) { *out += Label(target); });
-  absl::StrAppend(&text, "--> ", targets, transition.ends,
+  absl::StrAppend(&text, "--> ", targets, transition.or_later ? " or later" : "", transition.ends,
                   targets.empty() && transition.ends.empty() ? "(stay)" : "");
   return text;
 }

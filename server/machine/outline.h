@@ -89,9 +89,9 @@ struct Outline {
     std::string TriggerText() const;
 
     int source = kRoot;
-    // With none and no `ends`, it stays. For nextSelectable: each state that it tries, in order.
-    std::vector<int> targets;
-    std::string ends;  // `succeeded` or `failed`, when it ends a state tree or a subtree.
+    std::vector<int> targets;  // With none and no `ends`, it stays.
+    bool or_later = false;     // nextSelectable: the target's later siblings are tried after it.
+    std::string ends;          // `succeeded` or `failed`, when it ends a state tree or a subtree.
     Trigger trigger = Trigger::kEvent;
     // A name or a wildcard. For a statechart's other triggers, the name of its internal event.
     std::string event;

@@ -45,17 +45,16 @@ void StepContext::Finish(RunStatus status, absl::string_view reason) {
 
 void StepContext::StartTask(int task, Value input) {
   const int64_t id = GetAnnexInteger(row_, AnnexField::kLastTaskId) + 1;
-  std::vector<PendingTask> tasks = PendingTasks(row_);
-  if (!Spend(static_cast<int64_t>(tasks.size()))) return;
-  tasks.push_back({id, task, std::move(input), Value()});
+  // It pays now for the search that will withdraw it.
+  if (!Spend(1 + std::ssize(GetAnnexField(row_, AnnexField::kTasks).items()) / 32)) return;
   SetAnnex(AnnexField::kLastTaskId, Value::Number(static_cast<double>(id)));
-  SetPendingTasks(mutable_annex(), tasks);
+  AddPendingTask(mutable_annex(), {id, task, std::move(input), Value()});
 }
 
 void StepContext::WithdrawTask(int task) {
-  std::vector<PendingTask> tasks = PendingTasks(row_);
-  if (std::erase_if(tasks, [&](const PendingTask& entry) { return entry.task == task; }) > 0) {
-    SetPendingTasks(mutable_annex(), tasks);
+  for (int position = PendingPosition(row_, task); position != kNone;
+       position = PendingPosition(row_, task)) {
+    RemovePendingTask(mutable_annex(), position);
   }
 }
 

@@ -309,9 +309,10 @@ std::string ExplainOutcome(const Machine& machine, RowView row, absl::string_vie
                            absl::string_view event, Outcome outcome) {
   std::vector<std::string> leaves;
   for (const int state : row.ActiveLeaves()) leaves.push_back(row.layout().paths[state]);
-  const std::string subject = leaves.empty()
-                                  ? absl::StrCat(id, " ")
-                                  : absl::StrCat(id, " is in ", JoinSome(leaves, true), ", which ");
+  // An id needs quotes only if it could pass for more than text, such as a line of a log.
+  std::string subject = Quote(id);
+  if (subject.size() == id.size() + 2) subject = std::string(id);
+  subject += leaves.empty() ? " " : absl::StrCat(" is in ", JoinSome(leaves, true), ", which ");
   if (outcome == Outcome::kGuardRefused) {
     return absl::StrCat(subject, "handles ", Quote(event), ", but a guard said no");
   }

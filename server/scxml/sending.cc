@@ -89,6 +89,13 @@ void Dispatch(const Session& session, const Route& route, ScxmlEvent event, Step
 }
 
 struct DelayedSend {
+  static Micros DeadlineOf(const Value& packed) {
+    return static_cast<Micros>(packed.items()[0].number());
+  }
+  Value Pack() const {
+    return Value::Array({Value::Number(static_cast<double>(deadline)), target, event});
+  }
+
   Micros deadline = 0;
   Value target;
   Value event;  // Packed.
@@ -97,8 +104,7 @@ struct DelayedSend {
 std::vector<DelayedSend> LoadDelayed(const Session& session, const StepContext& context) {
   std::vector<DelayedSend> sends;
   for (const Value& entry : context.variable(session.delayed->slot).items()) {
-    sends.push_back(
-        {static_cast<Micros>(entry.items()[0].number()), entry.items()[1], entry.items()[2]});
+    sends.push_back({DelayedSend::DeadlineOf(entry), entry.items()[1], entry.items()[2]});
   }
   if (sends.empty()) return sends;
   const Micros postponement = Postponement(context, session.delay_timer, sends.front().deadline);
@@ -110,13 +116,26 @@ void StoreDelayed(const Session& session, const std::vector<DelayedSend>& sends,
                   StepContext& context) {
   context.Spend(static_cast<int64_t>(sends.size()));
   Value list = sends.empty() ? Value() : Value::Array();
-  for (const DelayedSend& send : sends) {
-    list.Append(
-        Value::Array({Value::Number(static_cast<double>(send.deadline)), send.target, send.event}));
-  }
+  for (const DelayedSend& send : sends) list.Append(send.Pack());
   context.Fail(CheckValueLimits(list));
   context.Assign(session.delayed->slot, std::move(list));
   SetDeadline(context.row(), session.delay_timer, sends.empty() ? kNever : sends.front().deadline);
+}
+
+void AddDelayed(const Session& session, const DelayedSend& send, StepContext& context) {
+  // Most sends are due after all the others, which can then stay where they lie.
+  const absl::Span<const Value> others = context.variable(session.delayed->slot).items();
+  if (!others.empty() && DelayedSend::DeadlineOf(others.back()) <= send.deadline &&
+      Postponement(context, session.delay_timer, DelayedSend::DeadlineOf(others.front())) == 0) {
+    Value& list = context.mutable_variable(session.delayed->slot);
+    list.Append(send.Pack());
+    context.Fail(CheckValueLimits(list));
+    return SetDeadline(context.row(), session.delay_timer,
+                       DelayedSend::DeadlineOf(list.items()[0]));
+  }
+  std::vector<DelayedSend> sends = LoadDelayed(session, context);
+  sends.insert(std::ranges::upper_bound(sends, send.deadline, {}, &DelayedSend::deadline), send);
+  StoreDelayed(session, sends, context);
 }
 
 std::string TextOf(const Program* program, StepContext& context) {
@@ -163,11 +182,7 @@ void PerformSend(const Session& session, const SendElement& element, const Value
   if (!may_come) context.Fail(route.status());
   if (context.failed()) return;
   if (delay == 0) return Dispatch(session, *route, event, context);
-  std::vector<DelayedSend> sends = LoadDelayed(session, context);
-  const Micros deadline = context.now() + delay;
-  sends.insert(std::ranges::upper_bound(sends, deadline, {}, &DelayedSend::deadline),
-               {deadline, Value::String(target), event.Pack()});
-  StoreDelayed(session, sends, context);
+  AddDelayed(session, {context.now() + delay, Value::String(target), event.Pack()}, context);
 }
 
 }  // namespace

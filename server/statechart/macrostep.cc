@@ -357,8 +357,9 @@ class Macrostep {
       return child != kNone && chart_.states[child].kind == StateKind::kFinal;
     }
     if (kind != StateKind::kParallel) return kind == StateKind::kFinal;
-    for (int child = state + 1; child < layout_.states[state].end;
-         child = layout_.states[child].end) {
+    // From the last region back: regions move in order, so the last is the least likely to be done.
+    for (int child = layout_.states[state].end - 1; child > state; --child) {
+      while (layout_.states[child].parent != state) child = layout_.states[child].parent;
       if (chart_.states[child].kind != StateKind::kHistory && !IsComplete(child)) return false;
     }
     return true;

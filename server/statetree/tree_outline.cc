@@ -26,8 +26,7 @@ Outline::Transition::Trigger OutlineTriggerOf(const Tree::Transition& transition
   }
 }
 
-Outline::Transition DescribeTreeTransition(const Tree::Transition& transition,
-                                           const Layout& layout) {
+Outline::Transition DescribeTreeTransition(const Tree::Transition& transition) {
   using enum Tree::Transition::Goal;
   Outline::Transition described = DescribeGuarded(transition.source, transition.conditions,
                                                   transition.actions, transition.location);
@@ -40,15 +39,10 @@ Outline::Transition DescribeTreeTransition(const Tree::Transition& transition,
   if (transition.jitter.program != nullptr || transition.jitter.fixed > 0) {
     absl::StrAppend(&described.delay, " ± ", TextOf(transition.jitter));
   }
-  if (transition.goal == kState) described.targets = {transition.target};
+  described.or_later = transition.goal == kNextSelectable;
+  if (transition.goal == kState || described.or_later) described.targets = {transition.target};
   if (transition.goal == kSucceed) described.ends = "succeeded";
   if (transition.goal == kFail) described.ends = "failed";
-  if (transition.goal == kNextSelectable) {
-    const int end = layout.states[layout.states[transition.source].parent].end;
-    for (int next = transition.target; next < end; next = layout.states[next].end) {
-      described.targets.push_back(next);
-    }
-  }
   return described;
 }
 
@@ -90,7 +84,7 @@ Outline DescribeTree(const Tree& tree, const MachineParts& parts) {
       described.tasks.push_back(DescribeTask(*use.task, layout));
     }
     for (const Tree::Transition& transition : spec.transitions) {
-      outline.transitions.push_back(DescribeTreeTransition(transition, layout));
+      outline.transitions.push_back(DescribeTreeTransition(transition));
     }
   }
   return outline;
