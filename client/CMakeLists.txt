@@ -5,6 +5,8 @@ endif()
 
 statehive_library(cli_output cli/output statehive_messages statehive_formats)
 statehive_library(cli_local cli/local statehive_cli_output statehive_convert)
+statehive_library(cli_analysis cli/analysis statehive_cli_local)
+statehive_library(cli_scenario cli/scenario statehive_cli_analysis)
 statehive_library(cli_diagram cli/diagram statehive_client statehive_cli_output statehive_convert)
 statehive_library(cli_top cli/top statehive_cli_output)
 
@@ -20,6 +22,6 @@ configure_file(cli/inspector/page_files.cc.in page_files.cc @ONLY)
 statehive_library(cli_inspector cli/inspector statehive_cli_diagram PkgConfig::httplib)
 target_sources(statehive_cli_inspector PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/page_files.cc)
 
-statehive_library(cli cli statehive_client statehive_cli_local statehive_cli_inspector
+statehive_library(cli cli statehive_client statehive_cli_scenario statehive_cli_inspector
   statehive_cli_top statehive_machine CLI11::CLI11)
 statehive_program(statehive cli/main.cc statehive_cli)

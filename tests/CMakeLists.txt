@@ -32,5 +32,8 @@ statehive_test(scxml scxml statehive_test_support)
 statehive_test(statetree statetree statehive_test_support)
 statehive_test(behavior behavior statehive_test_support)
 statehive_test(formats formats statehive_test_support)
-statehive_test(examples examples statehive_test_support)
+statehive_test(analysis analysis statehive_test_support statehive_cli_analysis)
 statehive_test(tags tags statehive_test_support)
+
+add_test(NAME examples COMMAND statehive test examples --require-coverage
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

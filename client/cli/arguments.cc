@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "client/cli/declare_changes.h"
+#include "client/cli/declare_completion.h"
 #include "client/cli/declare_definitions.h"
 #include "client/cli/declare_globals.h"
 #include "client/cli/declare_load.h"
@@ -55,6 +56,7 @@ void DeclareAll(CommandLine& cli) {
   DeclareDemoAndBench(cli);
   cli.group = "With no server";
   DeclareLocalCommands(cli);
+  DeclareCompletion(cli);
   cli.app.footer(
       "Examples:\n"
       "  statehive put examples/traffic-light.yaml\n"
@@ -74,7 +76,9 @@ std::variant<Arguments, int> ParseArguments(int argc, char** argv) {
   } catch (const CLI::Success& request) {
     return cli.app.exit(request);
   } catch (const CLI::ParseError& error) {
-    std::cerr << "statehive: " << Printable(error.what()) << "\nTry --help.\n";
+    const std::string unknown = ExplainUnknownWord(cli.app);
+    std::cerr << "statehive: " << Printable(unknown.empty() ? error.what() : unknown)
+              << "\nTry --help.\n";
     return kExitUsage;
   }
   if (cli.arguments.remote || cli.arguments.local) return cli.arguments;

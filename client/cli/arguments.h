@@ -64,7 +64,13 @@ struct Arguments {
   v1::WatchInstancesRequest watch;
   bool print_token = false;
 
-  // `run`.
+  // The commands that need no server.
+  std::vector<std::string> paths;
+  bool strict = false;
+  std::string scenario_filter;
+  std::string junit_path;
+  bool require_coverage = false;
+  std::string completion_script;
   std::string variables_json;
   std::optional<int64_t> seed;
   bool explain = false;

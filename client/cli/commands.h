@@ -38,8 +38,10 @@ absl::Status Backup(const Arguments& arguments, Session& session);
 absl::Status Health(const Arguments& arguments, Session& session);
 
 // local_commands.cc. These need no server, and return the exit code.
-int ValidateFile(const Arguments& arguments);
+int ValidateFiles(const Arguments& arguments);
 int RunFile(const Arguments& arguments);
+int TestFiles(const Arguments& arguments);
+int PrintCompletion(const Arguments& arguments);
 
 // bench.cc and demo.cc
 absl::Status Bench(const Arguments& arguments, Session& session);

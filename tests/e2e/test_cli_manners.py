@@ -151,3 +151,10 @@ def test_run_needs_no_server():
     assert [step["instance"]["states"] for step in steps] == [["green"], ["red"], ["green"]]
     explained = run(*command, "--explain", stdin=script)
     assert "laps > 0" in explained.stdout + explained.stderr
+
+
+def test_json_has_its_keys_in_order_so_that_runs_can_be_compared(tmp_path):
+    file = tmp_path / "many.yaml"
+    file.write_text("context: {" + ", ".join(f"{name}: 1" for name in "qwertyuiop") + "}")
+    (started,) = json_lines(run(STATEHIVE, "run", file, "--json").stdout)
+    assert list(started["instance"]["variables"]) == sorted("qwertyuiop")

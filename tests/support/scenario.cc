@@ -12,13 +12,13 @@ Scenario::Scenario(DefinitionSource source, ScenarioOptions options) {
       absl::StrAppend(&explanation_, line, "\n");
     };
   }
-  playground_ = cli::Playground::Open("", std::move(source), std::move(options.runtime)).value();
-  response_ = playground_->Start(options.variables, options.seed).value();
+  console_ = cli::Console::Open("", std::move(source), std::move(options.runtime)).value();
+  response_ = console_->Start(options.variables, options.seed).value();
 }
 
 Scenario& Scenario::Do(absl::string_view line) {
   explanation_.clear();
-  response_ = playground_->Do(line).value();
+  response_ = console_->Do(line).value();
   return *this;
 }
 

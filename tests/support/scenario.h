@@ -14,7 +14,7 @@
 #include <optional>
 #include <string>
 
-#include "client/cli/local/playground.h"
+#include "client/cli/local/console.h"
 #include "tests/support/report.h"
 #include "tests/support/sources.h"
 
@@ -39,7 +39,7 @@ class Scenario : public Report {
 
  private:
   std::string explanation_;
-  std::unique_ptr<cli::Playground> playground_;
+  std::unique_ptr<cli::Console> console_;
 };
 
 }  // namespace statehive

@@ -3,8 +3,6 @@
 #include <stdexcept>
 #include <utility>
 
-#include "client/cli/local/playground.h"
-#include "server/convert/responses.h"
 #include "server/expr/json.h"
 #include "server/store/memory_store.h"
 
@@ -12,29 +10,14 @@ namespace statehive {
 
 World::World(RuntimeOptions options) : World(std::make_unique<MemoryStore>(), std::move(options)) {}
 
-World::World(std::unique_ptr<Store> store, RuntimeOptions options) {
-  options.manual_clock = true;
-  options.retention.age = kNever;
-  runtime_ = Runtime::Open(std::move(store), std::move(options)).value();
-  watch_ = Watch::Start(runtime_->hive(), {}).value();
-}
+World::World(std::unique_ptr<Store> store, RuntimeOptions options)
+    : playground_(cli::Playground::Open(std::move(store), std::move(options)).value()) {}
 
-void World::Put(DefinitionSource source) {
-  runtime_->hive()->PutDefinition("", std::move(source), /*validate_only=*/false).value();
-}
+void World::Put(DefinitionSource source) { playground_->Put("", std::move(source)).value(); }
 
 Report World::Apply(Command command) {
-  Batch batch;
-  batch.commands.push_back(std::move(command));
-  batch.return_instances = true;
-  runtime_->hive()->Apply(batch);
-  Result& result = batch.result(0);
-  v1::SendEventResponse response;
-  response.set_outcome(static_cast<v1::Outcome>(result.outcome));
-  const Result::Details& details = result.mutable_details();
-  response.set_message(details.message);
-  if (details.instance) FillInstance(details.instance->view(), *response.mutable_instance());
-  return WithChanges(std::move(response));
+  const absl::string_view id = command.id;
+  return Report(playground_->Report(playground_->Apply(std::move(command)), id));
 }
 
 Report World::Create(absl::string_view definition, absl::string_view id, absl::string_view json) {
@@ -69,14 +52,9 @@ Report World::Migrate(absl::string_view id, StateMap state_map, absl::string_vie
 }
 
 Report World::Advance(absl::string_view duration) {
-  runtime_->hive()->AdvanceClock(ParseDuration(duration).value(), [] { return false; }).value();
-  return WithChanges({});
-}
-
-Report World::WithChanges(v1::SendEventResponse response) {
-  const absl::Status read = cli::AddUnreadChanges(*watch_, response);
-  if (!read.ok()) throw std::runtime_error(read.ToString());
-  return Report(std::move(response));
+  const Result result = playground_->Advance(ParseDuration(duration).value());
+  if (!result.status().ok()) throw std::runtime_error(result.status().ToString());
+  return Report(playground_->Report(result, ""));
 }
 
 }  // namespace statehive

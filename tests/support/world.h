@@ -13,8 +13,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "server/runtime/runtime.h"
-#include "server/runtime/watch.h"
+#include "client/cli/local/playground.h"
 #include "tests/support/report.h"
 #include "tests/support/sources.h"
 
@@ -38,15 +37,12 @@ class World {
   Report Succeed(absl::string_view id, int64_t task, absl::string_view json = "{}");
   // To the newest version.
   Report Migrate(absl::string_view id, StateMap state_map = {}, absl::string_view json = "{}");
-  Micros now() const { return runtime_->hive()->clock().Now(); }
+  Micros now() const { return playground_->now(); }
   // The report has no instance.
   Report Advance(absl::string_view duration);
 
  private:
-  Report WithChanges(v1::SendEventResponse response);
-
-  std::unique_ptr<Runtime> runtime_;
-  std::unique_ptr<Watch> watch_;
+  std::unique_ptr<cli::Playground> playground_;
 };
 
 }  // namespace statehive

@@ -192,30 +192,5 @@ TEST(Tags, ADefinitionWithoutThemPaysNoMemoryForThem) {
   EXPECT_EQ(words("tagRules: {A: {}, B: {}}"), 5);
 }
 
-TEST(PlayerExample, PoisonDrainsButNotWhileConfused) {
-  Scenario player(Example("player.yaml"));
-  EXPECT_EQ(player.Do("tag +Poison +Poison").Do("advance 3s").variable("hp"), "94");
-  EXPECT_EQ(player.Do("tag +Confusion").Do("advance 3900ms").variable("hp"), "94");
-  EXPECT_NE(player.variable("heading"), "0");
-  EXPECT_EQ(player.Do("advance 1m").variable("hp"), "88");
-  EXPECT_EQ(player.variable("heading"), "0");
-}
-
-TEST(PlayerExample, SwimmingHalvesSpeedAndDodgingAvoidsHits) {
-  Scenario player(Example("player.yaml"));
-  EXPECT_EQ(player.Do("tag +Swim +Swim").variable("speed"), "2");
-  EXPECT_EQ(player.Do("send attack").outcome(), v1::OUTCOME_GUARD_REFUSED);
-  EXPECT_EQ(player.Do("tag -Swim").variable("speed"), "4");
-  EXPECT_EQ(player.Do("send dodge").Do("send hit").outcome(), v1::OUTCOME_GUARD_REFUSED);
-  EXPECT_EQ(player.Do("advance 1s").Do("send hit").states(), "alive.damage");
-}
-
-TEST(PlayerExample, PoisonCanKill) {
-  Scenario player(Example("player.yaml"), {.variables = R"({"hp": 2})"});
-  EXPECT_EQ(player.Do("tag +Poison").Do("advance 5s").states(), "die");
-  EXPECT_EQ(player.variable("hp"), "0");
-  EXPECT_EQ(player.tags(), "Immune");
-}
-
 }  // namespace
 }  // namespace statehive

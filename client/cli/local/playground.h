@@ -1,14 +1,17 @@
-// One instance of one definition on a manual clock, driven by lines of text.
+// The real runtime on a manual clock, in this process. `statehive run`, `statehive test` and the
+// project's own tests all drive their instances through this.
 //
-//   auto door = Playground::Open("", source, {});
-//   (*door)->Start("", std::nullopt);
-//   (*door)->Do("send open");
+//   auto playground = Playground::Open({}).value();
+//   playground->Put("", source);
+//   playground->Create("door", "door-1", {}, std::nullopt);
+//   playground->Report(playground->Advance(5 * kSecond), "door-1");
 #ifndef STATEHIVE_CLIENT_CLI_LOCAL_PLAYGROUND_H_
 #define STATEHIVE_CLIENT_CLI_LOCAL_PLAYGROUND_H_
 
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "server/runtime/runtime.h"
 #include "server/runtime/watch.h"
@@ -16,42 +19,39 @@
 
 namespace statehive::cli {
 
-// Reads until the watch has caught up.
-absl::Status AddUnreadChanges(Watch& watch, v1::SendEventResponse& response);
+// The data of a kTags command, from words such as +Poison and -Swim. Nothing for any other word.
+std::optional<Value> ToTagChanges(const std::vector<std::string>& words);
 
 class Playground {
  public:
-  static constexpr absl::string_view kCommandsHelp =
-      "the commands are: send EVENT [JSON], set JSON, tag +ADD -REMOVE, advance DURATION, tick "
-      "[N], "
-      "complete TASK success|failure [JSON], and pause, resume, stop or restart [REASON]";
-
-  static absl::StatusOr<std::unique_ptr<Playground>> Open(absl::string_view name,
-                                                          DefinitionSource source,
+  // On a memory store, with one shard.
+  static absl::StatusOr<std::unique_ptr<Playground>> Open(RuntimeOptions options);
+  static absl::StatusOr<std::unique_ptr<Playground>> Open(std::unique_ptr<Store> store,
                                                           RuntimeOptions options);
 
-  const v1::PutDefinitionResponse& loaded() const { return loaded_; }
+  // An empty `name` takes the file's.
+  absl::StatusOr<Hive::Put> Put(absl::string_view name, DefinitionSource source);
 
-  // A response has every change since the last. An error means that the text was not understood;
-  // what the instance made of a command is in the response.
-  absl::StatusOr<v1::SendEventResponse> Start(absl::string_view variables_json,
-                                              std::optional<int64_t> seed);
-  absl::StatusOr<v1::SendEventResponse> Do(absl::string_view line);
+  Result Apply(Command command);
+  Result Create(absl::string_view definition, absl::string_view id, const Value& variables,
+                std::optional<int64_t> seed);
+  // Ends the oldest pending task of that name.
+  Result EndTask(absl::string_view id, absl::string_view task, bool succeeded, const Value& output);
+  Result Advance(Micros duration);
+  Result Tick(int count);
+
+  // `result`, the instance as it now is, and the changes of all instances since the last report.
+  v1::SendEventResponse Report(const Result& result, absl::string_view id);
+  std::optional<InstanceSnapshot> Look(absl::string_view id);
+  // Whether the instance matches an expression, as in a filter's `where`.
+  absl::StatusOr<bool> Holds(absl::string_view id, absl::string_view expression);
+  Micros now() const { return runtime_->hive()->clock().Now(); }
 
  private:
-  Result Apply(Command command);
-  absl::StatusOr<Result> Interpret(absl::string_view line);
-  absl::StatusOr<Result> Complete(absl::string_view arguments);
-  absl::StatusOr<Result> Tick(absl::string_view count);
-  absl::StatusOr<Result> Tag(absl::string_view words);
-  Result Advance(Micros duration);
-  std::optional<InstanceSnapshot> Look();
-  v1::SendEventResponse Report(const Result& result);
+  absl::Status AddUnreadChanges(v1::SendEventResponse& response);
 
   std::unique_ptr<Runtime> runtime_;
-  std::shared_ptr<Hive> hive_;
   std::unique_ptr<Watch> watch_;
-  v1::PutDefinitionResponse loaded_;
 };
 
 }  // namespace statehive::cli

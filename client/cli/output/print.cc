@@ -9,7 +9,10 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "absl/time/time.h"
+#include "google/protobuf/io/coded_stream.h"
+#include "google/protobuf/io/zero_copy_stream_impl_lite.h"
 #include "google/protobuf/util/json_util.h"
+#include "google/protobuf/util/type_resolver_util.h"
 
 namespace statehive::cli {
 namespace {
@@ -85,6 +88,17 @@ template <typename Items, typename Format>
 std::string JoinFormatted(const Items& items, Format format) {
   return absl::StrJoin(
       items, ", ", [&](std::string* out, const auto& item) { absl::StrAppend(out, format(item)); });
+}
+
+// With the keys of maps in order, so that the output of two runs can be compared.
+std::string SerializeSorted(const google::protobuf::Message& message) {
+  std::string bytes;
+  google::protobuf::io::StringOutputStream stream(&bytes);
+  google::protobuf::io::CodedOutputStream coded(&stream);
+  coded.SetSerializationDeterministic(true);
+  message.SerializeToCodedStream(&coded);
+  coded.Trim();
+  return bytes;
 }
 
 // Lines of "  label  value" under a heading, without those that have no value.
@@ -190,7 +204,10 @@ std::string FormatTime(const google::protobuf::Timestamp& time) {
 
 std::string ToJsonLine(const google::protobuf::Message& message) {
   std::string json;
-  const auto status = google::protobuf::util::MessageToJsonString(message, &json);
+  static auto* const kTypes = google::protobuf::util::NewTypeResolverForDescriptorPool(
+      "type.googleapis.com", google::protobuf::DescriptorPool::generated_pool());
+  const auto status = google::protobuf::util::BinaryToJsonString(
+      kTypes, "type.googleapis.com/" + message.GetTypeName(), SerializeSorted(message), &json);
   if (status.ok()) return json;
   // A time past the year 9999 has no JSON form. A reader must still get one object a line.
   google::protobuf::Struct error;

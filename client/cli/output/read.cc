@@ -19,6 +19,14 @@ namespace {
 // The most that a server takes in one request.
 constexpr size_t kMaxFileBytes = 16 << 20;
 
+void MoveIntoMessage(SourceFile& file, v1::SourceFile& message) {
+  message.set_path(file.path);
+  std::string* field = IsValidUtf8(file.bytes) ? message.mutable_text() : message.mutable_data();
+  *field = std::move(file.bytes);
+}
+
+}  // namespace
+
 absl::StatusOr<std::string> ReadSourceBytes(const std::string& path) {
   std::ifstream in(path, std::ios::binary);
   std::string content;
@@ -35,14 +43,6 @@ absl::StatusOr<std::string> ReadSourceBytes(const std::string& path) {
   }
   return content;
 }
-
-void MoveIntoMessage(SourceFile& file, v1::SourceFile& message) {
-  message.set_path(file.path);
-  std::string* field = IsValidUtf8(file.bytes) ? message.mutable_text() : message.mutable_data();
-  *field = std::move(file.bytes);
-}
-
-}  // namespace
 
 absl::StatusOr<v1::PutDefinitionRequest> ReadDefinition(
     const std::string& path, const std::vector<std::string>& with_paths) {

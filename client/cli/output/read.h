@@ -12,6 +12,8 @@
 
 namespace statehive::cli {
 
+absl::StatusOr<std::string> ReadSourceBytes(const std::string& path);
+
 // Reads a definition's main file and its `--with` files, with all that they include or embed.
 absl::StatusOr<v1::PutDefinitionRequest> ReadDefinition(const std::string& path,
                                                         const std::vector<std::string>& with_paths);

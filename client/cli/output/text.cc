@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "server/expr/text.h"
 
@@ -45,6 +46,10 @@ std::string Printable(absl::string_view text) { return EscapeText(text, /*keep_l
 
 std::string PrintableLines(absl::string_view text) {
   return EscapeText(text, /*keep_layout=*/true);
+}
+
+std::string Plural(size_t count, absl::string_view noun) {
+  return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
 }
 
 std::string FormatTable(const std::vector<std::vector<std::string>>& rows) {

@@ -17,6 +17,9 @@ std::string Printable(absl::string_view text);
 // The same for text of several lines, whose line breaks and tabs are kept.
 std::string PrintableLines(absl::string_view text);
 
+// "1 state", "2 states".
+std::string Plural(size_t count, absl::string_view noun);
+
 // One line for each row, with the columns aligned. The cells must be printable already.
 std::string FormatTable(const std::vector<std::vector<std::string>>& rows);
 

@@ -1,4 +1,4 @@
-#include "client/cli/local/commands.h"
+#include "client/cli/local/run_command.h"
 
 #include <unistd.h>
 
@@ -9,7 +9,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-#include "client/cli/local/playground.h"
+#include "client/cli/local/console.h"
 #include "client/cli/output/print.h"
 #include "client/cli/output/text.h"
 #include "server/convert/requests.h"
@@ -20,10 +20,6 @@ namespace {
 int Complain(absl::string_view message) {
   std::cerr << PrintableLines(message) << '\n';
   return EXIT_FAILURE;
-}
-
-void PrintWarnings(const v1::PutDefinitionResponse& loaded) {
-  for (const v1::Diagnostic& warning : loaded.warnings()) std::cerr << FormatDiagnostic(warning);
 }
 
 void PrintStep(const v1::SendEventResponse& response, bool json) {
@@ -42,38 +38,26 @@ void PrintStep(const v1::SendEventResponse& response, bool json) {
 
 }  // namespace
 
-int Validate(const LocalOptions& options) {
-  const auto playground =
-      Playground::Open(options.definition.name(), ToSource(options.definition), {});
-  if (!playground.ok()) return Complain(playground.status().message());
-  const v1::PutDefinitionResponse& loaded = (*playground)->loaded();
-  if (options.json) {
-    std::cout << ToJsonLine(loaded) << '\n';
-  } else {
-    PrintWarnings(loaded);
-    std::cout << FormatDefinition(loaded.definition());
-  }
-  return EXIT_SUCCESS;
-}
-
-int RunLocal(const LocalOptions& options) {
+int RunLocal(const RunOptions& options) {
   // With --json, standard output is only for the lines that programs read.
   std::ostream& reasons = options.json ? std::cerr : std::cout;
   RuntimeOptions runtime;
   if (options.explain) {
     runtime.explain = [&](absl::string_view line) { reasons << "  " << Printable(line) << '\n'; };
   }
-  const auto playground =
-      Playground::Open(options.definition.name(), ToSource(options.definition), runtime);
-  if (!playground.ok()) return Complain(playground.status().message());
-  PrintWarnings((*playground)->loaded());
+  const auto console =
+      Console::Open(options.definition.name(), ToSource(options.definition), runtime);
+  if (!console.ok()) return Complain(console.status().message());
+  for (const v1::Diagnostic& warning : (*console)->loaded().warnings()) {
+    std::cerr << FormatDiagnostic(warning);
+  }
   absl::StatusOr<v1::SendEventResponse> response =
-      (*playground)->Start(options.variables_json, options.seed);
+      (*console)->Start(options.variables_json, options.seed);
   if (!response.ok()) return Complain(absl::StrCat("--vars: ", response.status().message()));
   PrintStep(*response, options.json);
 
   const bool interactive = isatty(STDIN_FILENO) != 0;
-  if (interactive) std::cerr << Playground::kCommandsHelp << "; Ctrl-D ends\n";
+  if (interactive) std::cerr << Console::kCommandsHelp << "; Ctrl-D ends\n";
   int exit_code = EXIT_SUCCESS;
   std::string text;
   for (int number = 1; std::cout && std::getline(std::cin, text); ++number) {
@@ -81,7 +65,7 @@ int RunLocal(const LocalOptions& options) {
         absl::StripAsciiWhitespace(absl::StripPrefix(text, "\xef\xbb\xbf"));
     if (line.empty() || line.front() == '#') continue;
     if (options.explain && !interactive) reasons << "> " << Printable(line) << '\n';
-    response = (*playground)->Do(line);
+    response = (*console)->Do(line);
     if (!response.ok()) {
       const std::string message = absl::StrCat("line ", number, ": ", response.status().message());
       exit_code = Complain(message);

@@ -1,0 +1,237 @@
+#include "client/cli/scenario/runner.h"
+
+#include <algorithm>
+#include <deque>
+#include <memory>
+#include <set>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "client/cli/local/playground.h"
+#include "client/cli/output/print.h"
+#include "client/cli/output/read.h"
+#include "client/cli/scenario/expectations.h"
+#include "server/convert/requests.h"
+#include "server/expr/text.h"
+
+namespace statehive::cli {
+namespace {
+
+constexpr size_t kChangesShown = 8;
+constexpr size_t kReasonsShown = 200;
+
+template <typename Item>
+void KeepLatest(std::deque<Item>& items, Item item, size_t most) {
+  items.push_back(std::move(item));
+  if (items.size() > most) items.pop_front();
+}
+
+// One scenario, from its definitions to its last step.
+class ScenarioRun {
+ public:
+  ScenarioRun(const ScenarioFile& file, bool explain) : file_(file), explain_(explain) {}
+
+  absl::Status Open(const std::vector<DefinitionSource>& sources) {
+    RuntimeOptions options;
+    options.tick_rate = file_.tick_rate.value_or(options.tick_rate);
+    // Engines add to a trail only while they explain themselves.
+    options.trail = &trail_;
+    options.explain = [this](absl::string_view line) {
+      if (explain_) KeepLatest(reasons_, std::string(line), kReasonsShown);
+    };
+    absl::StatusOr<std::unique_ptr<Playground>> opened = Playground::Open(std::move(options));
+    if (!opened.ok()) return opened.status();
+    playground_ = *std::move(opened);
+    for (size_t next = 0; next < sources.size(); ++next) {
+      const ScenarioFile::Use& use = file_.definitions[next];
+      const absl::StatusOr<Hive::Put> put = playground_->Put(use.name, sources[next]);
+      if (!put.ok()) return put.status();
+      if (!definitions_.try_emplace(put->definition->name, put->definition).second) {
+        return absl::InvalidArgumentError(
+            absl::StrCat(file_.Where(use.place), ": another definition is called ",
+                         Quote(put->definition->name), "; write {file: …, name: …}"));
+      }
+      if (next == 0) first_definition_ = put->definition->name;
+    }
+    return absl::OkStatus();
+  }
+
+  // Gives the report of the first step that fails, or nothing.
+  std::string Run(const ScenarioFile::Scenario& scenario) {
+    std::vector<ScenarioStep> steps = file_.setup;
+    steps.insert(steps.end(), scenario.steps.begin(), scenario.steps.end());
+    if (steps.front().verb != Verb::kCreate) {
+      steps.insert(steps.begin(), ScenarioStep{.verb = Verb::kCreate,
+                                               .text = "create: " + first_definition_,
+                                               .place = scenario.place,
+                                               .id = first_definition_});
+    }
+    for (const ScenarioStep& step : steps) {
+      if (step.verb != Verb::kOnlyExpect) Take(step);
+      if (std::string failure = Judge(step); !failure.empty()) return failure + Background();
+    }
+    return "";
+  }
+
+  void AddTo(Coverage& coverage) const {
+    for (const auto& [name, definition] : definitions_) coverage.Add(*definition->machine, trail_);
+  }
+
+ private:
+  using Verb = ScenarioStep::Verb;
+
+  const std::string& IdOf(const ScenarioStep& step) const {
+    return step.id.empty() ? latest_id_ : step.id;
+  }
+  const std::string& IdOf(const ScenarioStep& step, const Expectation& expectation) const {
+    return expectation.id.empty() ? IdOf(step) : expectation.id;
+  }
+
+  Result Apply(const ScenarioStep& step) {
+    const std::string& id = IdOf(step);
+    switch (step.verb) {
+      case Verb::kCreate:
+        return playground_->Create(step.name.empty() ? first_definition_ : step.name, id, step.data,
+                                   step.seed);
+      case Verb::kSend:
+        return playground_->Apply({Command::Kind::kEvent, id, step.name, step.data});
+      case Verb::kSet:
+        return playground_->Apply({Command::Kind::kSet, id, "", step.data});
+      case Verb::kTag:
+        return playground_->Apply({Command::Kind::kTags, id, "", step.data});
+      case Verb::kComplete:
+      case Verb::kFail:
+        return playground_->EndTask(id, step.name, step.verb == Verb::kComplete, step.data);
+      case Verb::kControl:
+        return playground_->Apply(
+            {Command::Kind::kControl, id, step.name, Value(), static_cast<int>(step.control)});
+      case Verb::kAdvance:
+        return playground_->Advance(step.duration);
+      case Verb::kTick:
+        return playground_->Tick(step.ticks);
+      case Verb::kOnlyExpect:
+        break;
+    }
+    return {};
+  }
+
+  void Take(const ScenarioStep& step) {
+    reasons_.clear();
+    latest_command_ = step.text;
+    if (step.verb == Verb::kCreate) created_.insert(latest_id_ = step.id);
+    response_ = playground_->Report(Apply(step), IdOf(step));
+    // The engines' hooks leave out the states of a whole instance, which its changes give.
+    for (const v1::Change& change : response_.changes()) {
+      const Layout& layout = definitions_.at(change.definition())->layout();
+      for (const std::string& path : change.entered()) {
+        trail_.Add(&layout.states[layout.paths.Find(path)]);
+      }
+      KeepLatest(changes_, change, kChangesShown);
+    }
+  }
+
+  // A command must be applied, and no instance may fault, unless its step says otherwise.
+  std::vector<Expectation> WithImplied(const ScenarioStep& step) const {
+    std::vector<Expectation> all = step.expectations;
+    if (step.verb == Verb::kOnlyExpect) return all;
+    if (std::ranges::count(all, "outcome", &Expectation::key) == 0) {
+      all.insert(all.begin(), {"", "outcome", Value::String("applied"), step.place});
+    }
+    for (const v1::Change& change : response_.changes()) {
+      const auto covers = [&](const Expectation& expectation) {
+        return expectation.key == "status" && IdOf(step, expectation) == change.instance_id();
+      };
+      if (change.status() == v1::RUN_STATUS_FAULTED &&
+          change.cause().kind() != v1::Cause::KIND_CONTROL && std::ranges::none_of(all, covers)) {
+        all.push_back({change.instance_id(), "status", Value::String("running"), step.place});
+      }
+    }
+    return all;
+  }
+
+  std::string Judge(const ScenarioStep& step) {
+    std::string report;
+    for (const Expectation& expectation : WithImplied(step)) {
+      const std::string& id = IdOf(step, expectation);
+      const std::string place = file_.Where(expectation.place);
+      // Otherwise `actions: []` or `exists: false` would hold of any misspelled id.
+      if (!created_.contains(id) && expectation.key != "outcome" && expectation.key != "message") {
+        const std::vector<std::string> ids(created_.begin(), created_.end());
+        return Printable(
+                   absl::StrCat(place, ": no step has created ", Quote(id), DidYouMean(id, ids))) +
+               "\n";
+      }
+      for (const Difference& found : CheckExpectation(expectation, id, response_, *playground_)) {
+        const std::string heading = absl::StrCat(
+            place, ": ", found.what, " of ", Quote(id), " after `", latest_command_, "`, at ",
+            playground_->now() == 0 ? "0s" : FormatDuration(playground_->now()));
+        absl::StrAppend(&report, Printable(heading), "\n  expected  ", Printable(found.expected),
+                        "\n  got       ", Printable(found.got), "\n");
+        if (!found.hint.empty())
+          absl::StrAppend(&report, "  note      ", Printable(found.hint), "\n");
+      }
+    }
+    return report;
+  }
+
+  std::string Background() const {
+    std::string text = changes_.empty() ? "" : "The latest changes:\n";
+    for (const v1::Change& change : changes_) absl::StrAppend(&text, "  ", FormatChange(change));
+    if (!reasons_.empty()) text += "The reasoning of that step:\n";
+    for (const std::string& line : reasons_) absl::StrAppend(&text, "  ", Printable(line), "\n");
+    return text;
+  }
+
+  const ScenarioFile& file_;
+  const bool explain_;
+  Trail trail_;
+  std::deque<std::string> reasons_;
+  std::unique_ptr<Playground> playground_;  // After what its threads write to.
+  std::map<std::string, DefinitionPtr> definitions_;
+  std::string first_definition_;
+  std::set<std::string> created_;
+  std::string latest_id_;
+  std::string latest_command_;
+  v1::SendEventResponse response_;
+  std::deque<v1::Change> changes_;
+};
+
+absl::Status RunScenarios(const RunnerOptions& options, Coverage& coverage, FileResult& result) {
+  const absl::StatusOr<std::string> bytes = ReadSourceBytes(result.path);
+  if (!bytes.ok()) return bytes.status();
+  const absl::StatusOr<ScenarioFile> file = ReadScenarioFile({result.path, *bytes});
+  if (!file.ok()) return file.status();
+  std::vector<DefinitionSource> sources;
+  for (const ScenarioFile::Use& use : file->definitions) {
+    const auto request = ReadDefinition(use.path, use.with_paths);
+    if (!request.ok()) {
+      return absl::InvalidArgumentError(
+          absl::StrCat(file->Where(use.place), ": ", request.status().message()));
+    }
+    sources.push_back(ToSource(*request));
+  }
+  for (const ScenarioFile::Scenario& scenario : file->scenarios) {
+    if (!absl::StrContains(scenario.name, options.filter)) continue;
+    const absl::Time start = absl::Now();
+    ScenarioRun run(*file, options.explain);
+    if (absl::Status opened = run.Open(sources); !opened.ok()) return opened;
+    std::string failure = run.Run(scenario);
+    run.AddTo(coverage);
+    result.scenarios.push_back(
+        {scenario.name, scenario.place.line, std::move(failure), absl::Now() - start});
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+FileResult RunScenarioFile(const std::string& path, const RunnerOptions& options,
+                           Coverage& coverage) {
+  FileResult result{path};
+  result.error = PrintableLines(RunScenarios(options, coverage, result).message());
+  return result;
+}
+
+}  // namespace statehive::cli

@@ -1,0 +1,36 @@
+// Runs the scenarios of a file, each in a Playground of its own.
+#ifndef STATEHIVE_CLIENT_CLI_SCENARIO_RUNNER_H_
+#define STATEHIVE_CLIENT_CLI_SCENARIO_RUNNER_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "client/cli/scenario/coverage.h"
+
+namespace statehive::cli {
+
+struct RunnerOptions {
+  std::string filter;    // Only the scenarios whose names have this in them.
+  bool explain = false;  // Whether a failure also gives the reasoning behind its step.
+};
+
+struct ScenarioResult {
+  std::string name;
+  int line = 0;
+  std::string failure;  // Printable lines, the first with the place. Empty when it passed.
+  absl::Duration time;
+};
+
+struct FileResult {
+  std::string path;
+  std::string error;  // Printable. Why the file, or a definition that it names, did not load.
+  std::vector<ScenarioResult> scenarios;
+};
+
+FileResult RunScenarioFile(const std::string& path, const RunnerOptions& options,
+                           Coverage& coverage);
+
+}  // namespace statehive::cli
+
+#endif  // STATEHIVE_CLIENT_CLI_SCENARIO_RUNNER_H_

@@ -1,0 +1,258 @@
+#include "client/cli/scenario/scenario_file.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "client/cli/scenario/expectations.h"
+#include "server/expr/json.h"
+#include "server/expr/text.h"
+#include "server/formats/native_reader.h"
+#include "server/formats/source_set.h"
+
+namespace statehive::cli {
+namespace {
+
+constexpr int kMaxScenarioTickRate = 1000;
+
+// In the order of ScenarioStep::Verb: its key, and then the keys that may stand beside it.
+const std::vector<NativeReader::Keys> kVerbKeys = {
+    {"create", "definition", "vars", "seed", "expect"},
+    {"send", "data", "id", "expect"},
+    {"set", "id", "expect"},
+    {"tag", "id", "expect"},
+    {"complete", "output", "id", "expect"},
+    {"fail", "output", "id", "expect"},
+    {"control", "reason", "id", "expect"},
+    {"advance", "id", "expect"},
+    {"tick", "id", "expect"},
+    {"expect", "id"},
+};
+
+// Reads with the parts of the definitions' reader, so that both have the same rules and messages.
+class ScenarioReader {
+ public:
+  explicit ScenarioReader(absl::string_view path) : path_(path) {}
+
+  absl::StatusOr<ScenarioFile> Read(const DocumentNode& root) {
+    ScenarioFile file{std::string(path_)};
+    if (root.Find("definition") == nullptr && root.Find("scenarios") == nullptr) {
+      reader_.Error(root, "this is not a scenario file, which has `definition` and `scenarios`");
+      return builder_.diagnostics().status();
+    }
+    reader_.CheckMap(root, "a scenario file",
+                     {"definition", "scenarios", "setup", "tickRate", "$schema"});
+    for (const DocumentNode& item : NativeReader::Items(root.Find("definition"))) {
+      file.definitions.push_back(ReadUse(item));
+    }
+    if (file.definitions.empty()) {
+      reader_.Error(root, "a scenario file needs `definition`, the path of what it tests");
+    }
+    if (const DocumentNode* rate = root.Find("tickRate")) {
+      file.tick_rate = WholeNumber(*rate, 1, kMaxScenarioTickRate);
+    }
+    if (const DocumentNode* setup = root.Find("setup")) file.setup = ReadSteps(*setup);
+    for (const DocumentNode& entry : reader_.Entries(root.Find("scenarios"))) {
+      file.scenarios.push_back(
+          {reader_.KeyName(entry), {entry.key_line, entry.key_column}, ReadSteps(entry)});
+    }
+    if (file.scenarios.empty() && builder_.diagnostics().ok()) {
+      reader_.Error(root, "a scenario file needs `scenarios`, a map of names to lists of steps");
+    }
+    if (!builder_.diagnostics().ok()) return builder_.diagnostics().status();
+    return file;
+  }
+
+ private:
+  using Verb = ScenarioStep::Verb;
+
+  template <typename Integer>
+  Integer WholeNumber(const DocumentNode& node, Integer min, Integer max) {
+    Integer number = 0;
+    if (absl::SimpleAtoi(node.text, &number) && number >= min && number <= max) return number;
+    reader_.Error(node,
+                  absl::StrCat(Quote(node.key), " is a whole number from ", min, " to ", max));
+    return min;
+  }
+
+  std::string NameOr(const DocumentNode* node) {
+    return node == nullptr ? "" : reader_.Name(*node);
+  }
+
+  Value ObjectOrUnset(const DocumentNode* node) {
+    if (node == nullptr) return {};
+    if (node->kind == DocumentNode::Kind::kMap) return reader_.Literal(*node);
+    reader_.Error(*node, absl::StrCat(Quote(node->key), " takes a map, such as {hp: 10}"));
+    return {};
+  }
+
+  ScenarioFile::Use ReadUse(const DocumentNode& node) {
+    const DocumentNode* path = &node;
+    if (node.kind == DocumentNode::Kind::kMap) {
+      reader_.CheckMap(node, "a definition to test", {"file", "with", "name"});
+      path = node.Find("file");
+    }
+    if (path == nullptr) {
+      reader_.Error(node, "a definition to test needs `file`");
+      return {};
+    }
+    ScenarioFile::Use use{.name = NameOr(node.Find("name")),
+                          .path = ResolvePath(path_, reader_.Name(*path)),
+                          .place = {node.line, node.column}};
+    for (const DocumentNode& with : NativeReader::Items(node.Find("with"))) {
+      use.with_paths.push_back(ResolvePath(path_, reader_.Name(with)));
+    }
+    return use;
+  }
+
+  std::vector<ScenarioStep> ReadSteps(const DocumentNode& list) {
+    std::vector<ScenarioStep> steps;
+    if (list.kind != DocumentNode::Kind::kList || list.children.empty()) {
+      reader_.Error(
+          list, absl::StrCat(Quote(list.key), " takes a list of steps, each starting with a dash"));
+      return steps;
+    }
+    for (const DocumentNode& node : list.children) {
+      if (!builder_.diagnostics().full()) steps.push_back(ReadStep(node));
+    }
+    return steps;
+  }
+
+  ScenarioStep ReadStep(const DocumentNode& node) {
+    const auto keys = std::ranges::find_if(kVerbKeys, [&](const NativeReader::Keys& verb) {
+      return node.Find(verb.front()) != nullptr;
+    });
+    ScenarioStep step{.verb = static_cast<Verb>(keys - kVerbKeys.begin()),
+                      .place = {node.line, node.column}};
+    if (keys == kVerbKeys.end() || step.verb == Verb::kOnlyExpect) {
+      if (!CheckStepWithoutCommand(node)) return step;
+    } else if (HasOneCommand(node, keys->front())) {
+      reader_.CheckMap(node, absl::StrCat("a step with `", keys->front(), "`"), *keys);
+      ReadCommand(node, *node.Find(keys->front()), step);
+    }
+    if (step.verb != Verb::kCreate) step.id = NameOr(node.Find("id"));
+    if (const DocumentNode* expect = node.Find("expect")) ReadExpect(*expect, step);
+    return step;
+  }
+
+  static NativeReader::Keys Verbs() {
+    NativeReader::Keys verbs;
+    for (const NativeReader::Keys& keys : kVerbKeys) verbs.push_back(keys.front());
+    return verbs;
+  }
+
+  bool CheckStepWithoutCommand(const DocumentNode& node) {
+    NativeReader::Keys keys = Verbs();
+    keys.emplace_back("id");
+    if (node.kind == DocumentNode::Kind::kMap) reader_.CheckMap(node, "a step", keys);
+    if (node.Find("expect") != nullptr) return true;
+    if (node.kind != DocumentNode::Kind::kMap || builder_.diagnostics().ok()) {
+      reader_.Error(node, absl::StrCat("a step is a map such as `send: open`, with one of ",
+                                       absl::StrJoin(Verbs(), ", ")));
+    }
+    return false;
+  }
+
+  bool HasOneCommand(const DocumentNode& node, absl::string_view verb) {
+    for (const std::string& other : Verbs()) {
+      if (other == verb || other == "expect" || node.Find(other) == nullptr) continue;
+      reader_.Error(node, absl::StrCat("this step has both `", verb, "` and `", other,
+                                       "`; start each step with a dash"));
+      return false;
+    }
+    return true;
+  }
+
+  void ReadCommand(const DocumentNode& node, const DocumentNode& head, ScenarioStep& step) {
+    const bool is_scalar = head.kind == DocumentNode::Kind::kScalar;
+    step.text = absl::StrCat(head.key, ": ", is_scalar ? head.text : ToJson(reader_.Literal(head)));
+    switch (step.verb) {
+      case Verb::kCreate:
+        step.id = reader_.Name(head);
+        step.name = NameOr(node.Find("definition"));
+        step.data = ObjectOrUnset(node.Find("vars"));
+        if (const DocumentNode* seed = node.Find("seed")) {
+          using Limits = std::numeric_limits<int64_t>;
+          step.seed = WholeNumber(*seed, Limits::min(), Limits::max());
+        }
+        break;
+      case Verb::kSend:
+      case Verb::kComplete:
+      case Verb::kFail:
+        step.name = reader_.Name(head);
+        step.data = ObjectOrUnset(node.Find(step.verb == Verb::kSend ? "data" : "output"));
+        break;
+      case Verb::kSet:
+        step.data = ObjectOrUnset(&head);
+        break;
+      case Verb::kTag:
+        step.data = ReadTagChanges(head);
+        break;
+      case Verb::kControl:
+        step.control = ReadControl(head);
+        step.name = node.Find("reason") != nullptr ? node.Find("reason")->text : "";
+        break;
+      case Verb::kAdvance:
+        step.duration = reader_.Duration(head);
+        break;
+      case Verb::kTick:
+        step.ticks = WholeNumber(head, 1, std::numeric_limits<int>::max());
+        break;
+      case Verb::kOnlyExpect:
+        break;
+    }
+  }
+
+  Control ReadControl(const DocumentNode& node) {
+    constexpr Control kControls[] = {Control::kPause, Control::kResume, Control::kStop,
+                                     Control::kRestart, Control::kDelete};
+    NativeReader::Keys words;
+    for (const Control control : kControls) words.emplace_back(ControlName(control));
+    return kControls[reader_.Choice(&node, words)];
+  }
+
+  Value ReadTagChanges(const DocumentNode& list) {
+    constexpr absl::string_view kHelp =
+        "`tag` takes +NAME to add and -NAME to remove, or a list such as [+Poison, -Swim]";
+    std::vector<std::string> words;
+    for (const DocumentNode& item : NativeReader::Items(&list)) words.push_back(item.text);
+    const std::optional<Value> changes = ToTagChanges(words);
+    if (!changes.has_value()) reader_.Error(list, kHelp);
+    return changes.value_or(Value());
+  }
+
+  void ReadExpect(const DocumentNode& expect, ScenarioStep& step) {
+    if (NativeReader::Items(&expect).empty()) {
+      reader_.Error(expect, "`expect` is empty; write such as {state: open}");
+    }
+    for (const DocumentNode& map : NativeReader::Items(&expect)) {
+      for (Expectation& expectation : ReadExpectations(reader_, map)) {
+        step.expectations.push_back(std::move(expectation));
+      }
+    }
+  }
+
+  absl::string_view path_;
+  const NodeRegistry no_nodes_;
+  const DefinitionSource no_files_;
+  MachineBuilder builder_{no_nodes_};
+  SourceSet sources_{no_files_};
+  NativeReader reader_{builder_, path_, sources_};
+};
+
+}  // namespace
+
+std::string ScenarioFile::Where(LineAndColumn place) const {
+  return absl::StrCat(path, ":", place.line, ":", place.column);
+}
+
+absl::StatusOr<ScenarioFile> ReadScenarioFile(const SourceFile& file) {
+  const absl::StatusOr<DocumentNode> root = ReadDocument(file);
+  if (!root.ok()) return root.status();
+  return ScenarioReader(file.path).Read(*root);
+}
+
+}  // namespace statehive::cli

@@ -1,0 +1,84 @@
+// A scenario file, read and checked. docs/testing.md describes the format.
+#ifndef STATEHIVE_CLIENT_CLI_SCENARIO_SCENARIO_FILE_H_
+#define STATEHIVE_CLIENT_CLI_SCENARIO_SCENARIO_FILE_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "server/formats/loader.h"
+#include "server/machine/stepper.h"
+
+namespace statehive::cli {
+
+struct LineAndColumn {
+  int line = 0;
+  int column = 0;
+};
+
+// One key under `expect`.
+struct Expectation {
+  std::string id;  // Empty for the instance of its step.
+  std::string key;
+  Value value;  // In the form that expectations.h gives for the key.
+  LineAndColumn place;
+};
+
+struct ScenarioStep {
+  enum class Verb : uint8_t {
+    kCreate,
+    kSend,
+    kSet,
+    kTag,
+    kComplete,
+    kFail,
+    kControl,
+    kAdvance,
+    kTick,
+    kOnlyExpect,
+  };
+
+  Verb verb = Verb::kOnlyExpect;
+  std::string text;  // For messages, such as `send: open`.
+  LineAndColumn place;
+  std::string id;    // Empty for the instance that was created last.
+  std::string name;  // Of the definition, the event or the task; or the reason for a control.
+  Value data;        // As in a Command.
+  Control control = Control::kPause;
+  Micros duration = 0;
+  int ticks = 0;
+  std::optional<int64_t> seed;
+  std::vector<Expectation> expectations;
+};
+
+struct ScenarioFile {
+  struct Use {
+    std::string name;  // Empty for the one in its file.
+    std::string path;
+    std::vector<std::string> with_paths;
+    LineAndColumn place;
+  };
+  struct Scenario {
+    std::string name;
+    LineAndColumn place;
+    std::vector<ScenarioStep> steps;
+  };
+
+  // Such as `door.test.yaml:4:7`.
+  std::string Where(LineAndColumn place) const;
+
+  std::string path;
+  std::vector<Use> definitions;
+  std::optional<int> tick_rate;
+  std::vector<ScenarioStep> setup;
+  std::vector<Scenario> scenarios;
+};
+
+// An error has a "path:line:column: cause" line for each fault.
+absl::StatusOr<ScenarioFile> ReadScenarioFile(const SourceFile& file);
+
+}  // namespace statehive::cli
+
+#endif  // STATEHIVE_CLIENT_CLI_SCENARIO_SCENARIO_FILE_H_
