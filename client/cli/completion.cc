@@ -145,10 +145,8 @@ void AppendShellQuoted(std::string* out, const std::string& text) {
 
 }  // namespace
 
-std::optional<std::string> CompletionScript(absl::string_view shell,
-                                            const std::vector<CommandSyntax>& commands) {
+std::string CompletionScript(absl::string_view shell, const std::vector<CommandSyntax>& commands) {
   const bool is_fish = shell == "fish";
-  if (!is_fish && shell != "bash" && shell != "zsh") return std::nullopt;
   std::string cases;
   for (const auto& [key, lines] : CompletionTable(commands)) {
     const std::string print =

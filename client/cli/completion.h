@@ -34,9 +34,8 @@ struct CommandSyntax {
   ValueSyntax arguments;
 };
 
-// Nothing for a shell other than bash, zsh and fish.
-std::optional<std::string> CompletionScript(absl::string_view shell,
-                                            const std::vector<CommandSyntax>& commands);
+// `shell` is bash, zsh or fish.
+std::string CompletionScript(absl::string_view shell, const std::vector<CommandSyntax>& commands);
 
 }  // namespace statehive::cli
 

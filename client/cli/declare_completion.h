@@ -14,13 +14,14 @@
 
 namespace statehive::cli {
 
-// By the names that --help shows: FILE and PATH are paths, and a|b lists the choices.
+// By the names that --help shows: FILE, PATH and SOURCE are paths, and {a,b} lists the choices.
 inline ValueSyntax ValueSyntaxOf(const CLI::Option& option) {
   const std::string type = option.get_type_name();
   const std::string shown = option.get_positional() ? option.get_name() : type;
-  ValueSyntax syntax{.is_path =
-                         absl::StrContains(shown, "FILE") || absl::StrContains(shown, "PATH")};
-  if (absl::StrContains(type, '|')) syntax.choices = absl::StrSplit(type, '|');
+  ValueSyntax syntax{.is_path = shown == "FILE" || shown == "PATH" || shown == "SOURCE"};
+  if (const size_t brace = type.find('{'); brace != std::string::npos) {
+    syntax.choices = absl::StrSplit(type.substr(brace), absl::ByAnyChar("{,}"), absl::SkipEmpty());
+  }
   return syntax;
 }
 
@@ -53,15 +54,13 @@ inline void DeclareCompletion(CommandLine& cli) {
   const auto make_script = [&cli](const std::string& shell) {
     std::vector<CommandSyntax> commands;
     ListSyntax(cli.app, commands);
-    std::optional<std::string> script = CompletionScript(shell, commands);
-    if (!script.has_value()) throw CLI::ValidationError("SHELL", "expected bash, zsh or fish");
-    cli.arguments.completion_script = *std::move(script);
+    cli.arguments.completion_script = CompletionScript(shell, commands);
   };
   cli.AddLocal("completion", PrintCompletion, "Print a script that completes these commands",
                "completion bash > ~/.local/share/bash-completion/completions/statehive\n"
                "completion fish > ~/.config/fish/completions/statehive.fish")
       .Text("SHELL", "The shell", make_script)
-      ->type_name("bash|zsh|fish")
+      ->check(CLI::IsMember({"bash", "zsh", "fish"}))
       ->required();
 }
 

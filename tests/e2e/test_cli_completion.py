@@ -34,6 +34,7 @@ CASES = {
     "completion z\t": "completion|zsh|",
     "validate my\t": "validate|my door.yaml|",
     "test x --junit my\t": "test|x|--junit|my door.yaml|",
+    "graph my\t--format sv\t": "graph|my door.yaml|--format|svg|",
     "get my\t": "get|my|",
 }
 
@@ -89,7 +90,7 @@ def test_the_script_has_every_command_of_the_help():
         ("definitions shwo x", 'no command "shwo"; did you mean "show"?'),
         ("list --defintion=x", 'no flag "--defintion"; did you mean "--definition"?'),
         ("get a b", "not expected: b"),
-        ("completion csh", "expected bash, zsh or fish"),
+        ("completion csh", "{bash,zsh,fish}"),
     ],
 )
 def test_a_wrong_word_is_named(words, complaint):

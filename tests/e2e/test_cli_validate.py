@@ -17,7 +17,7 @@ def test_the_examples_have_no_warnings():
         file
         for suffix in ("yaml", "scxml", "xml")
         for file in EXAMPLES.rglob(f"*.{suffix}")
-        if file.parent.name not in ("tests", "custom-nodes", "clients")
+        if "node_modules" not in file.parts and file.parent.name not in ("tests", "custom-nodes")
     ]
     assert len(files) > 15
     assert run(*VALIDATE, *files, "--strict").stderr == ""

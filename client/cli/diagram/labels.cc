@@ -78,7 +78,7 @@ void AddTraits(const Outline& outline, int state, Picture::Lines& lines) {
 }
 
 std::string WordTargets(const Outline& outline, const Outline::Transition& transition) {
-  // A state tree's nextSelectable can try thousands.
+  // A transition can have a target in each of thousands of regions.
   constexpr size_t kMostNamed = 4;
   Outline::Texts names;
   for (size_t i = 0; i < std::min(transition.targets.size(), kMostNamed); ++i) {
@@ -86,6 +86,7 @@ std::string WordTargets(const Outline& outline, const Outline::Transition& trans
     names.push_back(target == kRoot ? "root" : outline.states[target].path);
   }
   if (transition.targets.size() > kMostNamed) names.push_back("…");
+  if (transition.or_later) names.emplace_back("a later one");
   if (!transition.ends.empty()) names.push_back("end as " + transition.ends);
   const char* separator = outline.kind == Outline::Kind::kStatechart ? ", " : " or ";
   return names.empty() ? "" : "→ " + absl::StrJoin(names, separator);
