@@ -3,11 +3,13 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME runtime)
 set(shared ${CMAKE_INSTALL_DATADIR}/statehive)
 
 install(TARGETS statehive statehive-server)
+install(SCRIPT cmake/install_completion.cmake
+  CODE "statehive_install_completion([[$<TARGET_FILE:statehive>]] [[${CMAKE_INSTALL_DATADIR}]])")
 
 # Laid out as in the checkout, so that the links among these files hold.
 install(FILES README.md CHANGELOG.md DESTINATION ${shared})
-install(DIRECTORY docs examples DESTINATION ${shared}
-  REGEX "/(build|node_modules|stubs|statehive-data|__pycache__)$" EXCLUDE)
+install(DIRECTORY docs examples schema DESTINATION ${shared}
+  REGEX "/(build|node_modules|stubs|statehive-data|statehive-token|__pycache__)$" EXCLUDE)
 install(DIRECTORY proto DESTINATION ${shared} FILES_MATCHING PATTERN "*.proto")
 install(DIRECTORY deploy/grafana deploy/prometheus DESTINATION ${shared}/deploy)
 

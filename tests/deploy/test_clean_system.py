@@ -163,6 +163,12 @@ def test_the_package_alone_runs_the_demo(system, packages):
     assert int(tally["instances"]) == 5000
     assert int(tally["changes"]) > 0
 
+    system.run(f"{APT} install --no-install-recommends bash-completion zsh")
+    in_bash = ". /usr/share/bash-completion/bash_completion; __load_completion statehive; complete"
+    assert re.search(r" statehive$", system.run(f"bash -c '{in_bash}'"), re.M)
+    in_zsh = "autoload compinit; compinit -D; echo $_comps[statehive]"
+    assert system.run(f"zsh -c '{in_zsh}'") == "_statehive\n"
+
 
 def test_the_service_through_its_life_under_systemd(system, packages):
     system.run(

@@ -70,10 +70,21 @@ def test_it_adds_one_name_to_each_shared_folder(prefix):
 
 def test_the_protos_examples_dashboard_and_manual_are_all_there(prefix):
     patterns = ["proto/statehive/v1/*", "examples/*.*", "docs/*", "deploy/grafana/dashboards/*"]
-    for pattern in patterns:
+    for pattern in [*patterns, "schema/*"]:
         files = [path.relative_to(ROOT) for path in ROOT.glob(pattern)]
         assert files, pattern
         assert [file for file in files if not (prefix / "share/statehive" / file).exists()] == []
+
+
+def test_each_shells_completion_is_what_the_program_prints(prefix):
+    places = {
+        "bash": "bash-completion/completions/statehive",
+        "fish": "fish/vendor_completions.d/statehive.fish",
+        "zsh": "zsh/site-functions/_statehive",
+    }
+    for shell, place in places.items():
+        printed = run(prefix / "bin/statehive", "completion", shell).stdout
+        assert (prefix / "share" / place).read_text() == printed
 
 
 def test_every_installed_header_has_the_headers_that_it_includes(prefix):
