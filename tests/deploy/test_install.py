@@ -27,7 +27,9 @@ ADD = f'add_subdirectory("{ROOT}" statehive)\n'
 def prefix(tmp_path_factory):
     """It is moved once installed, so nothing in it can depend on where it was."""
     folder = tmp_path_factory.mktemp("installed")
-    run("cmake", "--install", ROOT / "build", "--prefix", folder / "first")
+    # By component, which leaves alone the manifest of a real installation from this build.
+    for part in ["runtime", "development"]:
+        run("cmake", "--install", ROOT / "build", "--prefix", folder / "first", "--component", part)
     return (folder / "first").rename(folder / "moved here")
 
 
