@@ -12,9 +12,6 @@
 namespace statehive {
 namespace {
 
-// A loop of links can give one file any number of paths.
-constexpr size_t kMaxGatheredFiles = 1000;
-
 void FindEmbeddedPaths(const DocumentNode& node, std::vector<std::string>& paths) {
   // Under these, `file` is the user's data. A state may have such a name too.
   static const std::vector<std::string> kDataKeys = {"context", "input",  "params",
@@ -49,8 +46,9 @@ void GatherFiles(DefinitionSource& source,
     const std::string from = file.path;  // `file` moves when more are appended.
     for (const std::string& written : PathsNamedIn(file)) {
       const std::string path = ResolvePath(from, written);
-      if (!HasPartSuffix(path) || known.size() >= kMaxGatheredFiles || !known.insert(path).second)
-        continue;
+      // A loop of links can give one file any number of paths. One too many has loading say so.
+      if (source.files.size() > kMaxDefinitionFiles) return;
+      if (!HasPartSuffix(path) || !known.insert(path).second) continue;
       if (absl::StatusOr<std::string> bytes = read(path); bytes.ok())
         source.files.push_back({path, *std::move(bytes)});
     }

@@ -75,6 +75,10 @@ absl::StatusOr<LoadedDefinition> LoadDefinition(const DefinitionSource& source,
   if (source.files.empty()) {
     return absl::InvalidArgumentError("a definition needs a file; put it first in `files`");
   }
+  if (source.files.size() + source.with_files.size() > kMaxDefinitionFiles) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("a definition has more files than the limit of ", kMaxDefinitionFiles));
+  }
   absl::Status paths = CheckPathsArePlain(source.files);
   paths.Update(CheckPathsArePlain(source.with_files));
   if (!paths.ok()) return paths;

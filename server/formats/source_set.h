@@ -13,6 +13,8 @@
 
 namespace statehive {
 
+inline constexpr size_t kMaxDefinitionFiles = 1000;
+
 struct SourceSet {
   explicit SourceSet(const DefinitionSource& files);
 

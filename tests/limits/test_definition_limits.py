@@ -4,6 +4,8 @@ import grpc
 import pytest
 from shapes import each, native, nested, nested_states, on_go, padded, scxml, tree
 
+import harness
+
 MIB = 1 << 20
 LONG = "n" * 1000
 
@@ -181,3 +183,14 @@ def test_a_definition_loads_up_to_the_limit_and_no_further(server, pb, limit):
         put(too_much)
     assert refused.value.code() == grpc.StatusCode.INVALID_ARGUMENT
     assert refusal in refused.value.details()
+
+
+def test_a_definition_has_a_thousand_files(tmp_path):
+    for number in range(1000):
+        (tmp_path / f"{number}.yaml").write_text("context: {}")
+    main = tmp_path / "main.yaml"
+    main.write_text("invoke:\n" + each(999, "- {id: c#, file: #.yaml}\n"))
+    harness.run(harness.BIN / "statehive", "validate", main)
+    main.write_text("invoke:\n" + each(1000, "- {id: c#, file: #.yaml}\n"))
+    refused = harness.run(harness.BIN / "statehive", "validate", main, code=1)
+    assert "more files than the limit of 1000" in refused.stderr

@@ -214,8 +214,85 @@ def test_four_thousand_watchers(server, pb):
     watchers.append(watch())
 
 
+def large_instance(server, pb):
+    """Makes the instance "a", of nearly a megabyte, and gives a command that changes it."""
+    put(server, pb, "d", on_go("y = y || 'x'.repeat(990000); x += 1"))
+    server.cli("create", "d", "a")
+    return pb.Command(instance_id="a", event={"name": "go"})
+
+
+def test_a_batch_adds_256_mib_to_the_journal(server, pb):
+    request = pb.ApplyCommandsRequest(commands=[large_instance(server, pb)] * 275)
+    results = server.stub.ApplyCommands(request).results
+    assert {result.outcome for result in results[:270]} == {pb.OUTCOME_APPLIED}
+    assert results[-1].code == EXHAUSTED.value[0] and str(256 * MIB) in results[-1].message
+
+
+def test_an_answer_has_64_mib_of_instances(server, pb):
+    commands = [large_instance(server, pb)] * 70
+    channel = grpc.insecure_channel(server.address, [("grpc.max_receive_message_length", -1)])
+    request = pb.ApplyCommandsRequest(commands=commands, return_instances=True)
+    results = type(server.stub)(channel).ApplyCommands(request).results
+    assert all(result.HasField("instance") for result in results[:67])
+    assert results[-1].outcome == pb.OUTCOME_APPLIED and "has 64 MiB" in results[-1].message
+
+
+@pytest.mark.parametrize(
+    ("commands", "size", "fit", "message"),
+    [(10_000, 0, 99, "limit of 1000000 commands"), (10, 900_000, 7, f"limit of {64 * MIB} bytes")],
+)
+def test_the_queue_is_bounded(start_server, pb, commands, size, fit, message):
+    server = start_server(threads=1)
+    put(server, pb, "d", on_go("for (;;) x = Math.sin(x + 1e99)"))
+    server.cli("create", "d", "a")
+    apply = server.channel.unary_unary("/statehive.v1.StateHiveService/ApplyCommands")
+    # This keeps the worker busy for longer than the test lasts.
+    spin = pb.Command(instance_id="a", event={"name": "go"})
+    busy = apply.future(pb.ApplyCommandsRequest(commands=[spin] * 10_000).SerializeToString())
+    if size:
+        spin.event.data["v"] = "x" * size
+    request = pb.ApplyCommandsRequest(commands=[spin] * commands).SerializeToString()
+    calls = [apply.future(request) for _ in range(fit + 3)]
+    harness.wait_for(lambda: sum(call.done() for call in calls) >= 2, "refusals")
+    refused = [call for call in calls if call.done()]
+    assert all(call.code() == EXHAUSTED and message in call.details() for call in refused)
+    assert len(refused) <= 3 and not busy.done()
+
+
+def test_timers_that_are_due_together_add_128_mib_to_the_journal(server, pb):
+    for count in (130, 140):
+        again = f"{{0ms: {{target: a, reenter: true, if: x < {count}, do: x += 1}}}}"
+        states = f"initial: a\nstates: {{a: {{after: {again}}}}}"
+        put(server, pb, f"d{count}", native(f"context: {{x: 0, y: {'y' * 990_000}}}\n{states}"))
+        server.cli("create", f"d{count}", count)
+        server.cli("advance", "1s")
+    assert "faulted" not in server.cli("get", 130).stdout
+    assert f"limit of {128 * MIB} bytes" in server.cli("get", 140).stdout
+
+
+def test_a_filter_does_ten_thousand_units_of_work_for_an_instance(server, pb):
+    def count(length):
+        where = f"'x'.repeat({length} + count).length > 0"
+        return server.stub.CountInstances(pb.CountInstancesRequest(filter={"where": where}))
+
+    server.cli("create", "counter", "a")
+    assert count(70_000).total == 1
+    code, details = refusal(count, 90_000)
+    assert code == EXHAUSTED and "limit of 10000 units" in details
+
+
+def test_the_server_has_its_most_instances(start_server, pb):
+    server = start_server(clock="manual", definitions=harness.MACHINES, max_instances=3)
+    for instance in "abc":
+        server.stub.SendEvent(send(pb, instance))
+    code, details = refusal(server.stub.SendEvent, send(pb, "d"))
+    assert code == EXHAUSTED and "limit of 3 instances" in details
+    server.cli("delete", "a")
+    assert server.stub.SendEvent(send(pb, "d")).instance.id == "d"
+
+
 def series(server):
-    """The names of the series in a scrape, and how many it says that it left out."""
+    """The series in a scrape, and how many it says that it left out."""
     lines = [line for line in server.metrics().splitlines() if line.startswith("statehive_")]
     (dropped,) = (line for line in lines if line.startswith("statehive_dropped_series "))
     return lines, float(dropped.split()[1])

@@ -122,7 +122,7 @@ DEFINITIONS = {
         ),
     ),
     "embedded files": (
-        200,
+        99,
         lambda n: (
             native("invoke:\n" + each(n, "- {id: c#, file: c#.yaml}\n"))
             | {f"c{i}.yaml": "on: {go: {}}" for i in range(n)}

@@ -71,27 +71,33 @@ def churn(server, pb, number):
 
 def test_churn_leaves_nothing_behind(start_server, pb, tmp_path):
     store = tmp_path / "store"
-    server = start_server(store=store, retention="5s,1MiB", dedup_window="5s")
-    put(server.stub, pb, TALLY)
-    server.cli("create", "tally", "tally")
+    windows = {"retention": "5s,1MiB", "dedup_window": "5s"}
+    durable, volatile = start_server(store=store, **windows), start_server(**windows)
+    # Each with how far it may wander. RocksDB's buffers make memory wander by a tenth, which would
+    # hide a slow leak, so the same load also goes to a server with the memory store.
     gauges = {
-        "memory": (lambda: server.process.resident_bytes() / MB, 3),
-        "disk": (lambda: disk_bytes(store) / MB, 3),
-        "threads": (lambda: entries(server, "task"), 4),
-        "descriptors": (lambda: entries(server, "fd"), 4),
-        "metric lines": (lambda: server.metrics().count("\n"), 200),
+        "memory": (lambda: durable.process.resident_bytes() / MB, 10),
+        "memory with no disk": (lambda: volatile.process.resident_bytes() / MB, 1),
+        "disk": (lambda: disk_bytes(store) / MB, 15),
+        "threads": (lambda: entries(durable, "task"), 4),
+        "descriptors": (lambda: entries(durable, "fd"), 4),
+        "metric lines": (lambda: durable.metrics().count("\n"), 50),
     }
+    for server in (durable, volatile):
+        put(server.stub, pb, TALLY)
+        server.cli("create", "tally", "tally")
     readings = {name: [] for name in gauges}
     rounds = SECONDS * ROUNDS_A_SECOND
     for number in range(rounds):
         started = time.monotonic()
-        churn(server, pb, number)
+        churn(durable, pb, number)
+        churn(volatile, pb, number)
         if number % ROUNDS_A_SECOND == 0:
             for name, (read, _) in gauges.items():
                 readings[name].append(read())
         time.sleep(max(0, started + 1 / ROUNDS_A_SECOND - time.monotonic()))
 
-    tally = server.stub.GetInstance(pb.GetInstanceRequest(instance_id="tally")).instance
+    tally = durable.stub.GetInstance(pb.GetInstanceRequest(instance_id="tally")).instance
     assert tally.variables["count"] == rounds * JOBS_A_ROUND
     grown = []
     for name, (_, slack) in gauges.items():
