@@ -8,7 +8,7 @@ import hashlib
 import json
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import yaml  # type: ignore[import]
@@ -92,7 +92,7 @@ def stored_seeds() -> Iterator[str]:
 
 
 # Each target's seeds, and the sources that hold its keywords.
-TARGETS = {
+TARGETS: dict[str, tuple[Callable[[], Iterator[str]], list[str]]] = {
     "expression": (expression_seeds, ["expr/*"]),
     "native": (native_seeds, ["formats/native_*", "behavior/*"]),
     "scxml": (scxml_seeds, ["formats/scxml_*", "scxml/*"]),
