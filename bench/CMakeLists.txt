@@ -1,1 +1,2 @@
 statehive_program(statehive-bench "main.cc;fleet.cc;tags.cc" statehive_runtime)
+statehive_program(empty-grpc empty_grpc.cc statehive_client statehive_service)

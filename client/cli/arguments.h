@@ -25,6 +25,12 @@ struct BenchArguments {
   int in_flight = 64;
   int batch = 1'000;
   int window = 8;
+  bool unary = true;
+  bool stream = true;
+  bool with_data = false;
+  int id_bytes = 0;
+  int watchers = 0;
+  bool watch_all = false;
 };
 
 struct DemoArguments {

@@ -1,13 +1,16 @@
 // `statehive bench`: what a running server can take, seen from a client.
 
 #include <algorithm>
+#include <array>
 #include <random>
 #include <string>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
 #include "absl/time/clock.h"
+#include "client/cli/bench_watchers.h"
 #include "client/cli/bulk.h"
 #include "client/cli/commands.h"
 #include "client/lib/bulk_writer.h"
@@ -20,16 +23,19 @@ namespace {
 constexpr char kBenchEvent[] = "next";
 constexpr char kBenchMachine[] = R"(initial: a
 states:
-  a: {on: {next: b}}
-  b: {on: {next: c}}
-  c: {on: {next: a}}
+  a: {on: {next: {target: b, GUARD}}}
+  b: {on: {next: {target: c, GUARD}}}
+  c: {on: {next: {target: a, GUARD}}}
 )";
+constexpr std::array<const char*, 3> kBenchStates = {"a", "b", "c"};
 
 struct Throughput {
   int64_t events = 0;
   absl::Duration elapsed;
 
-  double per_second() const { return static_cast<double>(events) / absl::ToDoubleSeconds(elapsed); }
+  double per_second() const {
+    return events == 0 ? 0 : static_cast<double>(events) / absl::ToDoubleSeconds(elapsed);
+  }
 };
 
 class Benchmark {
@@ -37,19 +43,25 @@ class Benchmark {
   Benchmark(const BenchArguments& options, Session& session)
       : options_(options),
         session_(session),
-        name_(absl::StrCat("bench-", client::RandomId().substr(0, 6))) {}
+        name_(absl::StrCat("bench-", client::RandomId().substr(0, 6))),
+        prefix_(name_) {
+    const auto longest = std::ssize(NumberedId(prefix_, options.instances));
+    prefix_.append(std::max<ptrdiff_t>(options.id_bytes - longest, 0), '0');
+    if (options.with_data) (*data_.mutable_fields())["speed"].set_number_value(42);
+  }
 
   absl::Status Run() {
     v1::PutDefinitionRequest request;
     request.set_name(name_);
     v1::SourceFile& file = *request.add_files();
     file.set_path("bench.yaml");
-    file.set_text(kBenchMachine);
+    file.set_text(absl::StrReplaceAll(
+        kBenchMachine, {{"GUARD", options_.with_data ? "if: event.data.speed > 10" : ""}}));
     if (auto put = session_.client().PutDefinition(request); !put.ok()) return put.status();
 
     absl::Status status = CreateInstances();
-    if (status.ok()) status = MeasureSendEvent();
-    if (status.ok()) status = MeasureStreamCommands();
+    if (status.ok()) status = Measure();
+    if (status.ok()) status = CheckStates();
     if (status.ok()) Report();
     const absl::Status removed = RemoveEverything();
     if (!removed.ok()) session_.Note(absl::StrCat("could not remove ", name_, " or its instances"));
@@ -61,12 +73,13 @@ class Benchmark {
   absl::Status CreateInstances() {
     // Visiting instances in order of creation would flatter the server's caches.
     for (int number = 1; number <= options_.instances; ++number) {
-      ids_.push_back(NumberedId(name_, number));
+      ids_.push_back(NumberedId(prefix_, number));
     }
     std::ranges::shuffle(ids_, std::mt19937(1));
+    ids_ = std::vector(ids_);  // A copy lies in memory in the order in which it is read.
     v1::Command command;
     command.mutable_create()->set_definition(name_);
-    return ApplyToNumbered(session_, session_.client(), command, name_, options_.instances,
+    return ApplyToNumbered(session_, session_.client(), command, prefix_, options_.instances,
                            [](const absl::Status& result) { return result; });
   }
 
@@ -76,10 +89,57 @@ class Benchmark {
     v1::Command command;
     command.mutable_control()->set_operation(v1::Control::OPERATION_DELETE);
     const absl::Status status = ApplyToNumbered(
-        session_, client, command, name_, options_.instances, [](const absl::Status& result) {
+        session_, client, command, prefix_, options_.instances, [](const absl::Status& result) {
           return absl::IsNotFound(result) ? absl::OkStatus() : result;
         });
     return status.ok() ? client.DeleteDefinition(name_) : status;
+  }
+
+  absl::Status Measure() {
+    BenchWatchers watchers(session_.client());
+    v1::Filter filter;
+    filter.set_definition(name_);
+    absl::Status status = options_.watch_all ? watchers.Add(filter) : absl::OkStatus();
+    filter.add_ids();
+    for (int watcher = 0; watcher < options_.watchers && status.ok(); ++watcher) {
+      filter.set_ids(0, ids_[watcher % ids_.size()]);
+      status = watchers.Add(filter);
+    }
+    if (status.ok() && options_.unary) status = MeasureSendEvent();
+    const absl::Time start = absl::Now();
+    if (status.ok() && options_.stream) status = MeasureStreamCommands();
+    // The work is not done until a watch of everything has had it.
+    int64_t changes = options_.watch_all ? unary_.events + streamed_.events : 0;
+    streamed_.elapsed = absl::Now() - start;
+    for (int watcher = 0; watcher < options_.watchers; ++watcher)
+      changes += EventsAt(watcher % ids_.size());
+    if (status.ok()) status = watchers.Await(changes);
+    if (options_.watch_all) streamed_.elapsed = absl::Now() - start;
+    return status;
+  }
+
+  // Both measurements go round the ids from the first.
+  int64_t EventsAt(size_t index) const {
+    const auto count = std::ssize(ids_);
+    const auto share = [&](int64_t events) {
+      return (events + count - 1 - static_cast<int64_t>(index)) / count;
+    };
+    return share(unary_.events) + share(streamed_.events);
+  }
+
+  absl::Status CheckStates() {
+    v1::Filter filter;
+    filter.set_definition(name_);
+    absl::StatusOr<v1::CountInstancesResponse> count = session_.client().CountInstances(filter);
+    if (!count.ok()) return count.status();
+    auto& surplus = *count->mutable_by_state();
+    for (size_t index = 0; index < ids_.size(); ++index)
+      --surplus[kBenchStates[EventsAt(index) % kBenchStates.size()]];
+    if (std::all_of(surplus.begin(), surplus.end(),
+                    [](const auto& state) { return state.second == 0; })) {
+      return absl::OkStatus();
+    }
+    return absl::InternalError("the instances are not in the states that the events lead to");
   }
 
   absl::Status MeasureSendEvent() {
@@ -91,6 +151,7 @@ class Benchmark {
         [&](v1::SendEventRequest& request) {
           request.set_instance_id(ids_[sent % ids_.size()]);
           request.set_event(kBenchEvent);
+          if (options_.with_data) *request.mutable_data() = data_;
           return sent++ == 0 || absl::Now() - start < options_.duration;
         },
         [&](const v1::SendEventResponse& response, absl::Duration latency) {
@@ -109,14 +170,11 @@ class Benchmark {
   }
 
   absl::Status MeasureStreamCommands() {
-    std::vector<v1::StreamCommandsRequest> batches((ids_.size() - 1) / options_.batch + 1);
-    size_t next_id = 0;
-    for (v1::StreamCommandsRequest& batch : batches) {
-      while (batch.commands_size() < options_.batch) {
-        v1::Command& command = *batch.add_commands();
-        command.set_instance_id(ids_[next_id++ % ids_.size()]);
-        command.mutable_event()->set_name(kBenchEvent);
-      }
+    v1::StreamCommandsRequest batch;
+    while (batch.commands_size() < options_.batch) {
+      v1::Event& event = *batch.add_commands()->mutable_event();
+      event.set_name(kBenchEvent);
+      if (options_.with_data) *event.mutable_data() = data_;
     }
     absl::Status status;
     const auto count = [&](const v1::StreamCommandsResponse& response) {
@@ -128,42 +186,55 @@ class Benchmark {
     };
     client::BulkWriter writer(session_.client(), count, options_.window);
     const absl::Time start = absl::Now();
-    size_t sent = 0;
+    size_t next_id = 0;
     do {
-      status.Update(writer.Write(batches[sent++ % batches.size()]));
+      for (v1::Command& command : *batch.mutable_commands()) {
+        command.set_instance_id(ids_[next_id]);
+        if (++next_id == ids_.size()) next_id = 0;
+      }
+      status.Update(writer.Write(batch));
     } while (status.ok() && absl::Now() - start < options_.duration);
     status.Update(writer.Flush());
-    streamed_.elapsed = absl::Now() - start;
     return status;
   }
 
   double LatencyMs(size_t per_thousand) const {
+    if (latencies_ms_.empty()) return 0;
     return latencies_ms_[(latencies_ms_.size() - 1) * per_thousand / 1000];
   }
 
   void Report() {
-    session_.Print(
-        Figures({{"instances", options_.instances},
-                 {"sendEventCount", unary_.events},
-                 {"sendEventPerSecond", unary_.per_second()},
-                 {"sendEventP50Ms", LatencyMs(500)},
-                 {"sendEventP99Ms", LatencyMs(990)},
-                 {"sendEventP999Ms", LatencyMs(999)},
-                 {"sendEventMaxMs", LatencyMs(1000)},
-                 {"streamCommandsCount", streamed_.events},
-                 {"streamCommandsPerSecond", streamed_.per_second()}}),
-        absl::StrFormat("%d instances of a flat machine; each event is a transition\n"
-                        "SendEvent       %9.0f events/s  %d in flight; latency in ms: "
-                        "p50 %.2f, p99 %.2f, p99.9 %.2f, max %.2f\n"
-                        "StreamCommands  %9.0f events/s  %d a batch, %d batches in flight\n",
-                        options_.instances, unary_.per_second(), options_.in_flight, LatencyMs(500),
-                        LatencyMs(990), LatencyMs(999), LatencyMs(1000), streamed_.per_second(),
-                        options_.batch, options_.window));
+    std::string text = absl::StrCat(options_.instances,
+                                    " instances of a flat machine; each event is a transition\n");
+    if (options_.unary) {
+      absl::StrAppendFormat(&text,
+                            "SendEvent       %9.0f events/s  %d in flight; latency in ms: "
+                            "p50 %.2f, p99 %.2f, p99.9 %.2f, max %.2f\n",
+                            unary_.per_second(), options_.in_flight, LatencyMs(500), LatencyMs(990),
+                            LatencyMs(999), LatencyMs(1000));
+    }
+    if (options_.stream) {
+      absl::StrAppendFormat(&text,
+                            "StreamCommands  %9.0f events/s  %d a batch, %d batches in flight\n",
+                            streamed_.per_second(), options_.batch, options_.window);
+    }
+    session_.Print(Figures({{"instances", options_.instances},
+                            {"sendEventCount", unary_.events},
+                            {"sendEventPerSecond", unary_.per_second()},
+                            {"sendEventP50Ms", LatencyMs(500)},
+                            {"sendEventP99Ms", LatencyMs(990)},
+                            {"sendEventP999Ms", LatencyMs(999)},
+                            {"sendEventMaxMs", LatencyMs(1000)},
+                            {"streamCommandsCount", streamed_.events},
+                            {"streamCommandsPerSecond", streamed_.per_second()}}),
+                   text);
   }
 
   const BenchArguments options_;
   Session& session_;
-  const std::string name_;  // Of the definition, and the prefix of the ids.
+  const std::string name_;  // Of the definition.
+  std::string prefix_;      // Of the ids.
+  google::protobuf::Struct data_;
   std::vector<std::string> ids_;
   Throughput unary_;
   Throughput streamed_;

@@ -25,6 +25,17 @@ inline void DeclareDemoAndBench(CommandLine& cli) {
   bench.Count("--in-flight", "SendEvent calls at a time", options.in_flight, 10'000);
   bench.Count("--batch", "Commands in each StreamCommands batch", options.batch, 10'000);
   bench.Count("--window", "Batches at a time", options.window, 1'000);
+  bench
+      .Text("--only", "Measure only unary or stream",
+            [&](const std::string& which) {
+              options.unary = which == "unary";
+              options.stream = which == "stream";
+            })
+      ->check(CLI::IsMember({"unary", "stream"}));
+  bench.Switch("--with-data", "Events carry a number, which a guard tests", options.with_data);
+  bench.Count("--id-bytes", "Pad the ids to this length", options.id_bytes, 255);
+  bench.Count("--watchers", "Watches meanwhile, each of one instance", options.watchers, 4'000);
+  bench.Switch("--watch-all", "One watch meanwhile, of every change", options.watch_all);
 }
 
 }  // namespace statehive::cli

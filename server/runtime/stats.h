@@ -48,7 +48,7 @@ struct DurationHistogram {
 };
 
 using LatencyHistogram = DurationHistogram<std::array<Micros, 15>{
-    100, 250, 500, 1'000, 2'500, 5'000, 10'000, 25'000, 50'000, 100'000, 250'000, 500'000, kSecond,
+    100, 250, 500, 1'000, 2'500, 5'000, 10'000, 20'000, 50'000, 100'000, 250'000, 500'000, kSecond,
     2'500'000, 10 * kSecond}>;
 using StateHistogram = DurationHistogram<std::array<Micros, 13>{
     100'000, 500'000, kSecond, 2'500'000, 5 * kSecond, 10 * kSecond, 30 * kSecond, 60 * kSecond,

@@ -303,6 +303,12 @@ def test_bench_measures_and_leaves_nothing_behind(start_server):
     assert (server.count(), server.cli_lines("definitions")) == (0, [])
 
 
+def test_bench_can_send_data_and_watch(start_server):
+    flags = ["--only", "stream", "--with-data", "--id-bytes", 36, "--watchers", 20, "--watch-all"]
+    figures = start_server().cli_json("bench", "--instances", 700, "--duration", "200ms", *flags)
+    assert (figures["sendEventCount"], figures["streamCommandsCount"] >= 1000) == (0, True)
+
+
 def test_an_interrupted_bench_leaves_nothing_behind(start_server):
     server = start_server()
     bench = server.spawn_cli("bench", "--instances", 100, "--duration", "1h")

@@ -231,6 +231,29 @@ INSTANTIATE_TEST_SUITE_P(From, Recovering, testing::Values(Source::kJournal, Sou
 
 using Opening = RigTest;
 
+TEST_F(Opening, ALayoutIsForgottenOnlyOnceItsHistoryIsGoneAndItsVersionNever) {
+  options.retention.bytes = 1000;
+  Start();
+  Put(kCounter);
+  const auto put_and_delete = [&] {
+    const uint32_t id = Put(kTicker)->id;
+    Do(Create("t", "ticker"));
+    Do(Order("t", Control::kDelete));
+    EXPECT_EQ(hive()->DeleteDefinition("ticker", 0), absl::OkStatus());
+    return id;
+  };
+  const uint32_t first = put_and_delete();
+  put_and_delete();
+  Advance(2 * options.dedup_window);
+  EXPECT_NE(hive()->catalog().FindById(first), nullptr);
+  OutgrowJournal();
+  const uint32_t last = put_and_delete();
+  CrashAndRestart();
+  EXPECT_EQ(hive()->catalog().FindById(first), nullptr);
+  EXPECT_NE(hive()->catalog().FindById(last), nullptr);
+  EXPECT_EQ(Put(kTicker)->version, 4);
+}
+
 TEST_F(Opening, KeepsTheStoresOwnShardCount) {
   Start();
   options.shards = 9;

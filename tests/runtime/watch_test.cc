@@ -147,6 +147,21 @@ TEST_F(Watching, RefusesATokenThatIsMistypedOrOfAnotherStore) {
   }
 }
 
+TEST_F(Watching, OneThatNamesIdsMissesNothingHoweverFarBehindItFalls) {
+  const auto by_id = StartWatch({{.ids = {"a", "nobody"}}});
+  const auto by_prefix = StartWatch({{.id_prefix = "a"}});
+  for (const int events : {1, 3, 10'000, 2, 9'000, 1}) {
+    std::vector<Command> commands;
+    for (int next = 0; next < events; ++next)
+      commands.push_back(Event(next % 3 == 1 ? "b" : "a", "add"));
+    Apply(commands);
+    const std::vector<std::string> expected = News(*by_prefix);
+    ASSERT_EQ(expected.size(), events - (events + 1) / 3);
+    ASSERT_EQ(News(*by_id), expected);
+    ASSERT_EQ(by_id->Token(), by_prefix->Token());
+  }
+}
+
 TEST_F(Watching, HistoryEndsAtTheRetentionsSize) {
   options.retention.bytes = 1000;
   Begin();
