@@ -104,7 +104,7 @@ std::shared_ptr<const Command::Extras> ReadExtras(ByteReader& in) {
   return extras;
 }
 
-void WriteCommand(ByteWriter& out, const Command& command) {
+void WriteForwarded(ByteWriter& out, const Command& command) {
   out.Byte(static_cast<uint8_t>(command.kind));
   out.Text(command.id);
   out.Text(command.name);
@@ -114,7 +114,7 @@ void WriteCommand(ByteWriter& out, const Command& command) {
   if (command.extras != nullptr) WriteExtras(out, *command.extras);
 }
 
-Command ReadCommand(ByteReader& in) {
+Command ReadForwarded(ByteReader& in) {
   constexpr int kKinds = static_cast<int>(Command::Kind::kMalformed) + 1;
   Command command{static_cast<Command::Kind>(in.Below(kKinds)), in.Text(), in.Text(), in.Data(),
                   ReadSigned(in)};
@@ -153,7 +153,7 @@ void WriteShare(ByteWriter& out, const BatchShare& share) {
   out.Varint(share.routed.size());
   for (const Batch::Routed& routed : share.routed) {
     out.Varint(batch.IndexInWhole(routed.index));
-    WriteCommand(out, batch.commands[routed.index]);
+    WriteForwarded(out, batch.commands[routed.index]);
   }
 }
 
@@ -174,7 +174,7 @@ int64_t ReadShare(ByteReader& in, Batch& batch, Filter& filter) {
   batch.origin->indexes.reserve(count);
   for (int index = 0; index < count && in.ok(); ++index) {
     batch.origin->indexes.push_back(in.Below(kMaxBatchCommands));
-    batch.commands.push_back(ReadCommand(in));
+    batch.commands.push_back(ReadForwarded(in));
   }
   return routes_version;
 }

@@ -13,23 +13,32 @@ namespace {
 
 namespace pb = google::protobuf;
 
-Value FromStruct(const pb::Struct& data);
+Value ReadStruct(const WireMessage& data, int depth_left);
 
-// Protobuf's parser has bounded the depth.
-Value FromValue(const pb::Value& value) {
-  switch (value.kind_case()) {
+bool HasDepth(const WireMessage& container, int depth_left) {
+  if (depth_left > 0) return true;
+  container.reading().Refuse(
+      absl::StrCat("a value is nested deeper than the limit of ", kMaxValueDepth));
+  return false;
+}
+
+Value ReadValue(const WireMessage& value, int depth_left) {
+  switch (const int kind = value.OneOf(pb::Value::kNullValue, pb::Value::kListValue)) {
     case pb::Value::kNumberValue:
-      return Value::Number(value.number_value());
+      return Value::Number(value.Double(kind));
     case pb::Value::kStringValue:
-      return Value::String(value.string_value());
+      return Value::String(value.Text(kind));
     case pb::Value::kBoolValue:
-      return Value::Bool(value.bool_value());
+      return Value::Bool(value.Bool(kind));
     case pb::Value::kStructValue:
-      return FromStruct(value.struct_value());
+      return ReadStruct(value.Message(kind), depth_left);
     case pb::Value::kListValue: {
+      if (!HasDepth(value, depth_left)) return {};
       std::vector<Value> items;
-      items.reserve(value.list_value().values_size());
-      for (const pb::Value& item : value.list_value().values()) items.push_back(FromValue(item));
+      value.Message(kind).ForEach(pb::ListValue::kValuesFieldNumber, [&](absl::string_view item) {
+        items.push_back(ReadValue({item, value.reading()}, depth_left - 1));
+        return items.size() <= kMaxValueBytes;
+      });
       return Value::Array(std::move(items));
     }
     default:
@@ -37,67 +46,99 @@ Value FromValue(const pb::Value& value) {
   }
 }
 
-Value FromStruct(const pb::Struct& data) {
-  absl::InlinedVector<const pb::MapPair<std::string, pb::Value>*, 8> fields;
-  for (const auto& field : data.fields()) fields.push_back(&field);
-  std::ranges::sort(fields, [](const auto* a, const auto* b) { return a->first < b->first; });
+Value ReadStruct(const WireMessage& data, int depth_left) {
+  if (!HasDepth(data, depth_left)) return {};
+  using Field = std::pair<absl::string_view, Value>;
+  absl::InlinedVector<Field, 8> fields;
+  data.ForEach(pb::Struct::kFieldsFieldNumber, [&](absl::string_view bytes) {
+    const WireMessage entry(bytes, data.reading());
+    fields.emplace_back(entry.Text(WireWriter::kMapKey),
+                        ReadValue(entry.Message(WireWriter::kMapValue), depth_left - 1));
+    return true;
+  });
+  // Of two with the same key the last wins, and where a key lies in the request tells which that
+  // is.
+  std::ranges::sort(fields, {},
+                    [](const Field& field) { return std::pair(field.first, field.first.data()); });
   Value object = Value::Object();
-  for (const auto* field : fields) object.Set(field->first, FromValue(field->second));
+  for (Field& field : fields) object.Set(field.first, std::move(field.second));
   return object;
 }
 
-absl::StatusOr<Value> WithinLimits(Value value, int max_depth) {
-  if (value.depth() > max_depth) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("a value is nested deeper than the limit of ", kMaxValueDepth));
-  }
+Value ReadWithinLimits(const WireMessage& data, int max_depth) {
+  Value value = ReadStruct(data, max_depth);
   if (value.byte_size() > kMaxValueBytes) {
-    return absl::InvalidArgumentError(
+    data.reading().Refuse(
         absl::StrCat("a value is larger than the limit of ", kMaxValueBytes, " bytes"));
   }
-  return value;
+  return data.reading().error.ok() ? std::move(value) : Value();
+}
+
+void WriteValue(int field, const Value& value, WireWriter& out) {
+  out.Message(field, [&] {
+    if (value.is_number()) {
+      out.AddDouble(pb::Value::kNumberValue, value.number());
+    } else if (value.is_bool()) {
+      out.AddNumber(pb::Value::kBoolValue, value.boolean() ? 1 : 0);
+    } else if (value.is_string()) {
+      out.AddText(pb::Value::kStringValue, value.string());
+    } else if (value.is_object()) {
+      WriteStruct(pb::Value::kStructValue, value, out);
+    } else if (value.is_array()) {
+      out.Message(pb::Value::kListValue, [&] {
+        for (const Value& item : value.items())
+          WriteValue(pb::ListValue::kValuesFieldNumber, item, out);
+      });
+    } else {
+      out.AddNumber(pb::Value::kNullValue, pb::NULL_VALUE);
+    }
+  });
 }
 
 }  // namespace
 
-absl::StatusOr<Value> ToData(const pb::Struct& data) {
-  return WithinLimits(FromStruct(data), kMaxValueDepth);
+Value ReadData(const WireMessage& data) { return ReadWithinLimits(data, kMaxValueDepth); }
+
+Value ReadVariables(const WireMessage& variables) {
+  return ReadWithinLimits(variables, kMaxValueDepth + 1);
 }
 
 absl::StatusOr<Value> ToVariables(const pb::Struct& variables) {
-  return WithinLimits(FromStruct(variables), kMaxValueDepth + 1);
+  const std::string bytes = variables.SerializeAsString();
+  std::forward_list<std::string> joined;
+  WireReading reading{.joined = joined};
+  Value value = ReadVariables({bytes, reading});
+  if (!reading.error.ok()) return reading.error;
+  return value;
 }
 
-absl::StatusOr<Micros> ToMicros(const pb::Duration& duration) {
-  if (duration.seconds() < 0 || duration.nanos() < 0 ||
-      duration.seconds() > kMaxDuration / kSecond) {
+absl::StatusOr<Micros> ToMicros(int64_t seconds, int32_t nanos) {
+  if (seconds < 0 || nanos < 0 || seconds > kMaxDuration / kSecond) {
     return absl::InvalidArgumentError("a duration is from 0 to 100 years");
   }
-  return duration.seconds() * kSecond + (Micros{duration.nanos()} + 500) / 1000;
+  return seconds * kSecond + (Micros{nanos} + 500) / 1000;
 }
 
-void FillStruct(const Value& object, pb::Struct& out) {
+void WriteMember(absl::string_view key, const Value& value, WireWriter& out) {
+  out.MapEntry(pb::Struct::kFieldsFieldNumber, key,
+               [&] { WriteValue(WireWriter::kMapValue, value, out); });
+}
+
+void WriteMembers(const Value& object, WireWriter& out) {
   for (const Value::Member& member : object.members()) {
-    if (member.value.is_undefined()) continue;
-    FillValue(member.value, (*out.mutable_fields())[std::string(member.key.string())]);
+    if (!member.value.is_undefined()) WriteMember(member.key.string(), member.value, out);
   }
 }
 
-void FillValue(const Value& value, pb::Value& out) {
-  if (value.is_number()) {
-    out.set_number_value(value.number());
-  } else if (value.is_bool()) {
-    out.set_bool_value(value.boolean());
-  } else if (value.is_string()) {
-    out.set_string_value(value.string().data(), value.string().size());
-  } else if (value.is_object()) {
-    FillStruct(value, *out.mutable_struct_value());
-  } else if (value.is_array()) {
-    pb::ListValue& list = *out.mutable_list_value();
-    for (const Value& item : value.items()) FillValue(item, *list.add_values());
-  } else {
-    out.set_null_value(pb::NULL_VALUE);
-  }
+void WriteStruct(int field, const Value& object, WireWriter& out) {
+  if (object.is_object()) out.Message(field, [&] { WriteMembers(object, out); });
+}
+
+void WriteTime(int field, Micros time, WireWriter& out) {
+  out.Message(field, [&] {
+    out.Number(pb::Timestamp::kSecondsFieldNumber, time / kSecond);
+    out.Number(pb::Timestamp::kNanosFieldNumber, time % kSecond * 1000);
+  });
 }
 
 void FillTime(Micros time, pb::Timestamp& out) {

@@ -6,20 +6,29 @@
 #include "google/protobuf/duration.pb.h"
 #include "google/protobuf/struct.pb.h"
 #include "google/protobuf/timestamp.pb.h"
+#include "server/convert/proto_wire.h"
 #include "server/expr/value.h"
 #include "server/machine/duration.h"
 
 namespace statehive {
 
-// A Struct has no order, so members come sorted by key. It fails past the limits on a value.
-absl::StatusOr<Value> ToData(const google::protobuf::Struct& data);
+// A Struct has no order, so members come sorted by key. Past the limits on a value it is refused.
+Value ReadData(const WireMessage& data);
 // The same, but the limit on depth is for each member.
+Value ReadVariables(const WireMessage& variables);
 absl::StatusOr<Value> ToVariables(const google::protobuf::Struct& variables);
-absl::StatusOr<Micros> ToMicros(const google::protobuf::Duration& duration);
+absl::StatusOr<Micros> ToMicros(int64_t seconds, int32_t nanos);
+inline absl::StatusOr<Micros> ToMicros(const google::protobuf::Duration& duration) {
+  return ToMicros(duration.seconds(), duration.nanos());
+}
 
-// As in JSON, an undefined member is left out and an undefined item is null.
-void FillStruct(const Value& object, google::protobuf::Struct& out);
-void FillValue(const Value& value, google::protobuf::Value& out);
+// Adds a member to the Struct that is being written. As in JSON, an undefined item is null.
+void WriteMember(absl::string_view key, const Value& value, WireWriter& out);
+// Likewise each that is not undefined.
+void WriteMembers(const Value& object, WireWriter& out);
+// Writes nothing unless it is an object.
+void WriteStruct(int field, const Value& object, WireWriter& out);
+void WriteTime(int field, Micros time, WireWriter& out);
 void FillTime(Micros time, google::protobuf::Timestamp& out);
 
 }  // namespace statehive

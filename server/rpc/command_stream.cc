@@ -7,11 +7,10 @@
 #include <deque>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <thread>
 #include <vector>
 
-#include "server/convert/requests.h"
+#include "server/convert/commands.h"
 #include "server/convert/responses.h"
 #include "server/rpc/handlers.h"
 
@@ -23,30 +22,15 @@ constexpr size_t kWindowBatches = 128;
 // keep the queue short, and leave room for the calls that would be refused in a long one.
 constexpr Micros kPromptAnswer = 250 * kMillisecond;
 constexpr size_t kWindowBytes = 16 << 20;  // As parsed.
-constexpr size_t kLargestKeptBlock = 1 << 20;
+constexpr size_t kLargestKeptFlight = 512 << 10;
 
 // One request, from its arrival to its answer. It is used again, with its memory.
-class Flight {
- public:
-  v1::StreamCommandsRequest& NewRequest() {
-    // The last request tells how large a block this one is likely to need.
-    const size_t used = std::min(bytes(), kLargestKeptBlock);
-    batch.commands.clear();
-    arena_.reset();
-    if (used > block_.size()) block_.resize(used + used / 4);
-    arena_.emplace(block_.data(), block_.size());
-    return *google::protobuf::Arena::CreateMessage<v1::StreamCommandsRequest>(&*arena_);
-  }
-  size_t bytes() const { return arena_.has_value() ? arena_->SpaceUsed() : 0; }
-
+struct Flight {
+  RequestBytes request;
   Batch batch;
   Micros started = 0;
   size_t window_bytes = 0;
   bool done = false;
-
- private:
-  std::vector<char> block_ = std::vector<char>(1024);
-  std::optional<google::protobuf::Arena> arena_;
 };
 
 class CommandStream {
@@ -54,23 +38,21 @@ class CommandStream {
   explicit CommandStream(const Call& call) : call_(call) {}
 
   // Gives the error that ends the stream, once the batches before it have been answered.
-  absl::Status ReadAll(Receive<v1::StreamCommandsRequest> receive) {
+  absl::Status ReadAll(ReceiveBytes receive) {
     for (;;) {
       std::unique_ptr<Flight> flight = WaitForRoom();
-      v1::StreamCommandsRequest& request = flight->NewRequest();
-      if (!receive(request)) return absl::OkStatus();
+      if (!receive(flight->request.bytes)) return absl::OkStatus();
       flight->started = SteadyMicros();
       flight->done = false;
       Batch& batch = flight->batch;
-      FillBatch(request, batch);
-      flight->window_bytes = flight->bytes();
-      // Long strings are not in the arena, and are there twice: as parsed, and as values.
+      absl::Status status = ReadCommands(flight->request, batch);
+      flight->window_bytes =
+          flight->request.bytes.size() + batch.commands.size() * (sizeof(Command) + sizeof(Result));
       for (const Command& command : batch.commands) {
-        flight->window_bytes += command.id.size() + command.name.size();
-        if (command.data.on_heap()) flight->window_bytes += 2 * command.data.byte_size();
+        if (command.data.on_heap()) flight->window_bytes += command.data.byte_size();
       }
       // A stream keeps to one hive, so that no batch overtakes one that a failed store lost.
-      absl::Status status = call_.hive->journal().status();
+      status.Update(call_.hive->journal().status());
       status.Update(Dispatcher::Check(batch));
       if (!status.ok()) return status;
       batch.queue_even_if_full = true;
@@ -99,8 +81,9 @@ class CommandStream {
   }
 
   // Even when the client is gone it waits for every batch, since workers are using them.
-  void WriteAll(Send<v1::StreamCommandsResponse> send) {
-    v1::StreamCommandsResponse response;
+  void WriteAll(SendBytes send) {
+    ByteWriter response;
+    WireWriter out(response);
     std::unique_lock lock(mutex_);
     for (;;) {
       can_write_.wait(lock,
@@ -112,17 +95,14 @@ class CommandStream {
                     : (window_ + 1) / 2;
       lock.unlock();
       response.Clear();
-      const absl::Status status = FillResponse(flight.batch, call_.hive->catalog(), response);
-      for (size_t index = 0; !status.ok() && index < flight.batch.commands.size(); ++index) {
-        FillResult(flight.batch.result(index), *response.add_results());
-      }
-      send(response);
+      const absl::Status status = WriteEachResult(flight.batch, call_.hive->catalog(), out);
+      send(response.view());
       call_.stats.Count("StreamCommands", status.code(), flight.started);
       const absl::Status unsettled = flight.batch.Unsettled();
       lock.lock();
       unsettled_.Update(unsettled);
       bytes_under_way_ -= flight.window_bytes;
-      if (flight.window_bytes <= kLargestKeptBlock / 2)
+      if (flight.window_bytes <= kLargestKeptFlight)
         spare_.push_back(std::move(under_way_.front()));
       under_way_.pop_front();
       can_read_.notify_one();
@@ -155,8 +135,7 @@ class CommandStream {
 
 }  // namespace
 
-absl::Status Handle(const Call& call, Receive<v1::StreamCommandsRequest> receive,
-                    Send<v1::StreamCommandsResponse> send) {
+absl::Status HandleCommandStream(const Call& call, ReceiveBytes receive, SendBytes send) {
   CommandStream stream(call);
   std::thread writer([&] { stream.WriteAll(send); });
   absl::Status status = stream.ReadAll(receive);

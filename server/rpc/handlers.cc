@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/escaping.h"
+#include "server/convert/commands.h"
 #include "server/convert/requests.h"
 #include "server/convert/responses.h"
 #include "server/convert/values.h"
@@ -90,8 +91,7 @@ absl::Status Handle(const Call& call, const v1::DeleteDefinitionRequest& request
   return call.hive->DeleteDefinition(request.name(), request.version());
 }
 
-absl::Status Handle(const Call& call, const v1::ListInstancesRequest& request,
-                    v1::ListInstancesResponse& response) {
+absl::Status Handle(const Call& call, const v1::ListInstancesRequest& request, SendBytes send) {
   const absl::StatusOr<size_t> size = PageSize(request.page_size());
   if (!size.ok()) return size.status();
   const absl::StatusOr<Filter> filter = ToFilter(request.filter());
@@ -99,11 +99,14 @@ absl::Status Handle(const Call& call, const v1::ListInstancesRequest& request,
   const absl::StatusOr<InstancePage> page =
       ListInstances(*call.hive, *filter, *size, request.page_token());
   if (!page.ok()) return page.status();
+  using Field = v1::ListInstancesResponse;
+  ByteWriter bytes;
+  WireWriter out(bytes);
   for (const InstanceSnapshot& instance : page->instances) {
-    FillInstance(instance.view(), *response.add_instances());
+    out.Message(Field::kInstancesFieldNumber, [&] { WriteInstance(instance.view(), out); });
   }
-  response.set_next_page_token(page->next_token);
-  return absl::OkStatus();
+  out.Text(Field::kNextPageTokenFieldNumber, page->next_token);
+  return send(bytes.view()) ? absl::OkStatus() : absl::CancelledError();
 }
 
 absl::Status Handle(const Call& call, const v1::CountInstancesRequest& request,
@@ -132,7 +135,8 @@ absl::Status Handle(const Call& call, const v1::BroadcastCommandRequest& request
   if (!filter.ok()) return filter.status();
   if (absl::Status checked = CheckBroadcast(request.command(), *filter); !checked.ok())
     return checked;
-  const Command command = ToCommand(request.command());
+  RequestBytes command_bytes{request.command().SerializeAsString()};
+  const Command command = ReadCommand(command_bytes);
   if (command.kind == Command::Kind::kMalformed) return command.extras->error;
   const absl::StatusOr<InstanceCount> count = CountInstances(*call.hive, *filter);
   if (!count.ok()) return count.status();

@@ -23,8 +23,9 @@ struct Call {
 // Each blocks while the client is not reading or writing, and gives false once it is gone.
 template <typename Response>
 using Send = absl::FunctionRef<bool(const Response&)>;
-template <typename Request>
-using Receive = absl::FunctionRef<bool(Request&)>;
+// The busiest calls take and give their messages as bytes.
+using SendBytes = Send<absl::string_view>;
+using ReceiveBytes = absl::FunctionRef<bool(std::string&)>;
 
 absl::Status Handle(const Call& call, const v1::PutDefinitionRequest& request,
                     v1::PutDefinitionResponse& response);
@@ -34,8 +35,6 @@ absl::Status Handle(const Call& call, const v1::ListDefinitionsRequest& request,
                     v1::ListDefinitionsResponse& response);
 absl::Status Handle(const Call& call, const v1::DeleteDefinitionRequest& request,
                     v1::DeleteDefinitionResponse& response);
-absl::Status Handle(const Call& call, const v1::ListInstancesRequest& request,
-                    v1::ListInstancesResponse& response);
 absl::Status Handle(const Call& call, const v1::CountInstancesRequest& request,
                     v1::CountInstancesResponse& response);
 absl::Status Handle(const Call& call, const v1::AdvanceClockRequest& request,
@@ -52,10 +51,9 @@ absl::Status Handle(const Call& call, const v1::BroadcastCommandRequest& request
                     Send<v1::BroadcastCommandResponse> send);
 absl::Status Handle(const Call& call, const v1::BackupRequest& request,
                     Send<v1::BackupResponse> send);
-absl::Status Handle(const Call& call, const v1::WatchInstancesRequest& request,
-                    Send<v1::WatchInstancesResponse> send);
-absl::Status Handle(const Call& call, Receive<v1::StreamCommandsRequest> receive,
-                    Send<v1::StreamCommandsResponse> send);
+absl::Status Handle(const Call& call, const v1::WatchInstancesRequest& request, SendBytes send);
+absl::Status Handle(const Call& call, const v1::ListInstancesRequest& request, SendBytes send);
+absl::Status HandleCommandStream(const Call& call, ReceiveBytes receive, SendBytes send);
 
 }  // namespace statehive
 

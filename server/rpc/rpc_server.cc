@@ -9,6 +9,7 @@
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
+#include <grpcpp/support/proto_buffer_reader.h>
 
 #include <algorithm>
 #include <atomic>
@@ -19,7 +20,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "server/cluster/peer_service.h"
-#include "server/convert/requests.h"
+#include "server/convert/commands.h"
 #include "server/convert/responses.h"
 #include "server/rpc/handlers.h"
 #include "statehive/peer/v1/peer.grpc.pb.h"
@@ -29,9 +30,9 @@ namespace statehive {
 namespace {
 
 using Generated = v1::StateHiveService;
-using ServiceBase = Generated::WithAsyncMethod_SendEvent<
-    Generated::WithAsyncMethod_CreateInstance<Generated::WithAsyncMethod_GetInstance<
-        Generated::WithAsyncMethod_ApplyCommands<Generated::Service>>>>;
+using ServiceBase = Generated::WithRawMethod_SendEvent<
+    Generated::WithRawMethod_CreateInstance<Generated::WithRawMethod_GetInstance<
+        Generated::WithRawMethod_ApplyCommands<Generated::Service>>>>;
 
 constexpr int kMaxRequestBytes = 16 << 20;
 constexpr int kMaxBlockingCalls = 5000;
@@ -46,6 +47,19 @@ grpc::Status ToGrpc(const absl::Status& status) {
   size_t size = std::min(message.size(), kMaxMessageBytes);
   while (size < message.size() && (message[size] & 0xc0) == 0x80) --size;
   return {static_cast<grpc::StatusCode>(status.code()), std::string(message.substr(0, size))};
+}
+
+void CopyBytes(grpc::ByteBuffer& buffer, std::string& bytes) {
+  bytes.clear();
+  grpc::ProtoBufferReader reader(&buffer);
+  const void* piece = nullptr;
+  for (int size = 0; reader.Next(&piece, &size);)
+    bytes.append(static_cast<const char*>(piece), size);
+}
+
+grpc::ByteBuffer BufferOf(absl::string_view bytes) {
+  const grpc::Slice slice(bytes.data(), bytes.size());
+  return {&slice, 1};
 }
 
 absl::string_view AuthorizationOf(const grpc::ServerContext& context) {
@@ -103,7 +117,11 @@ class PeerService final : public peer::v1::PeerService::Service {
 class Service final : public ServiceBase {
  public:
   Service(const Runtime& served, RpcStats& counted, Access access)
-      : runtime(served), stats(counted), access_(std::move(access)) {}
+      : runtime(served), stats(counted), access_(std::move(access)) {
+    TakeAsBytes("StreamCommands", &Service::ServeCommandStream);
+    TakeAsBytes("WatchInstances", &Service::ServeOneRequest<v1::WatchInstancesRequest>);
+    TakeAsBytes("ListInstances", &Service::ServeOneRequest<v1::ListInstancesRequest>);
+  }
 
   grpc::Status PutDefinition(grpc::ServerContext* context, const v1::PutDefinitionRequest* request,
                              v1::PutDefinitionResponse* response) override {
@@ -122,10 +140,6 @@ class Service final : public ServiceBase {
                                 const v1::DeleteDefinitionRequest* request,
                                 v1::DeleteDefinitionResponse* response) override {
     return Serve("DeleteDefinition", *context, *request, *response);
-  }
-  grpc::Status ListInstances(grpc::ServerContext* context, const v1::ListInstancesRequest* request,
-                             v1::ListInstancesResponse* response) override {
-    return Serve("ListInstances", *context, *request, *response);
   }
   grpc::Status CountInstances(grpc::ServerContext* context,
                               const v1::CountInstancesRequest* request,
@@ -149,25 +163,9 @@ class Service final : public ServiceBase {
                                 grpc::ServerWriter<v1::BroadcastCommandResponse>* writer) override {
     return ServeStream("BroadcastCommand", *context, *request, *writer);
   }
-  grpc::Status WatchInstances(grpc::ServerContext* context,
-                              const v1::WatchInstancesRequest* request,
-                              grpc::ServerWriter<v1::WatchInstancesResponse>* writer) override {
-    return ServeStream("WatchInstances", *context, *request, *writer);
-  }
   grpc::Status Backup(grpc::ServerContext* context, const v1::BackupRequest* request,
                       grpc::ServerWriter<v1::BackupResponse>* writer) override {
     return ServeStream("Backup", *context, *request, *writer);
-  }
-  grpc::Status StreamCommands(
-      grpc::ServerContext* context,
-      grpc::ServerReaderWriter<v1::StreamCommandsResponse, v1::StreamCommandsRequest>* stream)
-      override {
-    if (const absl::Status refusal = Authorize("StreamCommands", *context); !refusal.ok())
-      return ToGrpc(refusal);
-    return ToGrpc(Handle(
-        CallOf(*context),
-        [&](v1::StreamCommandsRequest& request) { return stream->Read(&request); },
-        [&](const v1::StreamCommandsResponse& response) { return stream->Write(response); }));
   }
 
   absl::Status Authorize(absl::string_view method, const grpc::ServerContext& context) const {
@@ -179,6 +177,52 @@ class Service final : public ServiceBase {
   std::atomic<int> queued_calls = 0;  // Those that a completion queue will yet be told of.
 
  private:
+  using ByteStream = grpc::ServerReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer>;
+
+  // As the generated WithSplitStreamingMethod classes do, but with no message classes. On the wire
+  // every call is a stream both ways.
+  void TakeAsBytes(const char* method,
+                   grpc::Status (Service::*serve)(absl::string_view, grpc::ServerContext&,
+                                                  ByteStream&)) {
+    const auto* service = v1::Command::descriptor()->file()->service(0);
+    MarkMethodStreamed(
+        service->FindMethodByName(method)->index(),
+        new grpc::internal::BidiStreamingHandler<Service, grpc::ByteBuffer, grpc::ByteBuffer>(
+            [=](Service* self, grpc::ServerContext* context, ByteStream* stream) {
+              return (self->*serve)(method, *context, *stream);
+            },
+            this));
+  }
+
+  static bool ReadBytes(ByteStream& stream, std::string& bytes) {
+    grpc::ByteBuffer buffer;
+    if (!stream.Read(&buffer)) return false;
+    CopyBytes(buffer, bytes);
+    return true;
+  }
+
+  grpc::Status ServeCommandStream(absl::string_view method, grpc::ServerContext& context,
+                                  ByteStream& stream) {
+    if (const absl::Status refusal = Authorize(method, context); !refusal.ok())
+      return ToGrpc(refusal);
+    return ToGrpc(HandleCommandStream(
+        CallOf(context), [&](std::string& bytes) { return ReadBytes(stream, bytes); },
+        [&](absl::string_view bytes) { return stream.Write(BufferOf(bytes)); }));
+  }
+
+  template <typename Request>
+  grpc::Status ServeOneRequest(absl::string_view method, grpc::ServerContext& context,
+                               ByteStream& stream) {
+    Request request;
+    if (std::string bytes; Authorize(method, context).ok() &&
+                           !(ReadBytes(stream, bytes) && request.ParseFromString(bytes))) {
+      return {grpc::INVALID_ARGUMENT, "the request is missing, or is not a valid protobuf message"};
+    }
+    const auto write = [&](absl::string_view bytes) { return stream.Write(BufferOf(bytes)); };
+    const SendBytes send(write);
+    return Serve(method, context, request, send);
+  }
+
   Call CallOf(grpc::ServerContext& context) {
     return {runtime.hive(), stats, [&context] { return context.IsCancelled(); }};
   }
@@ -210,7 +254,7 @@ class QueuedCall {
   virtual void Proceed(bool ok) = 0;
 };
 
-template <typename Request, typename Response, auto kAwait>
+template <auto kAwait, auto kRead, auto kWrite>
 class BatchCall final : public QueuedCall {
  public:
   BatchCall(Service& service, grpc::ServerCompletionQueue& queue, absl::string_view method)
@@ -231,31 +275,36 @@ class BatchCall final : public QueuedCall {
     started_ = SteadyMicros();
     hive_ = service_.runtime.hive();
     batch_.done = [this] { Answer(); };
-    if (const absl::Status refusal = service_.Authorize(method_, context_); !refusal.ok()) {
+    absl::Status refusal = service_.Authorize(method_, context_);
+    if (refusal.ok() && request_.Valid()) CopyBytes(request_, bytes_.bytes);
+    request_.Clear();
+    if (refusal.ok()) refusal = kRead(bytes_, batch_);
+    if (!refusal.ok()) {
       batch_.commands.resize(1);
       return Dispatcher::Refuse(batch_, refusal);
     }
-    FillBatch(request_, batch_);
     // The call may be over, and gone, before Submit returns.
     std::shared_ptr<Hive>(hive_)->Submit(batch_);
   }
 
  private:
   void Answer() {
-    Response& response = *google::protobuf::Arena::CreateMessage<Response>(&arena_);
-    const absl::Status status = FillResponse(batch_, hive_->catalog(), response);
+    thread_local ByteWriter response;
+    WireWriter out(response);
+    const absl::Status status = kWrite(batch_, hive_->catalog(), out);
+    const grpc::ByteBuffer buffer = BufferOf(response.view());
+    response.Clear();
     service_.stats.Count(method_, status.code(), started_);
-    responder_.Finish(response, ToGrpc(status), this);
+    responder_.Finish(buffer, ToGrpc(status), this);
   }
 
   Service& service_;
   grpc::ServerCompletionQueue& queue_;
   absl::string_view method_;
-  alignas(8) char first_block_[3072];
-  google::protobuf::Arena arena_{first_block_, sizeof(first_block_)};
-  Request& request_ = *google::protobuf::Arena::CreateMessage<Request>(&arena_);
+  grpc::ByteBuffer request_;
+  RequestBytes bytes_;
   grpc::ServerContext context_;
-  grpc::ServerAsyncResponseWriter<Response> responder_{&context_};
+  grpc::ServerAsyncResponseWriter<grpc::ByteBuffer> responder_{&context_};
   std::shared_ptr<Hive> hive_;  // Set once the call has come.
   Batch batch_;
   Micros started_ = 0;
@@ -263,14 +312,14 @@ class BatchCall final : public QueuedCall {
 
 void AwaitCalls(Service& service, grpc::ServerCompletionQueue& queue) {
   for (int count = 0; count < kCallsAwaitedPerMethod; ++count) {
-    new BatchCall<v1::SendEventRequest, v1::SendEventResponse, &Service::RequestSendEvent>(
-        service, queue, "SendEvent");
-    new BatchCall<v1::CreateInstanceRequest, v1::CreateInstanceResponse,
-                  &Service::RequestCreateInstance>(service, queue, "CreateInstance");
-    new BatchCall<v1::GetInstanceRequest, v1::GetInstanceResponse, &Service::RequestGetInstance>(
-        service, queue, "GetInstance");
-    new BatchCall<v1::ApplyCommandsRequest, v1::ApplyCommandsResponse,
-                  &Service::RequestApplyCommands>(service, queue, "ApplyCommands");
+    new BatchCall<&Service::RequestSendEvent, ReadSendEvent, WriteSentEvent>(service, queue,
+                                                                             "SendEvent");
+    new BatchCall<&Service::RequestCreateInstance, ReadCreateInstance, WriteOneInstance>(
+        service, queue, "CreateInstance");
+    new BatchCall<&Service::RequestGetInstance, ReadGetInstance, WriteOneInstance>(service, queue,
+                                                                                   "GetInstance");
+    new BatchCall<&Service::RequestApplyCommands, ReadCommands, WriteEachResult>(service, queue,
+                                                                                 "ApplyCommands");
   }
 }
 

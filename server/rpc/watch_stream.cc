@@ -14,46 +14,41 @@ namespace {
 constexpr int kMaxWatchers = 4000;
 constexpr size_t kWatchResponseBytes = 256 << 10;
 constexpr Micros kTokenPeriod = 3 * kSecond;
-constexpr Micros kCancellationPeriod = kSecond / 2;
+constexpr Micros kCancellationPeriod = kSecond;
 
-class ResponseFiller final : public Watch::Reader {
+class ResponseWriter final : public Watch::Reader {
  public:
   bool OnCurrent(const InstanceView& instance) override {
-    v1::Instance& added = *response_->add_current();
-    FillInstance(instance, added);
-    return (bytes_ += added.ByteSizeLong()) < kWatchResponseBytes;
+    out_.Message(Field::kCurrentFieldNumber, [&] { WriteInstance(instance, out_); });
+    return out_.size() < kWatchResponseBytes;
   }
   bool OnChange(const StoredChange& change, bool left_filter) override {
-    v1::Change& added = *response_->add_changes();
-    FillChange(change, added);
-    added.set_left_filter(left_filter);
-    return (bytes_ += added.ByteSizeLong()) < kWatchResponseBytes;
+    out_.Message(Field::kChangesFieldNumber, [&] {
+      WriteChange(change, out_);
+      out_.Number(v1::Change::kLeftFilterFieldNumber, left_filter ? 1 : 0);
+    });
+    return out_.size() < kWatchResponseBytes;
   }
 
-  v1::WatchInstancesResponse& Restart() {
-    arena_.Reset();
-    bytes_ = 0;
-    response_ = google::protobuf::Arena::CreateMessage<v1::WatchInstancesResponse>(&arena_);
-    return *response_;
+  bool empty() const { return out_.size() == 0; }
+  bool Send(const std::string& token, bool caught_up, SendBytes send) {
+    out_.Text(Field::kResumeTokenFieldNumber, token);
+    out_.Number(Field::kCaughtUpFieldNumber, caught_up ? 1 : 0);
+    const bool sent = send(bytes_.view());
+    bytes_.Clear();
+    return sent;
   }
-  bool empty() const { return bytes_ == 0; }
 
  private:
-  static google::protobuf::ArenaOptions LargeBlocks() {
-    google::protobuf::ArenaOptions options;
-    options.max_block_size = 64 << 10;
-    return options;
-  }
+  using Field = v1::WatchInstancesResponse;
 
-  google::protobuf::Arena arena_{LargeBlocks()};
-  v1::WatchInstancesResponse* response_ = nullptr;
-  size_t bytes_ = 0;
+  ByteWriter bytes_;
+  WireWriter out_{bytes_};
 };
 
 }  // namespace
 
-absl::Status Handle(const Call& call, const v1::WatchInstancesRequest& request,
-                    Send<v1::WatchInstancesResponse> send) {
+absl::Status Handle(const Call& call, const v1::WatchInstancesRequest& request, SendBytes send) {
   const absl::Cleanup leave = [&] { --call.stats.watchers; };
   if (++call.stats.watchers > kMaxWatchers) {
     return absl::ResourceExhaustedError(
@@ -65,16 +60,13 @@ absl::Status Handle(const Call& call, const v1::WatchInstancesRequest& request,
   if (!started.ok()) return started.status();
   Watch& watch = **started;
 
-  ResponseFiller filler;
+  ResponseWriter response;
   Micros next_token = 0;  // So the first response goes at once.
   for (bool told_caught_up = false; !call.is_cancelled();) {
-    v1::WatchInstancesResponse& response = filler.Restart();
-    const absl::StatusOr<bool> caught_up = watch.Read(filler);
+    const absl::StatusOr<bool> caught_up = watch.Read(response);
     if (!caught_up.ok()) return caught_up.status();
-    if (!filler.empty() || (*caught_up && !told_caught_up) || SteadyMicros() >= next_token) {
-      response.set_resume_token(watch.Token());
-      response.set_caught_up(told_caught_up = *caught_up);
-      if (!send(response)) break;
+    if (!response.empty() || (*caught_up && !told_caught_up) || SteadyMicros() >= next_token) {
+      if (!response.Send(watch.Token(), told_caught_up = *caught_up, send)) break;
       next_token = SteadyMicros() + kTokenPeriod;
     }
     if (*caught_up && request.stop_when_caught_up()) return absl::OkStatus();

@@ -115,6 +115,10 @@ class ByteReader {
     return bytes.empty() ? 0 : static_cast<uint8_t>(bytes.front());
   }
   uint64_t Varint() {
+    if (!rest_.empty() && static_cast<uint8_t>(rest_.front()) < 0x80) return Byte();
+    return LongVarint();
+  }
+  uint64_t LongVarint() {
     uint64_t value = 0;
     for (int shift = 0; shift < 64; shift += 7) {
       const uint8_t byte = Byte();
