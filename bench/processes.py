@@ -3,12 +3,15 @@
 import contextlib
 import json
 import os
+import re
+import signal
 import socket
 import subprocess
 import tempfile
 import time
 import urllib.request
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +21,7 @@ BIN = Path(os.environ.get("STATEHIVE_BIN", ROOT / "build" / "bin"))
 PEERS = BENCH / "peers"
 NODE_ENV = {"NODE_ENV": "production", "RESTATE_LOGGING": "ERROR"}
 START_LIMIT_S = 120
+DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 def figures(*argv: object) -> dict[str, Any]:
@@ -38,8 +42,10 @@ def scratch_folder() -> "tempfile.TemporaryDirectory[str]":
 
 
 @contextlib.contextmanager
-def running(argv: list[object], ready: Callable[[], object], env: dict[str, str]) -> Iterator[None]:
-    """Runs a server from when `ready` stops raising OSError, and kills it afterwards."""
+def running(
+    argv: list[object], ready: Callable[[], object], env: dict[str, str], end: int = signal.SIGKILL
+) -> Iterator[int]:
+    """Runs a server from when `ready` stops raising OSError, and gives its process id."""
     with tempfile.TemporaryFile() as log:
         process = subprocess.Popen(
             [str(word) for word in argv], stdout=log, stderr=log, env=os.environ | env
@@ -51,9 +57,9 @@ def running(argv: list[object], ready: Callable[[], object], env: dict[str, str]
                     log.seek(0)
                     raise RuntimeError(f"{argv[0]} did not start:\n{log.read().decode()}")
                 time.sleep(0.005)
-            yield
+            yield process.pid
         finally:
-            process.kill()
+            process.send_signal(end)
             process.wait()
 
 
@@ -69,14 +75,54 @@ def accepts(port: int) -> Callable[[], None]:
     return lambda: socket.create_connection(("127.0.0.1", port)).close()
 
 
+@dataclass(frozen=True)
+class Server:
+    address: str
+    metrics_address: str
+    process_id: int
+
+    @property
+    def cli(self) -> list[object]:
+        """The start of a command line that talks to it."""
+        return [BIN / "statehive", "--server", self.address, "--json"]
+
+    def run(self, *arguments: object) -> None:
+        """Runs a command, without --json, and drops its output."""
+        argv = [*self.cli[:-1], *arguments]
+        subprocess.run([str(word) for word in argv], check=True, stdout=subprocess.DEVNULL)
+
+    def metrics(self) -> dict[str, float]:
+        """By name and labels, without the prefix."""
+        with DIRECT.open(f"http://{self.metrics_address}/metrics") as page:
+            series = re.findall(r"^statehive_(.*) (\S+)$", page.read().decode(), re.MULTILINE)
+        return {name: float(value) for name, value in series}
+
+
 @contextlib.contextmanager
-def statehive(store: str) -> Iterator[list[object]]:
-    """A server with default settings. Gives the start of a command line that talks to it."""
+def statehive(store: str) -> Iterator[Server]:
+    """A server with default settings, which is killed afterwards."""
     port = free_port()
-    address = f"127.0.0.1:{port}"
+    address, metrics = f"127.0.0.1:{port}", f"127.0.0.1:{free_port()}"
     argv: list[object] = [BIN / "statehive-server", "--store", store, "--listen", address]
-    with running([*argv, "--metrics-listen", "127.0.0.1:0"], accepts(port), {}):
-        yield [BIN / "statehive", "--server", address, "--json"]
+    with running([*argv, "--metrics-listen", metrics], accepts(port), {}) as process_id:
+        yield Server(address, metrics, process_id)
+
+
+@contextlib.contextmanager
+def postgres() -> Iterator[str]:
+    """Gives the URL. The settings are PostgreSQL's own, but for the one that the manual asks for."""
+    port = free_port()
+    url = f"postgresql://hive@127.0.0.1:{port}/postgres"
+
+    def ready() -> None:
+        if subprocess.run(["pg_isready", "--quiet", "--dbname", url], check=False).returncode:
+            raise ConnectionError
+
+    # Not in the checkout, which PostgreSQL's user may not be able to reach.
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        argv: list[object] = [ROOT / "scripts/scratch-postgres", folder, port, "--max_wal_size=4GB"]
+        with running(argv, ready, {}, end=signal.SIGQUIT):
+            yield url
 
 
 @contextlib.contextmanager
@@ -93,12 +139,11 @@ def restate(machine: Path) -> Iterator[int]:
         json.dumps({"uri": f"http://127.0.0.1:{service}"}).encode(),
         {"content-type": "application/json"},
     )
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     # The package's own launcher would leave the server running when it is killed.
     program = next(PEERS.glob("node_modules/@restatedev/restate-server-*/bin/restate-server"))
     serve: list[object] = ["node", PEERS / "restate-service.mjs", machine, service]
     with scratch_folder() as folder, running(serve, accepts(service), NODE_ENV):
         argv: list[object] = [program, "--base-dir", folder, "--listen-mode", "tcp"]
         argv += ["--bind-ip", "127.0.0.1", "--bind-port", node, "--advertised-host", "127.0.0.1"]
-        with running(argv, lambda: (direct.open(registration), accepts(ingress)()), settings):
+        with running(argv, lambda: (DIRECT.open(registration), accepts(ingress)()), settings):
             yield ingress

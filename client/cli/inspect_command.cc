@@ -27,10 +27,16 @@ std::filesystem::path InspectorKeyPath() {
   return (state.empty() ? home + "/.local/state" : state) + "/statehive/inspector-key";
 }
 
-// The key is kept from run to run, so that an open page goes on working after a restart.
-std::string ReadOrMakeInspectorKey(Session& session) {
-  const std::filesystem::path path = InspectorKeyPath();
+// The key is kept from run to run, so that an open page goes on working after a restart. But
+// between runs another user could take the port and get the key from that page, so one that guards
+// what other users lack is for one run only.
+std::string ReadOrMakeInspectorKey(const Arguments& arguments, Session& session) {
   std::string fresh = client::RandomId();
+  if (!arguments.token.empty() || (arguments.tls.has_value() && !arguments.tls->key.empty()) ||
+      arguments.server.starts_with("unix:")) {
+    return fresh;
+  }
+  const std::filesystem::path path = InspectorKeyPath();
   std::string kept;
   std::ifstream(path) >> kept;
   if (kept.size() == fresh.size() && std::ranges::all_of(kept, absl::ascii_isxdigit)) return kept;
@@ -62,7 +68,8 @@ absl::Status Inspect(const Arguments& arguments, Session& session) {
   if (const auto stats = session.client().GetStats(); !stats.ok()) return stats.status();
   const client::Client client =
       session.client().WithTimeout(arguments.timeout.value_or(kInspectorCallTimeout));
-  WebServerOptions options{.port = arguments.view.port, .key = ReadOrMakeInspectorKey(session)};
+  WebServerOptions options{.port = arguments.view.port,
+                           .key = ReadOrMakeInspectorKey(arguments, session)};
   options.call = [&](const std::string& name, const std::string& request) {
     absl::StatusOr<std::string> answer = AnswerInspectorCall(client, name, request);
     return absl::IsCancelled(answer.status()) ? absl::UnavailableError("the inspector is stopping")

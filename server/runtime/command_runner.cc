@@ -1,6 +1,7 @@
 #include "server/runtime/command_runner.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "absl/strings/str_cat.h"
 #include "server/expr/text.h"
@@ -15,6 +16,7 @@ using CommandKind = Command::Kind;
 // How many commands ahead the index, and then the row, are fetched into the cache.
 constexpr size_t kIndexLookahead = 16;
 constexpr size_t kRowLookahead = 8;
+constexpr size_t kDataLookahead = 3;
 constexpr size_t kMaxCommitBytes = 256 << 20;
 // Work is counted, since reading the clock would cost a quick command a fifth of its time.
 constexpr int64_t kWorkOfACommand = 200;
@@ -23,6 +25,14 @@ constexpr int64_t kWorkBetweenTurns = 50'000;
 const Command::Extras& ExtrasOf(const Command& command) {
   static const Command::Extras kNoExtras;
   return command.extras != nullptr ? *command.extras : kNoExtras;
+}
+
+// Another thread has just made them, so they are in no cache of this core.
+void PrefetchMembers(const Value& data) {
+  if (!data.on_heap()) return;
+  for (const Value::Member& member : data.members().subspan(0, 4)) {
+    PrefetchLine(std::bit_cast<const void*>(member.key.bits()));
+  }
 }
 
 absl::Status Malformation(const Command& command) {
@@ -127,7 +137,10 @@ void CommandRunner::Run(const BatchShare& share, absl::FunctionRef<void()> take_
       const Command& coming = batch_->commands[share.routed[next + kRowLookahead].index];
       PrefetchLine(coming.id.data());
       PrefetchLine(coming.name.data());
+      if (coming.data.on_heap()) PrefetchLine(std::bit_cast<const void*>(coming.data.bits()));
     }
+    if (next + kDataLookahead < count)
+      PrefetchMembers(batch_->commands[share.routed[next + kDataLookahead].index].data);
     const auto [hash, index] = share.routed[next];
     const Command& command = batch_->commands[index];
     Result& result = share.results[next];
