@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 #include <sys/stat.h>
 
+#include <atomic>
 #include <csignal>
 #include <cstdlib>
 #include <fstream>
@@ -112,6 +113,8 @@ absl::Status Serve(ServerFlags flags) {
   if (!cluster_token.ok()) return cluster_token.status();
   const absl::StatusOr<Access> access = ChooseAccess(flags, *cluster_token);
   if (!access.ok()) return access.status();
+  std::atomic<bool> listening = false;
+  flags.cluster.is_listening = [&] { return listening.load(); };
   HealthRelay health;
   flags.runtime.on_health_change = [&](const absl::Status& status) { health.Report(status); };
   const auto runtime = Runtime::Open(*std::move(store), flags.runtime);
@@ -136,6 +139,7 @@ absl::Status Serve(ServerFlags flags) {
   };
   const auto metrics = MetricsServer::Start(flags.metrics_listen, **runtime, stats, flags.track);
   if (!metrics.ok()) return metrics.status();
+  listening = true;
   spdlog::info("serving gRPC on {}", WithPort(flags.listen, (*rpc)->port()));
   spdlog::info("serving metrics on {}", WithPort(flags.metrics_listen, (*metrics)->port()));
 

@@ -10,9 +10,7 @@ namespace statehive {
 std::vector<const Roster::Node*> StayingNodes(const Roster& roster) {
   std::vector<const Roster::Node*> staying;
   for (const Roster::Node& node : roster.nodes) {
-    std::erase_if(staying,
-                  [&](const Roster::Node* older) { return older->address == node.address; });
-    if (!node.leaving && !node.expired) staying.push_back(&node);
+    if (node.listening && !node.leaving && !node.expired) staying.push_back(&node);
   }
   return staying;
 }

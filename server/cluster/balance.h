@@ -10,8 +10,7 @@
 
 namespace statehive {
 
-// Those that are to have a share: not leaving, not expired, and not succeeded by a later start of
-// the same server.
+// Those that are to have a share.
 std::vector<const Roster::Node*> StayingNodes(const Roster& roster);
 // 0 for a node that is not staying. Shares differ by at most one, and add up to `shard_count`.
 int ShareOf(const Roster& roster, int64_t epoch, int shard_count);

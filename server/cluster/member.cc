@@ -63,9 +63,21 @@ absl::Status Member::LoadCatalog() {
                         : store_.WriteUnlessChanged(0, now->version, *parts).status();
 }
 
+// The lease at this address may be that of a process which has died, and is then waited out.
+absl::Status Member::BeginEpoch() {
+  const Micros limit = SteadyMicros() + options_.lease + kLoadingPatience;
+  for (;;) {
+    absl::Status joined = client_.Join(options_.address, shard_count_);
+    if (!absl::IsAlreadyExists(joined) || SteadyMicros() > limit) return joined;
+    std::this_thread::sleep_for(std::chrono::microseconds(BeatPeriod()));
+  }
+}
+
+Micros Member::BeatPeriod() const { return std::min(options_.lease / kBeatsInALease, kSecond / 4); }
+
 absl::Status Member::Join() {
   absl::Status status = LoadCatalog();
-  if (status.ok()) status = client_.Join(options_.address, shard_count_);
+  if (status.ok()) status = BeginEpoch();
   if (status.ok()) status = Beat();
   if (status.ok()) status = SyncCatalog().status();
   if (!status.ok()) return status;
@@ -77,6 +89,7 @@ absl::Status Member::Join() {
       SteadyMicros() + static_cast<Micros>(bytes / kBytesForASecondOfGathering) * kSecond;
   options_.log(absl::StrCat("joined the cluster as ", options_.address, ", in epoch ", epoch()));
   lease_keeper_ = std::thread([this] { KeepLease(); });
+  catalog_keeper_ = std::thread([this] { KeepCatalog(); });
   shard_keeper_ = std::thread([this] { KeepShards(); });
   return absl::OkStatus();
 }
@@ -91,7 +104,9 @@ void Member::Leave() {
   lock.lock();
   stopping_ = true;
   lock.unlock();
-  // Its notice also wakes the other thread. If it fails, the lease runs out instead.
+  changed_.notify_all();
+  if (had_joined) catalog_keeper_.join();
+  // Its notice also wakes the lease's thread. If it fails, the lease runs out instead.
   if (had_joined && hive_.journal().status().ok() && held_.empty()) client_.Leave().IgnoreError();
   if (lease_keeper_.joinable()) lease_keeper_.join();
   lock.lock();
@@ -135,12 +150,15 @@ absl::Status Member::StoreDefinitions(int64_t version_seen, absl::Span<const Par
 }
 
 absl::Status Member::SetClosedDefinitions(const std::vector<int>& ids) {
-  return AwaitAllSeen(client_.SetClosed(ids));
+  const absl::StatusOr<int64_t> version = client_.SetClosed(ids);
+  // They might stay closed, and only ending the epoch is sure to open them.
+  if (!version.ok()) hive_.journal().Fail(version.status());
+  return AwaitAllSeen(version);
 }
 
 void Member::KeepLease() {
   for (;;) {
-    client_.AwaitChange(options_.lease / kBeatsInALease);
+    client_.AwaitChange(BeatPeriod());
     if (const std::lock_guard lock(mutex_); stopping_) return;
     const absl::Status renewed = Beat();
     if (renewed.ok()) continue;
@@ -197,17 +215,43 @@ void Member::Route(const Roster& roster) {
   }
 }
 
+// What fails for want of the database is simply tried again. If that stays away, the lease ends.
+void Member::KeepCatalog() {
+  int64_t marked = 0;
+  for (uint64_t beats_seen = 0;;) {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock,
+                  [&] { return stopping_ || (beats_ != beats_seen && marked < roster_.version); });
+    if (stopping_) return;
+    beats_seen = beats_;
+    lock.unlock();
+    const absl::StatusOr<int64_t> version = SyncCatalog();
+    if (!version.ok() && !absl::IsUnavailable(version.status()))
+      return hive_.journal().Fail(version.status());
+    if (version.ok() && client_.MarkSeen(*version).ok()) marked = *version;
+  }
+}
+
 void Member::KeepShards() {
+  bool listening = false;
   for (uint64_t tended = 0; hive_.journal().status().ok();) {
     std::unique_lock lock(mutex_);
-    changed_.wait_for(lock, std::chrono::microseconds(options_.lease / kBeatsInALease),
+    changed_.wait_for(lock, std::chrono::microseconds(listening ? BeatPeriod() : 5 * kMillisecond),
                       [&] { return beats_ != tended || leaving_ != leave_by_.has_value(); });
     tended = beats_;
     const Roster roster = roster_;
     const bool begins_to_leave = leaving_ && !leave_by_.has_value();
     lock.unlock();
-    if (begins_to_leave) leave_by_ = kNever;
-    const absl::Status status = begins_to_leave ? client_.MarkLeaving() : Tend(roster);
+    absl::Status status;
+    if (begins_to_leave) {
+      leave_by_ = kNever;
+      status = client_.MarkLeaving();
+    } else if (listening) {
+      status = Tend(roster);
+    } else if (options_.is_listening()) {
+      listening = true;
+      status = client_.MarkListening();
+    }
     if (!status.ok()) return hive_.journal().Fail(status);
     if (!leave_by_.has_value() || !held_.empty()) continue;
     // It goes on forwarding until the others serve what it had, so that its clients see no error.
@@ -226,13 +270,6 @@ bool Member::IsDoneLeaving(const Roster& roster) const {
 }
 
 absl::Status Member::Tend(const Roster& roster) {
-  // These can simply be tried again. If the database stays away, the lease runs out.
-  if (version_marked_ < roster.version) {
-    const absl::StatusOr<int64_t> version = SyncCatalog();
-    if (!version.ok())
-      return absl::IsUnavailable(version.status()) ? absl::OkStatus() : version.status();
-    if (client_.MarkSeen(*version).ok()) version_marked_ = *version;
-  }
   if (std::ranges::any_of(roster.nodes, &Roster::Node::expired))
     client_.EvictExpired().IgnoreError();
 

@@ -1,5 +1,5 @@
-// One epoch of a node in a cluster. One thread renews the lease and keeps the routes; it must never
-// be held up. Another does what may take long: it loads definitions, and takes and gives up shards.
+// One epoch of a node in a cluster. It has a thread for each of three jobs, so that none holds up
+// another: renewing the lease and the routes, loading definitions, and moving shards.
 //
 // Whatever leaves it unsure of what it holds fails the hive, and the next hive joins afresh.
 #ifndef STATEHIVE_SERVER_CLUSTER_MEMBER_H_
@@ -43,12 +43,15 @@ class Member final : public Cluster {
   };
 
   absl::Status LoadCatalog();
+  absl::Status BeginEpoch();
+  Micros BeatPeriod() const;
   absl::Status AwaitAllSeen(const absl::StatusOr<int64_t>& version);
 
   void KeepLease();
   absl::Status Beat();
   void Route(const Roster& roster);
 
+  void KeepCatalog();
   void KeepShards();
   absl::Status Tend(const Roster& roster);
   absl::Status Take(const std::vector<int>& wanted, int most);
@@ -74,11 +77,11 @@ class Member final : public Cluster {
 
   // Only the thread that keeps the shards uses these.
   std::vector<int> held_;
-  int64_t version_marked_ = 0;
   Micros gather_until_ = 0;
   std::optional<Micros> leave_by_;
 
   std::thread lease_keeper_;
+  std::thread catalog_keeper_;
   std::thread shard_keeper_;
 };
 

@@ -18,6 +18,8 @@ struct ClusterOptions {
   std::string certificate;
   std::string key;
   std::string authorities;
+  // A node that could not be reached yet, and may never be, must not be handed shards.
+  std::function<bool()> is_listening = [] { return true; };
   std::function<void(absl::string_view line)> log = [](absl::string_view) {};
 };
 

@@ -27,7 +27,8 @@ Roster ToRoster(const SqlRows& rows) {
     roster.version = rows.Number(row, 0);
     if (roster.nodes.empty() || roster.nodes.back().epoch != rows.Number(row, 1)) {
       roster.nodes.push_back({rows.Number(row, 1), std::string(rows.Bytes(row, 2)),
-                              rows.Number(row, 3) != 0, rows.Number(row, 4) != 0});
+                              rows.Number(row, 7) != 0, rows.Number(row, 3) != 0,
+                              rows.Number(row, 4) != 0});
     }
     if (rows.Bytes(row, 5).empty()) continue;
     const int shard = static_cast<int>(rows.Number(row, 5));
@@ -98,7 +99,7 @@ absl::StatusOr<Roster> RosterClient::Renew() {
     store_.HoldLease(epoch_, lease_end);
     rows =
         run("SELECT version, epoch, address, leaving, statehive.is_over(lease_end), "
-            "shard, served FROM statehive.cluster, statehive.nodes "
+            "shard, served, listening FROM statehive.cluster, statehive.nodes "
             "LEFT JOIN statehive.shards USING (epoch) ORDER BY epoch, shard",
             {});
   }
@@ -144,6 +145,15 @@ absl::Status RosterClient::Release(absl::Span<const int> shards) {
           "UPDATE statehive.shards SET epoch = NULL, served = false "
           "WHERE (SELECT statehive.begin_change($1)) > 0 AND epoch = $1 AND shard = ANY ($2)",
           {epoch_, SqlValue::Numbers(shards)})
+      .status();
+}
+
+absl::Status RosterClient::MarkListening() {
+  return store_
+      .Run(
+          "UPDATE statehive.nodes SET listening = true "
+          "WHERE (SELECT statehive.begin_change($1)) > 0 AND epoch = $1",
+          {epoch_})
       .status();
 }
 

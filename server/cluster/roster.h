@@ -15,6 +15,7 @@ struct Roster {
   struct Node {
     int64_t epoch = 0;
     std::string address;
+    bool listening = false;
     bool leaving = false;
     bool expired = false;
     std::vector<int> held;
@@ -50,7 +51,8 @@ class RosterClient {
   int64_t epoch() const { return epoch_; }
 
   absl::StatusOr<bool> HasOtherLiveNodes();
-  // Ends this process's last epoch, if it had one, and begins a higher one.
+  // Ends this process's last epoch, if it had one, and begins a higher one. ALREADY_EXISTS while
+  // another process has a lease at that address.
   absl::Status Join(const std::string& address, int shard_count);
   // Renews the lease, which is ABORTED once the epoch is over. Only one thread may use these two.
   absl::StatusOr<Roster> Renew();
@@ -61,6 +63,7 @@ class RosterClient {
   absl::StatusOr<Taken> Take(absl::Span<const int> wanted, int most);
   absl::Status MarkServed();
   absl::Status Release(absl::Span<const int> shards);
+  absl::Status MarkListening();
   absl::Status MarkLeaving();
   absl::Status Leave();
 

@@ -47,7 +47,7 @@ absl::Status Handle(const Call& call, const v1::GetStatsRequest& request,
 
 absl::Status Handle(const Call& call, const v1::GetClusterRequest&,
                     v1::GetClusterResponse& response) {
-  if (absl::Status ended = call.hive->journal().status(); !ended.ok()) return ended;
+  if (absl::Status ended = call.hive->journal().CheckServing(); !ended.ok()) return ended;
   response.set_shard_count(call.hive->header().shard_count);
   const Member* member = MemberOf(call);
   Roster roster = member != nullptr ? member->roster()

@@ -49,6 +49,7 @@ absl::Status Handle(const Call& call, const v1::PutDefinitionRequest& request,
 
 absl::Status Handle(const Call& call, const v1::GetDefinitionRequest& request,
                     v1::GetDefinitionResponse& response) {
+  if (absl::Status serving = call.hive->journal().CheckServing(); !serving.ok()) return serving;
   const absl::StatusOr<DefinitionPtr> found =
       call.hive->catalog().Find(request.name(), request.version());
   if (found.ok()) FillResponse(**found, response);
@@ -57,6 +58,7 @@ absl::Status Handle(const Call& call, const v1::GetDefinitionRequest& request,
 
 absl::Status Handle(const Call& call, const v1::ListDefinitionsRequest& request,
                     v1::ListDefinitionsResponse& response) {
+  if (absl::Status serving = call.hive->journal().CheckServing(); !serving.ok()) return serving;
   const absl::StatusOr<size_t> size = PageSize(request.page_size());
   if (!size.ok()) return size.status();
   // A token is the name and version that the next page starts with.

@@ -150,9 +150,16 @@ absl::Status RestoreBackup(std::istream& backup, Store& store) {
   std::vector<JournalEntry> entries;
   std::vector<Part> parts;
   size_t bytes = 0;
+  bool has_entries = false;
+  std::string checkpoint_head;
   status = ReadFrames(backup, [&](FrameKind kind, ByteReader& in) {
     bytes += in.rest().size();
-    if (kind == FrameKind::kPart) parts.push_back({std::string(in.Text()), std::string(in.rest())});
+    has_entries = has_entries || kind == FrameKind::kEntry;
+    if (kind == FrameKind::kPart) {
+      const Part& part = parts.emplace_back(Part{std::string(in.Text()), std::string(in.rest())});
+      if (part.key.starts_with(std::string(kCheckpointPrefix)))
+        checkpoint_head = part.bytes.substr(0, 2 * sizeof(uint64_t));
+    }
     if (kind == FrameKind::kEntry) {
       entries.push_back({in.Varint(), std::make_shared<std::string>(in.rest())});
     }
@@ -160,6 +167,12 @@ absl::Status RestoreBackup(std::istream& backup, Store& store) {
     bytes = 0;
     return store.Write(std::exchange(entries, {}), std::exchange(parts, {}));
   });
+  // With no history left, every checkpoint is at the journal's end. A shared store knows where that
+  // is only from its last entry, so it gets an empty one.
+  ByteReader head(checkpoint_head);
+  if (const Position end = head.Word(); !has_entries && end >= kEntryHeaderBytes) {
+    entries.push_back({end - kEntryHeaderBytes, std::make_shared<std::string>(head.rest())});
+  }
   // The header goes last, so that a restore which is cut short leaves nothing that would open.
   parts.push_back(StoreHeader::Make(header->shard_count).ToPart());
   return status.ok() ? store.Write(entries, parts) : status;

@@ -84,7 +84,7 @@ absl::StatusOr<Hive::Put> Hive::PutDefinition(absl::string_view name, Definition
   const std::lock_guard lock(catalog_writer_);
   const std::shared_ptr<const Machine> machine = std::move(loaded->machine);
   Put put{nullptr, std::move(loaded->warnings)};
-  absl::Status stored = ChangeCatalog([&]() -> std::vector<DefinitionPtr> {
+  const auto decide = [&]() -> std::vector<DefinitionPtr> {
     put.definition = catalog_.Find(name, 0).value_or(nullptr);
     if (put.definition != nullptr && HaveSameContent(put.definition->source.files, source.files) &&
         HaveSameContent(put.definition->source.with_files, source.with_files)) {
@@ -93,9 +93,10 @@ absl::StatusOr<Hive::Put> Hive::PutDefinition(absl::string_view name, Definition
     put.definition = std::make_shared<const Definition>(
         Definition{catalog_.NextId(), std::string(name),
                    validate_only ? 0 : catalog_.LastVersion(name) + 1, source, machine});
-    if (validate_only) return {};
     return {put.definition};
-  });
+  };
+  if (validate_only) decide();
+  absl::Status stored = validate_only ? journal_.CheckServing() : ChangeCatalog(decide);
   if (!stored.ok()) return stored;
   return put;
 }
@@ -150,8 +151,7 @@ absl::Status Hive::DeleteDefinition(absl::string_view name, int version) {
       return changes;
     });
   }
-  // They must not stay closed, and only leaving the cluster is sure to open them.
-  if (const absl::Status opened = SetClosed({}); !opened.ok()) journal_.Fail(opened);
+  SetClosed({}).IgnoreError();
   return status;
 }
 

@@ -157,7 +157,7 @@ absl::Status Journal::CatchUp() {
 }
 
 // Trimming and checkpoints go by the whole journal, and by every shard's checkpoint.
-absl::Status Journal::LookAtOtherServers() {
+absl::Status Journal::LookAtOtherServers(bool knows_end) {
   if (shared_ == nullptr || SteadyMicros() < next_look_) return absl::OkStatus();
   next_look_ = SteadyMicros() + kSecond / 2;
   const absl::StatusOr<std::vector<PartHead>> heads = shared_->ReadPartHeads(kCheckpointPrefix);
@@ -169,7 +169,7 @@ absl::Status Journal::LookAtOtherServers() {
       checkpoints_[shard] = {ByteReader(head.first_bytes).Word(), head.size};
     }
   }
-  absl::Status status = CatchUp();
+  absl::Status status = knows_end ? absl::OkStatus() : CatchUp();
   if (durable() > std::max(trimmed(), age_marks_.empty() ? too_old_ : age_marks_.back().end)) {
     NoteAge(durable(), clock_.Now());
   }
@@ -196,7 +196,7 @@ void Journal::Run() {
       for (Done& done : group.callbacks) done(answer);
       group.callbacks.clear();
       // A failure here is one more that the next write, or the lease, would show.
-      LookAtOtherServers().IgnoreError();
+      LookAtOtherServers(/*knows_end=*/!group.entries.empty()).IgnoreError();
       status = Trim();
     }
     if (!status.ok()) {
@@ -222,13 +222,25 @@ void Journal::End(const absl::Status& reason) {
   for (Done& done : unwritten.callbacks) done(reason);
 }
 
+// The parts are checkpoints, which need not be written with the entries or with each other.
+absl::StatusOr<Position> Journal::WriteShared(Group& group) {
+  absl::StatusOr<Position> end = group.entries.empty() ? 0 : shared_->Append(group.entries, {});
+  for (const Part& part : group.parts) {
+    // Without its checkpoint a shard loads from an older one, and the journal is kept for that.
+    if (!end.ok() || part.bytes.size() > SharedStore::kMaxPartBytes) continue;
+    if (absl::Status written = shared_->Write({}, {&part, 1}); !written.ok()) return written;
+  }
+  group.checkpoints.clear();  // LookAtOtherServers reads which there are.
+  return end;
+}
+
 absl::Status Journal::Write(Group& group) {
   if (group.entries.empty() && group.parts.empty()) return absl::OkStatus();
   const Micros started = SteadyMicros();
   const Ticket last = group.entries.empty() ? written_ : group.entries.back().end();
   absl::StatusOr<Position> end = last;
   if (shared_ != nullptr) {
-    end = shared_->Append(group.entries, group.parts);
+    end = WriteShared(group);
   } else if (absl::Status written = store_.Write(group.entries, group.parts); !written.ok()) {
     end = written;
   }

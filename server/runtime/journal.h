@@ -90,6 +90,8 @@ class Journal {
   void WaitPast(Position position, Micros timeout);
 
   absl::Status status() const;
+  // OK while what this server holds in memory is the truth.
+  absl::Status CheckServing() const { return status().ok() ? CheckLease() : status(); }
   Position durable() const { return durable_.load(); }
   // What ends at or before this is past retention, even if the store still has it.
   Position trimmed() const { return trimmed_.load(); }
@@ -115,9 +117,9 @@ class Journal {
   void Enqueue(Done done, absl::FunctionRef<void(Group&)> add);
   void Run();
   absl::Status Write(Group& group);
+  absl::StatusOr<Position> WriteShared(Group& group);
   void RaiseDurable(Position end);
-  absl::Status LookAtOtherServers();
-  // OK if what this server holds in memory is the truth.
+  absl::Status LookAtOtherServers(bool knows_end);
   absl::Status CheckLease() const;
   void NoteAge(Position end, Micros time);
   absl::Status Trim();

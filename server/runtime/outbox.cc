@@ -127,6 +127,9 @@ void Outbox::Acknowledge(const Receipt& receipt) {
     of_sender->second -= bytes;
     if (of_sender->second == 0) bytes_by_sender_.erase(of_sender);
   }
+  if (receipt.number >= channel->second.awaited && std::exchange(channel->second.probing, false)) {
+    std::ranges::copy(letters, std::back_inserter(outgoing_.letters));
+  }
 }
 
 bool Outbox::Restore(const Record& record) {
@@ -163,7 +166,8 @@ void Outbox::ResendStalled(absl::FunctionRef<bool(int shard)> is_served) {
     if (channel.unacknowledged.empty() || !is_served(route.from_shard)) continue;
     const uint64_t first = channel.unacknowledged.front().number;
     if (std::exchange(channel.awaited, first) != first) continue;
-    std::ranges::copy(channel.unacknowledged, std::back_inserter(outgoing_.letters));
+    channel.probing = true;
+    outgoing_.letters.push_back(channel.unacknowledged.front());
   }
 }
 

@@ -73,7 +73,8 @@ class Outbox {
   std::vector<Receipt> Deliveries() const;
   // Queues every letter of the shard that has no receipt.
   void Resend(int shard);
-  // Does so wherever no receipt has come since the last call, for mail between nodes can be lost.
+  // Mail between nodes can be lost. Wherever no receipt has come since the last call, this queues
+  // the first letter, and its receipt then brings the rest.
   void ResendStalled(absl::FunctionRef<bool(int shard)> is_served);
   void Forget(int shard);
   void WriteCheckpoint(int shard, ByteWriter& out) const;
@@ -83,6 +84,7 @@ class Outbox {
     uint64_t last_number = 0;
     std::deque<Letter> unacknowledged;
     uint64_t awaited = 0;  // The first of those, when ResendStalled last looked.
+    bool probing = false;
   };
 
   void Keep(Letter letter);

@@ -32,6 +32,12 @@ absl::StatusOr<std::string> DecodePageToken(absl::string_view token) {
   return absl::InvalidArgumentError("that is not a page token; pass next_page_token unchanged");
 }
 
+// A catalog that is out of date must not be what refuses a filter.
+absl::Status CheckQuery(Hive& hive, const Filter& filter) {
+  const absl::Status serving = hive.journal().CheckServing();
+  return serving.ok() ? filter.Check(hive.catalog()) : serving;
+}
+
 class PageFiller {
  public:
   PageFiller(const Catalog& catalog, size_t size) : definitions_(catalog), size_(size) {}
@@ -97,7 +103,7 @@ std::vector<int> ShardsFor(const Filter& filter, int shard_count) {
 
 absl::StatusOr<InstancePage> ListInstances(Hive& hive, const Filter& filter, size_t size,
                                            absl::string_view token) {
-  if (absl::Status checked = filter.Check(hive.catalog()); !checked.ok()) return checked;
+  if (absl::Status checked = CheckQuery(hive, filter); !checked.ok()) return checked;
   absl::StatusOr<std::string> last_id = DecodePageToken(token);
   if (!last_id.ok()) return last_id.status();
   const int shard_count = hive.header().shard_count;
@@ -124,7 +130,7 @@ absl::StatusOr<InstancePage> ListInstances(Hive& hive, const Filter& filter, siz
 }
 
 absl::StatusOr<InstanceCount> CountInstances(Hive& hive, const Filter& filter) {
-  if (absl::Status checked = filter.Check(hive.catalog()); !checked.ok()) return checked;
+  if (absl::Status checked = CheckQuery(hive, filter); !checked.ok()) return checked;
   const absl::StatusOr<std::vector<ScanResult>> results = hive.dispatcher().Scan(
       ShardsFor(filter, hive.header().shard_count), {ScanRequest::Kind::kCount, &filter});
   if (!results.ok()) return results.status();

@@ -192,6 +192,7 @@ class Recovery {
       });
       if (!replayed.ok()) return replayed;
     }
+    if (*end < result.end) next = *end;
     if (next < result.end) {
       return Damage(
           absl::StrCat("at byte ", next, " of its journal, which should go on to ", result.end));

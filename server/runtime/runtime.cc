@@ -9,7 +9,12 @@ namespace statehive {
 absl::StatusOr<std::unique_ptr<Runtime>> Runtime::Open(std::shared_ptr<Store> store,
                                                        RuntimeOptions options) {
   auto runtime = std::make_unique<Runtime>(std::move(store), std::move(options));
-  if (absl::Status opened = runtime->OpenHive(); !opened.ok()) return opened;
+  absl::Status opened = runtime->OpenHive();
+  while (absl::IsAborted(opened)) {  // Another node changed the cluster at that moment.
+    opened = runtime->store_->Reopen();
+    if (opened.ok()) opened = runtime->OpenHive();
+  }
+  if (!opened.ok()) return opened;
   runtime->supervisor_ = std::thread([self = runtime.get()] { self->Supervise(); });
   return runtime;
 }

@@ -28,6 +28,7 @@ void AppendInt32(size_t value, std::string& out) {
 // The codes that begin with SH are raised by the schema's own functions.
 absl::StatusCode CodeOfSqlState(absl::string_view state) {
   if (state == "SH002") return absl::StatusCode::kAborted;
+  if (state == "SH004") return absl::StatusCode::kAlreadyExists;
   if (state == "SH003" || absl::StartsWith(state, "42")) {
     return absl::StatusCode::kFailedPrecondition;
   }

@@ -50,6 +50,7 @@ BEGIN
       attempt bigint NOT NULL,  -- Counts that process's tries at joining.
       address text NOT NULL,
       lease_end timestamptz NOT NULL,
+      listening boolean NOT NULL DEFAULT false,  -- Until then it is given no shards.
       leaving boolean NOT NULL DEFAULT false,
       version_seen bigint NOT NULL DEFAULT 0,
       closed_definitions integer[] NOT NULL DEFAULT '{}',
@@ -168,7 +169,12 @@ BEGIN
       given bigint;
     BEGIN
       PERFORM statehive.begin_change(0);
-      DELETE FROM statehive.nodes WHERE process = joiner AND attempt < try;
+      DELETE FROM statehive.nodes WHERE (process = joiner AND attempt < try) OR
+                                        (address = reached_at AND statehive.is_over(lease_end));
+      IF EXISTS (SELECT FROM statehive.nodes WHERE address = reached_at) THEN
+        RAISE 'another node is at %; give each its own --advertise', reached_at
+          USING ERRCODE = 'SH004';
+      END IF;
       INSERT INTO statehive.shards SELECT generate_series(0, shard_count - 1)
         ON CONFLICT DO NOTHING;
       INSERT INTO statehive.nodes (process, attempt, address, lease_end)

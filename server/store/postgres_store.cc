@@ -137,8 +137,9 @@ absl::StatusOr<std::vector<JournalEntry>> PostgresStore::ReadJournal(Position fr
 }
 
 absl::StatusOr<Position> PostgresStore::ReadEnd() {
+  const std::lock_guard lock(reading_end_);
   const absl::StatusOr<SqlRows> end =
-      Read("SELECT coalesce(max(end_position), 0) FROM statehive.journal", {});
+      Run("SELECT coalesce(max(end_position), 0) FROM statehive.journal", {});
   if (!end.ok()) return end.status();
   return end->Number(0, 0);
 }
@@ -146,10 +147,10 @@ absl::StatusOr<Position> PostgresStore::ReadEnd() {
 // One at a time, since a part may be large.
 absl::Status PostgresStore::ReadParts(absl::string_view prefix, PartVisitor visit) {
   for (std::string from(prefix);; from.push_back('\1')) {
-    const absl::StatusOr<SqlRows> part = Read(
-        "SELECT key, bytes FROM statehive.parts WHERE key >= $1 AND starts_with(key, $2) "
-        "ORDER BY key LIMIT 1",
-        {from, std::string(prefix)});
+    const absl::StatusOr<SqlRows> part =
+        Run("SELECT key, bytes FROM statehive.parts WHERE key >= $1 AND starts_with(key, $2) "
+            "ORDER BY key LIMIT 1",
+            {from, std::string(prefix)});
     if (!part.ok() || part->size() == 0) return part.status();
     from = std::string(part->Bytes(0, 0));
     if (absl::Status status = visit(from, part->Bytes(0, 1)); !status.ok()) return status;

@@ -65,6 +65,7 @@ class PostgresStore final : public SharedStore {
   std::atomic<int64_t> epoch_ = 0;
   std::atomic<LeaseTime> lease_end_{};
 
+  std::mutex reading_end_;  // So that it takes one connection, and waits for no large read.
   std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<std::unique_ptr<PostgresConnection>> idle_;

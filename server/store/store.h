@@ -69,6 +69,8 @@ struct PartHead {
 // deposed, and trims only what every server has allowed it to.
 class SharedStore : public Store {
  public:
+  static constexpr size_t kMaxPartBytes = 1'000'000'000;
+
   // As Write, but it puts the entries after whatever is there, and gives where they end.
   virtual absl::StatusOr<Position> Append(absl::Span<const JournalEntry> entries,
                                           absl::Span<const Part> parts) = 0;

@@ -18,7 +18,7 @@ from harness import ROOT, Server, run, wait_for
 
 
 def free_port() -> int:
-    """One below the range that outgoing connections take, so it stays free while its node is down."""
+    """Below the range that outgoing connections take, so it stays free while its node is down."""
     while True:
         port = random.SystemRandom().randrange(10_000, 32_000)
         with socket.socket() as probe:

@@ -6,7 +6,7 @@ import threading
 
 
 class Relay:
-    """While it is cut, bytes are held up, and they arrive when it is mended: even a dead sender's."""
+    """While it is cut, bytes are held up. They arrive when it is mended, even a dead sender's."""
 
     def __init__(self, target_port: int) -> None:
         self._target = ("127.0.0.1", target_port)

@@ -9,7 +9,6 @@ import time
 from pathlib import Path
 
 import grpc
-import pytest
 from checker import check
 from workload import Workload
 
@@ -94,9 +93,7 @@ def test_no_fault_breaks_a_promise(start_cluster, pb):
     rounds = int(os.environ.get("STATEHIVE_FAULT_ROUNDS", "1"))
     faults = [f for seed in range(rounds) for f in random.Random(seed).sample(FAULTS, len(FAULTS))]
     history = run_with(faults, start_cluster(3, definitions=ACCOUNT, lease="1500ms"), pb)
-    print(
-        f"{len(history.adds + history.steps)} commands, {len(history.reads)} reads, {len(history.changes)} changes"
-    )
+    print({name: len(seen) for name, seen in vars(history).items() if isinstance(seen, list)})
     assert history.retries > 0
     assert check(history) == []
 
@@ -156,9 +153,14 @@ def test_a_node_without_its_database_answers_no_read(start_cluster, pb):
     node.server.cli("create", "counter", "c")
     node.to_database.cut()
     node.server.process.await_log("not serving")
-    with pytest.raises(grpc.RpcError) as refusal:
-        node.server.stub.GetInstance(pb.GetInstanceRequest(instance_id="c"))
-    assert refusal.value.code() == grpc.StatusCode.UNAVAILABLE
+    stub = node.server.stub
+    for call, request in [
+        (stub.GetInstance, pb.GetInstanceRequest(instance_id="c")),
+        (stub.GetDefinition, pb.GetDefinitionRequest(name="counter")),
+        (stub.ListDefinitions, pb.ListDefinitionsRequest()),
+        (stub.CountInstances, pb.CountInstancesRequest(filter={"definition": "put-meanwhile"})),
+    ]:
+        assert call.future(request).code() == grpc.StatusCode.UNAVAILABLE
     node.to_database.mend()
     cluster.await_balance()
     assert node.server.cli_json("get", "c")["revision"] == "1"

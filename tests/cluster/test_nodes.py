@@ -162,6 +162,43 @@ def test_a_single_server_grows_into_a_cluster_and_back(
     assert contents(start_server(store=tmp_path / "again")) == contents(one)
 
 
+def test_a_backup_with_no_history_left_restores_into_a_cluster_that_loses_nothing(
+    start_server, start_cluster, postgres, tmp_path
+):
+    alone = start_server(store=tmp_path / "alone", definitions=MACHINES, retention="1s")
+    alone.cli("create", "counter", "old")
+    wait_for(lambda: alone.cli_lines("history", "old") == [], "its history to be trimmed")
+    alone.cli("backup", tmp_path / "backup")
+    run(*server_command(store=postgres.url, restore=tmp_path / "backup"))
+    (node,) = start_cluster(1, lease="1s").servers
+    node.cli("create", "counter", "new")
+    node.crash_and_restart()
+    assert [instance["id"] for instance in sorted(node.cli_lines("list"), key=str)] == [
+        "new",
+        "old",
+    ]
+
+
+def test_a_node_that_cannot_be_reached_is_handed_nothing(start_cluster):
+    cluster = start_cluster(1, lease="1s")
+    (node,) = cluster.nodes
+    same_address = server_command(store=cluster.postgres.url, advertise=node.advertised)
+    assert "give each its own --advertise" in run(*same_address, code=1).stderr
+    same_port = server_command(store=cluster.postgres.url, listen=node.server.address)
+    assert "cannot listen" in run(*same_port, code=1).stderr
+    assert "handed over" not in node.server.process.stderr
+
+
+def test_more_nodes_than_shards_all_answer_and_all_stop_at_once(start_cluster):
+    cluster = start_cluster(3, definitions=MACHINES, shards=2)
+    cluster.servers[2].cli("create", "counter", "c", "--count", 20)
+    assert [server.count() for server in cluster.servers] == [20] * 3
+    for server in cluster.servers:
+        server.process.popen.terminate()
+    assert [server.process.wait() for server in cluster.servers] == [0] * 3
+    assert cluster.postgres.sql("SELECT count(*) FROM statehive.nodes") == "0"
+
+
 def test_the_journal_is_trimmed_while_one_node_is_idle(start_cluster, pb):
     cluster = start_cluster(2, definitions=MACHINES, retention="1MiB")
     busy = cluster.servers[0]
