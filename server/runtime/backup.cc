@@ -113,6 +113,16 @@ absl::Status ReadFrames(std::istream& in,
   }
 }
 
+// Whether the entry is whole and begins no earlier than `end`, which then moves past it. Recovery
+// reads no entry from before the checkpoints, so only a watch would meet one that is not.
+bool EntryFollows(ByteReader& entry, Position& end) {
+  const Position start = entry.Varint();
+  const size_t size = entry.rest().size();
+  if (!entry.ok() || start < end || start > INT64_MAX || size < kEntryHeaderBytes) return false;
+  end = start + size;
+  return true;
+}
+
 }  // namespace
 
 absl::Status WriteBackup(Hive& hive, absl::FunctionRef<bool(absl::string_view)> write) {
@@ -139,7 +149,12 @@ absl::Status RestoreBackup(std::istream& backup, Store& store) {
     return absl::FailedPreconditionError("the store is not empty; restore into a new --store");
   }
   absl::StatusOr<StoreHeader> header = absl::DataLossError("the backup has no header");
+  Position journal_end = 0;
   absl::Status status = ReadFrames(backup, [&](FrameKind kind, ByteReader& in) {
+    if (kind == FrameKind::kEntry && !EntryFollows(in, journal_end)) {
+      return absl::DataLossError(
+          absl::StrCat("the backup's journal is damaged after its byte ", journal_end));
+    }
     if (kind == FrameKind::kHeader && in.Text() == StoreHeader::kKey)
       header = StoreHeader::Decode(in.rest());
     return header.status();

@@ -14,6 +14,11 @@ namespace {
 
 constexpr size_t kWatchReadBytes = 256 << 10;
 
+absl::Status DamagedAt(Position position) {
+  return absl::DataLossError(
+      absl::StrCat("the store is damaged at byte ", position, " of its journal"));
+}
+
 absl::Status TooOld() {
   return absl::OutOfRangeError(
       "the changes after this point are past --retention; watch again with with_current");
@@ -153,9 +158,13 @@ absl::Status Watch::ReadChanges(Reader& reader, Position end) {
       hive_->journal().Read(position_, kWatchReadBytes);
   if (absl::IsOutOfRange(entries.status())) {
     // The oldest history is the next to be trimmed, and until some is told that leaves no gap.
-    return spec_.start == WatchSpec::Start::kOldest && !told_a_change_ ? SeekOldest() : TooOld();
+    if (spec_.start != WatchSpec::Start::kOldest || told_a_change_) return TooOld();
+    const Position missing = position_;
+    if (absl::Status found = SeekOldest(); !found.ok()) return found;
+    return position_ > missing ? absl::OkStatus() : DamagedAt(missing);
   }
   if (!entries.ok()) return entries.status();
+  if (entries->empty() && position_ < end) return DamagedAt(position_);
   for (const JournalEntry& entry : *entries) {
     if (entry.start >= end) break;
     position_ = std::max(position_, entry.start + kEntryHeaderBytes);
@@ -208,8 +217,7 @@ absl::StatusOr<bool> Watch::Offer(const Record& record, Reader& reader) {
     return true;
   }
   if (!change_.ReadState(record, definitions_) || !change_.ReadStep(definitions_)) {
-    return absl::DataLossError(
-        absl::StrCat("the store is damaged at byte ", position_, " of its journal"));
+    return DamagedAt(position_);
   }
   const bool matched = matcher_.Matches(change_.before(), change_.time);
   const bool matches = !change_.deleted && matcher_.Matches(change_.after(), change_.time);

@@ -141,6 +141,7 @@ void Worker::RunShares() {
     const Micros steady = SteadyMicros();
     if (steady - share.posted > kMaxQueueTime && !share.batch->queue_even_if_full) {
       setting_.finish_share(share, Overloaded());
+      take_turn();
       continue;
     }
     if (steady >= commit_by) {

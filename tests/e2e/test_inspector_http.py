@@ -81,6 +81,15 @@ def test_only_its_user_can_read_the_key(inspector, tmp_path):
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
 
 
+def test_a_key_that_guards_a_token_is_for_one_run(spawn, server, tmp_path):
+    inspector = Inspector(spawn, server, tmp_path, STATEHIVE_TOKEN="0123456789abcdef")
+    first = inspector.key
+    assert inspector.process.stop() == 0
+    inspector.start()
+    assert inspector.key != first
+    assert not (tmp_path / "statehive").exists()
+
+
 @pytest.mark.parametrize(
     ("path", "body", "status"),
     [
