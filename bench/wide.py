@@ -40,9 +40,9 @@ def time_reading(server: Server, folder: str, timed: Stopwatch) -> None:
     with timed("Count"):
         server.run("count")
     with timed("Count with `where`"):
-        server.run("count", "--where", "inState('open') || true")
-    with timed("List, finding one"):
-        server.run("list", "--id-prefix", "door-9999", "--state", "opening")
+        server.run("count", "--where", "reopenings < 3")
+    with timed("List, finding few"):
+        server.run("list", "--where", "reopenings == 0", "--id-prefix", "door-9999")
     with timed("List all: CLI"):
         server.run("list")
     with timed("List all: CLI, as JSON"):

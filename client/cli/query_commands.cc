@@ -28,12 +28,23 @@ Row InstanceRow(const v1::Instance& instance) {
           FormatNames(instance.states())};
 }
 
+std::string FormatInstanceTable(std::vector<Row> rows) {
+  std::vector<std::pair<decltype(NaturalOrder("")), Row*>> order;
+  order.reserve(rows.size());
+  for (Row& row : rows) order.emplace_back(NaturalOrder(row[0]), &row);
+  std::ranges::sort(order);
+  std::vector<Row> table = {{"ID", "DEFINITION", "STATUS", "SINCE", "STATE"}};
+  table.reserve(rows.size() + 1);
+  for (const auto& [key, row] : order) table.push_back(std::move(*row));
+  return FormatTable(table);
+}
+
 absl::Status PrintWatched(const v1::WatchInstancesResponse& response, bool json, Session& session) {
-  for (const v1::Instance& instance : response.current()) {
-    session.Print(instance, json ? "" : FormatInstance(instance));
-  }
-  for (const v1::Change& change : response.changes()) {
-    session.Print(change, json ? "" : FormatChange(change));
+  if (json) {
+    session.Print(ToJsonLines(response));
+  } else {
+    for (const v1::Instance& instance : response.current()) session.Print(FormatInstance(instance));
+    for (const v1::Change& change : response.changes()) session.Print(FormatChange(change));
   }
   return session.Flush();
 }
@@ -52,24 +63,22 @@ absl::Status List(const Arguments& arguments, Session& session) {
   int64_t listed = 0;
   bool over_limit = false;
   absl::Status status =
-      session.client().ForEachInstance(arguments.filter, [&](const v1::Instance& instance) {
-        over_limit = listed == arguments.limit;
-        if (over_limit) return absl::CancelledError();
-        ++listed;
+      session.client().ForEachPage(arguments.filter, [&](v1::ListInstancesResponse& page) {
+        const int64_t room = arguments.limit.value_or(INT64_MAX) - listed;
+        over_limit = page.instances_size() > room;
+        while (page.instances_size() > room) page.mutable_instances()->RemoveLast();
+        listed += page.instances_size();
         if (arguments.json) {
-          session.Print(instance, "");
-          return listed % 1000 == 0 ? session.Flush() : absl::OkStatus();
+          session.Print(ToJsonLines(page));
+        } else {
+          for (const v1::Instance& instance : page.instances())
+            rows.push_back(InstanceRow(instance));
+          session.ShowProgress(absl::StrCat(listed, " instances"));
         }
-        rows.push_back(InstanceRow(instance));
-        session.ShowProgress(absl::StrCat(listed, " instances"));
-        return absl::OkStatus();
+        return over_limit ? absl::CancelledError() : session.Flush();
       });
   if (!status.ok() && !over_limit) return status;
-  if (!rows.empty()) {
-    std::ranges::sort(rows, {}, [](const Row& row) { return NaturalOrder(row[0]); });
-    rows.insert(rows.begin(), {"ID", "DEFINITION", "STATUS", "SINCE", "STATE"});
-    session.Print(FormatTable(rows));
-  }
+  if (!rows.empty()) session.Print(FormatInstanceTable(std::move(rows)));
   const absl::Status flushed = session.Flush();
   if (listed == 0) session.Note("no instance matches");
   if (over_limit) session.Note("more instances match; raise --limit to see them");

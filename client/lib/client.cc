@@ -1,5 +1,6 @@
 #include "client/lib/client.h"
 
+#include <future>
 #include <type_traits>
 #include <utility>
 
@@ -231,19 +232,29 @@ absl::StatusOr<v1::ListInstancesResponse> Client::ListInstances(
   return Call<v1::ListInstancesResponse>("ListInstances", request);
 }
 
-absl::Status Client::ForEachInstance(const v1::Filter& filter, Visitor<v1::Instance> visit) const {
+absl::Status Client::ForEachPage(
+    const v1::Filter& filter,
+    absl::FunctionRef<absl::Status(v1::ListInstancesResponse&)> visit) const {
   v1::ListInstancesRequest request;
   *request.mutable_filter() = filter;
   request.set_page_size(kLargestPage);
-  do {
-    const absl::StatusOr<v1::ListInstancesResponse> page = ListInstances(request);
-    if (!page.ok()) return page.status();
-    for (const v1::Instance& instance : page->instances()) {
+  absl::StatusOr<v1::ListInstancesResponse> page = ListInstances(request);
+  while (page.ok() && !page->next_page_token().empty()) {
+    request.set_page_token(page->next_page_token());
+    auto next = std::async(std::launch::async, [&] { return ListInstances(request); });
+    if (absl::Status status = visit(*page); !status.ok()) return status;
+    page = next.get();
+  }
+  return page.ok() ? visit(*page) : page.status();
+}
+
+absl::Status Client::ForEachInstance(const v1::Filter& filter, Visitor<v1::Instance> visit) const {
+  return ForEachPage(filter, [&](const v1::ListInstancesResponse& page) {
+    for (const v1::Instance& instance : page.instances()) {
       if (absl::Status status = visit(instance); !status.ok()) return status;
     }
-    request.set_page_token(page->next_page_token());
-  } while (!request.page_token().empty());
-  return absl::OkStatus();
+    return absl::OkStatus();
+  });
 }
 
 absl::StatusOr<v1::CountInstancesResponse> Client::CountInstances(const v1::Filter& filter) const {

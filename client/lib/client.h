@@ -81,7 +81,9 @@ class Client {
   // Reads one page.
   absl::StatusOr<v1::ListInstancesResponse> ListInstances(
       const v1::ListInstancesRequest& request) const;
-  // Reads every page.
+  // These read every page, the next one while the last is visited.
+  absl::Status ForEachPage(const v1::Filter& filter,
+                           absl::FunctionRef<absl::Status(v1::ListInstancesResponse&)> visit) const;
   absl::Status ForEachInstance(const v1::Filter& filter, Visitor<v1::Instance> visit) const;
   absl::StatusOr<v1::CountInstancesResponse> CountInstances(const v1::Filter& filter) const;
 

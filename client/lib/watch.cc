@@ -30,10 +30,20 @@ WatchEnd FollowWatch(Stream& stream, v1::WatchInstancesRequest& request, Backoff
   // A response with no token would come again after a reconnect, so it waits here, serialized to
   // save memory, for one that has a token.
   std::deque<std::string> held;
-  v1::WatchInstancesResponse response;
-  absl::StatusOr<bool> more = stream.Read(response, backoff.deadline());
+  // A change has many small parts, which an arena makes and frees several times faster.
+  google::protobuf::ArenaOptions large_blocks;
+  large_blocks.max_block_size = 64 << 10;
+  google::protobuf::Arena arena(large_blocks);
+  v1::WatchInstancesResponse* latest = nullptr;
+  const auto read = [&](absl::Time deadline) {
+    arena.Reset();
+    latest = google::protobuf::Arena::CreateMessage<v1::WatchInstancesResponse>(&arena);
+    return stream.Read(*latest, deadline);
+  };
+  absl::StatusOr<bool> more = read(backoff.deadline());
   const bool subscribed = more.ok() && *more;
-  for (; more.ok() && *more; more = stream.Read(response, absl::InfiniteFuture())) {
+  for (; more.ok() && *more; more = read(absl::InfiniteFuture())) {
+    const v1::WatchInstancesResponse& response = *latest;
     if (response.resume_token().empty()) {
       held.push_back(response.SerializeAsString());
       continue;

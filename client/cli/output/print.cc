@@ -1,6 +1,7 @@
 #include "client/cli/output/print.h"
 
 #include <map>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -11,6 +12,7 @@
 #include "absl/time/time.h"
 #include "google/protobuf/io/coded_stream.h"
 #include "google/protobuf/io/zero_copy_stream_impl_lite.h"
+#include "google/protobuf/reflection.h"
 #include "google/protobuf/util/json_util.h"
 #include "google/protobuf/util/type_resolver_util.h"
 
@@ -198,8 +200,14 @@ std::string FormatStatus(v1::RunStatus status) {
 }
 
 std::string FormatTime(const google::protobuf::Timestamp& time) {
-  const absl::Time when = absl::FromUnixSeconds(time.seconds()) + absl::Nanoseconds(time.nanos());
-  return absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", when, absl::UTCTimeZone());
+  // In a long listing most times share their second with the one before.
+  thread_local std::pair<int64_t, std::string> last;
+  if (last.first != time.seconds() || last.second.empty()) {
+    last = {time.seconds(),
+            absl::FormatTime("%Y-%m-%dT%H:%M:%S.", absl::FromUnixSeconds(time.seconds()),
+                             absl::UTCTimeZone())};
+  }
+  return absl::StrCat(last.second, absl::Dec(time.nanos() / 1'000'000, absl::kZeroPad3), "Z");
 }
 
 std::string ToJsonLine(const google::protobuf::Message& message) {
@@ -213,6 +221,34 @@ std::string ToJsonLine(const google::protobuf::Message& message) {
   google::protobuf::Struct error;
   (*error.mutable_fields())["error"].set_string_value(Printable(status.ToString()));
   return ToJsonLine(error);
+}
+
+std::string ToJsonLines(const google::protobuf::Message& message) {
+  // Protobuf works out the types anew for each conversion, which costs more than one item does.
+  const std::string json = ToJsonLine(message);
+  std::string lines;
+  if (json.starts_with(R"({"error":)")) {
+    const auto* fields = message.GetDescriptor();
+    for (int number = 0; number < fields->field_count(); ++number) {
+      if (!fields->field(number)->is_repeated()) continue;
+      for (const auto& item :
+           message.GetReflection()->GetRepeatedFieldRef<google::protobuf::Message>(
+               message, fields->field(number))) {
+        absl::StrAppend(&lines, ToJsonLine(item), "\n");
+      }
+    }
+    return lines;
+  }
+  for (size_t at = 0, depth = 0, begin = 0; at < json.size(); ++at) {
+    if (json[at] == '"') {
+      while (json[++at] != '"') at += json[at] == '\\' ? 1 : 0;
+    } else if (json[at] == '{' && ++depth == 2) {
+      begin = at;
+    } else if (json[at] == '}' && --depth == 1) {
+      lines.append(json, begin, at + 1 - begin).push_back('\n');
+    }
+  }
+  return lines;
 }
 
 }  // namespace statehive::cli

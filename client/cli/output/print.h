@@ -25,6 +25,8 @@ std::string FormatTime(const google::protobuf::Timestamp& time);
 
 // Protobuf's JSON mapping on one line, with no newline.
 std::string ToJsonLine(const google::protobuf::Message& message);
+// A line for each item of a page of instances, or of a response to a watch.
+std::string ToJsonLines(const google::protobuf::Message& message);
 
 }  // namespace statehive::cli
 

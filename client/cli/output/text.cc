@@ -18,7 +18,9 @@ bool DisturbsTerminal(char32_t code) {
 }
 
 std::string EscapeText(absl::string_view text, bool keep_layout) {
-  std::string out;
+  const auto is_plain = [](char byte) { return byte >= ' ' && byte <= '~'; };
+  std::string out(text.begin(), std::ranges::find_if_not(text, is_plain));
+  text.remove_prefix(out.size());
   while (!text.empty()) {
     const auto first_byte = static_cast<uint8_t>(text.front());
     const std::optional<char32_t> code = ConsumeCharacter(text);
@@ -62,12 +64,12 @@ std::string FormatTable(const std::vector<std::vector<std::string>>& rows) {
   }
   std::string out;
   for (const std::vector<std::string>& row : rows) {
-    std::string line;
+    const size_t line = out.size();
     for (size_t i = 0; i < row.size(); ++i) {
-      line.append(row[i]).append(widths[i] - CountCharacters(row[i]) + 2, ' ');
+      out.append(row[i]).append(widths[i] - CountCharacters(row[i]) + 2, ' ');
     }
-    absl::StripTrailingAsciiWhitespace(&line);
-    out.append(line).push_back('\n');
+    while (out.size() > line && absl::ascii_isspace(out.back())) out.pop_back();
+    out.push_back('\n');
   }
   return out;
 }
