@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "client/lib/client.h"
 #include "statehive/v1/statehive.grpc.pb.h"
@@ -67,6 +68,8 @@ int CallNothing(const std::string& address, int in_flight, int seconds) {
 }  // namespace statehive::bench
 
 int main(int argc, char** argv) {
+  // Some builds of Abseil look for deadlocks at each of gRPC's locks, which slows every call.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   std::vector<std::string> words(argv + 1, argv + argc);
   words.resize(4, "0");
   const std::string address = "127.0.0.1:" + words[1];

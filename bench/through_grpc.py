@@ -1,6 +1,7 @@
 """A real server with default settings, through its clients."""
 
 import contextlib
+import subprocess
 import time
 from typing import Any
 
@@ -116,9 +117,29 @@ def await_even_shares(node: Server, nodes: int) -> None:
         time.sleep(0.05)
 
 
+def commit_costs(url: str, node: Server, scale: Scale) -> Figures:
+    def read() -> list[float]:
+        journal = "SELECT coalesce(max(end_position), 0), pg_current_wal_lsn() - '0/0'"
+        journal += " FROM statehive.journal"
+        sizes = subprocess.check_output(["psql", "-XAt", "-c", journal, url], text=True)
+        return [*map(float, sizes.split("|")), node.metrics()["commit_duration_seconds_sum"]]
+
+    before = read()
+    measured = bench(node, scale, "stream")
+    journal, log, seconds = (late - early for late, early in zip(read(), before, strict=True))
+    # The bench also creates and deletes each instance.
+    changes = measured["streamCommandsCount"] + 2 * measured["instances"]
+    return {
+        "postgres stream": measured["streamCommandsPerSecond"],
+        "journal bytes": journal / changes,
+        "log bytes": log / changes,
+        "commit rate": journal / seconds / 1e6,
+    }
+
+
 def on_postgres(scale: Scale) -> Figures:
     with postgres() as url, statehive(url) as node:
-        result = {"postgres stream": stream_rate(node, scale)}
+        result = commit_costs(url, node, scale)
         result["postgres unary"] = bench(node, scale, "unary")["sendEventPerSecond"]
         result["postgres latency"] = bench(node, scale, "unary", "--in-flight", 1)["sendEventP50Ms"]
     with postgres() as url, statehive(url) as node, statehive(url), contextlib.ExitStack() as third:

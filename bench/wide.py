@@ -129,7 +129,8 @@ def time_definitions(server: Server, folder: str, states: int, timed: Stopwatch)
 
 def python_rates(server: Server, folder: str, seconds: float) -> Iterator[tuple[str, float]]:
     pb, stub = python_client(folder, server)
-    source = "{context: {note: '', order: {}}, initial: a, states: {a: {on: {keep: {do: order = event.data}}}}}"
+    source = "context: {note: '', order: {}}\non: {keep: {do: order = event.data}}"
+    source += "\ninitial: a\nstates: {a: {}}"
     stub.PutDefinition(
         pb.PutDefinitionRequest(name="keeper", files=[{"path": "keeper.yaml", "text": source}])
     )

@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
 #include "client/cli/arguments.h"
 #include "client/cli/session.h"
 #include "google/protobuf/stubs/logging.h"
@@ -52,6 +53,8 @@ int RunRemote(const Arguments& arguments) {
 
 int main(int argc, char** argv) {
   using statehive::cli::Arguments;
+  // Some builds of Abseil look for deadlocks at each of gRPC's locks, which slows every call.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   std::signal(SIGPIPE, SIG_IGN);
   // Protobuf would log the faults in users' input that we report ourselves.
   google::protobuf::SetLogHandler(nullptr);

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/synchronization/mutex.h"
 #include "server/app/default_access.h"
 #include "server/app/flags.h"
 #include "server/app/logging.h"
@@ -156,6 +157,8 @@ int ServerMain(int argc, char** argv, NodeRegistry nodes) {
   if (const int* exit_code = std::get_if<int>(&parsed)) return *exit_code;
   auto& flags = std::get<ServerFlags>(parsed);
   flags.runtime.nodes = std::move(nodes);
+  // Some builds of Abseil look for deadlocks at each of gRPC's locks, which slows every call.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   StartLogging(flags.json_logs);
   umask(S_IRWXG | S_IRWXO);  // The store and the socket are for this user alone.
   const absl::Status status = flags.restore.empty() ? Serve(std::move(flags)) : Restore(flags);

@@ -20,6 +20,9 @@ void ScanTable(Shard& shard, uint32_t number, Matcher& matcher, Micros now, Visi
   const uint64_t* tag_bits = table.tag_bits().data();
   // Sifting a run of rows first lets those that are left be fetched side by side.
   std::array<uint32_t, 2048> rows;
+  // A row with a wanted tag is in use. So if it has no states either, a count need not read it.
+  const bool is_settled = sieve.decides && sieve.wanted != 0;
+  const bool reads_rows = !is_settled || table.machine().layout().states.size() > 1;
   for (uint32_t next = 0; next < table.end();) {
     size_t count = 0;
     for (const uint32_t end = std::min<uint32_t>(table.end(), next + rows.size()); next < end;
@@ -28,10 +31,12 @@ void ScanTable(Shard& shard, uint32_t number, Matcher& matcher, Micros now, Visi
       count += tested == 0 || (tag_bits[next] & tested) == sieve.wanted ? 1 : 0;
     }
     for (size_t index = 0; index < count; ++index) {
-      if (index + kScanLookahead < count)
+      if (reads_rows && index + kScanLookahead < count)
         PrefetchLine(table.row(rows[index + kScanLookahead]).words());
       const RowRef ref(&shard, &table, {number, rows[index]});
-      if (sieve.decides ? table.holds(rows[index]) : matcher.Matches(ref.view(), now)) visit(ref);
+      if (is_settled ||
+          (sieve.decides ? table.holds(rows[index]) : matcher.Matches(ref.view(), now)))
+        visit(ref);
     }
   }
 }
@@ -57,7 +62,7 @@ void WriteCount(Partition& partition, Shard& shard, Matcher& matcher, ByteWriter
   ForEachMatch(partition, shard, matcher, [&](const RowRef& ref) {
     std::vector<uint64_t>& by_state = by_table[ref.handle.table];
     if (by_state.empty()) by_state.resize(ref.row().layout().states.size());
-    ref.row().ForEachActiveLeaf([&](int leaf) { ++by_state[leaf]; });
+    if (by_state.size() > 1) ref.row().ForEachActiveLeaf([&](int leaf) { ++by_state[leaf]; });
     ++total;
   });
   out.Varint(total);

@@ -76,6 +76,7 @@ uint32_t Table::Add(absl::string_view id) {
 void Table::Remove(uint32_t row) {
   MarkPublished(row);
   this->row(row).Clear();
+  NoteTags(row);
   alarm(row) = kNever;
   free_.push_back(row);
 }

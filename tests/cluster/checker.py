@@ -40,7 +40,7 @@ def check_commands(
     applied = final.variables[event + "s"]
     if applied != len(answers):
         how = "lost" if applied < len(answers) else "applied twice"
-        yield f"a command was {how}: {len(answers)} of {event} were acknowledged, and it counts {applied}"
+        yield f"a command was {how}: {len(answers)} of {event} were answered, {applied} counted"
     published = [change.revision for change in changes if change.cause.name == event]
     if sorted(answer.revision for answer in answers) != published:
         yield f"the revisions acknowledged for {event} are not those that the watch showed"
@@ -57,8 +57,9 @@ def check_reads(reads: list[Seen], everything: list[Seen]) -> Iterator[str]:
     """A read must be at least as new as whatever any client was told before it began."""
     told = sorted(everything, key=lambda seen: seen.ended)
     newest = [0, *itertools.accumulate((seen.revision for seen in told), max)]
+    ends = [seen.ended for seen in told]
     for read in reads:
-        known = newest[bisect.bisect_left(told, read.began, key=lambda seen: seen.ended)]
+        known = newest[bisect.bisect_left(ends, read.began)]
         if read.revision < known:
             yield f"a stale read gave revision {read.revision}, after {known} was known"
 
@@ -80,4 +81,5 @@ def check_watch(final: Any, changes: list[Any]) -> Iterator[str]:
     revisions = [0, *(change.revision for change in changes), final.revision + 1]
     for earlier, later in itertools.pairwise(revisions):
         if later != earlier + 1:
-            yield f"the watch has a {'gap' if later > earlier else 'repeat'} after revision {earlier}"
+            fault = "gap" if later > earlier else "repeat"
+            yield f"the watch has a {fault} after revision {earlier}"
