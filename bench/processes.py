@@ -110,7 +110,7 @@ def statehive(store: str) -> Iterator[Server]:
 
 @contextlib.contextmanager
 def postgres() -> Iterator[str]:
-    """Gives the URL. The settings are PostgreSQL's own, but for the one that the manual asks for."""
+    """Gives the URL. The settings are the defaults, but for one that the manual asks for."""
     port = free_port()
     url = f"postgresql://hive@127.0.0.1:{port}/postgres"
 

@@ -14,6 +14,10 @@ statehive_fuzzer(native statehive_fuzz_definition)
 statehive_fuzzer(scxml statehive_fuzz_definition)
 statehive_fuzzer(behavior statehive_fuzz_definition)
 statehive_fuzzer(stored statehive_runtime)
+statehive_fuzzer(messages statehive_convert)
+# The rest of its library needs gRPC, which is slow to build with.
+target_sources(fuzz_messages PRIVATE ../server/cluster/wire.cc)
+statehive_fuzzer(scenario statehive_cli_scenario)
 
 target_compile_options(statehive_expr PRIVATE
   -fsanitize-ignorelist=${CMAKE_CURRENT_SOURCE_DIR}/sanitizer-ignorelist.txt)

@@ -91,6 +91,22 @@ def stored_seeds() -> Iterator[str]:
     yield from ["\0", "\1"]
 
 
+def message_seeds() -> Iterator[str]:
+    """A batch with each kind of command."""
+
+    def field(number: int, *parts: str) -> str:
+        return chr(number << 3 | 2) + chr(len("".join(parts))) + "".join(parts)
+
+    struct = field(1, field(1, "k"), field(2, field(6, field(1, field(3, "text")))))
+    for kind in range(5, 13):
+        for body in [field(1, "name") + field(2, struct), struct, "\x08\x01" + field(3, struct)]:
+            yield field(1, field(1, "id"), field(kind, body)) + field(3, field(1, "c"), "\x10\x01")
+
+
+def scenario_seeds() -> Iterator[str]:
+    yield from examples(".test.yaml")
+
+
 # Each target's seeds, and the sources that hold its keywords.
 TARGETS: dict[str, tuple[Callable[[], Iterator[str]], list[str]]] = {
     "expression": (expression_seeds, ["expr/*"]),
@@ -101,6 +117,8 @@ TARGETS: dict[str, tuple[Callable[[], Iterator[str]], list[str]]] = {
         ["formats/xml_*", "formats/b*", "formats/element_*", "behavior/*"],
     ),
     "stored": (stored_seeds, []),
+    "messages": (message_seeds, []),
+    "scenario": (scenario_seeds, ["../client/cli/scenario/*"]),
 }
 
 

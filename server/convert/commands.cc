@@ -32,7 +32,7 @@ class CommandMaker {
     Guard(command, Field::kRequestIdFieldNumber, Field::kExpectedRevisionFieldNumber);
     CreateIfMissing(command, Field::kCreateIfMissingFieldNumber);
     const int kind = command.OneOf(Field::kCreate, Field::kMigrate);
-    const WireMessage body = command.Message(kind);
+    const WireMessage body = command.Message(kind, Field::kCreate, Field::kMigrate);
     switch (kind) {
       case Field::kEvent:
         return Event(body, v1::Event::kNameFieldNumber, v1::Event::kDataFieldNumber);

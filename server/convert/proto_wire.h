@@ -31,7 +31,7 @@ struct WireReading {
 };
 
 // As in protobuf, the last of a field wins, the pieces of a message are merged, and a field of an
-// unknown number or type is passed over.
+// unknown number is passed over. One of the wrong type reads as empty.
 class WireMessage {
  public:
   WireMessage(absl::string_view bytes, WireReading& reading) : bytes_(bytes), reading_(reading) {
@@ -66,8 +66,10 @@ class WireMessage {
   bool Bool(int field) const { return Int64(field) != 0; }
   double Double(int field) const { return std::bit_cast<double>(Int64(field)); }
   absl::string_view Text(int field) const { return CheckText(Bytes(field)); }
-  WireMessage Message(int field) const {
-    return {(repeated_ >> field & 1) != 0 ? Join(field) : Bytes(field), reading_};
+  WireMessage Message(int field) const { return Message(field, field, field); }
+  // For a member of a oneof, which each of the others clears.
+  WireMessage Message(int field, int first, int last) const {
+    return {(repeated_ >> field & 1) != 0 ? Join(field, first, last) : Bytes(field), reading_};
   }
   // Visits the bytes of each item of a repeated field, until `visit` gives false.
   void ForEach(int field, auto visit) const {
@@ -97,10 +99,11 @@ class WireMessage {
     return IsSized(field) ? absl::string_view(slots_[field].data, slots_[field].number)
                           : absl::string_view();
   }
-  absl::string_view Join(int field) const {
+  absl::string_view Join(uint64_t field, uint64_t first, uint64_t last) const {
     std::string& joined = reading_.joined.emplace_front();
-    ForEach(field, [&](absl::string_view piece) {
-      joined.append(piece.data(), piece.size());
+    ForEachField([&](uint64_t other, WireType type, Slot piece) {
+      if (other != field && other >= first && other <= last) joined.clear();
+      if (other == field && type == WireType::kBytes) joined.append(piece.data, piece.number);
       return true;
     });
     return joined;

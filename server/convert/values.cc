@@ -23,7 +23,11 @@ bool HasDepth(const WireMessage& container, int depth_left) {
 }
 
 Value ReadValue(const WireMessage& value, int depth_left) {
-  switch (const int kind = value.OneOf(pb::Value::kNullValue, pb::Value::kListValue)) {
+  const int kind = value.OneOf(pb::Value::kNullValue, pb::Value::kListValue);
+  const auto container = [&] {
+    return value.Message(kind, pb::Value::kNullValue, pb::Value::kListValue);
+  };
+  switch (kind) {
     case pb::Value::kNumberValue:
       return Value::Number(value.Double(kind));
     case pb::Value::kStringValue:
@@ -31,11 +35,11 @@ Value ReadValue(const WireMessage& value, int depth_left) {
     case pb::Value::kBoolValue:
       return Value::Bool(value.Bool(kind));
     case pb::Value::kStructValue:
-      return ReadStruct(value.Message(kind), depth_left);
+      return ReadStruct(container(), depth_left);
     case pb::Value::kListValue: {
       if (!HasDepth(value, depth_left)) return {};
       std::vector<Value> items;
-      value.Message(kind).ForEach(pb::ListValue::kValuesFieldNumber, [&](absl::string_view item) {
+      container().ForEach(pb::ListValue::kValuesFieldNumber, [&](absl::string_view item) {
         items.push_back(ReadValue({item, value.reading()}, depth_left - 1));
         return items.size() <= kMaxValueBytes;
       });
@@ -48,20 +52,18 @@ Value ReadValue(const WireMessage& value, int depth_left) {
 
 Value ReadStruct(const WireMessage& data, int depth_left) {
   if (!HasDepth(data, depth_left)) return {};
-  using Field = std::pair<absl::string_view, Value>;
+  using Field = std::pair<std::pair<absl::string_view, size_t>,
+                          Value>;  // Of two with one key, the last wins.
   absl::InlinedVector<Field, 8> fields;
   data.ForEach(pb::Struct::kFieldsFieldNumber, [&](absl::string_view bytes) {
     const WireMessage entry(bytes, data.reading());
-    fields.emplace_back(entry.Text(WireWriter::kMapKey),
+    fields.emplace_back(std::pair(entry.Text(WireWriter::kMapKey), fields.size()),
                         ReadValue(entry.Message(WireWriter::kMapValue), depth_left - 1));
     return true;
   });
-  // Of two with the same key the last wins, and where a key lies in the request tells which that
-  // is.
-  std::ranges::sort(fields, {},
-                    [](const Field& field) { return std::pair(field.first, field.first.data()); });
+  std::ranges::sort(fields, {}, &Field::first);
   Value object = Value::Object();
-  for (Field& field : fields) object.Set(field.first, std::move(field.second));
+  for (Field& field : fields) object.Set(field.first.first, std::move(field.second));
   return object;
 }
 

@@ -8,6 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 
@@ -45,8 +46,9 @@ bool IsSameSecret(absl::string_view secret, absl::string_view guess) {
 absl::StatusOr<Access> Access::FromTokens(absl::string_view lines) {
   Access access;
   int number = 0;
-  for (const absl::string_view line :
-       absl::StrSplit(absl::StripPrefix(lines, "\xef\xbb\xbf"), '\n')) {
+  const std::string text =
+      absl::StrReplaceAll(absl::StripPrefix(lines, "\xef\xbb\xbf"), {{"\r\n", "\n"}, {"\r", "\n"}});
+  for (const absl::string_view line : absl::StrSplit(text, '\n')) {
     ++number;
     std::vector<absl::string_view> words =
         absl::StrSplit(line, absl::ByAnyChar(" \t\r"), absl::SkipEmpty());

@@ -36,6 +36,8 @@ using ServiceBase = Generated::WithRawMethod_SendEvent<
 
 constexpr int kMaxRequestBytes = 16 << 20;
 constexpr int kMaxBlockingCalls = 5000;
+// As all connections' buffers near this, gRPC shrinks their windows, and at last drops some.
+constexpr size_t kMaxBufferBytes = size_t{1} << 30;
 constexpr int kCallsAwaitedPerMethod = 32;
 constexpr auto kShutdownGrace = std::chrono::milliseconds(500);
 
@@ -357,7 +359,8 @@ class GrpcServer final : public RpcServer {
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 300'000);
     builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
-    builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxBlockingCalls));
+    builder.SetResourceQuota(
+        grpc::ResourceQuota().SetMaxThreads(kMaxBlockingCalls).Resize(kMaxBufferBytes));
     builder.RegisterService(&service_);
     if (!options.node_secret.empty()) builder.RegisterService(&peer_service_);
     for (int count = 0; count < std::max(1, options.threads / 2); ++count) {

@@ -231,3 +231,25 @@ def test_an_undelivered_send_is_counted_even_when_its_sender_is_gone(server, tmp
     server.cli("put", tmp_path / "brief.yaml")
     server.cli("create", "brief", "brief-1")
     assert 'undelivered_sends_total{definition=""} 1' in server.metrics()
+
+
+def test_a_request_in_pieces_is_merged_and_one_that_is_broken_is_refused(server, pb):
+    def field(number, *parts):
+        return bytes([number << 3 | 2, len(b"".join(parts))]) + b"".join(parts)
+
+    def call(request):
+        apply = server.channel.unary_unary("/statehive.v1.StateHiveService/ApplyCommands")
+        return pb.ApplyCommandsResponse.FromString(apply(request)).results
+
+    server.cli("create", "counter", "c")
+    pieces = [pb.Command(instance_id="other"), pb.Command(control={}), pb.Command(), pb.Command()]
+    pieces[2].set_variables.update({"count": 1, "note": "first"})
+    pieces[3].set_variables.update({"note": "last"})
+    unknown = field(15, b"of a later release")
+    whole = [piece.SerializeToString() for piece in pieces] + [unknown, field(1, b"c")]
+    merged, not_text = call(field(1, *whole) + field(1, field(1, b"\xff"), field(6)))
+    assert merged.outcome == pb.OUTCOME_APPLIED
+    assert server.cli_json("get", "c")["variables"] == {"count": 1, "note": "last"}
+    assert not_text.message == "a string is not valid UTF-8"
+    with pytest.raises(grpc.RpcError, match="not a valid protobuf message"):
+        call(field(1, *whole)[:-1])
