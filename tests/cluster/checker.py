@@ -56,7 +56,9 @@ def check_sends(sender: Any, receiver: Any) -> Iterator[str]:
 def check_reads(reads: list[Seen], everything: list[Seen]) -> Iterator[str]:
     """A read must be at least as new as whatever any client was told before it began."""
     told = sorted(everything, key=lambda seen: seen.ended)
-    newest: list[int] = [0, *itertools.accumulate((seen.revision for seen in told), max)]
+    newest = [0]
+    for seen in told:
+        newest.append(max(newest[-1], seen.revision))
     ends = [seen.ended for seen in told]
     for read in reads:
         known = newest[bisect.bisect_left(ends, read.began)]

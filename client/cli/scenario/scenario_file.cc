@@ -237,9 +237,9 @@ class ScenarioReader {
 
   absl::string_view path_;
   const NodeRegistry no_nodes_;
-  const DefinitionSource no_files_;
+  const DefinitionSource itself_{{{std::string(path_)}}};  // It names no other file.
   MachineBuilder builder_{no_nodes_};
-  SourceSet sources_{no_files_};
+  SourceSet sources_{itself_};
   NativeReader reader_{builder_, path_, sources_};
 };
 
