@@ -38,9 +38,9 @@ absl::StatusOr<std::string> ParseAddress(absl::string_view text) {
 }
 
 absl::StatusOr<std::string> ParseStore(absl::string_view text) {
-  const absl::Status checked = PostgresAddress::IsUrl(text)
-                                   ? PostgresAddress::Parse(std::string(text)).status()
-                                   : absl::OkStatus();
+  absl::Status checked = PostgresAddress::IsUrl(text)
+                             ? PostgresAddress::Parse(std::string(text)).status()
+                             : absl::OkStatus();
   if (!checked.ok()) return checked;
   if (PostgresAddress::IsUrl(text) || text.find("://") == absl::string_view::npos)
     return std::string(text);

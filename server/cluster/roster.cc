@@ -54,7 +54,7 @@ absl::StatusOr<ClusterSecrets> PrepareCluster(PostgresStore& store, int shard_co
     // Another node may have written one between the two looks that this takes.
     if (absl::IsDataLoss(header.status())) header = ReadHeader(store, shard_count_if_new);
     if (!header.ok()) return header.status();
-    const absl::Status written =
+    absl::Status written =
         store.WriteUnlessChanged(0, cluster->Number(0, 0), {header->ToPart()}).status();
     if (!written.ok() && !absl::IsAborted(written)) return written;
   }

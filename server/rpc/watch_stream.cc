@@ -66,7 +66,8 @@ absl::Status Handle(const Call& call, const v1::WatchInstancesRequest& request, 
     const absl::StatusOr<bool> caught_up = watch.Read(response);
     if (!caught_up.ok()) return caught_up.status();
     if (!response.empty() || (*caught_up && !told_caught_up) || SteadyMicros() >= next_token) {
-      if (!response.Send(watch.Token(), told_caught_up = *caught_up, send)) break;
+      told_caught_up = *caught_up;
+      if (!response.Send(watch.Token(), *caught_up, send)) break;
       next_token = SteadyMicros() + kTokenPeriod;
     }
     if (*caught_up && request.stop_when_caught_up()) return absl::OkStatus();

@@ -150,7 +150,8 @@ void CommandRunner::Run(const BatchShare& share, absl::FunctionRef<void()> take_
     }
     if (!result.duplicate) RunOnce(command, hash, result);
     if (batch_->return_instances) AttachInstance(command, hash, result);
-    if ((work += kWorkOfACommand + partition_.last_step_work()) < kWorkBetweenTurns) continue;
+    work += kWorkOfACommand + partition_.last_step_work();
+    if (work < kWorkBetweenTurns) continue;
     work = 0;
     take_turn();
   }

@@ -252,7 +252,7 @@ absl::StatusOr<std::vector<ScanResult>> Dispatcher::Scan(absl::Span<const int> s
         done(Unserved(shards[at]));
       }
     }
-    const absl::Status status = countdown.Wait();
+    absl::Status status = countdown.Wait();
     if (status.ok()) return results;
     if (!absl::IsUnavailable(status)) return status;
     std::unique_lock lock(mutex_);

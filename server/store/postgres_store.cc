@@ -165,6 +165,7 @@ absl::StatusOr<std::vector<Part>> PostgresStore::ReadPartsSince(int64_t version,
           {version, std::string(prefix)});
   if (!rows.ok()) return rows.status();
   std::vector<Part> parts;
+  parts.reserve(rows->size());
   for (int row = 0; row < rows->size(); ++row) {
     parts.push_back({std::string(rows->Bytes(row, 0)), std::string(rows->Bytes(row, 1))});
   }
@@ -177,6 +178,7 @@ absl::StatusOr<std::vector<PartHead>> PostgresStore::ReadPartHeads(absl::string_
           {std::string(prefix)});
   if (!rows.ok()) return rows.status();
   std::vector<PartHead> heads;
+  heads.reserve(rows->size());
   for (int row = 0; row < rows->size(); ++row) {
     heads.push_back({std::string(rows->Bytes(row, 0)), static_cast<size_t>(rows->Number(row, 1)),
                      std::string(rows->Bytes(row, 2))});

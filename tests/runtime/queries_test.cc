@@ -46,6 +46,7 @@ TEST_F(Querying, APageTokenOutlivesARestartButNotATypingError) {
   const auto ids_after = [&](const std::string& token) {
     std::vector<std::string> ids;
     const InstancePage page = ListInstances(*hive(), {}, 70, token).value();
+    ids.reserve(page.instances.size());
     for (const InstanceSnapshot& instance : page.instances) ids.push_back(instance.id);
     return ids;
   };

@@ -152,6 +152,7 @@ TEST_F(Watching, OneThatNamesIdsMissesNothingHoweverFarBehindItFalls) {
   const auto by_prefix = StartWatch({{.id_prefix = "a"}});
   for (const int events : {1, 3, 10'000, 2, 9'000, 1}) {
     std::vector<Command> commands;
+    commands.reserve(events);
     for (int next = 0; next < events; ++next)
       commands.push_back(Event(next % 3 == 1 ? "b" : "a", "add"));
     Apply(commands);
