@@ -21,6 +21,8 @@ constexpr size_t kMaxCommitBytes = 256 << 20;
 // Work is counted, since reading the clock would cost a quick command a fifth of its time.
 constexpr int64_t kWorkOfACommand = 200;
 constexpr int64_t kWorkBetweenTurns = 50'000;
+// A second or two, for which the worker's other callers wait.
+constexpr int64_t kMaxWorkOfAShare = 250'000'000;
 
 const Command::Extras& ExtrasOf(const Command& command) {
   static const Command::Extras kNoExtras;
@@ -124,7 +126,7 @@ void CommandRunner::Run(const BatchShare& share, absl::FunctionRef<void()> take_
   if (batch_->only_if != nullptr) only_if_.emplace(*batch_->only_if);
 
   const size_t count = share.routed.size();
-  int64_t work = 0;
+  int64_t work = work_of_share_ = 0;
   for (size_t next = 0; next < count; ++next) {
     if (next + kIndexLookahead < count) {
       const uint64_t hash = share.routed[next + kIndexLookahead].hash;
@@ -150,9 +152,9 @@ void CommandRunner::Run(const BatchShare& share, absl::FunctionRef<void()> take_
     }
     if (!result.duplicate) RunOnce(command, hash, result);
     if (batch_->return_instances) AttachInstance(command, hash, result);
-    work += kWorkOfACommand + partition_.last_step_work();
+    work += kWorkOfACommand + partition_.TakeWork();
     if (work < kWorkBetweenTurns) continue;
-    work = 0;
+    work_of_share_ += std::exchange(work, 0);
     take_turn();
   }
 
@@ -169,6 +171,10 @@ void CommandRunner::RunOnce(const Command& command, uint64_t hash, Result& resul
   if (partition_.journal().size() > kMaxCommitBytes) {
     return result.Fail(absl::ResourceExhaustedError(absl::StrCat(
         "the batch's changes have passed the limit of ", kMaxCommitBytes, " bytes; send fewer")));
+  }
+  if (work_of_share_ > kMaxWorkOfAShare) {
+    return result.Fail(absl::ResourceExhaustedError(absl::StrCat(
+        "the batch has passed the limit of ", kMaxWorkOfAShare, " units of work; send fewer")));
   }
   if (command.extras == nullptr || command.extras->request_id.empty() || batch_->dry_run) {
     return Apply(command, hash, result);

@@ -44,6 +44,7 @@ class CommandRunner {
   BatchMemory batches_;
 
   const Batch* batch_ = nullptr;
+  int64_t work_of_share_ = 0;
   std::optional<Matcher> only_if_;
 
   // The last look-up, since a bulk creation asks the same thing many times over.

@@ -13,6 +13,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/container/btree_map.h"
@@ -41,8 +42,11 @@ class Partition {
   // The records that the next commit will hold.
   ByteWriter& journal() { return journal_; }
   Outbox& outbox() { return outbox_; }
-  int64_t last_step_work() const {
-    return Environment::kStepBudget - stepper_.context().budget_left();
+  // What the last step spent of its budget, if there has been one since the last call.
+  int64_t TakeWork() {
+    return std::exchange(has_stepped_, false)
+               ? Environment::kStepBudget - stepper_.context().budget_left()
+               : 0;
   }
 
   // Finds an instance, with its due timers fired and all that ticks did to it recorded.
@@ -61,6 +65,7 @@ class Partition {
   Stepper& BeginDraft(const Definition& definition, absl::string_view id);
   // As Stepper::Conclude, with the limits that only the runtime knows.
   bool Conclude() {
+    has_stepped_ = true;
     if (!stepper_.context().messages().empty()) {
       stepper_.Fail(outbox_.CheckRoom(stepper_.context().id(), stepper_.context().messages()));
     }
@@ -134,6 +139,7 @@ class Partition {
   std::vector<Shard> shards_;
   Micros now_ = 0;
   Stepper stepper_;
+  bool has_stepped_ = false;
   OwnedRow draft_;
   ByteWriter journal_;
   Outbox outbox_;

@@ -228,6 +228,14 @@ def test_a_batch_adds_256_mib_to_the_journal(server, pb):
     assert results[-1].code == EXHAUSTED.value[0] and str(256 * MIB) in results[-1].message
 
 
+def test_a_batch_does_250_million_units_of_work(server, pb):
+    put(server, pb, "d", on_go("for (;;) {}"))
+    server.cli("create", "d", "a")
+    commands = [pb.Command(instance_id="a", event={"name": "go"})] * 255
+    results = server.stub.ApplyCommands(pb.ApplyCommandsRequest(commands=commands)).results
+    assert ["250000000 units" in result.message for result in results] == [False] * 250 + [True] * 5
+
+
 def test_an_answer_has_64_mib_of_instances(server, pb):
     commands = [large_instance(server, pb)] * 70
     channel = grpc.insecure_channel(server.address, [("grpc.max_receive_message_length", -1)])

@@ -18,7 +18,7 @@ class SharedPostgres : public testing::Test {
   std::unique_ptr<PostgresStore> OpenAndJoin() {
     std::unique_ptr<PostgresStore> store = Open();
     const int64_t epoch =
-        store->Run("SELECT statehive.join($1, 1, '', '1h', 1)", {store->address().process})
+        store->Run("SELECT statehive.join($1, 1, $1, '1h', 1)", {store->address().process})
             .value()
             .Number(0, 0);
     store->HoldLease(epoch, PostgresStore::LeaseNow() + std::chrono::hours(1));
