@@ -5,6 +5,7 @@
 #include <prometheus/metric_family.h>
 
 #include <algorithm>
+#include <deque>
 #include <exception>
 #include <limits>
 #include <utility>
@@ -205,10 +206,16 @@ class Collector final : public prometheus::Collectable {
   const std::vector<std::string> tracked_ids_;
 };
 
+// Left for the process's exit to close: its destructor waits two seconds for a poll to end.
+prometheus::Exposer& NewExposer(const std::string& address) {
+  static auto* const kept = new std::deque<prometheus::Exposer>;
+  return kept->emplace_back(address);
+}
+
 class ExposingServer final : public MetricsServer {
  public:
   ExposingServer(const std::string& address, std::shared_ptr<Collector> collector)
-      : collector_(std::move(collector)), exposer_(*new prometheus::Exposer(address)) {
+      : collector_(std::move(collector)), exposer_(NewExposer(address)) {
     exposer_.RegisterCollectable(collector_);
   }
   ~ExposingServer() override { exposer_.RemoveCollectable(collector_); }
@@ -216,7 +223,6 @@ class ExposingServer final : public MetricsServer {
 
  private:
   std::shared_ptr<Collector> collector_;
-  // Left for the process's exit to close: its destructor waits two seconds for a poll to end.
   prometheus::Exposer& exposer_;
 };
 
