@@ -118,6 +118,7 @@ def test_a_rolling_restart_shows_the_cpp_client_no_error(start_cluster):
     load = first.spawn_cli(
         "bench", "--duration", "3s", "--instances", 500, "--batch", 20, "--in-flight", 4
     )
+    wait_for(lambda: first.count() > 3000, "the load to begin")
     sent = 0
     while load.popen.poll() is None:
         for node in cluster.nodes:
