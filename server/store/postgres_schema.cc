@@ -41,7 +41,8 @@ BEGIN
       version bigint NOT NULL,  -- The cluster's, when it was written.
       first_bytes bytea NOT NULL,
       bytes bytea NOT NULL);
-    ALTER TABLE statehive.journal ALTER bytes SET STORAGE EXTERNAL;
+    -- Compressing takes less time than writing the bytes that it saves.
+    ALTER TABLE statehive.journal ALTER bytes SET COMPRESSION lz4;
     ALTER TABLE statehive.parts ALTER bytes SET STORAGE EXTERNAL;
 
     CREATE TABLE statehive.nodes (
