@@ -9,6 +9,7 @@
 #ifndef STATEHIVE_SERVER_RUNTIME_PARTITION_H_
 #define STATEHIVE_SERVER_RUNTIME_PARTITION_H_
 
+#include <algorithm>
 #include <atomic>
 #include <memory>
 #include <optional>
@@ -43,11 +44,7 @@ class Partition {
   ByteWriter& journal() { return journal_; }
   Outbox& outbox() { return outbox_; }
   // What the last step spent of its budget, if there has been one since the last call.
-  int64_t TakeWork() {
-    return std::exchange(has_stepped_, false)
-               ? Environment::kStepBudget - stepper_.context().budget_left()
-               : 0;
-  }
+  int64_t TakeWork() { return std::exchange(last_work_, 0); }
 
   // Finds an instance, with its due timers fired and all that ticks did to it recorded.
   std::optional<RowRef> Open(uint64_t hash, absl::string_view id) {
@@ -65,7 +62,8 @@ class Partition {
   Stepper& BeginDraft(const Definition& definition, absl::string_view id);
   // As Stepper::Conclude, with the limits that only the runtime knows.
   bool Conclude() {
-    has_stepped_ = true;
+    // Read now, since a step that fails gets its budget back.
+    last_work_ = Environment::kStepBudget - std::max<int64_t>(stepper_.context().budget_left(), 0);
     if (!stepper_.context().messages().empty()) {
       stepper_.Fail(outbox_.CheckRoom(stepper_.context().id(), stepper_.context().messages()));
     }
@@ -139,7 +137,7 @@ class Partition {
   std::vector<Shard> shards_;
   Micros now_ = 0;
   Stepper stepper_;
-  bool has_stepped_ = false;
+  int64_t last_work_ = 0;
   OwnedRow draft_;
   ByteWriter journal_;
   Outbox outbox_;

@@ -254,9 +254,11 @@ def test_the_queue_is_bounded(start_server, pb, commands, size, fit, message):
     put(server, pb, "d", on_go("for (;;) x = Math.sin(x + 1e99)"))
     server.cli("create", "d", "a")
     apply = server.channel.unary_unary("/statehive.v1.StateHiveService/ApplyCommands")
-    # This keeps the worker busy for longer than the test lasts.
+    # Streams are never refused, and these keep the worker busy for longer than the test lasts.
     spin = pb.Command(instance_id="a", event={"name": "go"})
-    busy = apply.future(pb.ApplyCommandsRequest(commands=[spin] * 10_000).SerializeToString())
+    batch = pb.StreamCommandsRequest(commands=[spin] * 500)
+    busy = [server.stub.StreamCommands(iter([batch])) for _ in range(20)]
+    next(busy[0])
     if size:
         spin.event.data["v"] = "x" * size
     request = pb.ApplyCommandsRequest(commands=[spin] * commands).SerializeToString()
@@ -264,7 +266,7 @@ def test_the_queue_is_bounded(start_server, pb, commands, size, fit, message):
     harness.wait_for(lambda: sum(call.done() for call in calls) >= 2, "refusals")
     refused = [call for call in calls if call.done()]
     assert all(call.code() == EXHAUSTED and message in call.details() for call in refused)
-    assert len(refused) <= 3 and not busy.done()
+    assert len(refused) <= 3
 
 
 def test_timers_that_are_due_together_add_128_mib_to_the_journal(server, pb):
