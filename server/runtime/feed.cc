@@ -44,9 +44,10 @@ Feed::Subscription::~Subscription() {
 std::optional<Feed::Excerpt> Feed::Subscription::Take(Position from) {
   if (ids_.empty()) return std::nullopt;
   std::unique_lock lock(feed_.mutex_);
-  // Unless the feed has just said that there is news, it may have some yet to read.
-  const Position end = std::exchange(woken_, false) ? 0 : feed_.journal_.durable();
+  // A watch that has taken this says that it has caught up, so the feed must have.
+  const Position end = feed_.journal_.durable();
   feed_.has_picked_.wait(lock, [&] { return feed_.end_ >= end || feed_.stopping_; });
+  woken_ = false;
   if (from < complete_from_ || feed_.stopping_) return std::nullopt;
   complete_from_ = feed_.end_;
   return Excerpt{std::exchange(changes_, {}), feed_.end_};
