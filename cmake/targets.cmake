@@ -3,9 +3,9 @@ target_include_directories(statehive_options INTERFACE $<BUILD_INTERFACE:${PROJE
 target_compile_features(statehive_options INTERFACE cxx_std_20)
 target_compile_definitions(statehive_options INTERFACE STATEHIVE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(statehive_options INTERFACE
-  Threads::Threads absl::any_invocable absl::btree absl::cleanup absl::flat_hash_map
-  absl::flat_hash_set absl::inlined_vector absl::random_random absl::span absl::status
-  absl::statusor absl::str_format absl::strings absl::synchronization absl::time)
+  Threads::Threads absl::any_invocable absl::btree absl::cleanup absl::cord
+  absl::flat_hash_map absl::flat_hash_set absl::inlined_vector absl::random_random absl::span
+  absl::status absl::statusor absl::str_format absl::strings absl::synchronization absl::time)
 
 function(statehive_warnings target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers

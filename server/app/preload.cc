@@ -58,17 +58,6 @@ bool IsPartOfAnother(const std::string& path, const std::vector<DefinitionSource
   });
 }
 
-// A version that was put since, from elsewhere, must not be undone by a mere restart.
-bool IsAsLastLoaded(const Catalog& catalog, absl::string_view name,
-                    const DefinitionSource& source) {
-  bool same = false;
-  for (const DefinitionPtr& version : catalog.List(name)) {
-    const std::vector<SourceFile>& stored = version->source.files;
-    if (stored.front().path == source.files.front().path) same = stored == source.files;
-  }
-  return same;
-}
-
 }  // namespace
 
 absl::Status PreloadDefinitions(Hive& hive, const std::string& folder) {
@@ -94,11 +83,19 @@ absl::Status PreloadDefinitions(Hive& hive, const std::string& folder) {
     }
   }
   for (const auto& [name, source] : source_by_name) {
-    if (IsAsLastLoaded(hive.catalog(), name, *source)) continue;
-    const absl::StatusOr<Hive::Put> put = hive.PutDefinition("", *source, /*validate_only=*/false);
+    const int last_version = hive.catalog().LastVersion(name);
+    const absl::StatusOr<Hive::Put> put =
+        hive.PutDefinition("", *source, /*validate_only=*/false, Hive::PutFrom::kFolder);
     if (!put.ok()) return put.status();
-    spdlog::info("{} is version {} of {}", source->files.front().path, put->definition->version,
-                 Quote(name));
+    const std::string& path = source->files.front().path;
+    if (put->passed_over) {
+      spdlog::warn(
+          "{} is an earlier content of {}, and was not put; to go back to it, use "
+          "`statehive put`",
+          path, Quote(name));
+    } else if (put->definition->version > last_version) {
+      spdlog::info("{} is version {} of {}", path, put->definition->version, Quote(name));
+    }
   }
   return absl::OkStatus();
 }

@@ -9,7 +9,7 @@
 
 namespace statehive {
 
-// Makes a new version of each file that has changed. If any is broken, it stores none.
+// Makes a new version of each file whose content is new. If any is broken, it stores none.
 absl::Status PreloadDefinitions(Hive& hive, const std::string& folder);
 
 }  // namespace statehive

@@ -28,6 +28,7 @@ class Member final : public Cluster {
 
   absl::Status Join() override;
   void Leave() override;
+  int CountDamagedShards() const override { return 0; }
   absl::StatusOr<int64_t> SyncCatalog() override;
   absl::Status StoreDefinitions(int64_t version_seen, absl::Span<const Part> parts) override;
   absl::Status SetClosedDefinitions(const std::vector<int>& ids) override;

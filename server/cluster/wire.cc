@@ -185,7 +185,8 @@ void WriteResults(ByteWriter& out, const Batch& batch) {
     const bool has_instance = result.details != nullptr && result.details->instance.has_value() &&
                               out.size() < kMaxSnapshotBytes;
     WriteResult(out, result);
-    WriteFlags(out, {result.duplicate, result.skipped, result.misrouted, has_instance});
+    WriteFlags(
+        out, {result.duplicate, result.skipped, result.misrouted, result.overloaded, has_instance});
     if (has_instance) WriteSnapshot(out, result.details->instance->view());
   }
 }
@@ -195,7 +196,8 @@ void ReadResults(ByteReader& in, const Catalog& catalog, absl::Span<Result> resu
   for (Result& result : results) {
     result = ReadResult(in);
     bool has_instance = false;
-    ReadFlags(in, {&result.duplicate, &result.skipped, &result.misrouted, &has_instance});
+    ReadFlags(in, {&result.duplicate, &result.skipped, &result.misrouted, &result.overloaded,
+                   &has_instance});
     if (has_instance) result.mutable_details().instance = ReadSnapshot(in, definitions);
   }
 }

@@ -131,7 +131,7 @@ class CommandMaker {
   void Complete(const WireMessage& complete) {
     using Field = v1::CompleteTask;
     Set(complete.Bool(Field::kFailedFieldNumber) ? Command::Kind::kFail : Command::Kind::kSucceed,
-        {}, {}, complete.Int64(Field::kTaskIdFieldNumber));
+        {}, complete.Text(Field::kWorkerFieldNumber), complete.Int64(Field::kTaskIdFieldNumber));
     if (complete.Has(Field::kOutputFieldNumber))
       command_.data = ReadData(complete.Message(Field::kOutputFieldNumber));
   }

@@ -35,6 +35,7 @@ void WriteResultFields(const Result& result, WireWriter& out) {
   if (result.details == nullptr) return;
   const Result::Details& details = *result.details;
   out.Number(Field::kCodeFieldNumber, static_cast<int>(details.code));
+  out.Number(Field::kOverloadedFieldNumber, result.overloaded ? 1 : 0);
   if (details.instance.has_value() && out.size() > kMaxBytesInAResponse) {
     return out.Text(
         Field::kMessageFieldNumber,

@@ -41,8 +41,8 @@ absl::Status CheckBroadcast(const v1::Command& command, const Filter& filter) {
 
 absl::Status Handle(const Call& call, const v1::PutDefinitionRequest& request,
                     v1::PutDefinitionResponse& response) {
-  const absl::StatusOr<Hive::Put> put =
-      call.hive->PutDefinition(request.name(), ToSource(request), request.validate_only());
+  const absl::StatusOr<Hive::Put> put = call.hive->PutDefinition(
+      request.name(), ToSource(request), request.validate_only(), Hive::PutFrom::kClient);
   if (put.ok()) FillResponse(*put, response);
   return put.status();
 }

@@ -297,6 +297,7 @@ class BatchCall final : public QueuedCall {
     const grpc::ByteBuffer buffer = BufferOf(response.view());
     response.Clear();
     service_.stats.Count(method_, status.code(), started_);
+    if (IsOverload(status)) context_.AddTrailingMetadata("statehive-overloaded", "1");
     responder_.Finish(buffer, ToGrpc(status), this);
   }
 

@@ -193,4 +193,31 @@ absl::Status RestoreBackup(std::istream& backup, Store& store) {
   return status.ok() ? store.Write(entries, parts) : status;
 }
 
+absl::Status RestoreCheckpoint(std::istream& backup, int shard, Store& store) {
+  absl::StatusOr<StoreHeader> header = absl::DataLossError("the backup has no header");
+  Part checkpoint{CheckpointKey(shard)};
+  absl::Status status = ReadFrames(backup, [&](FrameKind kind, ByteReader& in) {
+    if (kind == FrameKind::kHeader && in.Text() == StoreHeader::kKey)
+      header = StoreHeader::Decode(in.rest());
+    if (kind == FrameKind::kPart && in.Text() == checkpoint.key)
+      checkpoint.bytes = std::string(in.rest());
+    return header.status();
+  });
+  const absl::StatusOr<StoreHeader> own = ReadHeader(store, 1);
+  status.Update(header.status());
+  status.Update(own.status());
+  if (!status.ok()) return status;
+  if (header->store_id != own->store_id || checkpoint.bytes.empty())
+    return absl::FailedPreconditionError("the backup is of another store");
+  const Position position = ByteReader(checkpoint.bytes).Word();
+  const absl::StatusOr<std::vector<JournalEntry>> next = store.ReadJournal(position, 1);
+  if (!next.ok()) return next.status();
+  if (!next->empty() && next->front().start > position) {
+    return absl::FailedPreconditionError(
+        "the journal no longer reaches back to this backup; use a later one, or restore all of it "
+        "into an empty database");
+  }
+  return store.Write({}, {checkpoint});
+}
+
 }  // namespace statehive

@@ -16,6 +16,9 @@ absl::Status WriteBackup(Hive& hive, absl::FunctionRef<bool(absl::string_view)> 
 // `store` must be empty, and stays so unless all of `backup` is sound. The result is a store of
 // its own, which refuses the resume tokens of the one that was backed up.
 absl::Status RestoreBackup(std::istream& backup, Store& store);
+// Replaces one shard's checkpoint with the backup's. FAILED_PRECONDITION unless the backup is of
+// this store, and the journal still has all that came after, so that nothing is lost.
+absl::Status RestoreCheckpoint(std::istream& backup, int shard, Store& store);
 
 }  // namespace statehive
 

@@ -21,6 +21,9 @@ class Cluster {
   // Hands the shards over, unless the hive has failed, and ends its threads.
   virtual void Leave() = 0;
 
+  // How many shards no node could load.
+  virtual int CountDamagedShards() const = 0;
+
   // Brings the catalog up to date, and gives the version of the cluster that it is then at.
   virtual absl::StatusOr<int64_t> SyncCatalog() = 0;
   // These return once the catalog of every node has the change. The first is ABORTED if the

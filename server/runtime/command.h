@@ -12,6 +12,7 @@
 
 #include "absl/functional/any_invocable.h"
 #include "absl/status/status.h"
+#include "absl/strings/cord.h"
 #include "server/runtime/records.h"
 
 namespace statehive {
@@ -20,6 +21,17 @@ class Filter;
 struct Routes;
 
 inline constexpr size_t kMaxBatchCommands = 10'000;
+
+// RESOURCE_EXHAUSTED for what was turned away unread, and is worth sending again shortly.
+inline constexpr absl::string_view kOverloadPayload = "statehive/overloaded";
+inline absl::Status OverloadError(absl::string_view message) {
+  absl::Status error = absl::ResourceExhaustedError(message);
+  error.SetPayload(kOverloadPayload, absl::Cord());
+  return error;
+}
+inline bool IsOverload(const absl::Status& status) {
+  return status.GetPayload(kOverloadPayload).has_value();
+}
 
 // Text is valid UTF-8, and stays alive until the batch is done.
 struct Command {
@@ -30,7 +42,7 @@ struct Command {
     kEvent,     // `name`, with `data`.
     kSet,       // The variables in `data`.
     kClaim,     // Task `number`, for the worker `name`.
-    kSucceed,   // Task `number`, with the output in `data`.
+    kSucceed,   // Task `number`, with the output in `data`, from the worker `name` if any.
     kFail,      // Likewise.
     kControl,   // The Control `number`, for the reason `name`.
     kMigrate,   // To version `number`, setting the variables in `data`.
@@ -78,6 +90,7 @@ struct Result {
     outcome = Outcome::kError;
     mutable_details().code = error.code();
     details->message = std::string(error.message());
+    overloaded = IsOverload(error);
   }
   // For a command that was not tried, as its shard is not where the routes said.
   void Misroute() {
@@ -85,6 +98,7 @@ struct Result {
     misrouted = true;
   }
   absl::Status status() const {
+    if (overloaded) return OverloadError(details->message);
     return outcome == Outcome::kError ? absl::Status(details->code, details->message)
                                       : absl::OkStatus();
   }
@@ -93,6 +107,7 @@ struct Result {
   bool duplicate = false;
   bool skipped = false;  // With Batch::only_if: it did not match, or had no need of the command.
   bool misrouted = false;
+  bool overloaded = false;
   int64_t revision = 0;
   std::unique_ptr<Details> details;
 };

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "server/expr/text.h"
+#include "server/machine/annex.h"
 #include "server/machine/limits.h"
 #include "server/machine/name_scopes.h"
 
@@ -55,6 +56,19 @@ absl::Status Malformation(const Command& command) {
   return absl::OkStatus();
 }
 
+void Complete(const Command& command, Stepper& stepper) {
+  if (!command.name.empty()) {
+    for (const PendingTask& task : PendingTasks(stepper.context().row())) {
+      if (task.id != command.number || !task.claimed_by.is_string()) continue;
+      if (task.claimed_by.string() == command.name) break;
+      return stepper.Fail(absl::AlreadyExistsError(
+          absl::StrCat("task ", task.id, " is claimed by ", Quote(task.claimed_by.string()),
+                       ", so ", Quote(command.name), " cannot complete it")));
+    }
+  }
+  stepper.CompleteTask(command.number, command.kind == CommandKind::kFail, command.data);
+}
+
 // For the commands that are one step of an instance that exists.
 void Perform(const Command& command, Stepper& stepper, Result& result) {
   if (command.kind == CommandKind::kEvent) {
@@ -71,7 +85,7 @@ void Perform(const Command& command, Stepper& stepper, Result& result) {
   } else if (command.kind == CommandKind::kControl) {
     stepper.Apply(static_cast<Control>(command.number), command.name);
   } else {
-    stepper.CompleteTask(command.number, command.kind == CommandKind::kFail, command.data);
+    Complete(command, stepper);
   }
 }
 

@@ -121,7 +121,7 @@ absl::Status Dispatcher::Admit(Batch& batch) {
       bytes > 0 && queued_bytes_.fetch_add(bytes, std::memory_order_relaxed) > kMaxQueuedBytes;
   if (batch.queue_even_if_full || (!too_many && !too_large)) return absl::OkStatus();
   Release(batch);
-  return absl::ResourceExhaustedError(
+  return OverloadError(
       absl::StrCat("the server has its limit of ", too_many ? limit : kMaxQueuedBytes,
                    too_many ? " commands" : " bytes of commands", " waiting; try again shortly"));
 }

@@ -116,7 +116,11 @@ absl::Status Hive::TakeShards(absl::Span<const int> shards, int64_t tenure) {
   const absl::StatusOr<Recovered> recovered =
       Recover(store_, catalog_, dispatcher_, shards,
               [&](auto job) { return dispatcher_.OnEveryWorker(job); });
-  if (!recovered.ok()) return recovered.status();
+  if (!recovered.ok()) {
+    absl::Status emptied =
+        dispatcher_.OnShards(shards, [](Worker& worker, Shard& shard) { worker.Discard(shard); });
+    return emptied.ok() ? recovered.status() : emptied;
+  }
   clock_.CatchUpTo(recovered->latest_time);
   // So that a position which a worker takes is after all that the last owner wrote.
   if (absl::Status caught_up = journal_.CatchUp(); !caught_up.ok()) return caught_up;

@@ -24,9 +24,12 @@ namespace statehive {
 class Hive {
  public:
   struct Put {
-    DefinitionPtr definition;
+    DefinitionPtr definition;  // Null only if it was passed over, and no version is left.
     std::vector<Diagnostic> warnings;
+    bool passed_over = false;  // It came from the folder, which had nothing new to say.
   };
+  // Where a definition's files come from. Only those of this process keep their absolute paths.
+  enum class PutFrom : uint8_t { kThisProcess, kClient, kFolder };
 
   // `store` and `options` outlive the hive. `on_failure` is called on the journal's thread.
   static absl::StatusOr<std::shared_ptr<Hive>> Open(
@@ -48,14 +51,17 @@ class Hive {
   absl::StatusOr<Micros> AdvanceClock(Micros duration, absl::FunctionRef<bool()> is_cancelled);
 
   // Stores a new version unless the newest has the same content. An empty `name` takes the file's.
+  // From the folder, it stores only content that has changed since the folder was last read; in a
+  // cluster, whose nodes' folders may differ, only content that the definition has never had.
   absl::StatusOr<Put> PutDefinition(absl::string_view name, DefinitionSource source,
-                                    bool validate_only);
+                                    bool validate_only, PutFrom from = PutFrom::kThisProcess);
   // Version 0 is every version. FAILED_PRECONDITION while an instance uses one.
   absl::Status DeleteDefinition(absl::string_view name, int version);
   // Every stored definition, and an end of the journal, as they were at one moment.
   absl::StatusOr<std::pair<std::vector<Part>, Position>> CopyDefinitions();
 
   // For the cluster. Shards that were taken at that version of the routes are loaded and served.
+  // After DATA_LOSS none of them is, and the hive goes on with those that it had.
   absl::Status TakeShards(absl::Span<const int> shards, int64_t tenure);
   // Returns once another node could load them quickly.
   absl::Status GiveUpShards(absl::Span<const int> shards);
@@ -77,13 +83,21 @@ class Hive {
     Micros time = 0;
   };
 
+  struct CatalogChange {
+    std::vector<DefinitionPtr> definitions;
+    std::vector<Part> other_parts;
+  };
+
   absl::Status StartAlone();
   absl::Status StartInCluster();
   absl::Status StartThreads(const Recovered& recovered);
 
   // These are in hive_definitions.cc, and need catalog_writer_.
   // Stores what `decide` gives. It is asked again if another node got in between.
-  absl::Status ChangeCatalog(absl::FunctionRef<std::vector<DefinitionPtr>()> decide);
+  absl::Status ChangeCatalog(absl::FunctionRef<absl::Status(CatalogChange&)> decide);
+  // Gives whether the folder's `source` is to be put, and adds to `change` that it was seen.
+  absl::StatusOr<bool> NoteFromFolder(absl::string_view name, const DefinitionSource& source,
+                                      CatalogChange& change);
   absl::StatusOr<int64_t> SyncCatalog();
   absl::Status SetClosed(const std::vector<int>& ids);
   absl::Status CheckUnused(absl::string_view name, int version);

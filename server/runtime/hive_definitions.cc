@@ -7,6 +7,7 @@
 #include "server/machine/limits.h"
 #include "server/runtime/hive.h"
 #include "server/runtime/queries.h"
+#include "server/runtime/source_history.h"
 
 namespace statehive {
 namespace {
@@ -22,6 +23,23 @@ size_t SizeOf(const std::vector<SourceFile>& files) {
   size_t bytes = 0;
   for (const SourceFile& file : files) bytes += file.path.size() + file.bytes.size();
   return bytes;
+}
+
+// Takes the local folders out of `source`, unless its files need them: one may name another by its
+// absolute path. Messages about the files keep the paths that were given.
+absl::StatusOr<LoadedDefinition> LoadWithoutLocalFolders(DefinitionSource& source,
+                                                         const NodeRegistry& nodes) {
+  absl::StatusOr<LoadedDefinition> as_given = LoadDefinition(source, nodes);
+  DefinitionSource shortened = WithoutLocalFolders(source);
+  if (!as_given.ok() ||
+      (shortened.files == source.files && shortened.with_files == source.with_files)) {
+    return as_given;
+  }
+  absl::StatusOr<LoadedDefinition> loaded = LoadDefinition(shortened, nodes);
+  if (!loaded.ok()) return as_given;
+  loaded->warnings = std::move(as_given->warnings);
+  source = std::move(shortened);
+  return loaded;
 }
 
 // With `layout` it is retired, and without it forgotten.
@@ -45,14 +63,15 @@ absl::Status Hive::SetClosed(const std::vector<int>& ids) {
   return absl::OkStatus();
 }
 
-absl::Status Hive::ChangeCatalog(absl::FunctionRef<std::vector<DefinitionPtr>()> decide) {
+absl::Status Hive::ChangeCatalog(absl::FunctionRef<absl::Status(CatalogChange&)> decide) {
   for (;;) {
     const absl::StatusOr<int64_t> version = SyncCatalog();
     if (!version.ok()) return version.status();
-    const std::vector<DefinitionPtr> changes = decide();
-    std::vector<Part> parts;
-    parts.reserve(changes.size());
-    for (const DefinitionPtr& definition : changes) parts.push_back(Catalog::ToPart(*definition));
+    CatalogChange change;
+    if (absl::Status decided = decide(change); !decided.ok()) return decided;
+    std::vector<Part> parts = std::move(change.other_parts);
+    for (const DefinitionPtr& definition : change.definitions)
+      parts.push_back(Catalog::ToPart(*definition));
     if (cluster_ != nullptr) {
       absl::Status stored = cluster_->StoreDefinitions(*version, parts);
       if (absl::IsAborted(stored)) continue;
@@ -62,18 +81,36 @@ absl::Status Hive::ChangeCatalog(absl::FunctionRef<std::vector<DefinitionPtr>()>
     absl::Status stored =
         Await([&](Journal::Done done) { journal_.PutParts(std::move(parts), std::move(done)); });
     if (!stored.ok()) return stored;
-    for (const DefinitionPtr& definition : changes) catalog_.Publish(definition);
+    for (const DefinitionPtr& definition : change.definitions) catalog_.Publish(definition);
     return absl::OkStatus();
   }
 }
 
+absl::StatusOr<bool> Hive::NoteFromFolder(absl::string_view name, const DefinitionSource& source,
+                                          CatalogChange& change) {
+  absl::StatusOr<SourceHistory> history = SourceHistory::Read(store_, name);
+  if (!history.ok()) return history.status();
+  const uint64_t content = HashContent(source);
+  const uint64_t last = std::exchange(history->last_in_folder, content);
+  if (content != last) change.other_parts.push_back(history->ToPart(name));
+  const std::vector<DefinitionPtr> versions = catalog_.List(name);
+  if (cluster_ == nullptr && versions.empty()) return true;
+  if (cluster_ == nullptr && last != 0) return content != last;
+  return std::ranges::count(history->deleted, content) == 0 &&
+         std::ranges::none_of(versions, [&](const DefinitionPtr& version) {
+           return HashContent(version->source) == content;
+         });
+}
+
 absl::StatusOr<Hive::Put> Hive::PutDefinition(absl::string_view name, DefinitionSource source,
-                                              bool validate_only) {
+                                              bool validate_only, PutFrom from) {
   if (SizeOf(source.files) + SizeOf(source.with_files) > kMaxDefinitionBytes) {
     return absl::InvalidArgumentError(absl::StrCat("a definition's files pass the limit of ",
                                                    kMaxDefinitionBytes, " bytes in all"));
   }
-  absl::StatusOr<LoadedDefinition> loaded = LoadDefinition(source, options_.nodes);
+  absl::StatusOr<LoadedDefinition> loaded = validate_only || from == PutFrom::kThisProcess
+                                                ? LoadDefinition(source, options_.nodes)
+                                                : LoadWithoutLocalFolders(source, options_.nodes);
   if (!loaded.ok()) return loaded.status();
   if (name.empty()) name = loaded->name;
   if (name.empty() || name.size() > kMaxIdBytes || !IsValidUtf8(name)) {
@@ -84,19 +121,25 @@ absl::StatusOr<Hive::Put> Hive::PutDefinition(absl::string_view name, Definition
   const std::lock_guard lock(catalog_writer_);
   const std::shared_ptr<const Machine> machine = std::move(loaded->machine);
   Put put{nullptr, std::move(loaded->warnings)};
-  const auto decide = [&]() -> std::vector<DefinitionPtr> {
+  const auto decide = [&](CatalogChange& change) {
+    const absl::StatusOr<bool> is_news =
+        from == PutFrom::kFolder ? NoteFromFolder(name, source, change) : true;
+    if (!is_news.ok()) return is_news.status();
     put.definition = catalog_.Find(name, 0).value_or(nullptr);
-    if (put.definition != nullptr && HaveSameContent(put.definition->source.files, source.files) &&
-        HaveSameContent(put.definition->source.with_files, source.with_files)) {
-      return {};
-    }
+    const bool is_newest = put.definition != nullptr &&
+                           HaveSameContent(put.definition->source.files, source.files) &&
+                           HaveSameContent(put.definition->source.with_files, source.with_files);
+    put.passed_over = !is_newest && !*is_news;
+    if (is_newest || put.passed_over) return absl::OkStatus();
     put.definition = std::make_shared<const Definition>(
         Definition{catalog_.NextId(), std::string(name),
                    validate_only ? 0 : catalog_.LastVersion(name) + 1, source, machine});
-    return {put.definition};
+    change.definitions = {put.definition};
+    return absl::OkStatus();
   };
-  if (validate_only) decide();
-  absl::Status stored = validate_only ? journal_.CheckServing() : ChangeCatalog(decide);
+  CatalogChange unstored;
+  absl::Status stored = validate_only ? decide(unstored) : ChangeCatalog(decide);
+  if (validate_only) stored.Update(journal_.CheckServing());
   if (!stored.ok()) return stored;
   return put;
 }
@@ -145,10 +188,16 @@ absl::Status Hive::DeleteDefinition(absl::string_view name, int version) {
   absl::Status status = SetClosed(ids);
   if (status.ok()) status = CheckUnused(name, version);
   if (status.ok()) {
-    status = ChangeCatalog([&] {
-      std::vector<DefinitionPtr> changes = retired;
-      AddForgettable(changes);
-      return changes;
+    status = ChangeCatalog([&](CatalogChange& change) {
+      absl::StatusOr<SourceHistory> history = SourceHistory::Read(store_, name);
+      if (!history.ok()) return history.status();
+      for (const DefinitionPtr& live : versions) {
+        const uint64_t content = HashContent(live->source);
+        if (std::ranges::count(history->deleted, content) == 0) history->deleted.push_back(content);
+      }
+      change = {retired, {history->ToPart(name)}};
+      AddForgettable(change.definitions);
+      return absl::OkStatus();
     });
   }
   SetClosed({}).IgnoreError();
@@ -162,6 +211,10 @@ absl::StatusOr<std::pair<std::vector<Part>, Position>> Hive::CopyDefinitions() {
     if (!before.ok()) return before.status();
     absl::StatusOr<std::vector<Part>> parts = ReadAllParts(store_, Catalog::kKeyPrefix);
     if (!parts.ok()) return parts.status();
+    const absl::StatusOr<std::vector<Part>> histories =
+        ReadAllParts(store_, SourceHistory::kKeyPrefix);
+    if (!histories.ok()) return histories.status();
+    parts->insert(parts->end(), histories->begin(), histories->end());
     if (absl::Status caught_up = journal_.CatchUp(); !caught_up.ok()) return caught_up;
     const Position end = journal_.durable();
     if (SyncCatalog() == before) return std::pair(*std::move(parts), end);

@@ -336,7 +336,7 @@ void Partition::Serve(Shard& shard, int64_t tenure) {
 }
 
 void Partition::Drop(Shard& shard) {
-  instance_count_ -= static_cast<int64_t>(shard.size());
+  if (shard.served) instance_count_ -= static_cast<int64_t>(shard.size());
   for (const std::unique_ptr<Table>& table : shard.tables()) {
     if (table != nullptr) awake_count_ -= table->awake.size();
   }

@@ -21,9 +21,9 @@ constexpr Micros kLongestUncommitted = 20 * kMillisecond;
 constexpr Micros kMaxQueueTime = kSecond;
 
 absl::Status Overloaded() {
-  return absl::ResourceExhaustedError(
-      absl::StrCat("the server is overloaded: this waited past the limit of ",
-                   FormatDuration(kMaxQueueTime), ", and was not applied; try again shortly"));
+  return OverloadError(absl::StrCat("the server is overloaded: this waited past the limit of ",
+                                    FormatDuration(kMaxQueueTime),
+                                    ", and was not applied; try again shortly"));
 }
 
 absl::Status Stopped() {
@@ -48,6 +48,10 @@ void Worker::Serve(int shard, int64_t tenure, Position checkpoint) {
 void Worker::GiveUp(Shard& shard) {
   partition_.PublishAll(shard);
   StoreCheckpoint(shard, [](const absl::Status&) {});
+  Discard(shard);
+}
+
+void Worker::Discard(Shard& shard) {
   runner_.requests().Forget(shard.number());
   partition_.Drop(shard);
 }

@@ -62,6 +62,8 @@ class Worker {
   void Serve(int shard, int64_t tenure, Position checkpoint);
   // Stops serving a shard, and hands the journal a checkpoint of it.
   void GiveUp(Shard& shard);
+  // Empties a shard, which may be half loaded, and stores nothing.
+  void Discard(Shard& shard);
 
  private:
   struct QueuedJob {

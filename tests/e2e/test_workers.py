@@ -2,6 +2,7 @@
 
 import sys
 
+import grpc
 import pytest
 
 from harness import EXAMPLES, MACHINES, wait_for
@@ -53,3 +54,16 @@ def test_every_task_is_completed_once_though_one_of_three_workers_is_killed(
     assert sorted(c["instanceId"] for c in changes if c.get("entered") == ["done"]) == jobs
     (expiry,) = [c for c in changes if "cancelledTaskIds" in c and "startedTasks" in c]
     assert expiry["instanceId"] == orphan
+
+
+def test_a_completion_that_names_another_worker_than_the_holder_is_refused(server, pb):
+    server.cli("create", "job", "j")
+    server.cli("claim", "j", "Square", "--worker", "one")
+    commands = [
+        {"instance_id": "j", "complete_task": {"task_id": 1, "worker": worker}}
+        for worker in ["two", "one"]
+    ]
+    other, holder = server.stub.ApplyCommands(pb.ApplyCommandsRequest(commands=commands)).results
+    assert other.code == grpc.StatusCode.ALREADY_EXISTS.value[0]
+    assert 'is claimed by "one"' in other.message
+    assert holder.outcome == pb.OUTCOME_APPLIED
