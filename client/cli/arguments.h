@@ -47,6 +47,7 @@ struct Arguments {
   std::string server = client::ClientOptions().address;
   std::string token;
   std::optional<client::TlsOptions> tls;
+  bool plaintext = false;
   std::optional<absl::Duration> timeout;
   bool wait = false;
   bool json = false;

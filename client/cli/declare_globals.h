@@ -27,6 +27,10 @@ inline void DeclareCredentials(CommandLine& cli, const Flags& flags) {
               }
             })
       ->envname("STATEHIVE_TOKEN_FILE");
+  flags
+      .Switch("--plaintext", "Send the token without TLS, even off loopback",
+              cli.arguments.plaintext)
+      ->envname("STATEHIVE_PLAINTEXT");
   const auto tls = [&cli]() -> client::TlsOptions& {
     return cli.arguments.tls.has_value() ? *cli.arguments.tls : cli.arguments.tls.emplace();
   };

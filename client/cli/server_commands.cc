@@ -1,5 +1,7 @@
 // The commands about the server as a whole.
 
+#include <map>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "client/cli/atomic_file.h"
@@ -18,6 +20,11 @@ std::string FormatRuns(absl::Span<const int32_t> rising) {
                                  : absl::StrCat(rising[first], "-", rising[last]));
   }
   return absl::StrJoin(runs, " ");
+}
+
+const char* StateOfNode(const v1::Node& node) {
+  if (node.leaving()) return "leaving";
+  return node.unreachable() ? "unreachable" : "serving";
 }
 
 }  // namespace
@@ -51,20 +58,23 @@ absl::Status ShowCluster(const Arguments& /*arguments*/, Session& session) {
   const absl::StatusOr<v1::GetClusterResponse> cluster = session.client().GetCluster();
   if (!cluster.ok()) return cluster.status();
   std::vector<std::vector<std::string>> rows = {{"NODE", "EPOCH", "STATE", "COUNT", "SHARDS"}};
-  int unserved = cluster->shard_count();
+  int unserved = cluster->shard_count() - cluster->damaged_shards_size();
   for (const v1::Node& node : cluster->nodes()) {
     rows.push_back({node.address().empty() ? "(a single server)" : Printable(node.address()),
                     absl::StrCat(node.epoch()),
-                    absl::StrCat(node.leaving() ? "leaving" : "serving",
-                                 node.answering() ? ", answering" : ""),
+                    absl::StrCat(StateOfNode(node), node.answering() ? ", answering" : ""),
                     absl::StrCat(node.shards_size()), FormatRuns(node.shards())});
     unserved -= node.shards_size();
   }
-  session.Print(*cluster,
-                absl::StrCat(FormatTable(rows),
-                             unserved == 0 ? ""
-                                           : absl::StrCat(unserved, " of ", cluster->shard_count(),
-                                                          " shards are on their way to a node\n")));
+  std::string text = FormatTable(rows);
+  if (unserved > 0) {
+    absl::StrAppend(&text, unserved, " of ", cluster->shard_count(),
+                    " shards are on their way to a node\n");
+  }
+  const auto& damaged = cluster->damaged_shards();
+  for (const auto& [shard, why] : std::map<int, std::string>(damaged.begin(), damaged.end()))
+    absl::StrAppend(&text, Printable(why), "\n");
+  session.Print(*cluster, text);
   return absl::OkStatus();
 }
 

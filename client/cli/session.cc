@@ -30,6 +30,7 @@ client::ClientOptions Session::MakeClientOptions(const Arguments& arguments) {
   options.address = arguments.server;
   options.token = arguments.token;
   options.tls = arguments.tls;
+  options.plaintext = arguments.plaintext;
   options.timeout = arguments.timeout.value_or(options.timeout);
   options.wait_for_server = arguments.wait;
   options.on_retry = [this](const absl::Status& failure) { NoteRetry(failure); };

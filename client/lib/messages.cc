@@ -2,12 +2,29 @@
 
 #include <random>
 
+#include "absl/strings/cord.h"
 #include "absl/strings/str_format.h"
 
 namespace statehive::client {
+namespace {
+
+constexpr absl::string_view kOverloadPayload = "statehive/overloaded";
+
+}  // namespace
+
+bool IsOverload(const absl::Status& status) {
+  return status.GetPayload(kOverloadPayload).has_value();
+}
+
+absl::Status OverloadError(absl::string_view message) {
+  absl::Status error = absl::ResourceExhaustedError(message);
+  error.SetPayload(kOverloadPayload, absl::Cord());
+  return error;
+}
 
 absl::Status ToStatus(const v1::Result& result) {
   if (result.outcome() == v1::OUTCOME_APPLIED) return absl::OkStatus();
+  if (result.overloaded()) return OverloadError(result.message());
   if (result.code() == 0) return absl::FailedPreconditionError(result.message());
   return {static_cast<absl::StatusCode>(result.code()), result.message()};
 }

@@ -14,6 +14,11 @@ namespace statehive::client {
 // OK if the command was applied. An event that the machine declined is FAILED_PRECONDITION.
 absl::Status ToStatus(const v1::Result& result);
 
+// Whether the server was too busy to look at the request, which is worth sending again shortly.
+// Any other RESOURCE_EXHAUSTED tells of a limit that the request itself met.
+bool IsOverload(const absl::Status& status);
+absl::Status OverloadError(absl::string_view message);
+
 google::protobuf::Duration ToProto(absl::Duration duration);
 
 // 32 random hexadecimal digits, for naming a client or a worker.

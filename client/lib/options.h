@@ -21,12 +21,15 @@ struct TlsOptions {
 };
 
 struct ClientOptions {
-  // HOST:PORT, or any other gRPC target.
+  // HOST:PORT, or any other gRPC target. With several addresses, calls go to those that are
+  // healthy.
   std::string address = "127.0.0.1:50051";
 
   // For a server that needs one.
   std::string token;
   std::optional<TlsOptions> tls;
+  // Without TLS, a token is sent only to loopback or a Unix socket, unless this is set.
+  bool plaintext = false;
 
   // The deadline of a call, retries included. For a stream, how long it may go without progress.
   absl::Duration timeout = absl::Seconds(30);

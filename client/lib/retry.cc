@@ -3,18 +3,10 @@
 #include <algorithm>
 
 #include "absl/random/random.h"
-#include "absl/strings/match.h"
 #include "absl/time/clock.h"
 #include "client/lib/messages.h"
 
 namespace statehive::client {
-namespace {
-
-bool IsOverload(const absl::Status& status) {
-  return absl::IsResourceExhausted(status) && absl::EndsWith(status.message(), "try again shortly");
-}
-
-}  // namespace
 
 Backoff::Backoff(Connection& connection, absl::Duration timeout, const Cancellation& cancellation)
     : connection_(connection), timeout_(timeout), cancellation_(cancellation) {
@@ -62,7 +54,7 @@ absl::Status CheckSettled(const google::protobuf::RepeatedPtrField<v1::Result>& 
                           bool retry) {
   for (const v1::Result& result : results) {
     if (result.code() == 0) continue;
-    absl::Status error(static_cast<absl::StatusCode>(result.code()), result.message());
+    absl::Status error = ToStatus(result);
     if (absl::IsUnavailable(error) || (retry && IsOverload(error))) return error;
   }
   return absl::OkStatus();

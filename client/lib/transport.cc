@@ -1,41 +1,19 @@
 #include "client/lib/transport.h"
 
-#include <grpcpp/create_channel.h>
+#include <grpcpp/channel.h>
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/support/proto_buffer_reader.h>
 
-#include <algorithm>
 #include <deque>
 #include <list>
 #include <optional>
 #include <utility>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/time/clock.h"
+#include "client/lib/messages.h"
 
 namespace statehive::client {
 namespace {
-
-std::shared_ptr<grpc::Channel> OpenChannel(const ClientOptions& options) {
-  grpc::ChannelArguments arguments;
-  arguments.SetMaxReceiveMessageSize(-1);
-  // By default a restarted server might not be tried for two minutes.
-  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
-  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
-  // Notices a host that vanished. Servers hang up on clients that ping within five minutes.
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 6 * 60 * 1000);
-  // Retries are ours, and gRPC's would keep a second record of each request.
-  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-  // Otherwise all clients in a process share one socket and its backoff.
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  const std::optional<TlsOptions>& tls = options.tls;
-  return grpc::CreateCustomChannel(
-      options.address,
-      tls.has_value() ? grpc::SslCredentials({tls->authorities, tls->key, tls->certificate})
-                      : grpc::InsecureChannelCredentials(),
-      arguments);
-}
 
 // As a plain header, since gRPC's own call credentials refuse a channel without TLS.
 void AddToken(const std::string& token, grpc::ClientContext& context) {
@@ -60,11 +38,16 @@ absl::Status NoAnswerInTime() {
   return absl::DeadlineExceededError("the server did not answer before the timeout");
 }
 
-absl::Status FromGrpc(const grpc::Status& status, const Cancellation& cancellation) {
+absl::Status FromGrpc(const grpc::Status& status, const grpc::ClientContext& context,
+                      const Cancellation& cancellation) {
   if (status.error_code() == grpc::DEADLINE_EXCEEDED) return NoAnswerInTime();
   if (status.error_code() == grpc::CANCELLED) {
     if (cancellation.cancelled()) return absl::CancelledError("cancelled");
     return absl::UnavailableError("the server dropped the call");
+  }
+  if (status.error_code() == grpc::RESOURCE_EXHAUSTED &&
+      context.GetServerTrailingMetadata().contains("statehive-overloaded")) {
+    return OverloadError(status.error_message());
   }
   return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
 }
@@ -87,41 +70,6 @@ std::string MethodPath(absl::string_view method) {
   return absl::StrCat("/statehive.v1.StateHiveService/", method);
 }
 
-Connection::Connection(ClientOptions options)
-    : options_(std::move(options)), channel_(OpenChannel(options_)) {}
-
-absl::Status Connection::AwaitServer(absl::Time deadline, const Cancellation& cancellation) {
-  // gRPC aborts the program on a header that it cannot send.
-  if (!std::ranges::all_of(options_.token, absl::ascii_isgraph)) {
-    return absl::InvalidArgumentError("a token is ASCII text with no spaces");
-  }
-  // Waiting for a channel cannot be interrupted, so do it in slices.
-  constexpr absl::Duration kSlice = absl::Milliseconds(50);
-  while (!cancellation.cancelled()) {
-    const grpc_connectivity_state state = channel_->GetState(/*try_to_connect=*/true);
-    if (state == GRPC_CHANNEL_READY) {
-      reached_ = true;
-      return absl::OkStatus();
-    }
-    const bool expired = absl::Now() >= deadline;
-    if (!expired) {
-      const absl::Time until = std::min(deadline, absl::Now() + kSlice);
-      if (channel_->WaitForStateChange(state, absl::ToChronoTime(until))) continue;
-    }
-    const bool refused = state == GRPC_CHANNEL_TRANSIENT_FAILURE || state == GRPC_CHANNEL_SHUTDOWN;
-    if (expired && reached_) {
-      return absl::UnavailableError(absl::StrCat("the server at ", options_.address,
-                                                 " went away and was not back before the timeout"));
-    }
-    if (expired || (refused && !reached_ && !options_.wait_for_server)) {
-      return absl::UnavailableError(absl::StrCat("cannot connect to ", options_.address,
-                                                 "; check the address, that statehive-server is "
-                                                 "running there, and that the two agree on TLS"));
-    }
-  }
-  return absl::CancelledError("cancelled");
-}
-
 struct UnaryCalls::State {
   struct Call {
     explicit Call(const Cancellation& cancellation)
@@ -138,12 +86,9 @@ struct UnaryCalls::State {
   };
 
   State(Connection& connection, Cancellation cancellation)
-      : stub(connection.channel_),
-        token(connection.options().token),
-        cancellation(std::move(cancellation)) {}
+      : connection(connection), cancellation(std::move(cancellation)) {}
 
-  grpc::GenericStub stub;
-  const std::string& token;
+  Connection& connection;
   Cancellation cancellation;
   grpc::CompletionQueue queue;
   std::list<Call> calls;
@@ -164,9 +109,10 @@ void UnaryCalls::Start(const std::string& path, const Message& request, Message&
   call.response = &response;
   call.tag = tag;
   call.context.set_deadline(absl::ToChronoTime(deadline));
-  AddToken(state_->token, call.context);
-  call.reader = state_->stub.PrepareUnaryCall(&call.context, path, ToBuffer(Serialize(request)),
-                                              &state_->queue);
+  AddToken(state_->connection.options().token, call.context);
+  call.reader =
+      grpc::GenericStub(state_->connection.channel())
+          .PrepareUnaryCall(&call.context, path, ToBuffer(Serialize(request)), &state_->queue);
   call.reader->StartCall();
   call.reader->Finish(&call.received, &call.status, &call);
 }
@@ -176,8 +122,9 @@ UnaryCalls::Finished UnaryCalls::Next() {
   bool ok = false;
   state_->queue.Next(&tag, &ok);
   State::Call& call = *static_cast<State::Call*>(tag);
-  Finished finished{call.tag, call.status.ok() ? ParseBuffer(call.received, *call.response)
-                                               : FromGrpc(call.status, state_->cancellation)};
+  Finished finished{call.tag, call.status.ok()
+                                  ? ParseBuffer(call.received, *call.response)
+                                  : FromGrpc(call.status, call.context, state_->cancellation)};
   state_->calls.erase(call.position);
   return finished;
 }
@@ -256,7 +203,7 @@ class Stream::State {
       call_->Finish(&status_.emplace(), &finishing);
       while (finishing) Poll(absl::InfiniteFuture());
     }
-    return timed_out_ ? NoAnswerInTime() : FromGrpc(*status_, cancellation_);
+    return timed_out_ ? NoAnswerInTime() : FromGrpc(*status_, context_, cancellation_);
   }
 
   const std::string path_;  // gRPC keeps a pointer to it.
@@ -275,7 +222,7 @@ class Stream::State {
 };
 
 Stream::Stream(Connection& connection, const std::string& path, const Cancellation& cancellation)
-    : state_(std::make_unique<State>(connection.channel_, connection.options().token, path,
+    : state_(std::make_unique<State>(connection.channel(), connection.options().token, path,
                                      cancellation)) {}
 
 Stream::~Stream() = default;

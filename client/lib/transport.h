@@ -1,11 +1,10 @@
-// The library's only contact with gRPC: single attempts at calls and streams, with no retries.
+// Single attempts at calls and streams, with no retries.
 // It works on method names and plain messages, so that nothing else has to include gRPC.
 // Internal to the library.
 
 #ifndef STATEHIVE_CLIENT_LIB_TRANSPORT_H_
 #define STATEHIVE_CLIENT_LIB_TRANSPORT_H_
 
-#include <atomic>
 #include <memory>
 #include <string>
 
@@ -13,12 +12,8 @@
 #include "absl/strings/string_view.h"
 #include "absl/time/time.h"
 #include "client/lib/cancellation.h"
-#include "client/lib/options.h"
+#include "client/lib/connection.h"
 #include "google/protobuf/message_lite.h"
-
-namespace grpc {
-class Channel;
-}
 
 namespace statehive::client {
 
@@ -30,25 +25,6 @@ Payload Serialize(const Message& message);
 
 // The gRPC path of a method of StateHiveService.
 std::string MethodPath(absl::string_view method);
-
-// A link to one server that reconnects by itself. Thread-safe.
-class Connection {
- public:
-  explicit Connection(ClientOptions options);
-
-  const ClientOptions& options() const { return options_; }
-
-  // Returns once a call can be sent, or with an error that is not worth retrying.
-  absl::Status AwaitServer(absl::Time deadline, const Cancellation& cancellation);
-
- private:
-  friend class Stream;
-  friend class UnaryCalls;
-
-  const ClientOptions options_;
-  const std::shared_ptr<grpc::Channel> channel_;
-  std::atomic<bool> reached_ = false;
-};
 
 // Any number of unary calls in flight, driven by one thread. Destroying it cancels the rest.
 class UnaryCalls {

@@ -3,12 +3,16 @@
 #include <deque>
 #include <string>
 
+#include "absl/time/clock.h"
 #include "client/lib/client.h"
 #include "client/lib/retry.h"
 #include "client/lib/transport.h"
 
 namespace statehive::client {
 namespace {
+
+// A server sends a token every few seconds. Pings alone would miss a frozen one behind a proxy.
+constexpr absl::Duration kLongestSilence = absl::Seconds(8);
 
 // How one connection's part of a watch ended.
 struct WatchEnd {
@@ -42,7 +46,11 @@ WatchEnd FollowWatch(Stream& stream, v1::WatchInstancesRequest& request, Backoff
   };
   absl::StatusOr<bool> more = read(backoff.deadline());
   const bool subscribed = more.ok() && *more;
-  for (; more.ok() && *more; more = read(absl::InfiniteFuture())) {
+  // Gathering the current instances, before the first token, may take any time.
+  const auto next_deadline = [&] {
+    return request.resume_token().empty() ? absl::InfiniteFuture() : absl::Now() + kLongestSilence;
+  };
+  for (; more.ok() && *more; more = read(next_deadline())) {
     const v1::WatchInstancesResponse& response = *latest;
     if (response.resume_token().empty()) {
       held.push_back(response.SerializeAsString());
@@ -54,6 +62,8 @@ WatchEnd FollowWatch(Stream& stream, v1::WatchInstancesRequest& request, Backoff
     request.set_resume_token(response.resume_token());
   }
   if (subscribed) backoff.Reset();
+  if (subscribed && absl::IsDeadlineExceeded(more.status()))
+    more = absl::UnavailableError("the watch has fallen silent");
   if (!more.ok()) return {more.status(), /*by_server=*/true};
   if (request.stop_when_caught_up()) return {ReleaseHeld(held, visit)};
   return {absl::UnavailableError("the server ended the watch"), /*by_server=*/true};

@@ -1,5 +1,6 @@
 #include "client/lib/worker.h"
 
+#include <algorithm>
 #include <deque>
 #include <map>
 #include <optional>
@@ -20,6 +21,16 @@ constexpr int kMaxConcurrency = 10'000;
 bool IsGoneOrTaken(const absl::Status& status) {
   return absl::IsNotFound(status) || absl::IsAlreadyExists(status);
 }
+
+// A limit may be that of the server's memory, which can pass.
+constexpr int kMostTriesAtALimit = 3;
+
+// What a handler gave, until the server has taken it.
+struct Completion {
+  Job job;
+  absl::StatusOr<google::protobuf::Struct> output;
+  int limits_met = 0;
+};
 
 // The pending tasks that a worker knows of, and how far it is with each. Thread-safe.
 class JobBoard {
@@ -58,6 +69,21 @@ class JobBoard {
     if (found != entries_.end()) found->second.stage = stage;
   }
 
+  // Keeps a completion that was refused, for as long as its task is on the board.
+  void Keep(Completion completion) {
+    const absl::MutexLock lock(&mutex_);
+    const auto found = entries_.find(Key(completion.job.instance_id, completion.job.task.id()));
+    if (found != entries_.end()) found->second.refused = std::move(completion);
+  }
+  std::vector<Completion> TakeRefused() {
+    const absl::MutexLock lock(&mutex_);
+    std::vector<Completion> refused;
+    for (auto& [key, entry] : entries_) {
+      if (entry.refused.has_value()) refused.push_back(*std::exchange(entry.refused, std::nullopt));
+    }
+    return refused;
+  }
+
   // Queues the deferred jobs again, and returns the running ones.
   std::vector<Job> Review() {
     const absl::MutexLock lock(&mutex_);
@@ -90,6 +116,7 @@ class JobBoard {
   struct Entry {
     Job job;
     Stage stage = Stage::kQueued;
+    std::optional<Completion> refused;
   };
 
   bool HasWorkOrIsClosed() const { return closed_ || !queue_.empty(); }
@@ -126,6 +153,11 @@ class Worker {
     std::vector<std::jthread> threads;
     threads.emplace_back([this] {
       while (stop_.SleepFor(options_.lease / 3)) RenewLeases(board_.Review());
+    });
+    threads.emplace_back([this] {
+      while (stop_.SleepFor(std::min(options_.lease / 3, absl::Seconds(1)))) {
+        for (Completion& completion : board_.TakeRefused()) Complete(std::move(completion));
+      }
     });
     for (int i = 0; i < options_.concurrency; ++i) {
       threads.emplace_back([this] {
@@ -175,19 +207,46 @@ class Worker {
   }
 
   void Do(const Job& job) {
-    absl::Status status = client_.Apply(Claim(job)).status();
-    if (status.ok()) {
-      board_.SetStage(job, JobBoard::Stage::kRunning);
-      absl::StatusOr<google::protobuf::Struct> output = handler_(job);
-      if (job.cancellation.cancelled()) return;
-      status = client_.Apply(Completion(job, std::move(output))).status();
-    }
-    if (status.ok() || IsGoneOrTaken(status) || stop_.cancelled()) {
-      board_.Remove(job.instance_id, job.task.id());
+    const absl::Status claimed = client_.Apply(Claim(job)).status();
+    if (!claimed.ok()) {
+      if (Report(job, claimed)) board_.SetStage(job, JobBoard::Stage::kDeferred);
       return;
     }
-    board_.SetStage(job, JobBoard::Stage::kDeferred);
+    board_.SetStage(job, JobBoard::Stage::kRunning);
+    absl::StatusOr<google::protobuf::Struct> output = handler_(job);
+    if (!job.cancellation.cancelled()) Complete({job, std::move(output)});
+  }
+
+  // Gives whether the job is still to be done after `status`.
+  bool Report(const Job& job, const absl::Status& status) {
+    if (status.ok() || IsGoneOrTaken(status) || stop_.cancelled()) {
+      board_.Remove(job.instance_id, job.task.id());
+      return false;
+    }
     if (options_.on_error) options_.on_error(job, status);
+    return true;
+  }
+
+  // The job keeps its lease while its completion is refused, so nobody does the work again.
+  void Complete(Completion completion) {
+    v1::ApplyCommandsRequest request;
+    *request.add_commands() = CommandOf(completion);
+    request.set_return_instances(true);
+    const auto response = client_.ApplyCommands(std::move(request));
+    const absl::Status status = response.ok() ? ToStatus(response->results(0)) : response.status();
+    if (!Report(completion.job, status)) return;
+    const v1::RunStatus run_status =
+        response.ok() ? response->results(0).instance().status() : v1::RUN_STATUS_UNSPECIFIED;
+    const bool is_for_good =
+        absl::IsResourceExhausted(status)
+            ? !IsOverload(status) && ++completion.limits_met >= kMostTriesAtALimit
+            : absl::IsInvalidArgument(status) || run_status == v1::RUN_STATUS_RUNNING;
+    // The machine must hear of a result that it can never take, so the task fails with the reason.
+    if (is_for_good && completion.output.ok()) {
+      completion.output = absl::Status(
+          status.code(), absl::StrCat("the task's output was refused: ", status.message()));
+    }
+    board_.Keep(std::move(completion));
   }
 
   void RenewLeases(const std::vector<Job>& jobs) {
@@ -213,17 +272,18 @@ class Worker {
     return command;
   }
 
-  static v1::Command Completion(const Job& job, absl::StatusOr<google::protobuf::Struct> output) {
+  v1::Command CommandOf(const Completion& completion) const {
     v1::Command command;
-    command.set_instance_id(job.instance_id);
+    command.set_instance_id(completion.job.instance_id);
     v1::CompleteTask& complete = *command.mutable_complete_task();
-    complete.set_task_id(job.task.id());
-    complete.set_failed(!output.ok());
-    if (output.ok()) {
-      *complete.mutable_output() = *std::move(output);
+    complete.set_task_id(completion.job.task.id());
+    complete.set_worker(options_.name);
+    complete.set_failed(!completion.output.ok());
+    if (completion.output.ok()) {
+      *complete.mutable_output() = *completion.output;
     } else {
       (*complete.mutable_output()->mutable_fields())["error"].set_string_value(
-          std::string(output.status().message()));
+          std::string(completion.output.status().message()));
     }
     return command;
   }

@@ -46,7 +46,7 @@ struct WorkerOptions {
   // How many handlers run at once, each on its own thread; 1 to 10,000.
   int concurrency = 1;
   // If set, is told when a claim or completion fails for a reason other than the task being gone
-  // or taken. The task will be tried again.
+  // or taken. It will be tried again, but a handler that has returned is not run again.
   std::function<void(const Job&, const absl::Status&)> on_error;
 };
 

@@ -7,6 +7,7 @@
 
 #include "absl/time/clock.h"
 #include "client/lib/retry.h"
+#include "client/lib/target.h"
 #include "gmock/gmock.h"
 #include "tests/client/test_server.h"
 
@@ -35,6 +36,29 @@ TEST(CheckSettled, OnlyAnUnavailableResultCallsForAResend) {
   EXPECT_EQ(CheckSettled(response.results()), absl::OkStatus());
   response.add_results()->set_code(static_cast<int>(absl::StatusCode::kUnavailable));
   EXPECT_TRUE(absl::IsUnavailable(CheckSettled(response.results())));
+}
+
+TEST(CheckSettled, ARetryThatWasTurnedAwayIsKnownByItsFieldAndNotItsWords) {
+  v1::ApplyCommandsResponse response;
+  v1::Result& result = *response.add_results();
+  result.set_code(static_cast<int>(absl::StatusCode::kResourceExhausted));
+  result.set_message("try again shortly");
+  EXPECT_EQ(CheckSettled(response.results(), /*retry=*/true), absl::OkStatus());
+  result.set_message("busy");
+  result.set_overloaded(true);
+  EXPECT_TRUE(absl::IsResourceExhausted(CheckSettled(response.results(), /*retry=*/true)));
+}
+
+TEST(Target, OnlyLoopbackAndUnixSocketsAreLocal) {
+  for (const char* target : {"127.0.0.1:1", "127.9.9.9", "localhost:1", "dns:///LOCALHOST:1",
+                             "[::1]:1", "ipv4:127.0.0.1:1,127.0.0.2:1", "ipv6:[::1]:1", "unix:a"}) {
+    EXPECT_TRUE(IsLocalTarget(target)) << target;
+  }
+  for (const char* target :
+       {"hive:1", "127.0.0.1.example:1", "localhost.example:1", "ipv4:127.0.0.1:1,192.0.2.1:1",
+        "[2001:db8::1]:1", "dns://a/localhost"}) {
+    EXPECT_FALSE(IsLocalTarget(target)) << target;
+  }
 }
 
 TEST_F(Calls, ErrorsKeepTheirCodes) {

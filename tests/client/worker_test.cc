@@ -38,6 +38,10 @@ class Working : public WithServer {
     };
   }
 
+  std::function<void(const Job&, const absl::Status&)> CountRefusals() {
+    return [this](const Job&, const absl::Status&) { ++refused_; };
+  }
+
   bool AllReach(const std::string& state, int count) {
     v1::Filter filter;
     filter.set_state(state);
@@ -50,6 +54,7 @@ class Working : public WithServer {
 
   std::atomic<int> started_ = 0;
   std::atomic<int> cancelled_ = 0;
+  std::atomic<int> refused_ = 0;
   std::atomic<bool> released_ = false;
   Cancellation stop_;
   std::vector<std::jthread> workers_;
@@ -69,6 +74,38 @@ TEST_F(Working, AHandlersErrorFailsTheTask) {
   CreateNumbered("job", 1);
   StartWorker({}, [](const Job&) -> Output { return absl::InternalError("out of squares"); });
   EXPECT_TRUE(AllReach("failed", 1));
+}
+
+TEST_F(Working, ACompletionRefusedForNowIsSentAgainWithoutTheWork) {
+  const auto control = [&](v1::Control::Operation operation) {
+    v1::Command command;
+    command.set_instance_id("job-1");
+    command.mutable_control()->set_operation(operation);
+    ASSERT_EQ(client_.Apply(command).status(), absl::OkStatus());
+  };
+  CreateNumbered("job", 1);
+  StartWorker({.lease = absl::Milliseconds(60), .on_error = CountRefusals()}, SlowHandler());
+  ASSERT_TRUE(Eventually([&] { return started_ == 1; }));
+  control(v1::Control::OPERATION_PAUSE);
+  released_ = true;
+  ASSERT_TRUE(Eventually([&] { return refused_ >= 5; }));
+  control(v1::Control::OPERATION_RESUME);
+  ASSERT_TRUE(AllReach("done", 1));
+  EXPECT_EQ(started_, 1);
+}
+
+TEST_F(Working, AnOutputRefusedForGoodFailsTheTaskWithoutTheWorkAgain) {
+  CreateNumbered("job", 1);
+  StartWorker({.lease = absl::Milliseconds(60), .on_error = CountRefusals()},
+              [this](const Job&) -> Output {
+                ++started_;
+                google::protobuf::Struct output;
+                (*output.mutable_fields())["text"].set_string_value(std::string(2 << 20, 'x'));
+                return output;
+              });
+  ASSERT_TRUE(AllReach("failed", 1));
+  EXPECT_EQ(started_, 1);
+  EXPECT_EQ(refused_, 1);
 }
 
 TEST_F(Working, TheHandlerLearnsThatItsTaskWasCancelled) {

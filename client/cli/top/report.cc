@@ -9,6 +9,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "client/cli/output/print.h"
 
 namespace statehive::cli {
@@ -144,7 +145,12 @@ class TopReporter {
     return absl::StrCat(Styled(kBold, WithCommas(instances)), " instances, ",
                         Styled(kBold, Rate(all.events)), " events/s (", Rate(all.declined),
                         " declined), ", Styled(kBold, Rate(all.transitions)), " transitions/s, ",
-                        now_.watchers(), " watchers");
+                        now_.watchers(), " watchers", DescribeMissingNodes());
+  }
+
+  std::string DescribeMissingNodes() const {
+    if (now_.missing_nodes().empty()) return "";
+    return Styled(kRed, "; without " + Printable(absl::StrJoin(now_.missing_nodes(), ", ")));
   }
 
   std::string DescribeTicks() const {
