@@ -10,6 +10,9 @@ cmake_dependent_option(STATEHIVE_BUILD_TESTS "Build the tests, benchmarks and ex
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+# Reading the headers takes most of the time of a file, so several files compile together.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 12 CACHE STRING "How many files compile together; 0 for a folder")
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
