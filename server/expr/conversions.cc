@@ -183,19 +183,22 @@ std::optional<size_t> ToIndex(const Value& key) {
   return index == number ? std::optional<size_t>(index) : std::nullopt;
 }
 
-std::vector<const Value::Member*> MembersInListingOrder(const Value& object) {
-  std::vector<std::pair<size_t, const Value::Member*>> indexes;
-  std::vector<const Value::Member*> listed(object.members().size());
-  auto next_name = listed.rbegin();
-  for (auto member = object.members().rbegin(); member != object.members().rend(); ++member) {
-    if (const std::optional<size_t> index = ToIndex(member->key)) {
-      indexes.emplace_back(*index, &*member);
+std::vector<Value::Member> MembersInListingOrder(const Value& object) {
+  const Value::Members members = object.members();
+  std::vector<std::pair<size_t, size_t>> indexes;  // Each with its position.
+  std::vector<size_t> others;
+  for (size_t position = 0; position < members.size(); ++position) {
+    if (const std::optional<size_t> index = ToIndex(members[position].key)) {
+      indexes.emplace_back(*index, position);
     } else {
-      *next_name++ = &*member;
+      others.push_back(position);
     }
   }
-  std::sort(indexes.begin(), indexes.end());
-  for (size_t i = 0; i < indexes.size(); ++i) listed[i] = indexes[i].second;
+  std::ranges::sort(indexes);
+  std::vector<Value::Member> listed;
+  listed.reserve(members.size());
+  for (const auto& [index, position] : indexes) listed.push_back(members[position]);
+  for (const size_t position : others) listed.push_back(members[position]);
   return listed;
 }
 

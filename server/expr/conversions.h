@@ -33,7 +33,7 @@ absl::string_view TrimEnd(absl::string_view utf8);
 // The array index that a key such as 2 or "2" stands for.
 std::optional<size_t> ToIndex(const Value& key);
 // As JavaScript lists them: keys that are indexes in rising order, then the rest as inserted.
-std::vector<const Value::Member*> MembersInListingOrder(const Value& object);
+std::vector<Value::Member> MembersInListingOrder(const Value& object);
 
 // For messages: "a number", "an array", "null".
 absl::string_view DescribeType(const Value& value);

@@ -63,13 +63,13 @@ class JsonPrinter {
   void PrintObject(const Value& object, int level) {
     out_ += '{';
     int count = 0;
-    for (const Value::Member* member : MembersInListingOrder(object)) {
-      if (member->value.is_undefined()) continue;
+    for (const Value::Member& member : MembersInListingOrder(object)) {
+      if (member.value.is_undefined()) continue;
       if (count++ > 0) out_ += ',';
       BreakLine(level + 1);
-      PrintString(member->key.string());
+      PrintString(member.key.string());
       out_ += indent_.empty() ? ":" : ": ";
-      Print(member->value, level + 1);
+      Print(member.value, level + 1);
     }
     if (count > 0) BreakLine(level);
     out_ += '}';

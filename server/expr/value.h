@@ -28,7 +28,12 @@ inline constexpr size_t kMaxValueBytes = 1'000'000;
 class Value {
  public:
   enum class Type : uint8_t { kUndefined, kNull, kBool, kNumber, kString, kArray, kObject };
-  struct Member;
+  // A view of one member of an object, valid until the object changes.
+  struct Member {
+    const Value& key;  // A string.
+    const Value& value;
+  };
+  class Members;
 
   // Undefined. Its bits are zero, so zeroed memory is a row of unset variables.
   Value() = default;
@@ -55,9 +60,9 @@ class Value {
   bool is_null() const { return bits_ == kNullBits; }
   bool is_bool() const { return (bits_ | 1) == kTrueBits; }
   bool is_number() const { return bits_ >= kNumberOffset; }
-  bool is_string() const { return on_heap() && heap()->type == Type::kString; }
-  bool is_array() const { return on_heap() && heap()->type == Type::kArray; }
-  bool is_object() const { return on_heap() && heap()->type == Type::kObject; }
+  bool is_string() const { return on_heap() && heap()->type() == Type::kString; }
+  bool is_array() const { return on_heap() && heap()->type() == Type::kArray; }
+  bool is_object() const { return on_heap() && heap()->type() == Type::kObject; }
   bool is_nullish() const { return bits_ <= kNullBits; }
   bool truthy() const {
     if (bits_ <= kTrueBits) return bits_ == kTrueBits;
@@ -72,11 +77,11 @@ class Value {
     const auto* text = static_cast<const StringHeap*>(heap());
     return {reinterpret_cast<const char*>(text + 1), text->size};
   }
-  size_t utf16_length() const { return static_cast<const StringHeap*>(heap())->utf16_length; }
+  size_t utf16_length() const { return heap()->measure; }
 
   // Empty for a value of another type. Members are in order of insertion.
   absl::Span<const Value> items() const;
-  absl::Span<const Member> members() const;
+  Members members() const;
   // Null when this is not an object or has no such member.
   const Value* Find(absl::string_view key) const;
 
@@ -96,7 +101,9 @@ class Value {
 
   // For the limits above; both take constant time. A scalar has depth 0.
   int depth() const;
-  size_t byte_size() const;
+  size_t byte_size() const;  // At least kMaxMeasure for a container that is larger.
+  // Whether it is NaN, or holds one at any depth. This takes constant time too.
+  bool has_nan() const { return on_heap() ? heap()->has_nan : bits_ == kNanBits + kNumberOffset; }
 
   // By content, whatever the order of members. NaN equals NaN, so this tells "unchanged".
   friend bool operator==(const Value& a, const Value& b);
@@ -113,21 +120,26 @@ class Value {
   }
 
  private:
+  // Far past kMaxValueBytes, so only a value that is about to be refused can reach it.
+  static constexpr size_t kMaxMeasure = (1 << 23) - 1;
+
+  // Eight bytes, since most values in people's data are small and there are millions of them.
   struct Heap {
-    explicit Heap(Type heap_type) : type(heap_type) {}
-    Heap(const Heap& other) : type(other.type) {}
+    explicit Heap(Type type) : kind(static_cast<uint32_t>(type) & 3) {}
+    Type type() const { return static_cast<Type>(kind | static_cast<uint32_t>(Type::kString)); }
 
     std::atomic<uint32_t> owners = 1;
-    Type type;
+    uint32_t kind : 2;
+    uint32_t depth : 5 = 0;
+    uint32_t has_nan : 1 = 0;
+    uint32_t is_large : 1 = 0;
+    uint32_t measure : 23 = 0;  // A string's UTF-16 length, or a container's byte size.
   };
   // The bytes follow it in the same allocation.
   struct StringHeap : Heap {
     uint32_t size;
-    uint32_t utf16_length;
   };
-  struct ContainerHeap;
-  struct ArrayHeap;
-  struct ObjectHeap;
+  struct Container;
 
   static constexpr uint64_t kNullBits = 1;
   static constexpr uint64_t kFalseBits = 2;
@@ -139,7 +151,7 @@ class Value {
 
   explicit Value(uint64_t bits) : bits_(bits) {}
   explicit Value(Heap* heap) : bits_(reinterpret_cast<uint64_t>(heap)) {}
-  template <typename Container>
+  Container& container() const;
   Container& Unshare();
   Heap* heap() const { return reinterpret_cast<Heap*>(bits_); }
   void Retain() const {
@@ -153,9 +165,35 @@ class Value {
   uint64_t bits_ = 0;
 };
 
-struct Value::Member {
-  Value key;  // A string.
-  Value value;
+// The members of an object, as a range.
+class Value::Members {
+ public:
+  struct Iterator {
+    using value_type = Member;
+    using difference_type = std::ptrdiff_t;
+
+    Member operator*() const { return {*key, *value}; }
+    Iterator& operator++() { return *this = {key + 1, value + 1}; }
+    Iterator operator++(int) { return std::exchange(*this, {key + 1, value + 1}); }
+    bool operator==(const Iterator& other) const { return key == other.key; }
+
+    const Value* key = nullptr;
+    const Value* value = nullptr;
+  };
+
+  Members() = default;
+  Members(absl::Span<const Value> keys, const Value* values) : keys_(keys), values_(values) {}
+
+  Iterator begin() const { return {keys_.begin(), values_}; }
+  Iterator end() const { return {keys_.end(), values_ + size()}; }
+  size_t size() const { return keys_.size(); }
+  bool empty() const { return keys_.empty(); }
+  Member operator[](size_t position) const { return {keys_[position], values_[position]}; }
+  Member front() const { return (*this)[0]; }
+
+ private:
+  absl::Span<const Value> keys_;
+  const Value* values_ = nullptr;
 };
 
 // kResourceExhausted, naming the limit, past kMaxValueDepth or kMaxValueBytes.
