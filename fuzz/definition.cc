@@ -114,7 +114,11 @@ class Life {
   void MigrateToTheSameVersion() {
     const OwnedRow old(row_);
     row_.Clear();
-    if (!Step([&] { stepper_.Migrate(old.view(), {}, Value()); })) row_.CopyFrom(old.view());
+    if (!Step([&] {
+          stepper_.Migrate(old.view(), Correspondence::Of(machine_.parts(), machine_.parts(), {}),
+                           Value());
+        }))
+      row_.CopyFrom(old.view());
   }
 
   const Machine& machine_;

@@ -199,8 +199,9 @@ inline void DeclareMigrate(CommandLine& cli) {
                           [=](auto version) { settings()->set_to_version(version); });
   const auto add_pair = [=](const std::string& pair) {
     const size_t equals = pair.find('=');
-    if (equals == 0 || equals == std::string::npos || equals + 1 == pair.size()) {
-      throw CLI::ValidationError("--map", "expected OLD=NEW, such as yellow=amber");
+    if (equals == 0 || equals == std::string::npos) {
+      throw CLI::ValidationError("--map",
+                                 "expected OLD=NEW, such as yellow=amber, or OLD= to drop it");
     }
     (*settings()->mutable_state_map())[pair.substr(0, equals)] = pair.substr(equals + 1);
   };

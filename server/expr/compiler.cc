@@ -1,6 +1,7 @@
 #include "server/expr/compiler.h"
 
 #include "absl/strings/str_cat.h"
+#include "server/expr/conversions.h"
 #include "server/expr/nodes.h"
 #include "server/expr/operator_nodes.h"
 #include "server/expr/operators.h"
@@ -12,6 +13,20 @@ namespace {
 constexpr char kFunctionIsNoValue[] =
     "a function is not a value; declare it, call it, or write it as the first argument of an "
     "array method such as map";
+
+// A member as it was written, with what is not a plain name or key left out.
+std::string PathOf(const Syntax& syntax, int levels = 8) {
+  constexpr size_t kMaxPartBytes = 64;
+  if (syntax.kind == Syntax::Kind::kName || syntax.kind == Syntax::Kind::kLiteral) {
+    const std::string text = ToText(syntax.value);
+    return text.size() > kMaxPartBytes ? Quote(text) : text;
+  }
+  if (syntax.kind != Syntax::Kind::kMember || levels == 0) return "…";
+  const Syntax& key = syntax.children[1];
+  const bool is_named = key.kind == Syntax::Kind::kLiteral && key.value.is_string();
+  return absl::StrCat(PathOf(syntax.children[0], levels - 1), is_named ? "." : "[", PathOf(key, 0),
+                      is_named ? "" : "]");
+}
 
 }  // namespace
 
@@ -144,7 +159,7 @@ NodePtr Compiler::CompileMember(const Syntax& member) {
   const size_t writes_before = writes_compiled_;
   NodePtr key = Compile(member.children[1]);
   return MemberNode(std::move(object), std::move(key), member.optional,
-                    writes_compiled_ > writes_before);
+                    writes_compiled_ > writes_before, PathOf(member));
 }
 
 NodePtr Compiler::CompileUnary(const Syntax& unary) {

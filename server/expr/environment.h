@@ -4,6 +4,7 @@
 #define STATEHIVE_SERVER_EXPR_ENVIRONMENT_H_
 
 #include <cstdint>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -46,6 +47,12 @@ class Environment {
   // False, with the step failed, once the budget is used up.
   bool Spend(int64_t units) { return (budget_ -= units) >= 0 || FailOnBudget(); }
 
+  // These two gather clues for ExplainNan. The text must outlast the step.
+  void NoteMissing(const std::string& member) { last_missing_ = &member; }
+  void NoteNan(const std::string& source, const Value& left, const Value& right);
+  // Where a NaN of this step came from, as a clause for a message.
+  std::string ExplainNan() const;
+
   // The built-in names. States and tags are numbered by the Scope they were compiled in.
   virtual Value EventName() = 0;
   virtual Value EventData() = 0;
@@ -72,6 +79,8 @@ class Environment {
   std::vector<Value> replaced_;
   int64_t budget_ = kStepBudget;
   absl::Status error_;
+  const std::string* last_missing_ = nullptr;
+  std::string nan_cause_;
 
  private:
   bool FailOnBudget();

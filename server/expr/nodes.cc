@@ -59,19 +59,25 @@ class LocalReader final : public BorrowingNode<LocalReader> {
 
 class NamedMemberReader final : public BorrowingNode<NamedMemberReader> {
  public:
-  NamedMemberReader(NodePtr object, Value key, bool optional)
-      : object_(std::move(object)), key_(std::move(key)), optional_(optional) {}
+  NamedMemberReader(NodePtr object, Value key, bool optional, std::string path)
+      : object_(std::move(object)),
+        key_(std::move(key)),
+        optional_(optional),
+        path_(std::move(path)) {}
 
   const Value& Borrow(Frame& frame, Value& holder) const override {
     const Value& object = object_->Borrow(frame, holder);
     if (const Value* member = object.Find(key_.string())) return *member;
-    return holder = CutsChain(frame, object, optional_) ? Value() : ReadMember(frame, object, key_);
+    holder = CutsChain(frame, object, optional_) ? Value() : ReadMember(frame, object, key_);
+    if (holder.is_undefined()) frame.environment.NoteMissing(path_);
+    return holder;
   }
 
  private:
   NodePtr object_;
   Value key_;
   bool optional_;
+  std::string path_;
 };
 
 class DtReader final : public Node {
@@ -99,18 +105,20 @@ NodePtr RequiredVariableNode(int slot, absl::string_view name) {
   });
 }
 
-NodePtr MemberNode(NodePtr object, NodePtr key, bool optional, bool key_writes) {
+NodePtr MemberNode(NodePtr object, NodePtr key, bool optional, bool key_writes, std::string path) {
   if (const Value* name = key->constant(); name != nullptr && name->is_string()) {
-    return std::make_unique<NamedMemberReader>(std::move(object), *name, optional);
+    return std::make_unique<NamedMemberReader>(std::move(object), *name, optional, std::move(path));
   }
-  return MakeNode(
-      [object = std::move(object), key = std::move(key), optional, key_writes](Frame& frame) {
-        Value holder;
-        const Value& container =
-            key_writes ? holder = object->Evaluate(frame) : object->Borrow(frame, holder);
-        if (CutsChain(frame, container, optional)) return Value();
-        return ReadMember(frame, container, key->Evaluate(frame));
-      });
+  return MakeNode([object = std::move(object), key = std::move(key), optional, key_writes,
+                   path = std::move(path)](Frame& frame) {
+    Value holder;
+    const Value& container =
+        key_writes ? holder = object->Evaluate(frame) : object->Borrow(frame, holder);
+    if (CutsChain(frame, container, optional)) return Value();
+    Value member = ReadMember(frame, container, key->Evaluate(frame));
+    if (member.is_undefined()) frame.environment.NoteMissing(path);
+    return member;
+  });
 }
 
 NodePtr ChainNode(NodePtr chain) {

@@ -18,7 +18,8 @@ NodePtr RequiredVariableNode(int slot, absl::string_view name);
 NodePtr LocalNode(int slot);
 NodePtr DtNode();
 
-NodePtr MemberNode(NodePtr object, NodePtr key, bool optional, bool key_writes);
+// `path` is how messages name the member, such as `event.data.damage`.
+NodePtr MemberNode(NodePtr object, NodePtr key, bool optional, bool key_writes, std::string path);
 NodePtr ChainNode(NodePtr chain);
 
 // One entry of an array, of an object or of a call's arguments.

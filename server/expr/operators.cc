@@ -71,7 +71,9 @@ Value CalculateValues(Frame& frame, Operator op, const Value& left, const Value&
     return frame.failed() ? Value() : frame.MakeString(ToText(left) + ToText(right));
   }
   if (!frame.SpendOn(left) || !frame.SpendOn(right)) return Value();
-  return Value::Number(Calculate(op, ToNumber(left), ToNumber(right)));
+  Value result = Value::Number(Calculate(op, ToNumber(left), ToNumber(right)));
+  if (result.has_nan()) frame.environment.NoteNan(frame.source, left, right);
+  return result;
 }
 
 bool StrictlyEqual(const Value& left, const Value& right) {
@@ -125,8 +127,8 @@ Value ReadMember(Frame& frame, const Value& object, const Value& key) {
 void ForEachEntry(Frame& frame, const Value& container,
                   absl::FunctionRef<void(const Value& key, const Value& value)> visit) {
   if (!frame.SpendOn(container)) return;
-  for (const Value::Member* member : MembersInListingOrder(container))
-    visit(member->key, member->value);
+  for (const Value::Member& member : MembersInListingOrder(container))
+    visit(member.key, member.value);
   const size_t length = container.is_string() ? container.utf16_length() : container.items().size();
   for (size_t i = 0; i < length && frame.Spend(1); ++i) {
     visit(Value::String(absl::StrCat(i)), ReadMember(frame, container, Value::Number(i)));

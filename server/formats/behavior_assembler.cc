@@ -5,12 +5,14 @@
 #include <utility>
 #include <vector>
 
+#include "absl/hash/hash.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "server/behavior/catalog.h"
 #include "server/expr/text.h"
 #include "server/expr/tree_script.h"
 #include "server/formats/element_ports.h"
+#include "server/formats/likeness.h"
 #include "server/formats/source_set.h"
 #include "server/formats/summaries.h"
 #include "server/machine/limits.h"
@@ -26,6 +28,12 @@ enum class ElementKind { kSubtree, kBuiltIn, kCustom, kUnknownParent, kCondition
 struct TaskUsage {
   const TreeElement* any = nullptr;     // A task at or below it.
   const TreeElement* always = nullptr;  // One that it starts whenever it starts.
+};
+
+// The parts of an Identity that a node gets from those above and before it.
+struct Lineage {
+  uint64_t place = 1;
+  uint64_t guards = 0;
 };
 
 class BehaviorAssembler {
@@ -145,9 +153,17 @@ class BehaviorAssembler {
 
     ElementPorts ports(element, home, reader_, blackboard_, tree_);
     std::unique_ptr<NodeHooks> hooks = ports.Hooks();
-    BehaviorNodePtr node = kind == ElementKind::kSubtree
-                               ? MakeSubtree(element, subject, ports, depth)
-                               : MakeNodeOf(element, kind, subject, ports);
+    const Lineage outer = lineage_;
+    const int identity = Identify(element, kind, subject, state, home);
+    BehaviorNodePtr node;
+    const auto make = [&] { node = MakeNodeOf(element, kind, subject, ports); };
+    if (kind == ElementKind::kSubtree) {
+      node = MakeSubtree(element, subject, ports, depth);
+    } else if (state == kNone) {
+      builder_.IdentifyWithin(identity, make);
+    } else {
+      make();
+    }
     // After an error, a stand-in lets the faults further down be found too.
     if (node == nullptr) node = MakeActionLeaf({});
     node->index = static_cast<int>(index);
@@ -159,7 +175,55 @@ class BehaviorAssembler {
       if (const BehaviorNode* added = Add(child, depth + 1)) node->children.push_back(added);
     }
     NoteTasks(element, kind, *node);
+    FinishIdentities(*node);
+    lineage_ = outer;
+    if (kind == ElementKind::kCondition) {
+      lineage_.guards = absl::HashOf(lineage_.guards, IdentityOfNode(*node).content);
+    }
     return (tree_.nodes[index] = std::move(node)).get();
+  }
+
+  Identity& IdentityOfNode(const BehaviorNode& node) {
+    return builder_.parts().identities[identities_[node.index]];
+  }
+
+  // Also makes `lineage_` that of the node's children.
+  int Identify(const TreeElement& element, ElementKind kind, const std::string& subject, int state,
+               const NodeHome& home) {
+    const uint64_t own_text = HashOfOwnText(element);
+    identities_.push_back(builder_.Identify({.state = home.state,
+                                             .key = state == kNone ? home.key : "",
+                                             .family = absl::StrCat("node/", subject),
+                                             .name = element.Text("name"),
+                                             .content = own_text,
+                                             .shape = own_text,
+                                             .place = lineage_.place,
+                                             .guards = lineage_.guards}));
+    lineage_.place = absl::HashOf(lineage_.place, subject, element.Text("name"));
+    // A plain control says nothing of when its children run, so adding one changes no guard.
+    if (kind == ElementKind::kSubtree || !element.attributes.empty()) {
+      lineage_.guards = absl::HashOf(lineage_.guards, own_text);
+    }
+    return identities_.back();
+  }
+
+  // Fills in what is known only once a node has its children.
+  void FinishIdentities(const BehaviorNode& node) {
+    // Whether a node is running, and which child it is at, follow from the running leaves.
+    constexpr uint8_t kResultBit = 2;
+    constexpr auto kMark = static_cast<uint8_t>(NodeFlag::kMarked);
+    constexpr uint8_t kOwnFlags = 0xf8;
+    Identity& own = IdentityOfNode(node);
+    own.significant_bits = kOwnFlags;
+    const auto content_at = [&](size_t at) {
+      return at < node.children.size() ? IdentityOfNode(node.child(at)).content : 0;
+    };
+    for (size_t at = 0; at < node.children.size(); ++at) {
+      Identity& child = IdentityOfNode(node.child(at));
+      own.content = absl::HashOf(own.content, child.content);
+      child.neighbours = absl::HashOf(content_at(at - 1), content_at(at + 1));
+      child.significant_bits |= (node.concurrent ? kResultBit : 0) | (node.keeps_place ? kMark : 0);
+    }
   }
 
   Outline::State Describe(const TreeElement& element, ElementKind kind, const std::string& subject,
@@ -365,8 +429,10 @@ class BehaviorAssembler {
   std::vector<std::string> open_trees_;
   std::vector<std::string> built_in_names_;
   BehaviorTree tree_;
-  std::vector<NodeHome> homes_;  // By node, as are the usages.
+  std::vector<NodeHome> homes_;  // By node, as are the usages and the identities.
   std::vector<TaskUsage> usages_;
+  std::vector<int> identities_;
+  Lineage lineage_;
   absl::flat_hash_map<std::string, int> repeats_;  // Of the leaves' names.
   bool needs_own_room_ = false;
 };

@@ -213,7 +213,8 @@ class ChartReader {
                                ? reader_.Name(*node.Find("id"))
                                : absl::StrCat(invokes.size(), ".", IdOf(state));
     Chart::Invoke invoke{
-        reader_.NamedTask(node, reader_.TaskName(node, source), state),
+        reader_.NamedTask(node, reader_.TaskName(node, source), state,
+                          node.Find("id") != nullptr ? id : ""),
         ReadTransitions(state, "xstate.done.actor." + id, node.Find("onDone"), /*listed=*/false),
         ReadTransitions(state, "xstate.error.actor." + id, node.Find("onError"), /*listed=*/false)};
     if (invoke.task->ticks) {

@@ -10,6 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "server/expr/text.h"
 #include "server/formats/embedded_file.h"
+#include "server/formats/likeness.h"
 #include "server/machine/limits.h"
 
 namespace statehive {
@@ -135,7 +136,13 @@ Value NativeReader::Literal(const DocumentNode& node) {
 
 Micros NativeReader::Duration(const DocumentNode& node) {
   const absl::StatusOr<Micros> duration = ParseDuration(node.text);
-  if (!duration.ok()) Error(node, duration.status().message());
+  if (!duration.ok()) {
+    const bool is_computed = node.Find("expr") != nullptr || builder_.IsDelay(node.text);
+    Error(node, is_computed
+                    ? absl::StrCat(Quote(node.key),
+                                   " cannot be computed; write a literal duration, such as 5s")
+                    : std::string(duration.status().message()));
+  }
   return duration.value_or(0);
 }
 
@@ -296,7 +303,8 @@ std::string NativeReader::TaskName(const DocumentNode& map, const DocumentNode* 
                          : std::filesystem::path(Name(*map.Find("file"))).stem().string();
 }
 
-const Task* NativeReader::NamedTask(const DocumentNode& map, const std::string& name, int state) {
+const Task* NativeReader::NamedTask(const DocumentNode& map, const std::string& name, int state,
+                                    std::string label) {
   const DocumentNode* input = map.Find("input");
   if (input != nullptr && map.Find("params") != nullptr) {
     Error(*input, "`input` and `params` are two names for one thing; give one");
@@ -306,7 +314,12 @@ const Task* NativeReader::NamedTask(const DocumentNode& map, const std::string& 
   std::optional<Delay> timeout;
   if (const DocumentNode* node = map.Find("timeout")) timeout = DelayOf(*node);
   const DocumentNode* file = map.Find("file");
-  Task* task = file != nullptr ? EmbedFile(*this, *file, use, timeout) : nullptr;
+  const int identity = builder_.Identify(
+      IdentityOf(map, state, use.key, absl::StrCat("task/", name), std::move(label)));
+  Task* task = nullptr;
+  if (file != nullptr) {
+    builder_.IdentifyWithin(identity, [&] { task = EmbedFile(*this, *file, use, timeout); });
+  }
   if (task == nullptr) task = builder_.AddNamedTask(use, timeout);
   if (const DocumentNode* output = map.Find("output")) {
     task->output = builder_.UseVariable({Name(*output), At(*output)});

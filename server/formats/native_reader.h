@@ -67,8 +67,10 @@ class NativeReader {
   Reactions ReactionsOf(const DocumentNode* on);
   // What `name` holds, or if that is null, the stem of the task's `file`.
   std::string TaskName(const DocumentNode& map, const DocumentNode* name);
-  // From the keys `file`, `input`, `params`, `timeout` and `output`.
-  const Task* NamedTask(const DocumentNode& map, const std::string& name, int state);
+  // From the keys `file`, `input`, `params`, `timeout` and `output`. `label` tells this use of the
+  // task from others in a migration.
+  const Task* NamedTask(const DocumentNode& map, const std::string& name, int state,
+                        std::string label = "");
 
  private:
   std::string CheckedName(absl::string_view name, const Location& location);

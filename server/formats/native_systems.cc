@@ -9,6 +9,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "server/expr/text.h"
+#include "server/formats/likeness.h"
 
 namespace statehive {
 namespace {
@@ -112,12 +113,21 @@ class SystemsReader {
       system.period = PositiveDuration(*every);
       system.timer = builder_.AddTimer({kRoot, key, Layout::Timer::Kind::kSystem});
     }
+    const bool is_named = node.Find("name") != nullptr;
+    const auto identify = [&](const std::string& own_key, absl::string_view family) {
+      builder_.Identify(IdentityOf(node, kRoot, own_key,
+                                   absl::StrCat(family, type != nullptr ? type->text : ""),
+                                   is_named ? system.name : ""));
+    };
+    if (system.timer != kNone) identify(builder_.layout().timers[system.timer].name, "system/");
     if ((system.body == nullptr) == (type == nullptr)) {
       reader_.Error(node, "a system has either `do`, or `system` with the name of a C++ one");
     } else if (type != nullptr) {
-      system.node = builder_.MakeSystemNode(
-          {reader_.Name(*type), reader_.Parameters(node.Find("params")), reader_.At(node), kRoot,
-           builder_.UniqueKey(kRoot, key + "/data")});
+      const std::string data_key = builder_.UniqueKey(kRoot, key + "/data");
+      identify(data_key, "system data/");
+      system.node =
+          builder_.MakeSystemNode({reader_.Name(*type), reader_.Parameters(node.Find("params")),
+                                   reader_.At(node), kRoot, data_key});
     }
     result_->systems.push_back(std::move(system));
   }

@@ -6,9 +6,11 @@
 #include <vector>
 
 #include "absl/container/btree_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "server/expr/text.h"
+#include "server/formats/likeness.h"
 
 namespace statehive {
 namespace {
@@ -255,17 +257,32 @@ class TreeReader {
     }
   }
 
+  // Empty for a task that has none.
+  std::string OwnName(int state, const DocumentNode& task) {
+    const DocumentNode* node = task.Find("name");
+    if (node == nullptr) return "";
+    std::string name = reader_.Name(*node);
+    if (!task_names_.emplace(state, name).second) {
+      reader_.Error(*node, absl::StrCat("this state already has a task called ", Quote(name)));
+    }
+    return name;
+  }
+
   const Task* ReadTask(int state, const DocumentNode& node) {
     const auto check = [&](absl::string_view what, NativeReader::Keys keys) {
-      keys.insert(keys.end(), {"background", "sustain"});
+      keys.insert(keys.end(), {"name", "background", "sustain"});
       return reader_.CheckMap(node, what, keys);
     };
+    const std::string name = OwnName(state, node);
     const auto use = [&](const std::string& kind) {
-      return NodeUse{kind, {}, reader_.At(node), state, builder_.UniqueKey(state, kind)};
+      const std::string& called = name.empty() ? kind : name;
+      NodeUse made{called, {}, reader_.At(node), state, builder_.UniqueKey(state, called)};
+      builder_.Identify(IdentityOf(node, state, made.key, kind, name));
+      return made;
     };
     if (node.Find("task") != nullptr || node.Find("file") != nullptr) {
       check("a named task", {"task", "file", "input", "params", "output", "timeout"});
-      return reader_.NamedTask(node, reader_.TaskName(node, node.Find("task")), state);
+      return reader_.NamedTask(node, reader_.TaskName(node, node.Find("task")), state, name);
     }
     if (const DocumentNode* wait = node.Find("wait")) {
       check("a wait", {"wait"});
@@ -339,6 +356,8 @@ class TreeReader {
       builder_.UseRandom();
     }
     transition.timer = builder_.AddTimer({transition.source, absl::StrCat("delay/", target)});
+    builder_.Identify(IdentityOf(node, transition.source, layout_.timers[transition.timer].name,
+                                 absl::StrCat("delay/", target)));
     if (transition.triggers == TreeTransition::kEvent) {
       transition.delayed_event =
           builder_.names().DeclareHidden(layout_.TimerKey(transition.timer), "");
@@ -389,6 +408,7 @@ class TreeReader {
   absl::btree_map<std::string, Subtree> subtrees_;
   std::vector<std::string> open_links_;
   std::vector<PendingTarget> pending_targets_;
+  absl::flat_hash_set<std::pair<int, std::string>> task_names_;  // Each with its state.
   size_t linked_bytes_ = 0;
   bool gave_up_ = false;
 };

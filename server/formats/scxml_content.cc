@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "absl/hash/hash.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -221,6 +222,13 @@ const Invocation& ScxmlContentReader::ReadInvoke(const XmlElement& invoke, int s
       state, invoke.Has("id")
                  ? absl::StrCat("invoke/", CheckName(invoke.Get("id"), "an id", invoke))
                  : "invoke");
+  const uint64_t source = absl::HashOf(invoke.Get("src"), invoke.Get("srcexpr"));
+  builder_.Identify({.state = state,
+                     .key = key,
+                     .family = absl::StrCat("invoke/", invoke.Get("type")),
+                     .name = std::string(invoke.Get("id")),
+                     .content = absl::HashOf(source, invoke.Get("namelist"), invoke.InnerMarkup()),
+                     .shape = source});
   Invocation& invocation = session_.invocations.emplace_back(
       Invocation{.state = state,
                  .id = ScxmlTextOrUnset(invoke.Get("id")),

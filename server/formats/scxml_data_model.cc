@@ -140,6 +140,7 @@ MachineParts ScxmlDataModel::Finish(const Location& file_start) {
     if (!functions_.contains(name) && !IsSystemVariable(name)) DeclareVariable(name, file_start);
   }
   MachineParts parts = builder_.Finish(file_start);
+  parts.may_store_nan = true;
   finished_ = &parts;
   for (const std::function<void()>& compile : pending_) {
     if (builder_.diagnostics().ok()) compile();

@@ -13,6 +13,12 @@ Value PackTask(const PendingTask& task) {
                        task.input, task.claimed_by});
 }
 
+bool IsWellFormedTask(const Value& entry, const Layout& layout) {
+  const absl::Span<const Value> parts = entry.items();
+  return parts.size() == 4 && parts[0].is_number() && parts[1].is_number() &&
+         parts[1].number() >= 0 && parts[1].number() < static_cast<double>(layout.tasks.size());
+}
+
 }  // namespace
 
 const Value& GetAnnexField(RowView row, AnnexField field) {
@@ -75,6 +81,26 @@ int PendingPosition(RowView row, int task) {
     return static_cast<int>(entry.items()[1].number());
   });
   return found == entries.end() ? kNone : static_cast<int>(found - entries.begin());
+}
+
+int64_t PendingTaskId(RowView row, int task) {
+  const int position = PendingPosition(row, task);
+  if (position == kNone) return 0;
+  const Value& entry = GetAnnexField(row, AnnexField::kTasks).items()[position];
+  return static_cast<int64_t>(entry.items()[0].number());
+}
+
+bool IsWellFormed(RowView row) {
+  const Layout& layout = row.layout();
+  const int state_count = static_cast<int>(layout.states.size());
+  bool sound = static_cast<int>(row.status()) < kRunStatusCount &&
+               row.FirstActive(state_count, 64 * layout.state_words) == kNone;
+  for (int position = 0; position < layout.timer_capacity; ++position) {
+    sound = sound && row.words()[layout.timers_word + 2 * position + 1] <= layout.timers.size();
+  }
+  return sound &&
+         std::ranges::all_of(GetAnnexField(row, AnnexField::kTasks).items(),
+                             [&](const Value& entry) { return IsWellFormedTask(entry, layout); });
 }
 
 bool HasPendingTask(RowView row, absl::string_view public_name) {

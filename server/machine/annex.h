@@ -19,6 +19,7 @@ enum class AnnexField : uint8_t {
   kReason,
   kFrozenAt,
   kOtherVariables,  // An object of those that an open definition does not itself name.
+  kArmedOnHold,     // When the server began to hold timers, then the deadlines armed since.
 };
 
 // Undefined when the field is not set.
@@ -41,8 +42,13 @@ void AddPendingTask(Value& annex, const PendingTask& task);
 void RemovePendingTask(Value& annex, size_t position);
 // The position of the task of this number in the layout, or kNone.
 int PendingPosition(RowView row, int task);
-// The same list with nothing copied, for scans.
+// Its id, or 0 if it is not pending.
+int64_t PendingTaskId(RowView row, int task);
+// Copies nothing, for scans.
 bool HasPendingTask(RowView row, absl::string_view public_name);
+
+// Whether every number in a row that was read back, its annex included, is in range as an index.
+bool IsWellFormed(RowView row);
 
 }  // namespace statehive
 

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/hash/hash.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "server/expr/json.h"
 #include "server/expr/text.h"
 #include "server/machine/limits.h"
 
@@ -69,6 +71,18 @@ int MachineBuilder::AddStateAtPath(int parent, absl::string_view name, const std
 std::string MachineBuilder::UniqueKey(int state, absl::string_view name) {
   const int uses = ++key_uses_[{state, std::string(name)}];
   return uses == 1 ? std::string(name) : absl::StrCat(name, "#", uses);
+}
+
+int MachineBuilder::Identify(Identity identity) {
+  identity.parent = parent_identity_;
+  parts_.identities.push_back(std::move(identity));
+  return static_cast<int>(parts_.identities.size()) - 1;
+}
+
+void MachineBuilder::IdentifyWithin(int parent, absl::FunctionRef<void()> read) {
+  const int outer = std::exchange(parent_identity_, parent);
+  read();
+  parent_identity_ = outer;
 }
 
 int MachineBuilder::AddTimer(Layout::Timer timer) {
@@ -179,6 +193,10 @@ Condition MachineBuilder::NamedCondition(NodeUse use) {
     return {.program = ReadInput({use.name, use.location}), .name = use.name};
   }
   use.key = UniqueKey(use.state, absl::StrCat("condition/", use.name));
+  Identify({.state = use.state,
+            .key = use.key,
+            .family = absl::StrCat("condition/", use.name),
+            .content = absl::HashOf(ToJson(use.parameters.literal))});
   NodeSetup setup(*this, use, /*lasting_data=*/true);
   parts_.condition_nodes.push_back(MakeNode(registry_.conditions, setup, use));
   return {.node = parts_.condition_nodes.back().get(), .name = use.name};

@@ -43,6 +43,10 @@ class MachineBuilder {
   int AddTimer(Layout::Timer timer);
   int AddSlot(Layout::Slot slot);
   std::string UniqueKey(int state, absl::string_view name);
+  // Tells migrations what a key stands for, and gives its number in MachineParts::identities.
+  int Identify(Identity identity);
+  // What `read` identifies is part of `parent`, and can match only a part of its counterpart.
+  void IdentifyWithin(int parent, absl::FunctionRef<void()> read);
   int AddEvent(absl::string_view name, bool from_clients);
   void Note(Mention::Kind kind, absl::string_view name, const Location& location);
   // The same place, valid as long as the machine.
@@ -64,6 +68,7 @@ class MachineBuilder {
   void BindDelay(absl::string_view name, Source expression);
   // Whether a guard is bound to the name, or a C++ condition has it.
   bool IsCondition(absl::string_view name) const;
+  bool IsDelay(absl::string_view name) const { return delays_.contains(name); }
   // What is bound to the name, or a C++ condition, else the variable of that name.
   Condition NamedCondition(NodeUse use);
   // A duration, what is bound to the name, else the variable of that name.
@@ -125,6 +130,7 @@ class MachineBuilder {
   absl::flat_hash_map<std::pair<int, std::string>, int> key_uses_;
   absl::flat_hash_set<std::string> client_events_;
   absl::flat_hash_set<std::pair<Mention::Kind, std::string>> mentioned_;
+  int parent_identity_ = kNone;
   size_t path_bytes_ = 0;
   size_t source_bytes_ = 0;
 };

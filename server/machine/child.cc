@@ -79,6 +79,7 @@ Child::Child(std::shared_ptr<const Machine> machine, MachineBuilder& builder, in
       packed_(builder.names().DeclareHidden(absl::StrCat(builder.layout().paths[state], "/", key),
                                             "")) {
   const MachineParts& parts = machine_->parts();
+  builder.parts().packed_children.emplace_back(packed_, machine_.get());
   if (!parts.layout.timers.empty()) timer_ = builder.AddTimer({state, key + "/timer"});
   if (parts.random_slot != kNone) builder.UseRandom();
   builder.parts().ticks |= parts.ticks;
@@ -115,7 +116,8 @@ bool Child::Owns(const Input& input) const {
 }
 
 absl::Status Child::Validate(RowView parent) const {
-  if (!IsRunning(parent) || parent.variable(packed_->slot).items()[kPackedShape] == shape_) {
+  const absl::Span<const Value> packed = parent.variable(packed_->slot).items();
+  if (!IsRunning(parent) || (!packed.empty() && packed[kPackedShape] == shape_)) {
     return absl::OkStatus();
   }
   return absl::FailedPreconditionError(
@@ -165,8 +167,12 @@ Child::Result Child::Run(StepContext& parent, absl::string_view id,
   if (parent.failed() || !parent.Spend(kChildStepCost + layout.row_words / 4)) return {};
   OwnedRow storage;
   const MutableRow row = storage.Reset(layout);
-  if (IsRunning(parent.row())) Unpack(parent, row);
+  if (IsRunning(parent.row()) && !Unpack(parent, row)) {
+    parent.Fail(absl::DataLossError("the stored state of a child machine is damaged"));
+    return {};
+  }
   Stepper stepper;
+  stepper.set_wall_offset(parent.wall_offset());
   if (parent.explaining()) {
     stepper.set_explainer(
         [&](absl::string_view line) { parent.Explain(absl::StrCat("child: ", line)); },
@@ -193,13 +199,21 @@ Child::Result Child::Run(StepContext& parent, absl::string_view id,
   return result;
 }
 
-void Child::Unpack(const StepContext& parent, MutableRow row) const {
+bool Child::Unpack(const StepContext& parent, MutableRow row) const {
   const absl::Span<const Value> packed = parent.variable(packed_->slot).items();
   std::string bytes;
-  absl::Base64Unescape(packed[kPackedWords].string(), &bytes);
+  const Layout& layout = row.layout();
+  if (packed.size() != kPackedValues + layout.variables.size() ||
+      !packed[kPackedWords].is_string() ||
+      !absl::Base64Unescape(packed[kPackedWords].string(), &bytes) ||
+      bytes.size() != layout.values_word * sizeof(uint64_t)) {
+    return false;
+  }
   std::memcpy(row.words(), bytes.data(), bytes.size());
   std::ranges::copy(packed.subspan(kPackedValues), row.values());
+  if (!IsWellFormed(row)) return false;
   if (timer_ != kNone) row.ShiftTimers(Postponement(parent, timer_, row.next_deadline()));
+  return true;
 }
 
 void Child::Pack(RowView row, StepContext& parent) const {

@@ -49,7 +49,8 @@ class Child {
  private:
   Result Run(StepContext& parent, absl::string_view id,
              absl::FunctionRef<Outcome(Stepper&)> operation) const;
-  void Unpack(const StepContext& parent, MutableRow row) const;
+  // False when the packed row is damaged.
+  bool Unpack(const StepContext& parent, MutableRow row) const;
   void Pack(RowView row, StepContext& parent) const;
   void MirrorTasks(RowView before, RowView after, StepContext& parent) const;
   void CompleteTask(Stepper& stepper, const Input& input, const Value& output) const;

@@ -13,6 +13,7 @@
 
 #include "absl/status/status.h"
 #include "server/machine/constructs.h"
+#include "server/machine/identity.h"
 #include "server/machine/nodes.h"
 #include "server/machine/outline.h"
 #include "server/machine/step_context.h"
@@ -25,6 +26,7 @@ namespace statehive {
 enum class Outcome : uint8_t { kApplied = 1, kUnhandled = 2, kGuardRefused = 3, kError = 4 };
 
 class ChildTask;
+class Machine;
 
 // What a row lacks after it has been carried over from another layout.
 struct Novelty {
@@ -88,6 +90,10 @@ struct MachineParts {
   Expiry after_idle;
   bool ticks = false;  // Whether the machine itself ever does anything on a tick.
   bool sends = false;
+  bool may_store_nan = false;  // In SCXML, which follows ECMAScript.
+  std::vector<Identity> identities;
+  // Each machine that runs inside this one, with the hidden variable that holds its row.
+  std::vector<std::pair<const VariableRef*, const Machine*>> packed_children;
   size_t longest_name_bytes = 0;  // Among paths and actions.
   // What the definition takes from its clients.
   std::vector<std::string> events;

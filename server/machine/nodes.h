@@ -176,7 +176,7 @@ class NodeContext {
 
   absl::string_view instance_id() const { return step_.id(); }
   double dt_seconds() const { return step_.DtSeconds(); }
-  Micros now() const { return step_.now(); }
+  Micros now() const { return step_.now() + step_.wall_offset(); }
   double Random() const { return step_.Random(); }
   const Event& event() const { return step_.event(); }
   // Writes the variable that a task's `output` names, if it names one.

@@ -24,6 +24,7 @@ struct Outline {
     std::string text;  // Such as `MoveTo`, `wait 2s` or `tick: hp += 1`.
     // The definitions that it runs. Uses of one file may share one, so walk each only once.
     std::vector<const Describable*> embedded;
+    bool sustained = false;  // In a state tree: it goes on when its state is selected again.
   };
 
   // A state, or a node of a behavior tree.

@@ -4,8 +4,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "server/expr/text.h"
 #include "server/machine/name_scopes.h"
@@ -15,16 +13,16 @@ namespace {
 
 class Remapper {
  public:
-  Remapper(RowView old, const StateMap& state_map, StepContext& context)
+  Remapper(RowView old, const Correspondence& matches, StepContext& context)
       : old_(old),
         from_(old.layout()),
         row_(context.row()),
         to_(context.layout()),
-        state_map_(state_map),
+        matches_(matches),
         context_(context) {}
 
   absl::Status CarryStates() {
-    for (const auto& [old_path, new_path] : state_map_) {
+    for (const auto& [old_path, new_path] : matches_.state_map) {
       const absl::Status known = FindStateByPath(to_, new_path).status();
       if (new_path.empty() || known.ok()) continue;
       return absl::InvalidArgumentError(
@@ -34,6 +32,12 @@ class Remapper {
     row_.SetActive(kRoot, true);
     for (const int leaf : old_.ActiveLeaves()) {
       const int landing = Landing(leaf);
+      if (landing == kAmbiguous) {
+        return absl::FailedPreconditionError(absl::StrCat(
+            Quote(context_.id()), " is in ", Quote(from_.paths[leaf]),
+            ", and it is ambiguous which leaf of the new version that is; give it a place in the "
+            "state map"));
+      }
       if (landing == kNone) {
         return absl::FailedPreconditionError(
             absl::StrCat(Quote(context_.id()), " is in ", Quote(from_.paths[leaf]),
@@ -52,12 +56,26 @@ class Remapper {
   }
 
   void CarryVariables() {
-    for (int old_slot = 0; old_slot < from_.variables.size(); ++old_slot) {
-      const int slot = to_.variables.Find(NewVariableName(from_.variables[old_slot]));
-      // One that was never set takes the new default.
-      if (slot != kNone && !old_.variable(old_slot).is_undefined()) {
-        context_.Assign(slot, old_.variable(old_slot));
+    // What an inactive state has left behind goes first, so that it overwrites nothing in use.
+    for (const bool in_use : {false, true}) {
+      for (int old_slot = 0; old_slot < from_.variables.size(); ++old_slot) {
+        const Value& value = old_.variable(old_slot);
+        const int slot = matches_.variables[old_slot];
+        // One that was never set takes the new default.
+        if (value.is_undefined()) continue;
+        if ((Carried(matches_.variable_states[old_slot]) != kNone) != in_use) continue;
+        if (slot >= 0) context_.Assign(slot, value);
+        if (slot == kAmbiguous && in_use && value != matches_.old_defaults[old_slot]) {
+          RefuseAmbiguous(kRoot, absl::string_view(from_.variables[old_slot]).substr(1));
+        }
       }
+    }
+    for (const int old_slot : matches_.rearranged_children) {
+      if (old_.variable(old_slot).is_undefined()) continue;
+      if (Carried(matches_.variable_states[old_slot]) == kNone) continue;
+      problem_.Update(absl::FailedPreconditionError(
+          "a running child has other states, variables, timers or tasks in the new version; let it "
+          "end first"));
     }
   }
 
@@ -70,12 +88,14 @@ class Remapper {
 
   std::vector<bool> CarryTimers() {
     std::vector<bool> is_new(to_.timers.size(), true);
-    const std::vector<int> timers = Match(from_.timers, to_.timers, is_new);
+    const std::vector<int> timers = Match(from_.timers, to_.timers, matches_.timers, is_new);
     for (int position = 0; old_.armed(position).timer != kNone; ++position) {
       const ArmedTimer armed = old_.armed(position);
+      if (timers[armed.timer] == kAmbiguous) {
+        RefuseAmbiguous(from_.timers[armed.timer].state, from_.timers[armed.timer].name);
+      }
       // Only states that cannot be active together run out of room, and Validate refuses those.
-      if (timers[armed.timer] == kNone || row_.armed(to_.timer_capacity - 1).timer != kNone)
-        continue;
+      if (timers[armed.timer] < 0 || row_.armed(to_.timer_capacity - 1).timer != kNone) continue;
       row_.Arm(timers[armed.timer], armed.deadline);
     }
     return is_new;
@@ -83,23 +103,28 @@ class Remapper {
 
   std::vector<bool> CarryTasks() {
     std::vector<bool> is_new(to_.tasks.size(), true);
-    const std::vector<int> tasks = Match(from_.tasks, to_.tasks, is_new);
+    const std::vector<int> tasks = Match(from_.tasks, to_.tasks, matches_.tasks, is_new);
     std::vector<PendingTask> pending = PendingTasks(old_);
-    for (PendingTask& entry : pending) entry.task = tasks[entry.task];
-    std::erase_if(pending, [](const PendingTask& entry) { return entry.task == kNone; });
+    for (PendingTask& entry : pending) {
+      const Layout::Task& task = from_.tasks[entry.task];
+      entry.task = tasks[entry.task];
+      if (entry.task == kAmbiguous) RefuseAmbiguous(task.state, task.name);
+    }
+    std::erase_if(pending, [](const PendingTask& entry) { return entry.task < 0; });
     SetPendingTasks(context_.mutable_annex(), pending);
     return is_new;
   }
 
   void CarrySlots() {
     std::vector<bool> is_new(to_.slots.size(), true);
-    const std::vector<int> slots = Match(from_.slots, to_.slots, is_new);
+    const std::vector<int> slots = Match(from_.slots, to_.slots, matches_.slots, is_new);
     for (size_t index = 0; index < slots.size(); ++index) {
       const Layout::Slot& old_slot = from_.slots[index];
       const int slot = slots[index];
-      if (slot == kNone || to_.slots[slot].kind != old_slot.kind) continue;
+      if (slot == kAmbiguous && IsInUse(index)) RefuseAmbiguous(old_slot.state, old_slot.name);
+      if (slot < 0 || to_.slots[slot].kind != old_slot.kind) continue;
       if (old_slot.kind == Layout::Slot::Kind::kByte) {
-        row_.byte_slot(slot) = reinterpret_cast<const uint8_t*>(old_.words())[old_slot.offset];
+        row_.byte_slot(slot) = OldByte(old_slot);
       } else if (old_slot.kind == Layout::Slot::Kind::kWord) {
         *row_.word_slot(slot) = old_.words()[old_slot.offset];
       } else {
@@ -107,6 +132,8 @@ class Remapper {
       }
     }
   }
+
+  const absl::Status& problem() const { return problem_; }
 
  private:
   static bool Lasts(const Layout::Slot& slot) { return slot.lasting; }
@@ -116,65 +143,53 @@ class Remapper {
     row_.words()[to_.states[state].entered_word] = static_cast<uint64_t>(time);
   }
 
-  // The state of the same name, or of the name that the map gives it or an ancestor.
-  int Counterpart(int old_state) const {
-    const absl::string_view path = from_.paths[old_state];
-    for (int above = old_state; above != kRoot; above = from_.states[above].parent) {
-      const auto entry = state_map_.find(from_.paths[above]);
-      if (entry == state_map_.end()) continue;
-      if (entry->second.empty()) return kNone;
-      // A state that goes by an id keeps it when an ancestor is renamed.
-      if (above != old_state && !absl::StartsWith(path, entry->first + ".")) continue;
-      return to_.paths.Find(absl::StrCat(entry->second, path.substr(entry->first.size())));
-    }
-    return to_.paths.Find(path);
+  uint8_t OldByte(const Layout::Slot& slot) const {
+    return reinterpret_cast<const uint8_t*>(old_.words())[slot.offset];
+  }
+  bool IsInUse(size_t old_slot) const {
+    const Layout::Slot& slot = from_.slots[old_slot];
+    if (slot.kind != Layout::Slot::Kind::kByte) return old_.words()[slot.offset] != 0;
+    return (OldByte(slot) & matches_.significant_bits[old_slot]) != 0;
   }
 
-  // A hidden variable that belongs to a state is called by a NUL, the state's path and a slash.
-  std::string NewVariableName(const std::string& name) const {
-    if (state_map_.empty() || !absl::StartsWith(name, absl::string_view("\0", 1))) return name;
-    for (size_t end = name.find('/'); end != std::string::npos; end = name.find('/', end + 1)) {
-      const int old_state = from_.paths.Find(name.substr(1, end - 1));
-      const int state = old_state == kNone ? kNone : Carried(old_state);
-      if (state != kNone)
-        return absl::StrCat(name.substr(0, 1), to_.paths[state], name.substr(end));
-    }
-    return name;
+  void RefuseAmbiguous(int state, absl::string_view key) {
+    problem_.Update(absl::FailedPreconditionError(absl::StrCat(
+        Quote(context_.id()), " is using ", Quote(key),
+        state == kRoot ? "" : " in " + Quote(from_.paths[state]),
+        ", and it is ambiguous which part of the new version that is; first migrate to a version "
+        "that only gives those parts a `name`")));
   }
 
   // Where an active leaf goes: its counterpart, else where the map sends an ancestor.
   int Landing(int leaf) const {
-    if (const int state = Counterpart(leaf); state != kNone) return state;
+    if (const int state = matches_.states[leaf]; state != kNone) return state;
     for (int above = leaf; above != kRoot; above = from_.states[above].parent) {
-      const auto entry = state_map_.find(from_.paths[above]);
-      if (entry != state_map_.end()) return to_.paths.Find(entry->second);
+      const auto entry = matches_.state_map.find(from_.paths[above]);
+      if (entry != matches_.state_map.end()) return to_.paths.Find(entry->second);
     }
     return kNone;
   }
 
   // The counterpart of a state that was active and still is.
   int Carried(int old_state) const {
-    const int state = old_.IsActive(old_state) ? Counterpart(old_state) : kNone;
-    return state != kNone && row_.IsActive(state) ? state : kNone;
+    if (old_state == kRoot) return kRoot;
+    const int state = old_.IsActive(old_state) ? matches_.states[old_state] : kNone;
+    return state >= 0 && row_.IsActive(state) ? state : kNone;
   }
 
-  // For each old timer, task or slot that is in use, the number of its counterpart.
+  // Narrows `matches` to the timers, tasks or slots that this instance has a use for.
   template <typename Entry>
   std::vector<int> Match(const std::vector<Entry>& old_entries, const std::vector<Entry>& entries,
-                         std::vector<bool>& is_new) const {
-    absl::flat_hash_map<std::pair<int, absl::string_view>, int> by_key;
-    for (size_t index = 0; index < entries.size(); ++index) {
-      const Entry& entry = entries[index];
-      if (Lasts(entry) || row_.IsActive(entry.state)) by_key[{entry.state, entry.name}] = index;
-    }
-    std::vector<int> matches(old_entries.size(), kNone);
+                         std::vector<int> matches, std::vector<bool>& is_new) const {
     for (size_t index = 0; index < old_entries.size(); ++index) {
-      const Entry& entry = old_entries[index];
-      const int state = Lasts(entry) ? Counterpart(entry.state) : Carried(entry.state);
-      const auto found = by_key.find({state, entry.name});
-      if (found == by_key.end() || !is_new[found->second]) continue;
-      matches[index] = found->second;
-      is_new[found->second] = false;
+      int& match = matches[index];
+      if (!Lasts(old_entries[index]) && Carried(old_entries[index].state) == kNone) match = kNone;
+      if (match < 0) continue;
+      if (is_new[match] && (Lasts(entries[match]) || row_.IsActive(entries[match].state))) {
+        is_new[match] = false;
+      } else {
+        match = kNone;
+      }
     }
     return matches;
   }
@@ -184,7 +199,7 @@ class Remapper {
     const int base = to_.states[to_.slots[slot].state].parent;
     for (int bit = 0; bit < from_.states[old_base].end - old_base; ++bit) {
       if ((old_.words()[old_slot.offset + bit / 64] >> (bit % 64) & 1) == 0) continue;
-      const int state = Counterpart(old_base + bit);
+      const int state = matches_.states[old_base + bit];
       if (state == base || !to_.Contains(base, state)) continue;
       row_.word_slot(slot)[(state - base) / 64] |= uint64_t{1} << ((state - base) % 64);
     }
@@ -194,19 +209,22 @@ class Remapper {
   const Layout& from_;
   MutableRow row_;
   const Layout& to_;
-  const StateMap& state_map_;
+  const Correspondence& matches_;
   StepContext& context_;
+  absl::Status problem_;
 };
 
 }  // namespace
 
-absl::StatusOr<Novelty> Remap(RowView old, const StateMap& state_map, StepContext& context) {
-  Remapper remapper(old, state_map, context);
+absl::StatusOr<Novelty> Remap(RowView old, const Correspondence& matches, StepContext& context) {
+  Remapper remapper(old, matches, context);
   if (absl::Status carried = remapper.CarryStates(); !carried.ok()) return carried;
   remapper.CarryVariables();
   remapper.CarryTags();
   remapper.CarrySlots();
-  return Novelty{remapper.CarryTimers(), remapper.CarryTasks()};
+  Novelty novelty{remapper.CarryTimers(), remapper.CarryTasks()};
+  if (!remapper.problem().ok()) return remapper.problem();
+  return novelty;
 }
 
 }  // namespace statehive

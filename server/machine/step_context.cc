@@ -12,6 +12,8 @@ namespace {
 
 // What queueing an event, a message or an action costs of the step budget.
 constexpr int64_t kQueueCost = 20;
+// With the longest names, this many results add a quarter to the largest change.
+constexpr size_t kMaxResultsNoted = 250;
 
 }  // namespace
 
@@ -51,6 +53,12 @@ void StepContext::StartTask(int task, Value input) {
   AddPendingTask(mutable_annex(), {id, task, std::move(input), Value()});
 }
 
+void StepContext::NoteResult(int task, bool failed) {
+  if (notes_.size() >= kMaxResultsNoted) return;
+  notes_.push_back({failed ? Note::Kind::kTaskFailed : Note::Kind::kTaskSucceeded, task,
+                    PendingTaskId(row_, task)});
+}
+
 void StepContext::WithdrawTask(int task) {
   for (int position = PendingPosition(row_, task); position != kNone;
        position = PendingPosition(row_, task)) {
@@ -69,7 +77,15 @@ int StepContext::TryAddTag(int tag) {
     if (row_.HasTag(blocker)) return blocker;
   }
   row_.set_added_stacks(tag, std::min(row_.added_stacks(tag) + 1, rule.max_stacks));
-  if (rule.timer != kNone && !IsFinished(row_.status())) row_.Arm(rule.timer, now_ + rule.duration);
+  if (rule.timer != kNone && !IsFinished(row_.status())) {
+    const auto is_this = [&](const Note& note) {
+      return note.kind == Note::Kind::kTagRenewed && note.symbol == tag;
+    };
+    if (before().added_stacks(tag) > 0 && std::ranges::none_of(notes_, is_this)) {
+      notes_.push_back({Note::Kind::kTagRenewed, tag});
+    }
+    row_.Arm(rule.timer, now_ + rule.duration);
+  }
   for (const int other : rule.removes) RemoveTag(other);
   return kNone;
 }
@@ -126,7 +142,7 @@ double StepContext::DtSeconds() {
 
 double StepContext::NowMilliseconds() {
   MarkVolatile();
-  return static_cast<double>(now_) / kMillisecond;
+  return static_cast<double>(now_ + wall_offset_) / kMillisecond;
 }
 
 // SplitMix64, whose whole state is one word. Its sequence is part of the stored format.

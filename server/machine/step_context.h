@@ -32,6 +32,16 @@ struct Effect {
   Micros time_in_state = 0;
 };
 
+// Something that a step did which its rows do not show. Unlike an effect, it alone is no change.
+struct Note {
+  // The numbers are stored.
+  enum class Kind : uint8_t { kTaskSucceeded, kTaskFailed, kTagRenewed };
+
+  Kind kind = Kind::kTaskSucceeded;
+  int symbol = 0;       // A task or a tag.
+  int64_t task_id = 0;  // Of a remote task.
+};
+
 // The event being handled. The views last as long as the step.
 struct Event {
   int symbol = kNone;  // In Layout::events.
@@ -73,6 +83,9 @@ class StepContext final : public Environment {
   const Layout& layout() const { return row_.layout(); }
   absl::string_view id() const { return id_; }
   Micros now() const { return now_; }
+  // What the wall clock is ahead of now(), which is steady. Expressions see the wall clock.
+  Micros wall_offset() const { return wall_offset_; }
+  void set_wall_offset(Micros offset) { wall_offset_ = offset; }
   void set_dt_seconds(double seconds) { dt_seconds_ = seconds; }
   double dt_seconds() const { return dt_seconds_; }  // Unlike DtSeconds, marks nothing.
   int64_t budget_left() const { return budget_; }
@@ -92,6 +105,9 @@ class StepContext final : public Environment {
   const std::vector<Effect>& effects() const { return effects_; }
   const std::vector<Value>& effect_values() const { return effect_values_; }
   const std::vector<Message>& messages() const { return messages_; }
+  const std::vector<Note>& notes() const { return notes_; }
+  // Call it while a remote task is still pending.
+  void NoteResult(int task, bool failed);
 
   // Stores a value that came from outside an expression.
   void Assign(int slot, Value value) { mutable_variable(slot) = std::move(value); }
@@ -181,6 +197,9 @@ class StepContext final : public Environment {
     effects_.clear();
     effect_values_.clear();
     messages_.clear();
+    notes_.clear();
+    last_missing_ = nullptr;
+    nan_cause_.clear();
     raised_.clear();
     next_raised_ = 0;
     event_ = {};
@@ -196,6 +215,7 @@ class StepContext final : public Environment {
   MutableRow row_;
   absl::string_view id_;
   Micros now_ = 0;
+  Micros wall_offset_ = 0;
   double dt_seconds_ = 0;
   int random_slot_ = kNone;
   const TagRule* tag_rules_ = nullptr;
@@ -205,6 +225,7 @@ class StepContext final : public Environment {
   std::vector<Effect> effects_;
   std::vector<Value> effect_values_;
   std::vector<Message> messages_;
+  std::vector<Note> notes_;
   std::vector<Raised> raised_;
   size_t next_raised_ = 0;
   Event event_;

@@ -8,6 +8,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "server/expr/text.h"
 #include "server/machine/child_task.h"
 #include "server/machine/limits.h"
@@ -217,6 +218,59 @@ void Stepper::CheckSizes() {
   }
 }
 
+void Stepper::CheckForNan() {
+  const MachineParts& parts = machine_->parts();
+  const auto refuse = [&](absl::string_view what) {
+    context_.Fail(absl::FailedPreconditionError(
+        absl::StrCat("the step would ", what, ": ", context_.ExplainNan())));
+  };
+  // A child machine has been checked by its own rule, and what it sends goes out as its parent's.
+  const bool has_children = !parts.packed_children.empty();
+  for (int slot = 1; slot < parts.layout.variables.size(); ++slot) {
+    // A NaN that is there already must not keep the instance from stepping, or from a repair.
+    if (!context_.variable(slot).has_nan() || context_.before().variable(slot).has_nan() ||
+        parts.defaults[slot].has_nan() ||
+        std::ranges::any_of(parts.packed_children,
+                            [&](const auto& child) { return child.first->slot == slot; })) {
+      continue;
+    }
+    const std::string& name = parts.layout.variables[slot];
+    refuse("store NaN in " + Quote(absl::StripPrefix(name, absl::string_view("\0", 1))));
+  }
+  if (has_children) return;
+  if (context_.variable(Layout::kAnnexSlot).has_nan() &&
+      !context_.before().variable(Layout::kAnnexSlot).has_nan()) {
+    refuse("store NaN");
+  }
+  if (std::ranges::any_of(context_.messages(), &Value::has_nan, &Message::data) ||
+      std::ranges::any_of(context_.effect_values(), &Value::has_nan)) {
+    refuse("send NaN");
+  }
+}
+
+// Most steps move only numbers and a few short names, and need no closer look.
+void Stepper::CheckValues() {
+  const MachineParts& parts = machine_->parts();
+  const bool sends = !context_.effect_values().empty() || !context_.messages().empty();
+  bool any_nan = false;
+  for (int slot = 0; slot < parts.layout.variables.size(); ++slot) {
+    const Value& value = context_.variable(slot);
+    const uint64_t before = context_.before().variable(slot).bits();
+    if (value.bits() == before) continue;
+    changed_heap_ |= value.on_heap() || Value::OnHeap(before);
+    any_nan |= value.has_nan();
+  }
+  if (changed_heap_ || sends || cause_.data.on_heap() ||
+      context_.effects().size() * parts.longest_name_bytes > kMaxChangeBytes / 8) {
+    CheckSizes();
+  }
+  // A migration and a restart bring back values that were stored before.
+  const bool brings_back = cause_.kind == Cause::Kind::kMigrate ||
+                           (cause_.kind == Cause::Kind::kControl &&
+                            cause_.symbol == static_cast<int>(Control::kRestart));
+  if ((any_nan || sends) && !parts.may_store_nan && !brings_back) CheckForNan();
+}
+
 // Sets the impact, and what follows from it in the row.
 void Stepper::Measure() {
   const MutableRow row = context_.row();
@@ -263,28 +317,31 @@ bool Stepper::Conclude() {
       context_.Fail(absl::FailedPreconditionError(
           absl::StrCat("the step would break the invariant ", broken->ToString())));
     }
-    // Most steps move only numbers and a few short names, and cannot come near a limit.
-    bool may_be_large = cause_.data.on_heap() || !context_.effect_values().empty() ||
-                        context_.effects().size() * parts.longest_name_bytes > kMaxChangeBytes / 8;
-    for (int slot = 0; slot < parts.layout.variables.size(); ++slot) {
-      const Value& value = context_.variable(slot);
-      may_be_large |= value.on_heap() && value.bits() != context_.before().variable(slot).bits();
-    }
-    if (may_be_large) CheckSizes();
+    CheckValues();
     if (!context_.failed()) return true;
   }
-  error_ = context_.error();
+  Reject(context_.error());
+  return false;
+}
+
+void Stepper::Reject(absl::Status error) {
+  error_ = std::move(error);
   context_.Rollback();
   hooks_started_ = false;  // Those that ran have been undone.
   impact_ = Impact::kNothing;
   deleted_ = false;
-  return false;
+  changed_heap_ = false;
 }
 
-void Stepper::ConcludeAsFault() {
+void Stepper::ConcludeAsFault(bool must_halt) {
   const std::string reason(error_.message());
   if (context_.explaining()) context_.Explain(absl::StrCat("the step failed: ", reason));
-  if (context_.row().status() != RunStatus::kRunning) return;
+  if (context_.row().status() != RunStatus::kRunning) {
+    // Only its expiry can be due on a finished instance, and nothing may keep that from ending it.
+    deleted_ = cause_.kind == Cause::Kind::kTimer;
+    if (deleted_) Measure();
+    return;
+  }
   // The fault state takes the timer's place. A faulted instance keeps it, to try again on resume.
   if (cause_.kind == Cause::Kind::kTimer) {
     context_.row().Cancel(cause_.symbol);
@@ -296,12 +353,14 @@ void Stepper::ConcludeAsFault() {
   cause_.data = Value();  // Its size may be what went wrong.
   Fault(reason);
   // A fault state that leads straight back into a loop of timers would keep it going for ever.
-  const bool loops_on = cause_.kind == Cause::Kind::kTimer && absl::IsResourceExhausted(error_) &&
-                        context_.row().next_deadline() <= context_.now();
+  const bool loops_on = (must_halt && context_.row().status() == RunStatus::kRunning) ||
+                        (cause_.kind == Cause::Kind::kTimer && absl::IsResourceExhausted(error_) &&
+                         context_.row().next_deadline() <= context_.now());
   if (context_.row().status() != RunStatus::kFaulted && !loops_on && Conclude()) return;
   context_.Rollback();
   context_.MarkFaulted();
   Freeze(RunStatus::kFaulted, reason);
+  changed_heap_ = true;
   Measure();
 }
 

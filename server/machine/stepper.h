@@ -69,6 +69,7 @@ class Stepper {
     cause_ = {};
     deleted_ = false;
     always_visible_ = false;
+    changed_heap_ = false;
   }
 
   // The row must be clear. Revisions and task ids go on from `floor`.
@@ -93,7 +94,7 @@ class Stepper {
   void CompleteTask(int64_t task_id, bool failed, const Value& output);
   void Apply(Control control, absl::string_view reason);
   // The row must be clear; it takes over from `old`, which is of another version.
-  void Migrate(RowView old, const StateMap& state_map, const Value& variables);
+  void Migrate(RowView old, const Correspondence& matches, const Value& variables);
   // `tick_seconds` is given when a tick of that length is to follow at this very instant.
   void FireNextTimer(std::optional<double> tick_seconds);
   void Tick(double dt_seconds) {
@@ -109,17 +110,23 @@ class Stepper {
 
   // Checks the invariants and limits. When it gives false, the row is as Begin found it.
   bool Conclude();
+  // Takes back a step that Conclude has passed, as if it had failed there.
+  void Reject(absl::Status error);
   // Undoes a step that has been concluded, for a dry run.
   void Discard() { context_.Rollback(); }
   // Follows a Conclude that failed with no caller to tell: goes to the machine's fault state, or
-  // else marks the instance as faulted. This cannot fail.
-  void ConcludeAsFault();
+  // else marks the instance as faulted. This cannot fail, and a timer that caused the step is no
+  // longer due after it. With `must_halt` the fault state is used only if it ends the machine.
+  void ConcludeAsFault(bool must_halt = false);
 
   const absl::Status& error() const { return error_; }
   Impact impact() const { return impact_; }
+  // Whether the concluded step made or dropped a string or a container in a variable.
+  bool changed_heap() const { return changed_heap_; }
   bool deleted() const { return deleted_; }
   const Cause& cause() const { return cause_; }
   const StepContext& context() const { return context_; }
+  void set_wall_offset(Micros offset) { context_.set_wall_offset(offset); }
   void set_explainer(StepContext::Explainer explainer, Trail* trail = nullptr) {
     context_.set_explainer(std::move(explainer), trail);
   }
@@ -147,7 +154,9 @@ class Stepper {
   void Halt();
   void Restart(absl::string_view reason);
   void Measure();
+  void CheckValues();
   void CheckSizes();
+  void CheckForNan();
 
   // Runs the hooks of the tags that came or went, and lets the machine react, until all is still.
   void SettleTags(bool tell_machine);
@@ -163,6 +172,7 @@ class Stepper {
   Impact impact_ = Impact::kNothing;
   bool deleted_ = false;
   bool always_visible_ = false;
+  bool changed_heap_ = false;
   TagHooks hooks_;
   bool hooks_started_ = false;
   absl::Status error_;

@@ -39,12 +39,12 @@ void Stepper::KeepNewVariablesForRestart(RowView old, const Value& variables) {
   }
 }
 
-void Stepper::Migrate(RowView old, const StateMap& state_map, const Value& variables) {
+void Stepper::Migrate(RowView old, const Correspondence& matches, const Value& variables) {
   cause_.kind = Cause::Kind::kMigrate;
   always_visible_ = true;
   const MutableRow row = context_.row();
   LoadDefaults(SeedOf(old));
-  const absl::StatusOr<Novelty> novelty = Remap(old, state_map, context_);
+  const absl::StatusOr<Novelty> novelty = Remap(old, matches, context_);
   context_.Fail(novelty.status());
   // The revision began at the floor that Create was given.
   if (old.layout().tasks.empty()) KeepTaskIdsAbove(old.revision());

@@ -50,6 +50,7 @@ void Stepper::CompleteTask(int64_t task_id, bool failed, const Value& output) {
 }
 
 void Stepper::EndTask(const Task& task, bool failed, const Value& output, absl::string_view how) {
+  context_.NoteResult(task.index, failed);
   task.Settle(context_);
   if (!failed && task.output != nullptr && !output.is_undefined()) {
     context_.Assign(task.output->slot, output);

@@ -135,7 +135,9 @@ void Task::Settle(StepContext& context) const {
 
 TaskStatus Task::Begin(StepContext& context) const {
   const TaskStatus status = Enter(context);
-  if (status == TaskStatus::kRunning && timeout_timer != kNone) {
+  if (status != TaskStatus::kRunning) {
+    context.NoteResult(index, status == TaskStatus::kFailed);
+  } else if (timeout_timer != kNone) {
     context.row().Arm(timeout_timer, context.now() + timeout.Evaluate(context));
   }
   return status;
@@ -143,7 +145,9 @@ TaskStatus Task::Begin(StepContext& context) const {
 
 TaskStatus Task::Advance(StepContext& context) const {
   const TaskStatus status = Tick(context);
-  if (status != TaskStatus::kRunning) Settle(context);
+  if (status == TaskStatus::kRunning) return status;
+  context.NoteResult(index, status == TaskStatus::kFailed);
+  Settle(context);
   return status;
 }
 

@@ -17,7 +17,6 @@ using CommandKind = Command::Kind;
 // How many commands ahead the index, and then the row, are fetched into the cache.
 constexpr size_t kIndexLookahead = 16;
 constexpr size_t kRowLookahead = 8;
-constexpr size_t kDataLookahead = 3;
 constexpr size_t kMaxCommitBytes = 256 << 20;
 // Work is counted, since reading the clock would cost a quick command a fifth of its time.
 constexpr int64_t kWorkOfACommand = 200;
@@ -28,14 +27,6 @@ constexpr int64_t kMaxWorkOfAShare = 250'000'000;
 const Command::Extras& ExtrasOf(const Command& command) {
   static const Command::Extras kNoExtras;
   return command.extras != nullptr ? *command.extras : kNoExtras;
-}
-
-// Another thread has just made them, so they are in no cache of this core.
-void PrefetchMembers(const Value& data) {
-  if (!data.on_heap()) return;
-  for (const Value::Member& member : data.members().subspan(0, 4)) {
-    PrefetchLine(std::bit_cast<const void*>(member.key.bits()));
-  }
 }
 
 absl::Status Malformation(const Command& command) {
@@ -155,8 +146,6 @@ void CommandRunner::Run(const BatchShare& share, absl::FunctionRef<void()> take_
       PrefetchLine(coming.name.data());
       if (coming.data.on_heap()) PrefetchLine(std::bit_cast<const void*>(coming.data.bits()));
     }
-    if (next + kDataLookahead < count)
-      PrefetchMembers(batch_->commands[share.routed[next + kDataLookahead].index].data);
     const auto [hash, index] = share.routed[next];
     const Command& command = batch_->commands[index];
     Result& result = share.results[next];
@@ -339,7 +328,14 @@ void CommandRunner::Migrate(const Command& command, uint64_t hash, const RowRef&
   const absl::Status checked = CheckStateMap(ExtrasOf(command).state_map, from, catalog_);
   if (!checked.ok()) return result.Fail(checked);
   Stepper& stepper = partition_.BeginDraft(**definition, command.id);
-  stepper.Migrate(ref.row(), ExtrasOf(command).state_map, command.data);
+  constexpr size_t kCorrespondencesKept = 16;
+  if (correspondences_.size() > kCorrespondencesKept) correspondences_.clear();
+  const auto [matches, is_new] = correspondences_.try_emplace({from.id, (*definition)->id});
+  if (is_new || matches->second.state_map != ExtrasOf(command).state_map) {
+    matches->second = Correspondence::Of(from.machine->parts(), (*definition)->machine->parts(),
+                                         ExtrasOf(command).state_map);
+  }
+  stepper.Migrate(ref.row(), matches->second, command.data);
   if (ConcludeDraft(hash, stepper, result)) KeepDraft(hash, *definition, ref, result);
 }
 

@@ -51,6 +51,8 @@ class CommandRunner {
   DefinitionPtr found_definition_;
   int found_for_version_ = 0;
   uint64_t found_in_generation_ = 0;
+  // Likewise for migrations: by the ids of the two definitions.
+  absl::flat_hash_map<std::pair<uint32_t, uint32_t>, Correspondence> correspondences_;
 };
 
 }  // namespace statehive

@@ -53,26 +53,6 @@ void WriteDifference(ByteWriter& out, RowView before, RowView after) {
   out.Byte(0);
 }
 
-bool IsWellFormedTask(const Value& entry, const Layout& layout) {
-  const absl::Span<const Value> parts = entry.items();
-  return parts.size() == 4 && parts[0].is_number() && parts[1].is_number() &&
-         parts[1].number() >= 0 && parts[1].number() < static_cast<double>(layout.tasks.size());
-}
-
-// Whether every number in the row that is used as an index is in range.
-bool IsWellFormed(RowView row) {
-  const Layout& layout = row.layout();
-  const int state_count = static_cast<int>(layout.states.size());
-  bool sound = static_cast<int>(row.status()) < kRunStatusCount &&
-               row.FirstActive(state_count, 64 * layout.state_words) == kNone;
-  for (int position = 0; position < layout.timer_capacity; ++position) {
-    sound = sound && row.words()[layout.timers_word + 2 * position + 1] <= layout.timers.size();
-  }
-  return sound &&
-         std::ranges::all_of(GetAnnexField(row, AnnexField::kTasks).items(),
-                             [&](const Value& entry) { return IsWellFormedTask(entry, layout); });
-}
-
 void ReadRow(ByteReader& in, MutableRow row, Micros time) {
   const Layout& layout = row.layout();
   for (int word = 0; word < layout.values_word; ++word) row.words()[word] = in.Packed(time);

@@ -116,7 +116,9 @@ class ShardLoader {
     }
     partition.AdvanceNow(change_.time);
     Stepper& stepper = partition.BeginDraft(*live_, change_.id);
-    stepper.Migrate(row, {}, Value());
+    const auto [matches, is_new] = correspondences_.try_emplace(stored.id);
+    if (is_new) matches->second = Correspondence::ByName(stored.layout(), live_->machine->parts());
+    stepper.Migrate(row, matches->second, Value());
     if (stepper.context().failed()) {
       problem_ = absl::FailedPreconditionError(
           absl::StrCat("this program cannot carry over the stored instance ", Quote(change_.id),
@@ -135,6 +137,7 @@ class ShardLoader {
   StoredChange change_;
   const Definition* live_for_ = nullptr;
   DefinitionPtr live_;  // The same version as this program lays it out.
+  absl::flat_hash_map<uint32_t, Correspondence> correspondences_;  // By the stored id.
   absl::Status problem_;
 };
 

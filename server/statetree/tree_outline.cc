@@ -82,6 +82,7 @@ Outline DescribeTree(const Tree& tree, const MachineParts& parts) {
     if (spec.utility != nullptr) described.utility = spec.utility->source();
     for (const Tree::TaskUse& use : spec.tasks) {
       described.tasks.push_back(DescribeTask(*use.task, layout));
+      described.tasks.back().sustained = use.sustain;
     }
     for (const Tree::Transition& transition : spec.transitions) {
       outline.transitions.push_back(DescribeTreeTransition(transition));

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "server/expr/text.h"
 #include "server/statetree/active_path.h"
@@ -34,6 +35,7 @@ class TreeStep {
       case Input::Kind::kTick: {
         const bool has_result = path_.Tick();
         if (!has_result || !EndedByGlobalTask()) Search(Transition::kTick, path_.leaf());
+        ticks_tried_ = true;
         if ((has_result || rounds_ > 0) && !completions_held_) FollowCompletions();
         break;
       }
@@ -138,10 +140,29 @@ class TreeStep {
         context_.MarkDeferred();
         return;
       }
+      if (!std::exchange(ticks_tried_, true) && TryTickTransitions()) {
+        if (completions_held_) return;
+        continue;
+      }
+      ticks_tried_ = false;
       path_.Acknowledge(completion.state);
       path_.RunCompletedCallbacks();
       Complete(completion.state, completion.succeeded, /*subtree_ended=*/false);
     }
+  }
+
+  // Before a completion, as on a tick, so that a result cannot get ahead of a transition that
+  // holds.
+  bool TryTickTransitions() {
+    const Event event = std::exchange(context_.mutable_event(), {});
+    const double dt_seconds = context_.dt_seconds();
+    context_.set_dt_seconds(0);
+    needs_target_ = true;
+    const bool won = Search(Transition::kTick, path_.leaf());
+    needs_target_ = false;
+    context_.set_dt_seconds(dt_seconds);
+    context_.mutable_event() = event;
+    return won;
   }
 
   void Complete(int state, bool succeeded, bool subtree_ended) {
@@ -159,7 +180,10 @@ class TreeStep {
     ++rounds_;
     constexpr absl::string_view kWhy = "no transition matched: reselected from the root";
     if (context_.explaining()) context_.Explain(kWhy);
-    context_.set_detail(kWhy);
+    if (!absl::EndsWith(context_.detail(), kWhy)) {
+      context_.set_detail(
+          absl::StrCat(context_.detail(), context_.detail().empty() ? "" : "; ", kWhy));
+    }
     SelectFromRoot();
   }
 
@@ -172,6 +196,8 @@ class TreeStep {
       for (int state = from; state != kNone; state = layout_.states[state].parent) {
         for (const Transition& transition : tree_.states[state].transitions) {
           if ((transition.triggers & trigger) == 0 || transition.priority != priority ||
+              (needs_target_ && trigger == Transition::kTick && transition.goal == Goal::kStay &&
+               !transition.holds_completions) ||
               (subtree_ended && state == from && transition.of_subtree) ||
               (trigger == Transition::kEvent &&
                !EventMatches(transition.event, context_.event().name))) {
@@ -311,6 +337,8 @@ class TreeStep {
   int rounds_ = 0;
   bool ended_ = false;
   bool completions_held_ = false;
+  bool ticks_tried_ = false;   // Since the last completion was acted on.
+  bool needs_target_ = false;  // Whether tick transitions with only actions are passed over.
   bool handled_ = false;
   bool refused_ = false;
 };

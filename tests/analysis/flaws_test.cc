@@ -214,5 +214,17 @@ TEST(Loops, OnlyScxmlRepeatsATransitionThatChangesNothing) {
               ElementsAre(HasSubstr("eventless loop")));
 }
 
+TEST(Flaws, ATickTransitionThatStillHoldsInItsTargetRestartsIt) {
+  const auto flaws = [](absl::string_view condition, absl::string_view task) {
+    return Flaws(absl::StrCat("{context: {hot: false}, stateTree: {transitions: [{on: tick, if: \"",
+                              condition, "\", target: cool}], children: [{name: cool, if: hot, ",
+                              "tasks: [", task, "]}, {name: idle}]}}"));
+  };
+  EXPECT_THAT(flaws("hot", "{task: Fan}"), ElementsAre(HasSubstr("at every tick")));
+  EXPECT_THAT(flaws("hot && !In('cool')", "{task: Fan}"), IsEmpty());
+  EXPECT_THAT(flaws("hot", "{task: Fan, sustain: true}"), IsEmpty());
+  EXPECT_THAT(flaws("hot", "{task: Fan}, {enter: hot = false}"), IsEmpty());
+}
+
 }  // namespace
 }  // namespace statehive

@@ -188,5 +188,44 @@ TEST(TreeTransitions, ALoopOfRaisedEventsFailsItsStepAndIsNamed) {
   EXPECT_THAT(tree.Do("send echo").message(), HasSubstr(R"(loops through "echo")"));
 }
 
+constexpr absl::string_view kDiver = R"(
+  context: {air: 9, seen: -1, polls: 0}
+  on: {leak: {do: air = 0}}
+  stateTree:
+    children:
+      - name: diving
+        transitions:
+          - {on: tick, do: polls += 1, priority: low}
+          - {on: tick, if: air == 0, target: surface, do: seen = dt}
+          - {on: tick, if: air == 1, target: none}
+        children:
+          - {name: sink, tasks: [{task: Sink}], transitions: [{on: succeeded, target: next}]}
+          - name: work
+            tasks: [{enter: air -= 5, succeedIf: 'true'}]
+            transitions: [{on: succeeded, target: next}]
+          - {name: rest, tasks: [{task: Rest}]}
+      - {name: surface})";
+
+TEST(TreeTransitions, Rule12ATickTransitionThatHoldsComesBeforeACompletionBetweenTicks) {
+  Scenario diver(kDiver);
+  diver.Do("send leak");
+  EXPECT_EQ(diver.Do("complete Sink success").states(), "surface");
+  EXPECT_EQ(diver.variable("seen"), "0");
+  EXPECT_EQ(diver.tasks(), "");
+}
+
+TEST(TreeTransitions, Rule12SoItDoesInAChainOfCompletionsAndOneWithNoTargetWaitsForItsTick) {
+  Scenario diver(kDiver, {.variables = R"({"air": 5})"});
+  EXPECT_EQ(diver.Do("complete Sink success").states(), "surface");
+  EXPECT_EQ(diver.variable("polls"), "0");
+}
+
+TEST(TreeTransitions, Rule15NoneHoldsACompletionBetweenTicksToo) {
+  Scenario diver(kDiver, {.variables = R"({"air": 1})"});
+  EXPECT_EQ(diver.Do("complete Sink success").states(), "diving.sink");
+  diver.Do(R"(set {"air": 9})");
+  EXPECT_EQ(diver.Do("tick").states(), "diving.rest");
+}
+
 }  // namespace
 }  // namespace statehive

@@ -37,6 +37,7 @@ class World {
   Report Succeed(absl::string_view id, int64_t task, absl::string_view json = "{}");
   // To the newest version.
   Report Migrate(absl::string_view id, StateMap state_map = {}, absl::string_view json = "{}");
+  cli::Playground& playground() { return *playground_; }
   Micros now() const { return playground_->now(); }
   // The report has no instance.
   Report Advance(absl::string_view duration);

@@ -192,5 +192,14 @@ TEST(Tags, ADefinitionWithoutThemPaysNoMemoryForThem) {
   EXPECT_EQ(words("tagRules: {A: {}, B: {}}"), 5);
 }
 
+TEST(Tags, AComputedDurationIsRefusedWithWhatToWrite) {
+  for (const absl::string_view yaml :
+       {"tagRules: {Wet: {duration: {expr: 2 * 3}}}", "systems: [{every: {expr: 5}, do: ';'}]",
+        "{delays: {long: 5 * 1000}, tagRules: {Wet: {duration: long}}}"}) {
+    EXPECT_THAT(std::string(LoadDefinition(Yaml(yaml), {}).status().message()),
+                testing::HasSubstr("write a literal duration"));
+  }
+}
+
 }  // namespace
 }  // namespace statehive

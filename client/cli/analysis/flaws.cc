@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "absl/container/flat_hash_set.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "client/cli/analysis/hidden.h"
@@ -61,6 +62,39 @@ std::string DescribeLoop(const Outline& outline, const Loop& loop) {
                       " ends it, so a step that gets there fails");
 }
 
+// Whether the transition can go on winning after it has entered its target, and so restart a task
+// there at every tick. Only its own actions, or what the target runs, could end that.
+bool RestartsEveryTick(const Outline& outline, const Outline::Transition& transition) {
+  if (transition.trigger != Outline::Transition::Trigger::kTick || transition.targets.empty() ||
+      !transition.delay.empty() || !transition.actions.empty() || transition.or_later ||
+      transition.guards_vary) {
+    return false;
+  }
+  const int target = transition.targets.front();
+  // A transition to the root or to an ancestor is how a state asks for another to be selected.
+  if (target == kRoot || !outline.Contains(transition.source, target)) return false;
+  const auto sees_states = [](const std::string& guard) {
+    return absl::StrContains(guard, "In(") || absl::StrContains(guard, "hasTag(");
+  };
+  if (std::ranges::any_of(transition.guards, sees_states)) return false;
+  bool has_task = false;
+  for (int state = target; state < std::ssize(outline.states) && outline.Contains(target, state);
+       ++state) {
+    for (const Outline::Task& task : outline.states[state].tasks) {
+      if (absl::StrContains(task.text, "enter: ") || absl::StrContains(task.text, "tick: ")) {
+        return false;
+      }
+      has_task |= !task.sustained;
+    }
+  }
+  const auto shields = [&](const Outline::Transition& other) {
+    return other.trigger == transition.trigger && other.source != transition.source &&
+           outline.Contains(target, other.source) && other.priority >= transition.priority &&
+           other.targets.empty() && other.ends.empty();
+  };
+  return has_task && std::ranges::none_of(outline.transitions, shields);
+}
+
 void AddFlaws(const Outline& outline, std::vector<Diagnostic>& flaws) {
   const Hiders hiders = FindHiders(outline);
   const std::vector<bool> reachable = outline.kind == Outline::Kind::kBehaviorTree
@@ -75,6 +109,16 @@ void AddFlaws(const Outline& outline, std::vector<Diagnostic>& flaws) {
     const Outline::Transition& hidden = outline.transitions[next];
     if (hiders[next] == nullptr || !reachable[hidden.source]) continue;
     flaws.push_back(FlawAt(hidden.location, DescribeHidden(outline, hidden, *hiders[next])));
+  }
+  for (const Outline::Transition& transition : outline.transitions) {
+    if (!reachable[transition.source] || !RestartsEveryTick(outline, transition)) continue;
+    const std::string target = outline.Label(transition.targets.front());
+    flaws.push_back(
+        FlawAt(transition.location,
+               absl::StrCat("the transition ", Quote(outline.Label(transition)), " also holds in ",
+                            Quote(target),
+                            ", so it restarts that state's tasks at every tick; move it to "
+                            "the states that it leaves, or add !In(…) to its condition")));
   }
   for (const Loop& loop : FindEventlessLoops(outline, reachable)) {
     flaws.push_back(FlawAt(loop.front()->location, DescribeLoop(outline, loop)));

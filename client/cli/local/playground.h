@@ -47,6 +47,8 @@ class Playground {
   absl::StatusOr<bool> Holds(absl::string_view id, absl::string_view expression);
   Micros now() const { return runtime_->hive()->clock().Now(); }
 
+  std::shared_ptr<Hive> hive() const { return runtime_->hive(); }
+
  private:
   absl::Status AddUnreadChanges(v1::SendEventResponse& response);
 
