@@ -17,6 +17,7 @@ statehive_fuzzer(stored statehive_runtime)
 statehive_fuzzer(messages statehive_convert)
 # The rest of its library needs gRPC, which is slow to build with.
 target_sources(fuzz_messages PRIVATE ../server/cluster/wire.cc)
+target_sources(fuzz_messages PRIVATE ../tests/convert/protobuf_reader.cc)
 statehive_fuzzer(scenario statehive_cli_scenario)
 
 target_compile_options(statehive_expr PRIVATE

@@ -4,43 +4,10 @@
 #include "fuzz/require.h"
 #include "server/cluster/wire.h"
 #include "server/convert/commands.h"
-#include "server/runtime/dedup.h"
-#include "statehive/v1/statehive.pb.h"
+#include "tests/convert/protobuf_reader.h"
 
 namespace statehive {
 namespace {
-
-bool IsMalformed(const Command& command) { return command.kind == Command::Kind::kMalformed; }
-
-void RequireSame(const Batch& one, const Batch& other, const char* rule, absl::string_view input) {
-  Require(one.commands.size() == other.commands.size(), rule, input);
-  for (size_t index = 0; index < one.commands.size(); ++index) {
-    const Command& a = one.commands[index];
-    const Command& b = other.commands[index];
-    Require(a.id == b.id && FingerprintCommand(a, 0) == FingerprintCommand(b, 0), rule, input);
-  }
-}
-
-// Protobuf merges what came in pieces or twice, so reading what it writes must give the same.
-void CompareWithProtobuf(const Batch& batch, const std::string& input) {
-  v1::ApplyCommandsRequest message;
-  if (!message.ParseFromString(input) || std::ranges::any_of(batch.commands, IsMalformed)) return;
-  const size_t size = message.ByteSizeLong();
-  message.DiscardUnknownFields();
-  // Among those are fields of the wrong type, which we read as empty and protobuf passes over.
-  if (message.ByteSizeLong() != size) return;
-  RequestBytes tidy{message.SerializeAsString()};
-  Batch expected;
-  Require(ReadCommands(tidy, expected).ok(), "what protobuf writes can be read", input);
-  for (size_t index = 0; index < batch.commands.size(); ++index) {
-    const Command& command = batch.commands[index];
-    const Command& same = expected.commands[index];
-    Require(command.id == message.commands(static_cast<int>(index)).instance_id() &&
-                command.kind == same.kind && command.name == same.name &&
-                command.number == same.number,
-            "a command is read as protobuf reads it", input);
-  }
-}
 
 void ForwardWhole(Batch& batch, absl::string_view input) {
   std::vector<Batch::Routed> routed(batch.commands.size());
@@ -52,16 +19,16 @@ void ForwardWhole(Batch& batch, absl::string_view input) {
   Filter filter;
   ReadShare(in, forwarded, filter);
   Require(in.ok() && in.empty(), "a forwarded batch can be read", input);
-  RequireSame(batch, forwarded, "forwarding changes no command", input);
+  Require(DescribeBatch(batch) == DescribeBatch(forwarded), "forwarding changes no command", input);
 }
 
 void ReadAsFromAClient(const std::string& input) {
-  for (const auto read : {ReadSendEvent, ReadCreateInstance, ReadGetInstance, ReadCommands}) {
+  for (const RequestReaders& readers : AllRequestReaders()) {
+    const std::string difference = CompareReaders(readers, input);
+    Require(difference.empty(), "a request is read as protobuf reads it", difference);
     RequestBytes request{input};
     Batch batch;
-    if (!read(request, batch).ok()) continue;
-    ForwardWhole(batch, input);
-    if (read == ReadCommands) CompareWithProtobuf(batch, input);
+    if (readers.ours(request, batch).ok()) ForwardWhole(batch, input);
   }
 }
 

@@ -11,7 +11,7 @@
 namespace statehive {
 namespace {
 
-Value ReadNames(const WireMessage& message, int field) {
+Value ReadNames(const WireMessage& message, FieldNumber field) {
   Value list;  // Undefined has no items either, and costs no allocation.
   message.ForEach(field, [&](absl::string_view name) {
     if (list.is_undefined()) list = Value::Array();
@@ -31,8 +31,12 @@ class CommandMaker {
     command_.id = command.Text(Field::kInstanceIdFieldNumber);
     Guard(command, Field::kRequestIdFieldNumber, Field::kExpectedRevisionFieldNumber);
     CreateIfMissing(command, Field::kCreateIfMissingFieldNumber);
-    const int kind = command.OneOf(Field::kCreate, Field::kMigrate);
-    const WireMessage body = command.Message(kind, Field::kCreate, Field::kMigrate);
+    static constexpr OneOf kKind(
+        {}, {},
+        {Field::kCreate, Field::kEvent, Field::kSetVariables, Field::kChangeTags, Field::kClaimTask,
+         Field::kCompleteTask, Field::kControl, Field::kMigrate});
+    const int kind = command.Which(kKind);
+    const WireMessage body = command.Member(kind, kKind);
     switch (kind) {
       case Field::kEvent:
         return Event(body, v1::Event::kNameFieldNumber, v1::Event::kDataFieldNumber);
@@ -51,7 +55,7 @@ class CommandMaker {
       case Field::kControl:
         return Order(body);
       case Field::kMigrate:
-        if (command.Has(Field::kCreateIfMissingFieldNumber))
+        if (command.HasMessage(Field::kCreateIfMissingFieldNumber))
           reading_.Refuse("a migration cannot have create_if_missing");
         return Migrate(body);
       default:
@@ -60,8 +64,8 @@ class CommandMaker {
   }
 
   // A field number of 0 is one that the message does not have.
-  void Guard(const WireMessage& message, int request_id, int expected_revision) {
-    if (!message.Has(request_id) && !message.Has(expected_revision)) return;
+  void Guard(const WireMessage& message, FieldNumber request_id, FieldNumber expected_revision) {
+    if (!message.HasMessage(request_id) && !message.HasInteger(expected_revision)) return;
     const absl::string_view id = message.Text(request_id);
     if (id.empty() && message.Int64(expected_revision) == 0) return;
     if (id.size() > kMaxIdBytes)
@@ -74,14 +78,14 @@ class CommandMaker {
     using Field = v1::Create;
     Set(Command::Kind::kCreate, {}, create.Text(Field::kDefinitionFieldNumber),
         create.Int32(Field::kVersionFieldNumber));
-    if (create.Has(Field::kVariablesFieldNumber))
+    if (create.HasMessage(Field::kVariablesFieldNumber))
       command_.data = ReadVariables(create.Message(Field::kVariablesFieldNumber));
     Seed(create);
   }
 
-  void CreateIfMissing(const WireMessage& message, int field) {
+  void CreateIfMissing(const WireMessage& message, FieldNumber field) {
     using Field = v1::Create;
-    if (!message.Has(field)) return;
+    if (!message.HasMessage(field)) return;
     const WireMessage create = message.Message(field);
     extras().create_if_missing = {std::string(create.Text(Field::kDefinitionFieldNumber)),
                                   create.Int32(Field::kVersionFieldNumber),
@@ -89,10 +93,10 @@ class CommandMaker {
     Seed(create);
   }
 
-  void Event(const WireMessage& message, int name, int data) {
+  void Event(const WireMessage& message, FieldNumber name, FieldNumber data) {
     command_.kind = Command::Kind::kEvent;
     command_.name = message.Text(name);
-    if (message.Has(data)) command_.data = ReadData(message.Message(data));
+    if (message.HasMessage(data)) command_.data = ReadData(message.Message(data));
   }
 
   void Finish() {
@@ -112,7 +116,7 @@ class CommandMaker {
   }
 
   void Seed(const WireMessage& create) {
-    if (create.Has(v1::Create::kSeedFieldNumber))
+    if (create.HasInteger(v1::Create::kSeedFieldNumber))
       extras().seed = create.Int64(v1::Create::kSeedFieldNumber);
   }
 
@@ -132,7 +136,7 @@ class CommandMaker {
     using Field = v1::CompleteTask;
     Set(complete.Bool(Field::kFailedFieldNumber) ? Command::Kind::kFail : Command::Kind::kSucceed,
         {}, complete.Text(Field::kWorkerFieldNumber), complete.Int64(Field::kTaskIdFieldNumber));
-    if (complete.Has(Field::kOutputFieldNumber))
+    if (complete.HasMessage(Field::kOutputFieldNumber))
       command_.data = ReadData(complete.Message(Field::kOutputFieldNumber));
   }
 
@@ -173,18 +177,18 @@ void ReadOneCommand(absl::string_view bytes, WireReading& reading, Command& comm
   maker.Finish();
 }
 
-void ReadBatchId(const WireMessage& request, int field, Batch& batch) {
+void ReadBatchId(const WireMessage& request, FieldNumber field, Batch& batch) {
   using Field = v1::BatchId;
   batch.id.reset();
-  if (!request.Has(field)) return;
+  if (!request.HasMessage(field)) return;
   const WireMessage id = request.Message(field);
   batch.id = {id.Text(Field::kClientIdFieldNumber), id.Int64(Field::kSequenceFieldNumber),
               id.Int64(Field::kAnsweredThroughFieldNumber)};
 }
 
 // `read` is given the request, and the maker of its one command.
-absl::Status ReadBatchOfOne(RequestBytes& bytes, int instance_id, int batch_id, Batch& batch,
-                            auto read) {
+absl::Status ReadBatchOfOne(RequestBytes& bytes, FieldNumber instance_id, FieldNumber batch_id,
+                            Batch& batch, auto read) {
   WireReading reading{.joined = bytes.joined};
   const WireMessage request(bytes.bytes, reading);
   batch.commands.assign(1, {.id = request.Text(instance_id)});

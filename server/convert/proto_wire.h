@@ -10,7 +10,9 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <cstdlib>
 #include <forward_list>
+#include <initializer_list>
 #include <string>
 
 #include "absl/status/status.h"
@@ -19,7 +21,14 @@
 
 namespace statehive {
 
-enum class WireType : uint8_t { kVarint = 0, kFixed64 = 1, kBytes = 2, kFixed32 = 5 };
+enum class WireType : uint8_t {
+  kVarint = 0,
+  kFixed64 = 1,
+  kBytes = 2,
+  kGroupStart = 3,
+  kGroupEnd = 4,
+  kFixed32 = 5
+};
 
 // What the messages of one request share.
 struct WireReading {
@@ -30,55 +39,80 @@ struct WireReading {
   std::forward_list<std::string>& joined;
 };
 
+// A field that WireMessage can read. One whose number is too high does not compile.
+struct FieldNumber {
+  static constexpr int kLimit = 32;
+  consteval FieldNumber(int given) : number(given) {  // NOLINT: implicit on purpose.
+    if (given >= kLimit) std::abort();
+  }
+
+  int number;
+};
+
+// The members of a oneof: a bit for each field, by WireType.
+struct OneOf {
+  consteval OneOf(std::initializer_list<FieldNumber> varints,
+                  std::initializer_list<FieldNumber> doubles,
+                  std::initializer_list<FieldNumber> sized) {
+    for (int type = 0; const auto& fields : {varints, doubles, sized}) {
+      for (const FieldNumber field : fields) members[type] |= 1U << field.number;
+      ++type;
+    }
+  }
+
+  std::array<uint32_t, 3> members{};
+};
+
 // As in protobuf, the last of a field wins, the pieces of a message are merged, and a field of an
-// unknown number is passed over. One of the wrong type reads as empty.
+// unknown number or of the wrong type is passed over.
 class WireMessage {
  public:
   WireMessage(absl::string_view bytes, WireReading& reading) : bytes_(bytes), reading_(reading) {
-    ForEachField([&](uint64_t field, WireType type, Slot value) {
-      if (field >= slots_.size() || type == WireType::kFixed32) return true;
+    ForEachField([&](int field, int type, Slot value) {
       const uint32_t bit = 1U << field;
-      repeated_ |= present_ & bit;
-      present_ |= bit;
-      sized_ = type == WireType::kBytes ? sized_ | bit : sized_ & ~bit;
-      slots_[field] = value;
-      order_[field] = ++count_;
+      if (type == kSized) repeated_ |= present_[kSized] & bit;
+      present_[type] |= bit;
+      slots_[type][field] = value;
       return true;
     });
   }
 
   WireReading& reading() const { return reading_; }
-  bool Has(int field) const { return (present_ >> field & 1) != 0; }
-  // Which of the fields from `first` to `last`, a oneof, is set; 0 for none.
-  int OneOf(int first, int last) const {
+  bool HasInteger(FieldNumber field) const { return Has(kVarint, field.number); }
+  bool HasMessage(FieldNumber field) const { return Has(kSized, field.number); }
+  // The number of the member that is set; 0 for none.
+  int Which(const OneOf& oneof) const {
     int chosen = 0;
-    for (uint32_t bits = present_ & ((2U << last) - (1U << first)); bits != 0; bits &= bits - 1) {
-      const int field = std::countr_zero(bits);
-      if (chosen == 0 || order_[field] > order_[chosen]) chosen = field;
+    const char* latest = nullptr;
+    for (int type = 0; type < kTypes; ++type) {
+      for (uint32_t bits = present_[type] & oneof.members[type]; bits != 0; bits &= bits - 1) {
+        const int field = std::countr_zero(bits);
+        if (latest != nullptr && slots_[type][field].data < latest) continue;
+        chosen = field;
+        latest = slots_[type][field].data;
+      }
     }
     return chosen;
   }
 
-  int64_t Int64(int field) const {
-    return Has(field) && !IsSized(field) ? static_cast<int64_t>(slots_[field].number) : 0;
-  }
-  int32_t Int32(int field) const { return static_cast<int32_t>(Int64(field)); }
-  bool Bool(int field) const { return Int64(field) != 0; }
-  double Double(int field) const { return std::bit_cast<double>(Int64(field)); }
-  absl::string_view Text(int field) const { return CheckText(Bytes(field)); }
-  WireMessage Message(int field) const { return Message(field, field, field); }
-  // For a member of a oneof, which each of the others clears.
-  WireMessage Message(int field, int first, int last) const {
-    return {(repeated_ >> field & 1) != 0 ? Join(field, first, last) : Bytes(field), reading_};
+  int64_t Int64(FieldNumber field) const { return static_cast<int64_t>(Bits(kVarint, field)); }
+  int32_t Int32(FieldNumber field) const { return static_cast<int32_t>(Int64(field)); }
+  bool Bool(FieldNumber field) const { return Int64(field) != 0; }
+  double Double(FieldNumber field) const { return std::bit_cast<double>(Bits(kFixed64, field)); }
+  absl::string_view Text(FieldNumber field) const { return CheckText(Bytes(field.number)); }
+  WireMessage Message(FieldNumber field) const { return Member(field.number, {{}, {}, {}}); }
+  // The message that Which has chosen. Each other member clears the pieces before it.
+  WireMessage Member(int field, const OneOf& oneof) const {
+    return {(repeated_ >> field & 1) != 0 ? Join(field, oneof) : Bytes(field), reading_};
   }
   // Visits the bytes of each item of a repeated field, until `visit` gives false.
-  void ForEach(int field, auto visit) const {
-    if ((repeated_ >> field & 1) == 0) {
-      if (IsSized(field)) visit(Bytes(field));
+  void ForEach(FieldNumber field, auto visit) const {
+    if ((repeated_ >> field.number & 1) == 0) {
+      if (HasMessage(field)) visit(Bytes(field.number));
       return;
     }
-    ForEachField([&](uint64_t other, WireType type, Slot value) {
-      return other != static_cast<uint64_t>(field) || type != WireType::kBytes ||
+    ForEachField([&](int other, int type, Slot value) {
+      return other != field.number || type != kSized ||
              visit(absl::string_view(value.data, value.number));
     });
   }
@@ -89,57 +123,89 @@ class WireMessage {
   }
 
  private:
+  // The wire types that requests use.
+  static constexpr int kVarint = static_cast<int>(WireType::kVarint);
+  static constexpr int kFixed64 = static_cast<int>(WireType::kFixed64);
+  static constexpr int kSized = static_cast<int>(WireType::kBytes);
+  static constexpr int kTypes = 3;
+  static constexpr int kMaxGroupDepth = 100;
+
   struct Slot {
-    const char* data;
-    uint64_t number;  // Or the size.
+    const char* data;  // For a number too, since it tells which of two fields came later.
+    uint64_t number;   // Or the size.
   };
 
-  bool IsSized(int field) const { return (sized_ >> field & 1) != 0; }
-  absl::string_view Bytes(int field) const {
-    return IsSized(field) ? absl::string_view(slots_[field].data, slots_[field].number)
-                          : absl::string_view();
+  bool Has(int type, int field) const { return (present_[type] >> field & 1) != 0; }
+  uint64_t Bits(int type, FieldNumber field) const {
+    return Has(type, field.number) ? slots_[type][field.number].number : 0;
   }
-  absl::string_view Join(uint64_t field, uint64_t first, uint64_t last) const {
+  absl::string_view Bytes(int field) const {
+    if (!Has(kSized, field)) return {};
+    return {slots_[kSized][field].data, slots_[kSized][field].number};
+  }
+  absl::string_view Join(int field, const OneOf& oneof) const {
     std::string& joined = reading_.joined.emplace_front();
-    ForEachField([&](uint64_t other, WireType type, Slot piece) {
-      if (other != field && other >= first && other <= last) joined.clear();
-      if (other == field && type == WireType::kBytes) joined.append(piece.data, piece.number);
+    ForEachField([&](int other, int type, Slot piece) {
+      if (other == field && type == kSized) {
+        joined.append(piece.data, piece.number);
+      } else if ((oneof.members[type] >> other & 1) != 0) {
+        joined.clear();
+      }
       return true;
     });
     return joined;
   }
 
+  // Reads past the value of a field that has this key.
+  static void Skip(ByteReader& in, uint32_t key, int depth) {
+    const auto type = static_cast<WireType>(key & 7);
+    if (type == WireType::kVarint) {
+      in.Varint();
+    } else if (type == WireType::kBytes) {
+      in.Text();
+    } else if (type == WireType::kFixed64 || type == WireType::kFixed32) {
+      in.Raw(type == WireType::kFixed64 ? 8 : 4);
+    } else if (type == WireType::kGroupStart && depth < kMaxGroupDepth) {
+      const uint32_t end = (key & ~7U) | static_cast<uint32_t>(WireType::kGroupEnd);
+      for (uint32_t inner = in.Varint(); in.ok() && inner != end; inner = in.Varint())
+        Skip(in, inner, depth + 1);
+    } else {
+      in.Reject();
+    }
+  }
+
+  // Visits those that a FieldNumber could name, and that have one of the types in use.
   void ForEachField(auto visit) const {
     for (ByteReader in(bytes_); !in.empty();) {
-      const uint64_t key = in.Varint();
-      const auto type = static_cast<WireType>(key & 7);
-      Slot value{nullptr, 0};
-      if (type == WireType::kBytes) {
+      const auto key = static_cast<uint32_t>(in.Varint());
+      const int field = static_cast<int>(key >> 3);
+      const int type = static_cast<int>(key & 7);
+      Slot value{in.rest().data(), 0};
+      if (type == kSized) {
         const absl::string_view text = in.Text();
         value = {text.data(), text.size()};
-      } else if (type == WireType::kVarint) {
+      } else if (type == kVarint) {
         value.number = in.Varint();
-      } else if (type == WireType::kFixed64 || type == WireType::kFixed32) {
-        value.number = in.Word(type == WireType::kFixed64 ? 8 : 4);
+      } else if (type == kFixed64) {
+        value.number = in.Word();
       } else {
-        in.Reject();
+        ByteReader rest = in;  // A copy, so that `in` can stay in registers.
+        Skip(rest, key, 0);
+        in = rest;
       }
-      if (!in.ok() || key >> 3 == 0)
+      if (!in.ok() || field == 0)
         return reading_.Refuse("the request is not a valid protobuf message");
-      if (!visit(key >> 3, type, value)) return;
+      if (type < kTypes && field < FieldNumber::kLimit && !visit(field, type, value)) return;
     }
   }
 
   absl::string_view bytes_;
   WireReading& reading_;
   // A bit for each field number.
-  uint32_t present_ = 0;
-  uint32_t sized_ = 0;
+  std::array<uint32_t, kTypes> present_{};
   uint32_t repeated_ = 0;
-  uint32_t count_ = 0;
   // Left unset where a field is not present, since clearing them would take most of the time.
-  std::array<Slot, 16> slots_;
-  std::array<uint32_t, 16> order_;
+  std::array<std::array<Slot, FieldNumber::kLimit>, kTypes> slots_;
 };
 
 // Appends fields to a message. As in protobuf, a 0 or an empty text is left out, but for the items

@@ -23,17 +23,18 @@ bool HasDepth(const WireMessage& container, int depth_left) {
 }
 
 Value ReadValue(const WireMessage& value, int depth_left) {
-  const int kind = value.OneOf(pb::Value::kNullValue, pb::Value::kListValue);
-  const auto container = [&] {
-    return value.Message(kind, pb::Value::kNullValue, pb::Value::kListValue);
-  };
+  static constexpr OneOf kKind(
+      {pb::Value::kNullValue, pb::Value::kBoolValue}, {pb::Value::kNumberValue},
+      {pb::Value::kStringValue, pb::Value::kStructValue, pb::Value::kListValue});
+  const int kind = value.Which(kKind);
+  const auto container = [&] { return value.Member(kind, kKind); };
   switch (kind) {
     case pb::Value::kNumberValue:
-      return Value::Number(value.Double(kind));
+      return Value::Number(value.Double(pb::Value::kNumberValue));
     case pb::Value::kStringValue:
-      return Value::String(value.Text(kind));
+      return Value::String(value.Text(pb::Value::kStringValue));
     case pb::Value::kBoolValue:
-      return Value::Bool(value.Bool(kind));
+      return Value::Bool(value.Bool(pb::Value::kBoolValue));
     case pb::Value::kStructValue:
       return ReadStruct(container(), depth_left);
     case pb::Value::kListValue: {
