@@ -8,11 +8,11 @@ set -euo pipefail
 declare -A groups=(
   # What statehive::client needs, and what statehive::server needs besides.
   [client]="libabsl-dev libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc"
-  [server]="libcli11-dev libcpp-httplib-dev libpq-dev libpugixml-dev librocksdb-dev libspdlog-dev
-    libxxhash-dev libyaml-dev pkgconf prometheus-cpp-dev rapidjson-dev"
-  [test]="chromium chromium-driver fish fonts-dejavu-core graphviz iproute2 jq libgmock-dev
-    libgtest-dev openssl postgresql prometheus python3-grpcio python3-jsonschema python3-protobuf
-    python3-pytest python3-selenium python3-yaml systemd zsh"
+  [server]="grpc-proto libcli11-dev libcpp-httplib-dev libpq-dev libpugixml-dev librocksdb-dev
+    libspdlog-dev libssl-dev libxxhash-dev libyaml-dev pkgconf prometheus-cpp-dev rapidjson-dev"
+  [test]="chromium chromium-driver faketime fish fonts-dejavu-core git graphviz iproute2 jq libgmock-dev
+    libgtest-dev openssl pgbouncer postgresql prometheus python3-grpcio python3-jsonschema
+    python3-protobuf python3-pytest python3-selenium python3-yaml systemd zsh"
   [package]="dpkg-dev file"
   [lint]="clang-format-19 clang-tidy-19 git mypy node-typescript shellcheck"
   [fuzz]="clang-19 libclang-rt-19-dev llvm-19 python3-yaml"
@@ -22,7 +22,7 @@ declare -A groups=(
   [image]="buildah debootstrap e2fsprogs git iproute2 qemu-system-x86"
   # The shared libraries of the two programs.
   [runtime]="libabsl20220623 libcpp-httplib0.11 libgrpc++1.51 libpq5 libprometheus-cpp-pull1.0
-    libprotobuf32 libpugixml1v5 librocksdb7.8 libspdlog1.10 libxxhash0 libyaml-0-2"
+    libprotobuf32 libpugixml1v5 librocksdb7.8 libspdlog1.10 libssl3 libxxhash0 libyaml-0-2"
 )
 groups[build]="g++ cmake ninja-build ccache mold ${groups[client]} ${groups[server]}"
 
@@ -59,7 +59,7 @@ echo "Installing ${missing[*]}" >&2
 as_root=(env DEBIAN_FRONTEND=noninteractive)
 ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
 
-# The tests start a PostgreSQL and a Prometheus of their own, so leave no service of either behind.
+# The tests start their own PostgreSQL, PgBouncer and Prometheus, so leave no service behind.
 if [[ " ${missing[*]} " == *" postgresql "* ]]; then
   no_cluster=/etc/postgresql-common/createcluster.d/statehive.conf
   trap '"${as_root[@]}" rm -f "$no_cluster"' EXIT
@@ -69,7 +69,8 @@ fi
 # One unreachable source need not matter: the install says if it does.
 "${as_root[@]}" apt-get --quiet update || true
 "${as_root[@]}" apt-get --quiet install --yes --no-install-recommends "${missing[@]}"
-if [[ " ${missing[*]} " == *" prometheus "* ]]; then
-  "${as_root[@]}" systemctl disable prometheus
-  [[ ! -d /run/systemd/system ]] || "${as_root[@]}" systemctl stop prometheus
-fi
+for service in pgbouncer prometheus; do
+  [[ " ${missing[*]} " == *" $service "* ]] || continue
+  "${as_root[@]}" systemctl disable "$service"
+  [[ ! -d /run/systemd/system ]] || "${as_root[@]}" systemctl stop "$service"
+done

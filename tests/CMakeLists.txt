@@ -14,11 +14,13 @@ endfunction()
 statehive_test(expr expr statehive_expr)
 statehive_test(store store statehive_store)
 statehive_test(runtime runtime statehive_runtime)
+statehive_test(convert convert statehive_convert)
 
 statehive_test(client client statehive_client statehive_cli_output)
 target_compile_definitions(client_test PRIVATE
   STATEHIVE_SERVER_PROGRAM="$<TARGET_FILE:statehive-server>")
 add_dependencies(client_test statehive-server)
+statehive_program(steady-client cluster/steady_client.cc statehive_client)
 
 statehive_library(test_support support statehive_cli_local)
 set_target_properties(statehive_test_support PROPERTIES UNITY_BUILD ON)

@@ -65,6 +65,13 @@ groups:
           summary: No node that Prometheus can see serves {{ $value }} of the shards.
           action: Run statehive cluster, and read the nodes' logs.
 
+      - alert: StatehiveShardDamaged
+        expr: max by (job) (statehive_shards_damaged) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} of the shards could not be loaded, and answer DATA_LOSS."
+          action: Run statehive cluster, which says how to restore them.
+
       - alert: StatehiveDown
         expr: up{job="statehive"} == 0
         for: 1m

@@ -120,13 +120,25 @@ void AddAccessFlags(CLI::App& app, ServerFlags& flags) {
           "Also serve on this Unix socket, without TLS");
 }
 
-void AddClusterFlags(CLI::App& app, ClusterOptions& cluster) {
+absl::StatusOr<int> ParseShard(absl::string_view text) {
+  if (int shard = 0; absl::SimpleAtoi(text, &shard) && shard >= 0) return shard;
+  return absl::InvalidArgumentError("give the number of a shard");
+}
+
+void AddClusterFlags(CLI::App& app, ServerFlags& flags) {
+  ClusterOptions& cluster = flags.cluster;
   AddFlag(app, "advertise", "HOST:PORT", cluster.address, ParseAddress,
           "Where the other nodes of a cluster reach this one. Default: the --listen address");
   AddFlag(app, "lease", "DURATION", cluster.lease, ParseLease,
           "How long a silent node keeps its shards. Default: 3s");
   AddFlag(app, "tls-node-ca", "FILE", cluster.authorities, ReadWholeFile,
           "Whose certificates the other nodes have. Default: --tls-client-ca and --tls-cert");
+  app.add_flag("--assume-durable", flags.assume_durable,
+               "Take a database with fsync off, as its service keeps commits safe by other means")
+      ->envname("STATEHIVE_ASSUME_DURABLE");
+  AddFlag(app, "restore-shard", "N", flags.restore_shard, ParseShard,
+          "With --restore, mend only this damaged shard of a running cluster")
+      ->needs("--restore");
 }
 
 void CompleteClusterFlags(ServerFlags& flags) {
@@ -203,7 +215,7 @@ std::variant<ServerFlags, int> ParseServerFlags(int argc, char** argv) {
   AddFlag(app, "restore", "FILE", flags.restore, ParseText,
           "Fill an empty store from a `statehive backup` file, then exit");
   AddAccessFlags(app, flags);
-  AddClusterFlags(app, flags.cluster);
+  AddClusterFlags(app, flags);
   try {
     app.parse(argc, argv);
     if (flags.shared_store() && flags.restore.empty()) CompleteClusterFlags(flags);

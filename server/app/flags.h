@@ -2,6 +2,7 @@
 #ifndef STATEHIVE_SERVER_APP_FLAGS_H_
 #define STATEHIVE_SERVER_APP_FLAGS_H_
 
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -9,7 +10,7 @@
 #include "server/cluster/options.h"
 #include "server/rpc/rpc_server.h"
 #include "server/runtime/options.h"
-#include "server/store/postgres_connection.h"
+#include "server/store/postgres_address.h"
 
 namespace statehive {
 
@@ -22,6 +23,8 @@ struct ServerFlags {
   std::string store = "./statehive-data";
   std::string definitions;
   std::string restore;
+  std::optional<int> restore_shard;
+  bool assume_durable = false;
   std::string socket;
   Access tokens;
   bool allow_anonymous = false;

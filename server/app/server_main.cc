@@ -1,10 +1,11 @@
 #include "server/app/server_main.h"
 
 #include <spdlog/spdlog.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <xxhash.h>
 
 #include <atomic>
-#include <csignal>
 #include <cstdlib>
 #include <fstream>
 #include <memory>
@@ -12,11 +13,13 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "server/app/default_access.h"
 #include "server/app/flags.h"
 #include "server/app/logging.h"
 #include "server/app/preload.h"
+#include "server/app/signals.h"
 #include "server/cluster/member.h"
 #include "server/metrics/metrics_server.h"
 #include "server/rpc/rpc_server.h"
@@ -38,19 +41,30 @@ class HealthRelay {
     }
     const std::lock_guard lock(mutex_);
     serving_ = health.ok();
-    if (server_ != nullptr) server_->SetServing(serving_);
+    Publish();
+  }
+  void ReportCutOff(bool cut_off) {
+    if (cut_off) spdlog::error("this node can reach none of the others, so its health check fails");
+    const std::lock_guard lock(mutex_);
+    cut_off_ = cut_off;
+    Publish();
   }
   void Connect(RpcServer* server) {
     const std::lock_guard lock(mutex_);
     if (server_ != nullptr) server_->SetServing(false);
     server_ = server;
-    if (server_ != nullptr) server_->SetServing(serving_);
+    Publish();
   }
 
  private:
+  void Publish() {
+    if (server_ != nullptr) server_->SetServing(serving_ && !cut_off_);
+  }
+
   std::mutex mutex_;
   RpcServer* server_ = nullptr;
   bool serving_ = true;
+  bool cut_off_ = false;
 };
 
 std::string WithPort(const std::string& address, int port) {
@@ -64,8 +78,16 @@ std::string NameOfStore(const ServerFlags& flags) {
 
 absl::StatusOr<std::unique_ptr<Store>> OpenStore(const ServerFlags& flags) {
   if (flags.memory_store()) return std::make_unique<MemoryStore>();
-  if (flags.shared_store()) return PostgresStore::Open(flags.store);
+  if (flags.shared_store()) return PostgresStore::Open(flags.store, flags.assume_durable);
   return OpenRocksDbStore(flags.store);
+}
+
+// Tells builds apart, which a release's number does not: one may have C++ nodes that another lacks.
+std::string IdentifyProgram(const PostgresStore& store) {
+  const absl::StatusOr<std::string> program = ReadWholeFile("/proc/self/exe");
+  if (!program.ok()) return store.address().process;
+  return absl::StrCat(STATEHIVE_VERSION, "-",
+                      absl::Hex(XXH3_64bits(program->data(), program->size())));
 }
 
 // Makes the runtime a node of the store's cluster, and gives the clients' default token.
@@ -73,11 +95,45 @@ absl::StatusOr<std::string> ArrangeCluster(PostgresStore& store, ServerFlags& fl
   absl::StatusOr<ClusterSecrets> secrets = PrepareCluster(store, flags.runtime.shards);
   if (!secrets.ok()) return secrets.status();
   flags.cluster.secret = secrets->of_nodes;
+  flags.cluster.program = IdentifyProgram(store);
+  if (flags.tls.certificate.empty()) {
+    const auto& [certificate, key] = secrets->certificate;
+    flags.cluster.certificate = flags.cluster.authorities = certificate;
+    flags.cluster.key = key;
+    flags.cluster.certificate_name = kNodeCertificateName;
+  }
   flags.cluster.log = [](absl::string_view line) { spdlog::info("{}", std::string(line)); };
   flags.runtime.make_cluster = [&store, &options = flags.cluster](Hive& hive) {
     return std::make_unique<Member>(hive, store, options);
   };
   return secrets->of_clients;
+}
+
+RpcOptions RpcOptionsOf(const ServerFlags& flags, Access access) {
+  RpcOptions options{flags.listen,      flags.socket,          flags.tls,
+                     std::move(access), flags.runtime.threads, flags.cluster.secret};
+  if (flags.shared_store() && flags.tls.certificate.empty())
+    options.node_tls = {flags.cluster.certificate, flags.cluster.key, flags.cluster.authorities};
+  options.warn = [](absl::string_view line) { spdlog::warn("{}", std::string(line)); };
+  return options;
+}
+
+// Each client takes a descriptor, and the usual soft limit of 1,024 is only for select()'s sake.
+void RaiseDescriptorLimit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+absl::Status RestoreShard(std::istream& backup, int shard, Store& store) {
+  auto* shared = dynamic_cast<PostgresStore*>(&store);
+  if (shared == nullptr)
+    return absl::InvalidArgumentError("--restore-shard is for a cluster's database");
+  absl::Status restored =
+      RepairShard(*shared, shard, [&] { return RestoreCheckpoint(backup, shard, store); });
+  if (restored.ok()) spdlog::info("restored shard {}; the nodes will now load it", shard);
+  return restored;
 }
 
 absl::Status Restore(const ServerFlags& flags) {
@@ -88,6 +144,7 @@ absl::Status Restore(const ServerFlags& flags) {
   if (!backup) return absl::NotFoundError("cannot read " + flags.restore);
   const absl::StatusOr<std::unique_ptr<Store>> store = OpenStore(flags);
   if (!store.ok()) return store.status();
+  if (flags.restore_shard.has_value()) return RestoreShard(backup, *flags.restore_shard, **store);
   absl::Status restored = RestoreBackup(backup, **store);
   if (restored.ok()) {
     spdlog::info("restored {} into {}; start the server on it", flags.restore, NameOfStore(flags));
@@ -96,21 +153,13 @@ absl::Status Restore(const ServerFlags& flags) {
 }
 
 absl::Status Serve(ServerFlags flags) {
-  // Threads inherit the mask, which leaves these signals to the sigwait below.
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGINT);
-  sigaddset(&signals, SIGTERM);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  // A closed socket or a full quota is an error to report, and no reason to die.
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
-
+  HandleSignals();
+  RaiseDescriptorLimit();
   absl::StatusOr<std::unique_ptr<Store>> store = OpenStore(flags);
   if (!store.ok()) return store.status();
   absl::StatusOr<std::string> cluster_token = "";
-  if (auto* shared = dynamic_cast<PostgresStore*>(store->get()))
-    cluster_token = ArrangeCluster(*shared, flags);
+  auto* const shared = dynamic_cast<PostgresStore*>(store->get());
+  if (shared != nullptr) cluster_token = ArrangeCluster(*shared, flags);
   if (!cluster_token.ok()) return cluster_token.status();
   const absl::StatusOr<Access> access = ChooseAccess(flags, *cluster_token);
   if (!access.ok()) return access.status();
@@ -118,6 +167,7 @@ absl::Status Serve(ServerFlags flags) {
   flags.cluster.is_listening = [&] { return listening.load(); };
   HealthRelay health;
   flags.runtime.on_health_change = [&](const absl::Status& status) { health.Report(status); };
+  flags.cluster.on_cut_off = [&](bool cut_off) { health.ReportCutOff(cut_off); };
   const auto runtime = Runtime::Open(*std::move(store), flags.runtime);
   if (!runtime.ok()) return runtime.status();
   spdlog::info(
@@ -129,13 +179,13 @@ absl::Status Serve(ServerFlags flags) {
   }
 
   RpcStats stats;
-  const auto rpc = RpcServer::Start(
-      {flags.listen, flags.socket, flags.tls, *access, flags.runtime.threads, flags.cluster.secret},
-      **runtime, stats);
+  DeferStopSignals();
+  const auto rpc = RpcServer::Start(RpcOptionsOf(flags, *access), **runtime, stats);
   if (!rpc.ok()) return rpc.status();
   health.Connect(rpc->get());
   const absl::Cleanup stop = [&] {
     health.Connect(nullptr);
+    if (shared != nullptr) shared->StopWaiting();
     (*runtime)->Stop();
   };
   const auto metrics = MetricsServer::Start(flags.metrics_listen, **runtime, stats, flags.track);
@@ -144,9 +194,7 @@ absl::Status Serve(ServerFlags flags) {
   spdlog::info("serving gRPC on {}", WithPort(flags.listen, (*rpc)->port()));
   spdlog::info("serving metrics on {}", WithPort(flags.metrics_listen, (*metrics)->port()));
 
-  int received = 0;
-  sigwait(&signals, &received);
-  spdlog::info("stopping");
+  AwaitStopSignal();
   return absl::OkStatus();
 }
 

@@ -7,10 +7,22 @@
 
 namespace statehive {
 
+void MarkUnreachable(Roster& roster) {
+  for (auto node = roster.nodes.rbegin(); node != roster.nodes.rend(); ++node) {
+    std::vector<const Roster::Node*> others = StayingNodes(roster);
+    std::erase(others, &*node);
+    node->unreachable = node->listening && !others.empty() &&
+                        std::ranges::all_of(others, [&](const Roster::Node* other) {
+                          return std::ranges::count(other->cannot_reach, node->epoch) > 0;
+                        });
+  }
+}
+
 std::vector<const Roster::Node*> StayingNodes(const Roster& roster) {
   std::vector<const Roster::Node*> staying;
   for (const Roster::Node& node : roster.nodes) {
-    if (node.listening && !node.leaving && !node.expired) staying.push_back(&node);
+    if (node.listening && !node.leaving && !node.expired && !node.unreachable)
+      staying.push_back(&node);
   }
   return staying;
 }
@@ -30,6 +42,7 @@ Balance OrderShards(const Roster& roster, const std::vector<int>& held, int shar
   for (const Roster::Node& node : roster.nodes) {
     for (const int shard : node.held) is_free[shard] = false;
   }
+  for (const auto& [shard, damage] : roster.damaged) is_free[shard] = false;
   // A shard's height is how many its worker would have, with it and those before it.
   absl::flat_hash_map<int, int> load;
   std::vector<int> height(shard_count);

@@ -10,6 +10,9 @@
 
 namespace statehive {
 
+// Marks each node that all the others report they cannot reach. Of nodes that are cut off from each
+// other alike, the oldest stays unmarked, so one is always left to serve.
+void MarkUnreachable(Roster& roster);
 // Those that are to have a share.
 std::vector<const Roster::Node*> StayingNodes(const Roster& roster);
 // 0 for a node that is not staying. Shares differ by at most one, and add up to `shard_count`.

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "server/cluster/balance.h"
 
@@ -11,8 +12,6 @@ namespace statehive {
 namespace {
 
 constexpr int kBeatsInALease = 12;
-// A call waits for a shard through a lease, and then for this long while it is loaded.
-constexpr Micros kLoadingPatience = 3 * kSecond;
 // Shards are given up a few at a time, so that each is soon served again.
 constexpr int64_t kInstancesInAMove = 250'000;
 // The first node to start would take everything, which a large store leaves it no room for. So it
@@ -32,7 +31,8 @@ Member::Member(Hive& hive, PostgresStore& store, const ClusterOptions& options)
       store_(store),
       options_(options),
       shard_count_(hive.header().shard_count),
-      client_(store, options.lease) {
+      client_(store, options.lease),
+      router_(hive, options) {
   hive_.mutable_catalog().OnUnknownId([this] { SyncCatalog().IgnoreError(); });
 }
 
@@ -41,11 +41,13 @@ Roster Member::roster() const {
   return roster_;
 }
 
-std::vector<std::shared_ptr<PeerLink>> Member::links() const {
+int Member::CountDamagedShards() const {
   const std::lock_guard lock(mutex_);
-  std::vector<std::shared_ptr<PeerLink>> links;
-  for (const auto& [epoch, entry] : links_) links.push_back(entry.link);
-  return links;
+  return static_cast<int>(roster_.damaged.size());
+}
+
+int Member::CountSoundShards(const Roster& roster) const {
+  return shard_count_ - static_cast<int>(roster.damaged.size());
 }
 
 // Before joining, so that a node which cannot run the definitions disturbs no other.
@@ -67,7 +69,7 @@ absl::Status Member::LoadCatalog() {
 absl::Status Member::BeginEpoch() {
   const Micros limit = SteadyMicros() + options_.lease + kLoadingPatience;
   for (;;) {
-    absl::Status joined = client_.Join(options_.address, shard_count_);
+    absl::Status joined = client_.Join(options_, shard_count_);
     if (!absl::IsAlreadyExists(joined) || SteadyMicros() > limit) return joined;
     std::this_thread::sleep_for(std::chrono::microseconds(BeatPeriod()));
   }
@@ -80,6 +82,8 @@ absl::Status Member::Join() {
   if (status.ok()) status = BeginEpoch();
   if (status.ok()) status = Beat();
   if (status.ok()) status = SyncCatalog().status();
+  // The runtime tries again after this one, and says nothing.
+  if (absl::IsAborted(status)) options_.log(absl::StrCat("could not join yet: ", status.message()));
   if (!status.ok()) return status;
   const absl::StatusOr<std::vector<PartHead>> checkpoints = store_.ReadPartHeads(kCheckpointPrefix);
   if (!checkpoints.ok()) return checkpoints.status();
@@ -109,10 +113,7 @@ void Member::Leave() {
   // Its notice also wakes the lease's thread. If it fails, the lease runs out instead.
   if (had_joined && hive_.journal().status().ok() && held_.empty()) client_.Leave().IgnoreError();
   if (lease_keeper_.joinable()) lease_keeper_.join();
-  lock.lock();
-  const absl::btree_map<int64_t, Link> links = std::exchange(links_, {});
-  lock.unlock();
-  for (const auto& [epoch, entry] : links) entry.link->Close();
+  router_.Close();
 }
 
 absl::StatusOr<int64_t> Member::SyncCatalog() {
@@ -143,7 +144,34 @@ absl::Status Member::AwaitAllSeen(const absl::StatusOr<int64_t>& version) {
   return absl::UnavailableError("not every node has taken in the change yet; try again");
 }
 
+// A node that cannot load a stored definition cannot serve, so each must agree to it first. One
+// that joins later changes the cluster's version, and the put then starts over.
+absl::Status Member::CheckOnOtherBuilds(int64_t version_seen, absl::Span<const Part> parts) {
+  std::unique_lock lock(mutex_);
+  if (!changed_.wait_for(lock, std::chrono::microseconds(options_.lease),
+                         [&] { return roster_.version >= version_seen; })) {
+    return absl::UnavailableError("this node cannot read who is in the cluster; try again");
+  }
+  const Roster roster = roster_;
+  lock.unlock();
+  for (const auto& [epoch, link] : router_.links()) {
+    const auto node = std::ranges::find(roster.nodes, epoch, &Roster::Node::epoch);
+    if (node == roster.nodes.end() || node->program == options_.program || !node->listening ||
+        node->expired) {
+      continue;
+    }
+    for (const Part& part : parts) {
+      if (!absl::StartsWith(part.key, Catalog::kKeyPrefix)) continue;
+      if (absl::Status checked = link->CheckDefinition(part.bytes); !checked.ok()) return checked;
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Member::StoreDefinitions(int64_t version_seen, absl::Span<const Part> parts) {
+  // Unchanged files of --definitions must not make a start wait for a node that has died.
+  if (parts.empty() && !options_.is_listening()) return absl::OkStatus();
+  if (absl::Status checked = CheckOnOtherBuilds(version_seen, parts); !checked.ok()) return checked;
   // With nothing to store, the caller still relies on what another node may just have stored.
   return AwaitAllSeen(parts.empty() ? version_seen
                                     : store_.WriteUnlessChanged(epoch(), version_seen, parts));
@@ -165,14 +193,15 @@ void Member::KeepLease() {
     if (const std::lock_guard lock(mutex_); stopping_) return;
     if (absl::IsAborted(renewed) || !store_.holds_lease()) return hive_.journal().Fail(renewed);
     // Calls that wait for a shard learn that their time is up only when routes are set.
-    Route(roster());
+    router_.Update(roster(), epoch());
   }
 }
 
 absl::Status Member::Beat() {
-  absl::StatusOr<Roster> roster = client_.Renew();
+  absl::StatusOr<Roster> roster = client_.Renew(router_.CannotReach());
   if (!roster.ok()) return roster.status();
-  Route(*roster);
+  MarkUnreachable(*roster);
+  router_.Update(*roster, epoch());
   {
     const std::lock_guard lock(mutex_);
     roster_ = *std::move(roster);
@@ -180,39 +209,6 @@ absl::Status Member::Beat() {
   }
   changed_.notify_all();
   return absl::OkStatus();
-}
-
-void Member::Route(const Roster& roster) {
-  Dispatcher& dispatcher = hive_.dispatcher();
-  const int nowhere = dispatcher.worker_count();
-  Routes routes{roster.version, std::vector<uint16_t>(shard_count_, nowhere), {nullptr}};
-  std::unique_lock lock(mutex_);
-  absl::btree_map<int64_t, Link> old_links = std::exchange(links_, {});
-  for (const Roster::Node& node : roster.nodes) {
-    if (node.epoch == epoch()) {
-      for (const int shard : node.served)
-        routes.place_of_shard[shard] = dispatcher.WorkerOfShard(shard);
-      continue;
-    }
-    Link& old = old_links[node.epoch];
-    Link& entry = links_[node.epoch] = {nullptr, old.quiet_until};
-    const absl::Status broken = old.link == nullptr ? absl::OkStatus() : old.link->status();
-    if (!broken.ok() && !node.served.empty() && SteadyMicros() >= entry.quiet_until) {
-      options_.log(broken.message());
-      entry.quiet_until = SteadyMicros() + 10 * kSecond;
-    }
-    if (broken.ok()) entry.link = std::move(old.link);
-    if (entry.link == nullptr) entry.link = PeerLink::Open(node.address, options_, hive_.catalog());
-    for (const int shard : node.served)
-      routes.place_of_shard[shard] = nowhere + routes.peers.size();
-    routes.peers.push_back(entry.link);
-  }
-  lock.unlock();
-  dispatcher.SetRoutes(std::make_shared<Routes>(std::move(routes)),
-                       options_.lease + kLoadingPatience);
-  for (const auto& [epoch, old] : old_links) {
-    if (old.link != nullptr) old.link->Close();
-  }
 }
 
 // What fails for want of the database is simply tried again. If that stays away, the lease ends.
@@ -238,10 +234,13 @@ void Member::KeepShards() {
     std::unique_lock lock(mutex_);
     changed_.wait_for(lock, std::chrono::microseconds(listening ? BeatPeriod() : 5 * kMillisecond),
                       [&] { return beats_ != tended || leaving_ != leave_by_.has_value(); });
-    tended = beats_;
+    const bool has_news = std::exchange(tended, beats_) != beats_;
     const Roster roster = roster_;
     const bool begins_to_leave = leaving_ && !leave_by_.has_value();
     lock.unlock();
+    // Even before it listens, since its --definitions may be waiting for a node that has died.
+    if (has_news && std::ranges::any_of(roster.nodes, &Roster::Node::expired))
+      client_.EvictExpired().IgnoreError();
     absl::Status status;
     if (begins_to_leave) {
       leave_by_ = kNever;
@@ -265,19 +264,17 @@ bool Member::IsDoneLeaving(const Roster& roster) const {
   size_t served_by_others = 0;
   for (const Roster::Node* node : staying)
     served_by_others += node->epoch == epoch() ? 0 : node->served.size();
-  return staying.empty() || std::cmp_equal(served_by_others, shard_count_) ||
+  return staying.empty() || std::cmp_equal(served_by_others, CountSoundShards(roster)) ||
          SteadyMicros() >= leave_by_;
 }
 
 absl::Status Member::Tend(const Roster& roster) {
-  if (std::ranges::any_of(roster.nodes, &Roster::Node::expired))
-    client_.EvictExpired().IgnoreError();
-
   const auto own = std::ranges::find(roster.nodes, epoch(), &Roster::Node::epoch);
   const bool is_current =
       own != roster.nodes.end() && own->served == held_ && own->leaving == leave_by_.has_value();
   if (!is_current) return absl::OkStatus();
-  const int surplus = static_cast<int>(held_.size()) - ShareOf(roster, epoch(), shard_count_);
+  const int surplus =
+      static_cast<int>(held_.size()) - ShareOf(roster, epoch(), CountSoundShards(roster));
   Balance balance = OrderShards(roster, held_, shard_count_,
                                 [&](int shard) { return hive_.dispatcher().WorkerOfShard(shard); });
   const size_t served = CountServed(roster);
@@ -286,7 +283,8 @@ absl::Status Member::Tend(const Roster& roster) {
     return Take(balance.free_shards, -surplus);
   }
   // The last move must be over before the next begins, unless no node is left to finish it.
-  if (surplus <= 0 || (std::cmp_less(served, shard_count_) && !StayingNodes(roster).empty())) {
+  if (surplus <= 0 ||
+      (std::cmp_less(served, CountSoundShards(roster)) && !StayingNodes(roster).empty())) {
     return absl::OkStatus();
   }
   const int64_t of_a_shard = hive_.dispatcher().instance_count() / std::ssize(held_) + 1;
@@ -301,13 +299,30 @@ absl::Status Member::Take(const std::vector<int>& wanted, int most) {
   std::ranges::sort(held_);
   const Micros started = SteadyMicros();
   absl::Status status = SyncCatalog().status();
-  if (status.ok()) status = hive_.TakeShards(taken->shards, taken->tenure);
+  if (status.ok()) status = Load(taken->shards, taken->tenure);
   if (status.ok()) status = client_.MarkServed();
   if (!status.ok()) return status;
   options_.log(absl::StrCat("took ", taken->shards.size(), " shards in ",
                             (SteadyMicros() - started) / kMillisecond, " ms, and serves ",
                             held_.size()));
   return absl::OkStatus();
+}
+
+// Shards load together, to read the journal once. After damage, halving finds the shards at fault.
+absl::Status Member::Load(absl::Span<const int> shards, int64_t tenure) {
+  absl::Status status = hive_.TakeShards(shards, tenure);
+  if (!absl::IsDataLoss(status)) return status;
+  if (const size_t half = shards.size() / 2; half > 0) {
+    status = Load(shards.first(half), tenure);
+    return status.ok() ? Load(shards.subspan(half), tenure) : status;
+  }
+  const int shard = shards.front();
+  const std::string damage =
+      absl::StrCat("shard ", shard, " is set aside: ", status.message(),
+                   " (statehive-server --store URL --restore FILE --restore-shard ", shard, ")");
+  options_.log(damage);
+  std::erase(held_, shard);
+  return client_.SetAside(shard, damage);
 }
 
 absl::Status Member::GiveUp(std::vector<int> spare) {

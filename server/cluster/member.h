@@ -13,10 +13,9 @@
 #include <thread>
 #include <vector>
 
-#include "absl/container/btree_map.h"
 #include "server/cluster/options.h"
-#include "server/cluster/peer_link.h"
 #include "server/cluster/roster.h"
+#include "server/cluster/router.h"
 #include "server/runtime/hive.h"
 
 namespace statehive {
@@ -28,35 +27,32 @@ class Member final : public Cluster {
 
   absl::Status Join() override;
   void Leave() override;
-  int CountDamagedShards() const override { return 0; }
+  int CountDamagedShards() const override;
   absl::StatusOr<int64_t> SyncCatalog() override;
   absl::Status StoreDefinitions(int64_t version_seen, absl::Span<const Part> parts) override;
   absl::Status SetClosedDefinitions(const std::vector<int>& ids) override;
 
   int64_t epoch() const { return client_.epoch(); }
   Roster roster() const;
-  std::vector<std::shared_ptr<PeerLink>> links() const;
+  const Router& router() const { return router_; }
 
  private:
-  struct Link {
-    std::shared_ptr<PeerLink> link;
-    Micros quiet_until = 0;  // Its failure was logged a short while ago.
-  };
-
   absl::Status LoadCatalog();
   absl::Status BeginEpoch();
   Micros BeatPeriod() const;
+  absl::Status CheckOnOtherBuilds(int64_t version_seen, absl::Span<const Part> parts);
   absl::Status AwaitAllSeen(const absl::StatusOr<int64_t>& version);
 
   void KeepLease();
   absl::Status Beat();
-  void Route(const Roster& roster);
 
   void KeepCatalog();
   void KeepShards();
   absl::Status Tend(const Roster& roster);
   absl::Status Take(const std::vector<int>& wanted, int most);
+  absl::Status Load(absl::Span<const int> shards, int64_t tenure);
   absl::Status GiveUp(std::vector<int> spare);
+  int CountSoundShards(const Roster& roster) const;
   bool IsDoneLeaving(const Roster& roster) const;
 
   Hive& hive_;
@@ -64,6 +60,7 @@ class Member final : public Cluster {
   const ClusterOptions& options_;
   const int shard_count_;
   RosterClient client_;
+  Router router_;
 
   std::mutex catalog_mutex_;
   int64_t catalog_version_ = -1;
@@ -72,7 +69,6 @@ class Member final : public Cluster {
   std::condition_variable changed_;
   Roster roster_;
   uint64_t beats_ = 0;
-  absl::btree_map<int64_t, Link> links_;  // By epoch.
   bool leaving_ = false;
   bool stopping_ = false;
 

@@ -13,13 +13,17 @@ namespace statehive {
 struct ClusterOptions {
   std::string address;  // Where the other nodes reach this one.
   Micros lease = 3 * kSecond;
-  std::string secret;  // What nodes know each other by.
-  // The contents of PEM files. Without a certificate, nodes talk without TLS.
+  std::string secret;   // What nodes know each other by.
+  std::string program;  // Equal for nodes that run the same build.
+  // The contents of PEM files.
   std::string certificate;
   std::string key;
   std::string authorities;
+  std::string certificate_name;  // To expect of other nodes. If empty, the host of their address.
   // A node that could not be reached yet, and may never be, must not be handed shards.
   std::function<bool()> is_listening = [] { return true; };
+  // Told whether this node can reach none of the others that serve, so that clients go elsewhere.
+  std::function<void(bool cut_off)> on_cut_off = [](bool) {};
   std::function<void(absl::string_view line)> log = [](absl::string_view) {};
 };
 

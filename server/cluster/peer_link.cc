@@ -3,6 +3,8 @@
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>
 
+#include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <mutex>
 #include <thread>
@@ -19,6 +21,8 @@ namespace {
 
 // Past this, mail is dropped. It is sent again until it has a receipt.
 constexpr size_t kMaxUnsentBytes = 64 << 20;
+constexpr std::chrono::seconds kStatsTimeout(5);
+constexpr std::chrono::seconds kCheckTimeout(20);
 
 std::shared_ptr<grpc::Channel> OpenPeerChannel(const std::string& address,
                                                const ClusterOptions& options) {
@@ -26,20 +30,22 @@ std::shared_ptr<grpc::Channel> OpenPeerChannel(const std::string& address,
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(-1);
   // A node that is cut off from this one may still hold its lease, so only pings can tell.
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, lease_ms / 3);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, std::min(lease_ms / 3, 1000));
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, lease_ms);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, lease_ms);  // How long connecting may take.
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  if (!options.certificate_name.empty())
+    arguments.SetSslTargetNameOverride(options.certificate_name);
   return grpc::CreateCustomChannel(
-      address,
-      options.certificate.empty()
-          ? grpc::InsecureChannelCredentials()
-          : grpc::SslCredentials({options.authorities, options.key, options.certificate}),
+      address, grpc::SslCredentials({options.authorities, options.key, options.certificate}),
       arguments);
 }
+
+using Request = peer::v1::Request;
+using RequestBody = std::string* (Request::*)();
 
 class GrpcPeerLink final : public PeerLink {
  public:
@@ -52,7 +58,7 @@ class GrpcPeerLink final : public PeerLink {
 
   void Run(const BatchShare& share, Journal::Done done) override {
     Ask(
-        RequestKind::kShare, [&](ByteWriter& out) { WriteShare(out, share); },
+        &Request::mutable_share, [&](ByteWriter& out) { WriteShare(out, share); },
         [this, results = share.results, done = std::move(done)](const Answer& answer) mutable {
           if (!answer.was_sent) {
             for (Result& result : results) result.Misroute();
@@ -70,7 +76,7 @@ class GrpcPeerLink final : public PeerLink {
       out.Varint(shard);
       WriteScanRequest(out, request);
     };
-    Ask(RequestKind::kScan, write, [done = std::move(done)](const Answer& answer) mutable {
+    Ask(&Request::mutable_scan, write, [done = std::move(done)](const Answer& answer) mutable {
       if (!answer.status.ok()) return done(answer.status);
       ByteReader in(answer.body);
       done(ReadScanResult(in));
@@ -79,13 +85,16 @@ class GrpcPeerLink final : public PeerLink {
 
   void Post(const Mail& mail) override {
     if (requests_.unsent_bytes() > kMaxUnsentBytes) return;
-    Send(RequestKind::kMail, 0, [&](ByteWriter& out) { WriteMail(out, mail); });
+    Send(&Request::mutable_mail, 0, [&](ByteWriter& out) { WriteMail(out, mail); }).IgnoreError();
   }
 
   absl::Status status() override {
     const std::lock_guard lock(mutex_);
     return status_;
   }
+
+  bool is_up() override { return greeted_ && status().ok(); }
+  const std::string& address() const override { return address_; }
 
   void Close() override {
     context_.TryCancel();
@@ -94,13 +103,28 @@ class GrpcPeerLink final : public PeerLink {
 
   absl::StatusOr<std::string> GetNodeStats(const std::string& definition) override {
     grpc::ClientContext context;
-    context.AddMetadata("authorization", authorization_);
+    Prepare(context, kStatsTimeout);
     peer::v1::GetNodeStatsRequest request;
     request.set_definition(definition);
     peer::v1::GetNodeStatsResponse response;
     const grpc::Status called = stub_.GetNodeStats(&context, request, &response);
     if (!called.ok()) return Failure(called.error_message());
     return std::move(*response.mutable_stats());
+  }
+
+  absl::Status CheckDefinition(const std::string& stored) override {
+    grpc::ClientContext context;
+    Prepare(context, kCheckTimeout);
+    peer::v1::CheckDefinitionRequest request;
+    request.set_definition(stored);
+    peer::v1::CheckDefinitionResponse response;
+    const grpc::Status called = stub_.CheckDefinition(&context, request, &response);
+    if (called.ok()) return absl::OkStatus();
+    if (called.error_code() != grpc::FAILED_PRECONDITION) return Failure(called.error_message());
+    return absl::FailedPreconditionError(
+        absl::StrCat("the node at ", address_,
+                     " runs another build, which cannot run this definition; upgrade it first:\n",
+                     called.error_message()));
   }
 
  private:
@@ -116,40 +140,57 @@ class GrpcPeerLink final : public PeerLink {
         absl::StrCat("the node at ", address_, " is out of reach: ", why));
   }
 
-  void Send(RequestKind kind, uint64_t number, absl::FunctionRef<void(ByteWriter&)> write_body) {
+  void Prepare(grpc::ClientContext& context, std::chrono::seconds timeout) const {
+    context.AddMetadata("authorization", authorization_);
+    context.set_deadline(std::chrono::system_clock::now() + timeout);
+  }
+
+  absl::Status Send(RequestBody kind, uint64_t number,
+                    absl::FunctionRef<void(ByteWriter&)> write_body) {
     thread_local ByteWriter out;
-    out.Byte(static_cast<uint8_t>(kind));
-    out.Varint(number);
     write_body(out);
-    requests_.Send(out.view());
+    Request request;
+    request.set_number(number);
+    std::string& body = *(request.*kind)() = out.ToString();
     out.Clear();
+    if (body.size() > kMaxBodyBytes) return BodyTooLarge();
+    requests_.Send(request.SerializeAsString());
+    return absl::OkStatus();
   }
 
   // All under the lock, since once the waiter is kept, a break may free what the body is made of.
-  void Ask(RequestKind kind, absl::FunctionRef<void(ByteWriter&)> write_body, Waiter waiter) {
+  void Ask(RequestBody kind, absl::FunctionRef<void(ByteWriter&)> write_body, Waiter waiter) {
     std::unique_lock lock(mutex_);
     if (const absl::Status broken = status_; !broken.ok()) {
       lock.unlock();
       return waiter({broken, {}, /*was_sent=*/false});
     }
-    Send(kind, ++last_number_, write_body);
+    if (const absl::Status sent = Send(kind, ++last_number_, write_body); !sent.ok()) {
+      lock.unlock();
+      return waiter({sent});
+    }
     waiters_.emplace(last_number_, std::move(waiter));
   }
 
   void TakeAnswer(absl::string_view frame) {
-    ByteReader in(frame);
+    peer::v1::Answer answer;
+    // Its request would never be answered, so the link must break.
+    if (!answer.ParseFromArray(frame.data(), static_cast<int>(frame.size())))
+      return context_.TryCancel();
     std::unique_lock lock(mutex_);
-    auto waiter = waiters_.extract(in.Varint());
+    auto waiter = waiters_.extract(answer.number());
     lock.unlock();
-    const absl::Status status = ReadStatus(in);
-    if (!waiter.empty()) waiter.mapped()({status, in.rest()});
+    const absl::Status status(static_cast<absl::StatusCode>(answer.code()), answer.message());
+    if (!waiter.empty()) waiter.mapped()({status, answer.body()});
   }
 
   void Converse() {
     context_.AddMetadata("authorization", authorization_);
     const auto stream = stub_.Exchange(&context_);
     peer::v1::ExchangeResponse response;
-    const bool greeted = stream->Read(&response);
+    const bool answered = stream->Read(&response);
+    const bool greeted = greeted_ = answered && response.protocol() == kPeerProtocol;
+    if (answered && !greeted) context_.TryCancel();
     if (greeted) {
       std::thread writer([&] {
         peer::v1::ExchangeRequest request;
@@ -168,7 +209,8 @@ class GrpcPeerLink final : public PeerLink {
       writer.join();
     }
     requests_.Close();
-    const absl::Status failure = Failure(stream->Finish().error_message());
+    const std::string why = stream->Finish().error_message();
+    const absl::Status failure = Failure(answered && !greeted ? "it speaks another protocol" : why);
     std::unique_lock lock(mutex_);
     status_ = failure;
     absl::btree_map<uint64_t, Waiter> waiters = std::exchange(waiters_, {});
@@ -182,6 +224,7 @@ class GrpcPeerLink final : public PeerLink {
   peer::v1::PeerService::Stub stub_;
   grpc::ClientContext context_;
   FramePipe requests_;
+  std::atomic<bool> greeted_ = false;
 
   std::mutex mutex_;
   absl::Status status_;

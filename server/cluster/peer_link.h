@@ -21,10 +21,15 @@ class PeerLink : public Peer {
 
   // Why it is broken, or OK.
   virtual absl::Status status() = 0;
+  // Whether the other node has greeted it, and it has not broken since.
+  virtual bool is_up() = 0;
   // Ends what is under way, and its threads. It must be called, but not from a callback.
   virtual void Close() = 0;
-  // Gives a serialized GetStatsResponse. It blocks.
+  // These two block. The first gives a serialized GetStatsResponse.
   virtual absl::StatusOr<std::string> GetNodeStats(const std::string& definition) = 0;
+  // FAILED_PRECONDITION if the node could not run that stored definition.
+  virtual absl::Status CheckDefinition(const std::string& stored) = 0;
+  virtual const std::string& address() const = 0;
 };
 
 }  // namespace statehive

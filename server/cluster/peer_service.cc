@@ -1,23 +1,29 @@
 #include "server/cluster/peer_service.h"
 
 #include <memory>
+#include <optional>
 #include <thread>
 #include <utility>
 
 #include "server/cluster/frame_pipe.h"
 #include "server/cluster/wire.h"
+#include "statehive/peer/v1/peer.pb.h"
 
 namespace statehive {
 namespace {
 
 // One request, until it is answered, which may be after the exchange has ended.
 struct PeerRequest {
-  void Answer(const absl::Status& status, absl::FunctionRef<void(ByteWriter&)> write_body) const {
+  void Answer(absl::Status status, absl::FunctionRef<void(ByteWriter&)> write_body) const {
     ByteWriter out;
-    out.Varint(number);
-    WriteStatus(out, status);
     if (status.ok()) write_body(out);
-    answers->Send(out.view());
+    if (out.size() > kMaxBodyBytes) status = BodyTooLarge();
+    peer::v1::Answer answer;
+    answer.set_number(number);
+    answer.set_code(status.raw_code());
+    answer.set_message(std::string(status.message()));
+    if (status.ok()) answer.set_body(out.ToString());
+    answers->Send(answer.SerializeAsString());
   }
   void RefuseAsMalformed() const {
     Answer(absl::InternalError(
@@ -65,23 +71,37 @@ absl::Status ServePeer(Hive& hive, absl::FunctionRef<bool(std::string&)> read,
   const auto answers = std::make_shared<FramePipe>();
   std::thread writer([&] { answers->WriteAll(write); });
   FramePipe::ReadAll(read, [&](absl::string_view frame) {
-    ByteReader in(frame);
-    const auto kind = static_cast<RequestKind>(in.Byte());
-    const uint64_t number = in.Varint();
-    if (kind == RequestKind::kMail) {
+    peer::v1::Request asked;
+    const bool parsed = asked.ParseFromArray(frame.data(), static_cast<int>(frame.size()));
+    if (parsed && asked.has_mail()) {
+      ByteReader in(asked.mail());
       Mail mail = ReadMail(in, dispatcher.shard_count());
       if (in.ok()) dispatcher.PostMail(std::move(mail), *dispatcher.LocalRoutes(0));
       return;
     }
     auto request = std::make_unique<PeerRequest>();
     request->answers = answers;
-    request->number = number;
-    request->body = std::string(in.rest());
-    (kind == RequestKind::kShare ? RunShare : RunScan)(std::move(request), dispatcher);
+    request->number = asked.number();
+    const bool is_share = asked.has_share();
+    if (!parsed || (!is_share && !asked.has_scan())) return request->RefuseAsMalformed();
+    request->body = std::move(is_share ? *asked.mutable_share() : *asked.mutable_scan());
+    (is_share ? RunShare : RunScan)(std::move(request), dispatcher);
   });
   answers->Close();
   writer.join();
   return absl::OkStatus();
+}
+
+absl::Status CheckStoredDefinition(absl::string_view stored, const NodeRegistry& nodes) {
+  const std::optional<Definition> definition = DecodeDefinition(stored);
+  if (!definition.has_value())
+    return absl::FailedPreconditionError("it cannot read its stored form");
+  if (definition->source.files.empty()) return absl::OkStatus();  // It is being deleted.
+  const absl::StatusOr<LoadedDefinition> loaded = LoadDefinition(definition->source, nodes);
+  if (!loaded.ok()) return absl::FailedPreconditionError(loaded.status().message());
+  if (EncodeLayout(loaded->machine->layout()) == EncodeLayout(definition->layout()))
+    return absl::OkStatus();
+  return absl::FailedPreconditionError("it lays the definition out differently");
 }
 
 }  // namespace statehive

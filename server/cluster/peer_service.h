@@ -14,6 +14,9 @@ namespace statehive {
 absl::Status ServePeer(Hive& hive, absl::FunctionRef<bool(std::string&)> read,
                        absl::FunctionRef<bool(std::string&&)> write);
 
+// FAILED_PRECONDITION unless this program compiles a stored definition to the same layout.
+absl::Status CheckStoredDefinition(absl::string_view stored, const NodeRegistry& nodes);
+
 }  // namespace statehive
 
 #endif  // STATEHIVE_SERVER_CLUSTER_PEER_SERVICE_H_

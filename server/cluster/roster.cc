@@ -3,7 +3,11 @@
 #include <atomic>
 #include <chrono>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "server/cluster/wire.h"
 #include "server/runtime/store_header.h"
 
 namespace statehive {
@@ -21,21 +25,54 @@ absl::StatusOr<bool> OnlyTruth(const absl::StatusOr<SqlRows>& rows) {
 
 std::string IntervalOf(Micros duration) { return absl::StrCat(duration, " microseconds"); }
 
+// A row for each shard, and for each node that has none. A free shard's epoch reads as 0.
+constexpr char kRosterQuery[] =
+    "SELECT version, epoch, address, listening, leaving, statehive.is_over(lease_end), program, "
+    "lease_end, array_to_string(unreachable, ','), shard, served, damage "
+    "FROM statehive.cluster, statehive.nodes FULL JOIN statehive.shards USING (epoch) "
+    "ORDER BY epoch, shard";
+
+Roster::Node ToNode(const SqlRows& rows, int row) {
+  Roster::Node node{.epoch = rows.Number(row, 1),
+                    .address = std::string(rows.Bytes(row, 2)),
+                    .listening = rows.Number(row, 3) != 0,
+                    .leaving = rows.Number(row, 4) != 0,
+                    .expired = rows.Number(row, 5) != 0,
+                    .program = std::string(rows.Bytes(row, 6)),
+                    .lease_end = rows.Number(row, 7)};
+  for (const absl::string_view text : absl::StrSplit(rows.Bytes(row, 8), ',')) {
+    if (int64_t epoch = 0; absl::SimpleAtoi(text, &epoch)) node.cannot_reach.push_back(epoch);
+  }
+  return node;
+}
+
 Roster ToRoster(const SqlRows& rows) {
   Roster roster;
   for (int row = 0; row < rows.size(); ++row) {
     roster.version = rows.Number(row, 0);
-    if (roster.nodes.empty() || roster.nodes.back().epoch != rows.Number(row, 1)) {
-      roster.nodes.push_back({rows.Number(row, 1), std::string(rows.Bytes(row, 2)),
-                              rows.Number(row, 7) != 0, rows.Number(row, 3) != 0,
-                              rows.Number(row, 4) != 0});
-    }
-    if (rows.Bytes(row, 5).empty()) continue;
-    const int shard = static_cast<int>(rows.Number(row, 5));
+    const int64_t epoch = rows.Number(row, 1);
+    const int shard = static_cast<int>(rows.Number(row, 9));
+    if (!rows.Bytes(row, 11).empty()) roster.damaged[shard] = std::string(rows.Bytes(row, 11));
+    if (epoch == 0) continue;
+    if (roster.nodes.empty() || roster.nodes.back().epoch != epoch)
+      roster.nodes.push_back(ToNode(rows, row));
+    if (rows.Bytes(row, 9).empty()) continue;
     roster.nodes.back().held.push_back(shard);
-    if (rows.Number(row, 6) != 0) roster.nodes.back().served.push_back(shard);
+    if (rows.Number(row, 10) != 0) roster.nodes.back().served.push_back(shard);
   }
   return roster;
+}
+
+// Of several nodes that do this at once, the first one's is kept.
+absl::Status StoreNewCertificate(PostgresStore& store) {
+  const absl::StatusOr<NodeCertificate> made = MakeNodeCertificate();
+  if (!made.ok()) return made.status();
+  return store
+      .Run(
+          "UPDATE statehive.cluster SET node_certificate = $1, node_key = $2 "
+          "WHERE node_certificate IS NULL",
+          {made->certificate, made->key})
+      .status();
 }
 
 }  // namespace
@@ -44,11 +81,18 @@ absl::StatusOr<ClusterSecrets> PrepareCluster(PostgresStore& store, int shard_co
   for (;;) {
     const absl::StatusOr<SqlRows> cluster = store.Run(
         "SELECT version, node_secret, client_token, "
-        "EXISTS (SELECT FROM statehive.parts WHERE key = $1) FROM statehive.cluster",
+        "EXISTS (SELECT FROM statehive.parts WHERE key = $1), node_certificate, node_key "
+        "FROM statehive.cluster",
         {std::string(StoreHeader::kKey)});
     if (!cluster.ok()) return cluster.status();
+    if (cluster->Bytes(0, 4).empty()) {
+      if (absl::Status stored = StoreNewCertificate(store); !stored.ok()) return stored;
+      continue;
+    }
     if (cluster->Number(0, 3) != 0) {
-      return ClusterSecrets{std::string(cluster->Bytes(0, 1)), std::string(cluster->Bytes(0, 2))};
+      return ClusterSecrets{std::string(cluster->Bytes(0, 1)),
+                            std::string(cluster->Bytes(0, 2)),
+                            {std::string(cluster->Bytes(0, 4)), std::string(cluster->Bytes(0, 5))}};
     }
     absl::StatusOr<StoreHeader> header = ReadHeader(store, shard_count_if_new);
     // Another node may have written one between the two looks that this takes.
@@ -58,6 +102,25 @@ absl::StatusOr<ClusterSecrets> PrepareCluster(PostgresStore& store, int shard_co
         store.WriteUnlessChanged(0, cluster->Number(0, 0), {header->ToPart()}).status();
     if (!written.ok() && !absl::IsAborted(written)) return written;
   }
+}
+
+absl::Status RepairShard(PostgresStore& store, int shard,
+                         absl::FunctionRef<absl::Status()> repair) {
+  const absl::StatusOr<bool> is_set_aside = OnlyTruth(store.Run(
+      "SELECT EXISTS (SELECT FROM statehive.shards WHERE shard = $1 AND damage IS NOT NULL)",
+      {shard}));
+  if (!is_set_aside.ok()) return is_set_aside.status();
+  if (!*is_set_aside) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "shard ", shard, " is not set aside; `statehive cluster` lists those that are"));
+  }
+  if (absl::Status repaired = repair(); !repaired.ok()) return repaired;
+  return store
+      .Run(
+          "UPDATE statehive.shards SET damage = NULL "
+          "WHERE (SELECT statehive.begin_change(0)) > 0 AND shard = $1",
+          {shard})
+      .status();
 }
 
 // Counted from before the database starts its own count, and with room for clocks that differ.
@@ -72,36 +135,33 @@ absl::StatusOr<bool> RosterClient::HasOtherLiveNodes() {
                  {store_.address().process}));
 }
 
-absl::Status RosterClient::Join(const std::string& address, int shard_count) {
+absl::Status RosterClient::Join(const ClusterOptions& options, int shard_count) {
   static std::atomic<int64_t> attempts = 0;
   const PostgresStore::LeaseTime lease_end = LeaseEndFromNow();
-  const absl::StatusOr<int64_t> epoch = OnlyNumber(
-      store_.Run("SELECT statehive.join($1, $2, $3, $4, $5)",
-                 {store_.address().process, ++attempts, address, IntervalOf(lease_), shard_count}));
+  const absl::StatusOr<int64_t> epoch =
+      OnlyNumber(store_.Run("SELECT statehive.join($1, $2, $3, $4, $5, $6, $7)",
+                            {store_.address().process, ++attempts, options.address,
+                             IntervalOf(lease_), shard_count, kPeerProtocol, options.program}));
   if (epoch.ok()) store_.HoldLease(epoch_ = *epoch, lease_end);
   return epoch.status();
 }
 
-absl::StatusOr<Roster> RosterClient::Renew() {
+absl::StatusOr<Roster> RosterClient::Renew(absl::Span<const int64_t> cannot_reach) {
   const auto run = [&](const char* sql, SqlValues values) {
     return listener_.Run(sql, values, [&] { return !store_.holds_lease(); });
   };
   if (!listening_) listening_ = run("LISTEN statehive", {}).ok();
   const PostgresStore::LeaseTime lease_end = LeaseEndFromNow();
   absl::StatusOr<SqlRows> rows =
-      run("UPDATE statehive.nodes SET lease_end = clock_timestamp() + $2 WHERE epoch = $1 "
-          "RETURNING epoch",
-          {epoch_, IntervalOf(lease_)});
+      run("UPDATE statehive.nodes SET lease_end = clock_timestamp() + $2, unreachable = $3 "
+          "WHERE epoch = $1 RETURNING epoch",
+          {epoch_, IntervalOf(lease_), absl::StrCat("{", absl::StrJoin(cannot_reach, ","), "}")});
   if (rows.ok() && rows->size() == 0) {
     return absl::AbortedError("this node's lease ran out, and the others have its shards");
   }
   if (rows.ok()) {
     store_.HoldLease(epoch_, lease_end);
-    rows =
-        run("SELECT version, epoch, address, leaving, statehive.is_over(lease_end), "
-            "shard, served, listening FROM statehive.cluster, statehive.nodes "
-            "LEFT JOIN statehive.shards USING (epoch) ORDER BY epoch, shard",
-            {});
+    rows = run(kRosterQuery, {});
   }
   listening_ = listening_ && rows.ok();
   if (!rows.ok()) return rows.status();
@@ -145,6 +205,15 @@ absl::Status RosterClient::Release(absl::Span<const int> shards) {
           "UPDATE statehive.shards SET epoch = NULL, served = false "
           "WHERE (SELECT statehive.begin_change($1)) > 0 AND epoch = $1 AND shard = ANY ($2)",
           {epoch_, SqlValue::Numbers(shards)})
+      .status();
+}
+
+absl::Status RosterClient::SetAside(int shard, const std::string& damage) {
+  return store_
+      .Run(
+          "UPDATE statehive.shards SET epoch = NULL, served = false, damage = $3 "
+          "WHERE (SELECT statehive.begin_change($1)) > 0 AND epoch = $1 AND shard = $2",
+          {epoch_, shard, damage})
       .status();
 }
 

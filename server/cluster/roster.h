@@ -6,6 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/btree_map.h"
+#include "server/cluster/node_certificate.h"
+#include "server/cluster/options.h"
 #include "server/runtime/clock.h"
 #include "server/store/postgres_store.h"
 
@@ -20,19 +23,28 @@ struct Roster {
     bool expired = false;
     std::vector<int> held;
     std::vector<int> served;  // Those that it has finished loading.
+    std::string program;
+    int64_t lease_end = 0;              // It changes with each renewal.
+    std::vector<int64_t> cannot_reach;  // The epochs that it has no link to.
+    bool unreachable = false;           // No other node can reach it; see MarkUnreachable.
   };
 
   int64_t version = 0;
-  std::vector<Node> nodes;  // In order of epoch.
+  std::vector<Node> nodes;                    // In order of epoch.
+  absl::btree_map<int, std::string> damaged;  // The shards that are set aside, and why.
 };
 
 struct ClusterSecrets {
   std::string of_nodes;
   std::string of_clients;  // The token that they need, unless the nodes are given --tokens.
+  NodeCertificate certificate;
 };
 
 // Gives an empty database its header. Any number of nodes may do so at once.
 absl::StatusOr<ClusterSecrets> PrepareCluster(PostgresStore& store, int shard_count_if_new);
+
+// Runs `repair` on a shard that is set aside, and then lets the nodes load it again.
+absl::Status RepairShard(PostgresStore& store, int shard, absl::FunctionRef<absl::Status()> repair);
 
 // Speaks for one epoch of one node. Once that is over, each change is refused. Thread-safe.
 class RosterClient {
@@ -52,10 +64,10 @@ class RosterClient {
 
   absl::StatusOr<bool> HasOtherLiveNodes();
   // Ends this process's last epoch, if it had one, and begins a higher one. ALREADY_EXISTS while
-  // another process has a lease at that address.
-  absl::Status Join(const std::string& address, int shard_count);
+  // another process has a lease at that address, or speaks another protocol.
+  absl::Status Join(const ClusterOptions& options, int shard_count);
   // Renews the lease, which is ABORTED once the epoch is over. Only one thread may use these two.
-  absl::StatusOr<Roster> Renew();
+  absl::StatusOr<Roster> Renew(absl::Span<const int64_t> cannot_reach);
   void AwaitChange(Micros timeout);
 
   absl::Status EvictExpired();
@@ -63,6 +75,7 @@ class RosterClient {
   absl::StatusOr<Taken> Take(absl::Span<const int> wanted, int most);
   absl::Status MarkServed();
   absl::Status Release(absl::Span<const int> shards);
+  absl::Status SetAside(int shard, const std::string& damage);
   absl::Status MarkListening();
   absl::Status MarkLeaving();
   absl::Status Leave();

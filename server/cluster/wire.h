@@ -1,7 +1,5 @@
-// The bytes of what one node asks of another, in the encodings of the stored format.
-//
-// A request's frame is a byte for its RequestKind, the varint of its number, and its body. An
-// answer's is that number, a status, and with OK a body. Mail has no answer.
+// The bodies of what one node asks of another, in the encodings of the stored format. peer.proto
+// has the messages that carry them.
 #ifndef STATEHIVE_SERVER_CLUSTER_WIRE_H_
 #define STATEHIVE_SERVER_CLUSTER_WIRE_H_
 
@@ -11,7 +9,14 @@
 
 namespace statehive {
 
-enum class RequestKind : uint8_t { kShare, kScan, kMail };
+// Nodes work together only if this is equal. Raise it when a released one could not read a body.
+inline constexpr int kPeerProtocol = 1;
+
+// Of a body, since protobuf takes no message of 2 GiB.
+inline constexpr size_t kMaxBodyBytes = 2'000'000'000;
+inline absl::Status BodyTooLarge() {
+  return absl::ResourceExhaustedError("that is more than the 2 GB which nodes pass at a time");
+}
 
 void WriteStatus(ByteWriter& out, const absl::Status& status);
 absl::Status ReadStatus(ByteReader& in);

@@ -8,10 +8,13 @@
 #include <deque>
 #include <exception>
 #include <limits>
+#include <mutex>
 #include <utility>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
+#include "server/metrics/expected_series.h"
 #include "server/runtime/census.h"
 
 namespace statehive {
@@ -24,6 +27,10 @@ using prometheus::MetricType;
 constexpr int64_t kMaxSeries = 100'000;
 constexpr int64_t kMaxSeriesOfADefinition = 10'000;
 constexpr size_t kLabelBytesOfASeries = 200;
+// Series that are still at 0 get only the room that others leave, and at most this much.
+constexpr int64_t kMaxZeroSeries = 20'000;
+// The dashboard's timeline has a color for each number below this.
+constexpr int kTimelineColors = 20;
 
 // One scrape's families. A family begins with its first series.
 class Scrape {
@@ -51,10 +58,13 @@ class Scrape {
   }
 
   // The series that `add` adds past `most`, or past kMaxSeries in all such calls, are dropped.
-  void Limit(int64_t most, absl::FunctionRef<void()> add) {
+  // Gives the room that it took.
+  int64_t Limit(int64_t most, absl::FunctionRef<void()> add) {
     const int64_t given = room_ = std::min(most, room_in_all_);
     add();
-    room_in_all_ -= given - std::exchange(room_, kUnlimited);
+    const int64_t taken = given - std::exchange(room_, kUnlimited);
+    room_in_all_ -= taken;
+    return taken;
   }
   int64_t dropped() const { return dropped_; }
 
@@ -122,6 +132,18 @@ void AddTotals(const std::string& name, const Census::OfDefinition& counts, Scra
   AddUndelivered(alone, counts.undelivered_sends, scrape);
 }
 
+void AddMove(const std::string& name, const std::pair<std::string, std::string>& move,
+             uint64_t count, Scrape& scrape) {
+  scrape.Counter("transitions_total", "Moves from one leaf state to another.",
+                 {{"definition", name}, {"from", move.first}, {"to", move.second}}, count);
+}
+
+void AddStays(const std::string& name, const std::string& state, const StateHistogram& stays,
+              Scrape& scrape) {
+  scrape.Histogram("state_duration_seconds", "Time in a state, counted when it is left.",
+                   LabelsOf(name, "state", state), stays);
+}
+
 // Those that grow with the definition. What comes last is the first to be dropped.
 void AddDetails(const std::string& name, const Census::OfDefinition& counts, Scrape& scrape) {
   for (const auto& [state, leaf] : counts.leaves) {
@@ -134,14 +156,16 @@ void AddDetails(const std::string& name, const Census::OfDefinition& counts, Scr
   for (const auto& [tag, count] : counts.by_tag) {
     scrape.Gauge("tag_instances", "Instances that hold a tag.", LabelsOf(name, "tag", tag), count);
   }
-  for (const auto& [pair, count] : counts.transitions) {
-    scrape.Counter("transitions_total", "Moves from one leaf state to another.",
-                   {{"definition", name}, {"from", pair.first}, {"to", pair.second}}, count);
-  }
-  for (const auto& [state, stays] : counts.time_in_state) {
-    scrape.Histogram("state_duration_seconds", "Time in a state, counted when it is left.",
-                     LabelsOf(name, "state", state), stays);
-  }
+  for (const auto& [move, count] : counts.transitions) AddMove(name, move, count, scrape);
+  for (const auto& [state, stays] : counts.time_in_state) AddStays(name, state, stays, scrape);
+}
+
+// Leaves are numbered in turn, so that each has a color of its own until the colors run out.
+int ColorOfState(const Layout& layout, int state) {
+  int leaves_before = 0;
+  for (int other = 1; other < state; ++other)
+    leaves_before += layout.states[other].end == other + 1 ? 1 : 0;
+  return leaves_before % kTimelineColors;
 }
 
 void AddTracked(const Census& census, Scrape& scrape) {
@@ -150,21 +174,30 @@ void AddTracked(const Census& census, Scrape& scrape) {
       scrape.Gauge("tracked_state", "1 for each leaf state that a tracked instance is in.",
                    {{"instance_id", instance.id},
                     {"definition", instance.definition->name},
-                    {"state", instance.definition->layout().paths[state]}},
+                    {"state", instance.definition->layout().paths[state]},
+                    {"color", absl::StrCat(ColorOfState(instance.definition->layout(), state))}},
                    1);
     }
   }
 }
 
-void AddCensus(const Census& census, Scrape& scrape) {
+// Gives the room that each definition has left.
+absl::flat_hash_map<std::string, int64_t> AddDefinitions(const Census& census, Scrape& scrape) {
+  absl::flat_hash_map<std::string, int64_t> room_left;
   scrape.Limit(kMaxSeriesOfADefinition, [&] { AddTracked(census, scrape); });
   for (const auto add : {AddTotals, AddDetails}) {
     for (const auto& entry : census.definitions) {
-      scrape.Limit(kMaxSeriesOfADefinition, [&] { add(entry.first, entry.second, scrape); });
+      const int64_t taken =
+          scrape.Limit(kMaxSeriesOfADefinition, [&] { add(entry.first, entry.second, scrape); });
+      room_left.try_emplace(entry.first, kMaxSeriesOfADefinition).first->second -= taken;
     }
   }
   scrape.Gauge("dropped_series", "Series left out of this scrape, as they were past the limit.", {},
                static_cast<double>(scrape.dropped()));
+  return room_left;
+}
+
+void AddServerFigures(const Census& census, Scrape& scrape) {
   AddUndelivered({{"definition", ""}}, census.schedule.undelivered_sends_of_the_deleted, scrape);
   scrape.Gauge("shards", "Shards that the store has.", {}, census.shard_count);
   scrape.Gauge("shards_served", "Shards that this server serves.", {}, census.shards_served);
@@ -187,8 +220,16 @@ class Collector final : public prometheus::Collectable {
 
   std::vector<prometheus::MetricFamily> Collect() const override {
     Scrape scrape;
-    const absl::StatusOr<Census> census = TakeCensus(*runtime_.hive(), tracked_ids_);
-    if (census.ok()) AddCensus(*census, scrape);
+    const std::shared_ptr<Hive> hive = runtime_.hive();
+    const absl::StatusOr<Census> census = TakeCensus(*hive, tracked_ids_);
+    if (census.ok()) {
+      AddZeros(hive->catalog(), *census, AddDefinitions(*census, scrape), scrape);
+      AddServerFigures(*census, scrape);
+      scrape.Gauge("shards_damaged", "Shards that are set aside, as no node could load them.", {},
+                   hive->cluster() == nullptr ? 0 : hive->cluster()->CountDamagedShards());
+    }
+    scrape.Gauge("uptime_seconds", "Time since the server began to serve.", {},
+                 ToSeconds(SteadyMicros() - started_));
     scrape.Gauge("serving", "0 while the store has failed, else 1.", {}, census.ok() ? 1 : 0);
     scrape.Gauge("watchers", "Open watch streams.", {}, rpc_stats_.watchers);
     for (const auto& [key, durations] : rpc_stats_.durations()) {
@@ -201,6 +242,36 @@ class Collector final : public prometheus::Collectable {
   }
 
  private:
+  // For the newest version of each definition, what it is expected to count and has not yet.
+  void AddZeros(const Catalog& catalog, const Census& census,
+                const absl::flat_hash_map<std::string, int64_t>& room_left, Scrape& scrape) const {
+    const std::lock_guard lock(mutex_);
+    absl::flat_hash_map<uint32_t, ExpectedSeries> known = std::exchange(expected_, {});
+    int64_t room = kMaxZeroSeries;
+    for (const auto& entry : census.definitions) {
+      const std::string& name = entry.first;
+      const DefinitionPtr definition = catalog.Find(name, 0).value_or(nullptr);
+      if (definition == nullptr || room <= 0) continue;
+      auto cached = known.extract(definition->id);
+      const ExpectedSeries& expected = expected_[definition->id] =
+          cached.empty() ? ExpectSeries(*definition) : std::move(cached.mapped());
+      const SymbolTable& paths = definition->layout().paths;
+      room -= scrape.Limit(std::min(room, room_left.at(name)), [&] {
+        for (const auto& [from, to] : expected.moves) {
+          const std::pair move(paths[from], paths[to]);
+          if (!entry.second.transitions.contains(move)) AddMove(name, move, 0, scrape);
+        }
+        for (const int state : expected.states) {
+          if (!entry.second.time_in_state.contains(paths[state]))
+            AddStays(name, paths[state], {}, scrape);
+        }
+      });
+    }
+  }
+
+  const Micros started_ = SteadyMicros();
+  mutable std::mutex mutex_;
+  mutable absl::flat_hash_map<uint32_t, ExpectedSeries> expected_;  // By definition id.
   const Runtime& runtime_;
   const RpcStats& rpc_stats_;
   const std::vector<std::string> tracked_ids_;

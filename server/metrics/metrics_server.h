@@ -1,4 +1,4 @@
-// Serves /metrics to Prometheus. Each scrape takes a census; nothing is kept between scrapes.
+// Serves /metrics to Prometheus. Each scrape takes a census.
 #ifndef STATEHIVE_SERVER_METRICS_METRICS_SERVER_H_
 #define STATEHIVE_SERVER_METRICS_METRICS_SERVER_H_
 

@@ -1,8 +1,9 @@
 // The calls that tell of the whole cluster.
 #include <algorithm>
 #include <future>
-#include <vector>
+#include <string>
 
+#include "absl/container/btree_map.h"
 #include "server/cluster/member.h"
 #include "server/convert/stats.h"
 #include "server/rpc/handlers.h"
@@ -27,20 +28,22 @@ absl::Status FillNodeStats(const Call& call, const std::string& definition,
 
 absl::Status Handle(const Call& call, const v1::GetStatsRequest& request,
                     v1::GetStatsResponse& response) {
-  std::vector<std::future<absl::StatusOr<std::string>>> others;
+  absl::btree_map<std::string, std::future<absl::StatusOr<std::string>>> others;  // By address.
   if (const Member* member = MemberOf(call)) {
-    for (const std::shared_ptr<PeerLink>& link : member->links()) {
-      others.push_back(std::async(std::launch::async, [&request, link] {
-        return link->GetNodeStats(request.definition());
-      }));
+    for (const auto& entry : member->router().links()) {
+      others[entry.second->address()] = std::async(
+          std::launch::async,
+          [&request, link = entry.second] { return link->GetNodeStats(request.definition()); });
     }
   }
   absl::Status status = FillNodeStats(call, request.definition(), response);
-  for (auto& other : others) {
+  for (auto& [address, other] : others) {
     const absl::StatusOr<std::string> bytes = other.get();
-    status.Update(bytes.status());
-    v1::GetStatsResponse stats;
-    if (status.ok() && stats.ParseFromString(*bytes)) AddStats(stats, response);
+    if (v1::GetStatsResponse stats; bytes.ok() && stats.ParseFromString(*bytes)) {
+      AddStats(stats, response);
+    } else {
+      response.add_missing_nodes(address);
+    }
   }
   return status;
 }
@@ -59,8 +62,10 @@ absl::Status Handle(const Call& call, const v1::GetClusterRequest&,
     added.set_epoch(node.epoch);
     added.mutable_shards()->Add(node.served.begin(), node.served.end());
     added.set_leaving(node.leaving);
+    added.set_unreachable(node.unreachable);
     added.set_answering(member == nullptr || node.epoch == member->epoch());
   }
+  response.mutable_damaged_shards()->insert(roster.damaged.begin(), roster.damaged.end());
   return absl::OkStatus();
 }
 

@@ -3,7 +3,6 @@
 
 #include "server/rpc/rpc_server.h"
 
-#include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/resource_quota.h>
 #include <grpcpp/security/server_credentials.h>
@@ -19,11 +18,13 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "server/cluster/peer_service.h"
 #include "server/convert/commands.h"
 #include "server/convert/responses.h"
+#include "server/rpc/call_slots.h"
+#include "server/rpc/grpc_call.h"
 #include "server/rpc/handlers.h"
-#include "statehive/peer/v1/peer.grpc.pb.h"
+#include "server/rpc/listener.h"
+#include "server/rpc/side_services.h"
 #include "statehive/v1/statehive.grpc.pb.h"
 
 namespace statehive {
@@ -36,20 +37,12 @@ using ServiceBase = Generated::WithRawMethod_SendEvent<
 
 constexpr int kMaxRequestBytes = 16 << 20;
 constexpr int kMaxBlockingCalls = 5000;
+// Beyond those of clients' calls: for the other nodes, for reflection, and to refuse calls with.
+constexpr int kSpareThreads = 1000;
 // As all connections' buffers near this, gRPC shrinks their windows, and at last drops some.
 constexpr size_t kMaxBufferBytes = size_t{1} << 30;
 constexpr int kCallsAwaitedPerMethod = 32;
 constexpr auto kShutdownGrace = std::chrono::milliseconds(500);
-
-grpc::Status ToGrpc(const absl::Status& status) {
-  if (status.ok()) return grpc::Status::OK;
-  // Escaping can triple it, and clients turn metadata over 8 KB into another error.
-  constexpr size_t kMaxMessageBytes = 2500;
-  const absl::string_view message = status.message();
-  size_t size = std::min(message.size(), kMaxMessageBytes);
-  while (size < message.size() && (message[size] & 0xc0) == 0x80) --size;
-  return {static_cast<grpc::StatusCode>(status.code()), std::string(message.substr(0, size))};
-}
 
 void CopyBytes(grpc::ByteBuffer& buffer, std::string& bytes) {
   bytes.clear();
@@ -63,58 +56,6 @@ grpc::ByteBuffer BufferOf(absl::string_view bytes) {
   const grpc::Slice slice(bytes.data(), bytes.size());
   return {&slice, 1};
 }
-
-absl::string_view AuthorizationOf(const grpc::ServerContext& context) {
-  const auto& headers = context.client_metadata();
-  const auto found = headers.find("authorization");
-  return found == headers.end() ? ""
-                                : absl::string_view(found->second.data(), found->second.size());
-}
-
-class PeerService final : public peer::v1::PeerService::Service {
- public:
-  PeerService(const Runtime& runtime, RpcStats& stats, std::string secret)
-      : runtime_(runtime), stats_(stats), authorization_("Bearer " + std::move(secret)) {}
-
-  grpc::Status Exchange(grpc::ServerContext* context,
-                        grpc::ServerReaderWriter<peer::v1::ExchangeResponse,
-                                                 peer::v1::ExchangeRequest>* stream) override {
-    if (!IsNode(*context)) return Stranger();
-    peer::v1::ExchangeRequest request;
-    peer::v1::ExchangeResponse response;
-    const auto read = [&](std::string& message) {
-      const bool more = stream->Read(&request);
-      message.swap(*request.mutable_data());
-      return more;
-    };
-    return ToGrpc(ServePeer(*runtime_.hive(), read, [&](std::string&& message) {
-      response.set_data(std::move(message));
-      return stream->Write(response);
-    }));
-  }
-  grpc::Status GetNodeStats(grpc::ServerContext* context,
-                            const peer::v1::GetNodeStatsRequest* request,
-                            peer::v1::GetNodeStatsResponse* response) override {
-    if (!IsNode(*context)) return Stranger();
-    v1::GetStatsResponse stats;
-    const absl::Status status =
-        FillNodeStats({runtime_.hive(), stats_}, request->definition(), stats);
-    response->set_stats(stats.SerializeAsString());
-    return ToGrpc(status);
-  }
-
- private:
-  bool IsNode(const grpc::ServerContext& context) const {
-    return IsSameSecret(authorization_, AuthorizationOf(context));
-  }
-  static grpc::Status Stranger() {
-    return {grpc::UNAUTHENTICATED, "this service is only for the nodes of this cluster"};
-  }
-
-  const Runtime& runtime_;
-  RpcStats& stats_;
-  const std::string authorization_;
-};
 
 class Service final : public ServiceBase {
  public:
@@ -176,6 +117,7 @@ class Service final : public ServiceBase {
 
   const Runtime& runtime;
   RpcStats& stats;
+  CallSlots blocking_calls{kMaxBlockingCalls};
   std::atomic<int> queued_calls = 0;  // Those that a completion queue will yet be told of.
 
  private:
@@ -205,37 +147,45 @@ class Service final : public ServiceBase {
 
   grpc::Status ServeCommandStream(absl::string_view method, grpc::ServerContext& context,
                                   ByteStream& stream) {
-    if (const absl::Status refusal = Authorize(method, context); !refusal.ok())
-      return ToGrpc(refusal);
-    return ToGrpc(HandleCommandStream(
-        CallOf(context), [&](std::string& bytes) { return ReadBytes(stream, bytes); },
-        [&](absl::string_view bytes) { return stream.Write(BufferOf(bytes)); }));
+    const auto serve = [&] {
+      return HandleCommandStream(
+          CallOf(context), [&](std::string& bytes) { return ReadBytes(stream, bytes); },
+          [&](absl::string_view bytes) { return stream.Write(BufferOf(bytes)); });
+    };
+    absl::Status status = Authorize(method, context);
+    if (status.ok()) status = blocking_calls.Run(serve);
+    return ToGrpc(status, context);
   }
 
   template <typename Request>
   grpc::Status ServeOneRequest(absl::string_view method, grpc::ServerContext& context,
                                ByteStream& stream) {
-    Request request;
-    if (std::string bytes; Authorize(method, context).ok() &&
-                           !(ReadBytes(stream, bytes) && request.ParseFromString(bytes))) {
-      return {grpc::INVALID_ARGUMENT, "the request is missing, or is not a valid protobuf message"};
-    }
-    const auto write = [&](absl::string_view bytes) { return stream.Write(BufferOf(bytes)); };
-    const SendBytes send(write);
-    return Serve(method, context, request, send);
+    return RunCounted(method, context, [&] {
+      Request request;
+      if (std::string bytes; !ReadBytes(stream, bytes) || !request.ParseFromString(bytes)) {
+        return absl::InvalidArgumentError(
+            "the request is missing, or is not a valid protobuf message");
+      }
+      const auto write = [&](absl::string_view bytes) { return stream.Write(BufferOf(bytes)); };
+      return Handle(CallOf(context), request, SendBytes(write));
+    });
   }
 
   Call CallOf(grpc::ServerContext& context) {
     return {runtime.hive(), stats, [&context] { return context.IsCancelled(); }};
   }
 
-  grpc::Status Serve(absl::string_view method, grpc::ServerContext& context, const auto& request,
-                     auto& out) {
+  grpc::Status RunCounted(absl::string_view method, grpc::ServerContext& context, auto handle) {
     const Micros started = SteadyMicros();
     absl::Status status = Authorize(method, context);
-    if (status.ok()) status = Handle(CallOf(context), request, out);
+    if (status.ok()) status = blocking_calls.Run(handle);
     stats.Count(method, status.code(), started);
-    return ToGrpc(status);
+    return ToGrpc(status, context);
+  }
+
+  grpc::Status Serve(absl::string_view method, grpc::ServerContext& context, const auto& request,
+                     auto& out) {
+    return RunCounted(method, context, [&] { return Handle(CallOf(context), request, out); });
   }
 
   template <typename Response>
@@ -297,8 +247,7 @@ class BatchCall final : public QueuedCall {
     const grpc::ByteBuffer buffer = BufferOf(response.view());
     response.Clear();
     service_.stats.Count(method_, status.code(), started_);
-    if (IsOverload(status)) context_.AddTrailingMetadata("statehive-overloaded", "1");
-    responder_.Finish(buffer, ToGrpc(status), this);
+    responder_.Finish(buffer, ToGrpc(status, context_), this);
   }
 
   Service& service_;
@@ -341,29 +290,42 @@ std::shared_ptr<grpc::ServerCredentials> CredentialsFor(const TlsOptions& tls) {
   return grpc::SslServerCredentials(ssl);
 }
 
+void SetServerLimits(grpc::ServerBuilder& builder) {
+  // Clients may ping as often as they like, and those that vanish are found out.
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 300'000);
+  // A connection that says nothing gives its descriptor back.
+  builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 20'000);
+  builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
+  builder.SetResourceQuota(grpc::ResourceQuota()
+                               .SetMaxThreads(kMaxBlockingCalls + kSpareThreads)
+                               .Resize(kMaxBufferBytes));
+}
+
 class GrpcServer final : public RpcServer {
  public:
   GrpcServer(const RpcOptions& options, const Runtime& runtime, RpcStats& stats)
-      : service_(runtime, stats, options.access),
-        peer_service_(runtime, stats, options.node_secret) {
+      : service_(runtime, stats, options.access), listener_(options.warn) {
+    side_services_.push_back(MakeReflectionService());
+    if (!options.node_secret.empty())
+      side_services_.push_back(MakePeerService(runtime, stats, options.node_secret));
+  }
+
+  absl::Status Start(const RpcOptions& options) {
+    if (absl::Status usable = CheckTls(options.tls); !usable.ok()) return usable;
+    if (absl::Status listening = Listen(options); !listening.ok()) return listening;
     grpc::EnableDefaultHealthCheckService(true);
-    grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
-    builder.AddListeningPort(options.address, CredentialsFor(options.tls), &port_);
-    if (!options.socket.empty()) {
-      builder.AddListeningPort("unix:" + options.socket, grpc::InsecureServerCredentials());
+    SetServerLimits(builder);
+    // In the order of Listener::Origin.
+    for (const TlsOptions& tls : {options.tls, options.node_tls, TlsOptions()}) {
+      acceptors_.push_back(builder.experimental().AddExternalConnectionAcceptor(
+          grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
+          CredentialsFor(tls)));
     }
-    // Or a second server would quietly take half of the first one's clients.
-    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-    // Clients may ping as often as they like, and those that vanish are found out.
-    builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
-    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
-    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 300'000);
-    builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
-    builder.SetResourceQuota(
-        grpc::ResourceQuota().SetMaxThreads(kMaxBlockingCalls).Resize(kMaxBufferBytes));
     builder.RegisterService(&service_);
-    if (!options.node_secret.empty()) builder.RegisterService(&peer_service_);
+    for (const auto& service : side_services_) builder.RegisterService(service.get());
     for (int count = 0; count < std::max(1, options.threads / 2); ++count) {
       queues_.push_back(builder.AddCompletionQueue());
     }
@@ -372,19 +334,33 @@ class GrpcServer final : public RpcServer {
       if (server_ != nullptr) AwaitCalls(service_, *queue);
       threads_.emplace_back([&queue = *queue] { DrainQueue(queue); });
     }
-    if (server_ != nullptr) SetServing(true);
+    if (server_ == nullptr) return absl::InternalError("gRPC did not start; the log says why");
+    calls_awaited_ = service_.queued_calls;
+    SetServing(true);
+    listener_.Start([this](int socket, Listener::Origin origin) {
+      Acceptor::NewConnectionParameters connection{.fd = socket};
+      acceptors_[static_cast<int>(origin)]->HandleNewConnection(&connection);
+    });
+    return absl::OkStatus();
   }
 
   ~GrpcServer() override {
-    if (server_ != nullptr) server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
+    listener_.Stop();
+    if (server_ != nullptr) {
+      const auto limit = std::chrono::steady_clock::now() + kShutdownGrace;
+      while (HasCallsUnderWay() && std::chrono::steady_clock::now() < limit)
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      // gRPC would end the calls that come from now on with CANCELLED, which clients do not retry.
+      listener_.HangUp();
+      server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
+    }
     // A queue that has been shut down must be given no further operation.
     while (const int left = service_.queued_calls) service_.queued_calls.wait(left);
     for (const auto& queue : queues_) queue->Shutdown();
     for (std::thread& thread : threads_) thread.join();
   }
 
-  bool started() const { return server_ != nullptr; }
-  int port() const override { return port_; }
+  int port() const override { return listener_.port(); }
   void SetServing(bool serving) override {
     for (const char* name : {"", Generated::service_full_name()}) {
       server_->GetHealthCheckService()->SetServingStatus(name, serving);
@@ -392,11 +368,33 @@ class GrpcServer final : public RpcServer {
   }
 
  private:
+  using Acceptor = grpc::experimental::ExternalConnectionAcceptor;
+
+  absl::Status Listen(const RpcOptions& options) {
+    const absl::Status tcp = listener_.ListenOnTcp(
+        options.address, /*detect_tls=*/!options.node_tls.certificate.empty());
+    if (!tcp.ok()) {
+      return absl::UnavailableError(absl::StrCat("cannot listen on ", options.address, ": ",
+                                                 tcp.message(), "; give another with --listen"));
+    }
+    const absl::Status local =
+        options.socket.empty() ? absl::OkStatus() : listener_.ListenOnUnixSocket(options.socket);
+    if (local.ok()) return local;
+    return absl::UnavailableError(
+        absl::StrCat("cannot listen on the --socket ", options.socket, ": ", local.message()));
+  }
+
+  bool HasCallsUnderWay() const {
+    return service_.queued_calls > calls_awaited_ || !service_.blocking_calls.idle();
+  }
+
   Service service_;
-  PeerService peer_service_;
-  int port_ = 0;
+  std::vector<std::unique_ptr<grpc::Service>> side_services_;
   std::vector<std::unique_ptr<grpc::ServerCompletionQueue>> queues_;
   std::unique_ptr<grpc::Server> server_;
+  std::vector<std::unique_ptr<Acceptor>> acceptors_;
+  Listener listener_;
+  int calls_awaited_ = 0;
   std::vector<std::thread> threads_;
 };
 
@@ -406,12 +404,8 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const RpcOptions& op
                                                             const Runtime& runtime,
                                                             RpcStats& stats) {
   auto server = std::make_unique<GrpcServer>(options, runtime, stats);
-  if (server->started()) return server;
-  return absl::UnavailableError(absl::StrCat(
-      "cannot listen on ", options.address,
-      "; the port may be taken, so give another with --listen",
-      options.tls.certificate.empty() ? "" : ", or --tls-key may not be the PEM key of --tls-cert",
-      options.socket.empty() ? "" : ", or the --socket cannot be made"));
+  if (absl::Status started = server->Start(options); !started.ok()) return started;
+  return server;
 }
 
 }  // namespace statehive

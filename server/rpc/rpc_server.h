@@ -2,22 +2,17 @@
 #ifndef STATEHIVE_SERVER_RPC_RPC_SERVER_H_
 #define STATEHIVE_SERVER_RPC_RPC_SERVER_H_
 
+#include <functional>
 #include <memory>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "server/metrics/rpc_stats.h"
 #include "server/rpc/access.h"
+#include "server/rpc/tls.h"
 #include "server/runtime/runtime.h"
 
 namespace statehive {
-
-// The contents of PEM files. Without a certificate there is no TLS.
-struct TlsOptions {
-  std::string certificate;
-  std::string key;
-  std::string client_authorities;  // When set, clients need a certificate from one of them.
-};
 
 struct RpcOptions {
   std::string address;
@@ -26,10 +21,12 @@ struct RpcOptions {
   Access access;
   int threads = 1;
   std::string node_secret;  // What the other nodes of a cluster prove themselves with, if any.
+  TlsOptions node_tls;      // For those nodes, on the same port, when clients come without TLS.
+  std::function<void(absl::string_view line)> warn = [](absl::string_view) {};
 };
 
 // Stop the runtime first, which ends the watches and answers the calls under way. Destroying the
-// server then cuts off the clients that neither read nor hang up.
+// server then hangs up on all clients, whose remaining calls end with UNAVAILABLE.
 class RpcServer {
  public:
   // `runtime` and `stats` outlive the server.

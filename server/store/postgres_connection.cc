@@ -8,7 +8,6 @@
 #include <thread>
 #include <vector>
 
-#include "absl/random/random.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -29,6 +28,7 @@ void AppendInt32(size_t value, std::string& out) {
 absl::StatusCode CodeOfSqlState(absl::string_view state) {
   if (state == "SH002") return absl::StatusCode::kAborted;
   if (state == "SH004") return absl::StatusCode::kAlreadyExists;
+  if (state == "XX001") return absl::StatusCode::kDataLoss;  // Such as a page's bad checksum.
   if (state == "SH003" || absl::StartsWith(state, "42")) {
     return absl::StatusCode::kFailedPrecondition;
   }
@@ -74,60 +74,20 @@ int64_t SqlRows::Number(int row, int column) const {
   return static_cast<int64_t>(number);
 }
 
-bool PostgresAddress::IsUrl(absl::string_view text) {
-  return absl::StartsWith(text, "postgresql://") || absl::StartsWith(text, "postgres://");
-}
-
-absl::StatusOr<PostgresAddress> PostgresAddress::Parse(const std::string& url) {
-  // libpq's own complaint would quote the password.
-  const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> options(
-      PQconninfoParse(url.c_str(), nullptr), PQconninfoFree);
-  const auto find = [&](absl::string_view keyword) -> absl::string_view {
-    const PQconninfoOption* option = options.get();
-    while (option->keyword != keyword) ++option;
-    return option->val == nullptr ? "" : option->val;
-  };
-  // With a raw @ or / in it, part of the password is taken for one of these.
-  if (options == nullptr || absl::StrContains(find("host"), '@') ||
-      absl::StrContains(find("dbname"), '@') || absl::StrContains(find("port"), '@')) {
-    return absl::InvalidArgumentError(
-        "that is not a URL like postgresql://USER:PASSWORD@HOST:PORT/DATABASE; in a password, "
-        "write @ as %40, / as %2F and % as %25");
-  }
-  return PostgresAddress{
-      url,
-      absl::StrCat("PostgreSQL at ", find("host"), find("port").empty() ? "" : ":", find("port"),
-                   "/", find("dbname")),
-      absl::StrCat("statehive ", absl::Hex(absl::Uniform<uint64_t>(absl::BitGen())))};
-}
-
-absl::Status PostgresConnection::Connect() {
-  // The URL overrides what comes before it.
-  const std::vector<std::pair<const char*, const char*>> settings = {
-      {"connect_timeout", "2"},
-      {"keepalives_idle", "5"},
-      {"keepalives_interval", "1"},
-      {"tcp_user_timeout", "10000"},
-      {"target_session_attrs", "read-write"},
-      {"dbname", address_.url.c_str()},
-      {"application_name", address_.process.c_str()},
-      {nullptr, nullptr}};
-  std::vector<const char*> keywords;
-  std::vector<const char*> values;
-  for (const auto& [keyword, value] : settings) {
-    keywords.push_back(keyword);
-    values.push_back(value);
-  }
-  connection_ = PQconnectdbParams(keywords.data(), values.data(), /*expand_dbname=*/1);
-  if (PQstatus(connection_) != CONNECTION_OK || PQsetnonblocking(connection_, 1) != 0) {
-    return Fail(PQerrorMessage(connection_));
-  }
+absl::Status PostgresConnection::Connect(absl::FunctionRef<bool()> give_up) {
+  const absl::StatusOr<pg_conn*> connected = address_.Connect(give_up);
+  if (!connected.ok()) return Fail(connected.status().message());
+  connection_ = *connected;
+  if (PQsetnonblocking(connection_, 1) != 0) return Fail(PQerrorMessage(connection_));
   PQsetNoticeProcessor(connection_, [](void*, const char*) {}, nullptr);
-  // The schema's functions take a lock, and must then see what its last holder wrote.
+  // The schema's functions take a lock, and must then see what its last holder wrote. A backend
+  // that waits for one would otherwise not notice that we have given up and closed the connection.
   const auto limit = std::chrono::steady_clock::now() + std::chrono::seconds(2);
   return Run("SELECT set_config('default_transaction_isolation', 'read committed', false), "
-             "set_config('jit', 'off', false)",
-             {}, [&] { return std::chrono::steady_clock::now() > limit; })
+             "set_config('client_connection_check_interval', '1s', false), "
+             "set_config('jit', 'off', false), set_config('statehive.assume_durable', $1, false)",
+             {std::string(address_.assume_durable ? "on" : "off")},
+             [&] { return std::chrono::steady_clock::now() > limit; })
       .status();
 }
 
@@ -179,7 +139,8 @@ absl::StatusOr<SqlRows> PostgresConnection::Run(const char* sql, SqlValues value
   while (is_open() && Poll(false, {})) {
     if (PQconsumeInput(connection_) == 0) Close();
   }
-  if (absl::Status opened = is_open() ? absl::OkStatus() : Connect(); !opened.ok()) return opened;
+  if (absl::Status opened = is_open() ? absl::OkStatus() : Connect(give_up); !opened.ok())
+    return opened;
   if (!Send(sql, values)) return Fail(PQerrorMessage(connection_));
   std::optional<SqlRows> rows;
   absl::Status refusal;

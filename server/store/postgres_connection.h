@@ -17,8 +17,8 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
+#include "server/store/postgres_address.h"
 
-struct pg_conn;
 struct pg_result;
 
 namespace statehive {
@@ -47,16 +47,6 @@ class SqlRows {
   std::shared_ptr<pg_result> result_;
 };
 
-// Where the database is. It may hold a password, so messages use its description.
-struct PostgresAddress {
-  static bool IsUrl(absl::string_view text);
-  static absl::StatusOr<PostgresAddress> Parse(const std::string& url);
-
-  std::string url;
-  std::string description;
-  std::string process;  // Tells this process's connections from those of any other.
-};
-
 // Not thread-safe. It connects on first use, and again after a failure.
 class PostgresConnection {
  public:
@@ -73,7 +63,7 @@ class PostgresConnection {
   bool is_open() const { return connection_ != nullptr; }
 
  private:
-  absl::Status Connect();
+  absl::Status Connect(absl::FunctionRef<bool()> give_up);
   void Close();
   bool Send(const char* sql, SqlValues values);
   bool AwaitResult(absl::FunctionRef<bool()> give_up);

@@ -3,7 +3,8 @@
 namespace statehive {
 
 // A later version adds an `IF found_version < N` block, and leaves those before it as they are.
-// Locks are taken in this order: the row of `cluster`, a row of `nodes`, the journal's.
+// Locks are taken in this order: the row of `cluster`, a row of `nodes`, of `epochs`, the
+// journal's.
 const char* const kPostgresSchema = R"sql(
 DO $upgrade$
 DECLARE
@@ -13,7 +14,7 @@ BEGIN
   IF EXISTS (SELECT FROM pg_tables WHERE schemaname = 'statehive' AND tablename = 'cluster') THEN
     SELECT schema_version INTO found_version FROM statehive.cluster;
   END IF;
-  IF found_version > 1 THEN
+  IF found_version > 2 THEN
     RAISE 'its schema is at version %, of a newer release; upgrade the server', found_version
       USING ERRCODE = 'SH003';
   END IF;
@@ -209,6 +210,94 @@ BEGIN
       RETURN QUERY UPDATE statehive.shards SET epoch = writer, served = false
         WHERE shard IN (SELECT shard FROM statehive.shards
                         WHERE epoch IS NULL AND shard = ANY (wanted)
+                        ORDER BY array_position(wanted, shard) LIMIT most)
+        RETURNING shard, tenure;
+    END $$;
+  END IF;
+
+  IF found_version < 2 THEN
+    -- Nodes of version 1 talk without TLS, so none may be left. One that has died is waited out.
+    PERFORM pg_sleep_until(least(max(lease_end), clock_timestamp() + '10s')) FROM statehive.nodes
+      HAVING count(*) > 0;
+    LOCK statehive.cluster, statehive.nodes;
+    IF EXISTS (SELECT FROM statehive.nodes WHERE lease_end > clock_timestamp()) THEN
+      RAISE 'nodes of release 0.1.0 are running; stop them all, then start this release'
+        USING ERRCODE = 'SH003';
+    END IF;
+    DELETE FROM statehive.nodes;
+    UPDATE statehive.cluster SET schema_version = 2;
+
+    -- PEM, for the nodes that are given no certificate. The first node makes them.
+    ALTER TABLE statehive.cluster ADD node_certificate text, ADD node_key text;
+    ALTER TABLE statehive.nodes
+      ADD protocol integer NOT NULL,  -- The version of the one between nodes.
+      ADD program text NOT NULL,      -- Equal for nodes that run the same build.
+      ADD unreachable bigint[] NOT NULL DEFAULT '{}';  -- The epochs that it has no link to.
+    -- Why the shard could not be loaded. While this is set, no node takes it.
+    ALTER TABLE statehive.shards ADD damage text;
+
+    -- Commits lock these rows, which never change. A row of `nodes` gets a new version at each
+    -- renewal, and while any transaction stays open a reader has to walk past all the old ones.
+    CREATE TABLE statehive.epochs (
+      epoch bigint PRIMARY KEY REFERENCES statehive.nodes ON DELETE CASCADE);
+
+    CREATE OR REPLACE FUNCTION statehive.check_epoch(writer bigint) RETURNS void
+      LANGUAGE plpgsql AS $$
+    BEGIN
+      PERFORM FROM statehive.epochs WHERE epoch = writer FOR KEY SHARE;
+      IF NOT FOUND AND writer <> 0 THEN
+        RAISE 'this node''s lease ran out, and epoch % is over', writer USING ERRCODE = 'SH001';
+      END IF;
+    END $$;
+
+    CREATE OR REPLACE FUNCTION statehive.check_durability() RETURNS void LANGUAGE plpgsql AS $$
+    BEGIN
+      IF current_setting('fsync') = 'off' AND
+          current_setting('statehive.assume_durable', true) IS DISTINCT FROM 'on' THEN
+        RAISE 'with fsync = off a commit is not durable; turn it on, or give --assume-durable if '
+          'the service keeps commits safe by other means' USING ERRCODE = 'SH003';
+      ELSIF current_setting('synchronous_commit') = 'off' OR
+          (current_setting('synchronous_commit') = 'local' AND
+           current_setting('synchronous_standby_names') <> '') THEN
+        RAISE 'with synchronous_commit = % a commit is not durable; set it to on',
+          current_setting('synchronous_commit') USING ERRCODE = 'SH003';
+      END IF;
+    END $$;
+
+    -- Ends the process's earlier epoch, which waits for any commit that it has under way.
+    DROP FUNCTION statehive.join;
+    CREATE FUNCTION statehive.join(joiner text, try bigint, reached_at text, lease interval,
+                                   shard_count integer, speaks integer, runs text)
+      RETURNS bigint LANGUAGE plpgsql AS $$
+    DECLARE
+      given bigint;
+    BEGIN
+      PERFORM statehive.begin_change(0);
+      DELETE FROM statehive.nodes WHERE (process = joiner AND attempt < try) OR
+        ((address = reached_at OR protocol <> speaks) AND statehive.is_over(lease_end));
+      IF EXISTS (SELECT FROM statehive.nodes WHERE protocol <> speaks) THEN
+        RAISE 'the other nodes do not speak version % of the protocol between nodes; stop them '
+          'all before changing to this release', speaks USING ERRCODE = 'SH004';
+      ELSIF EXISTS (SELECT FROM statehive.nodes WHERE address = reached_at) THEN
+        RAISE 'another node is at %; give each its own --advertise', reached_at
+          USING ERRCODE = 'SH004';
+      END IF;
+      INSERT INTO statehive.shards SELECT generate_series(0, shard_count - 1)
+        ON CONFLICT DO NOTHING;
+      INSERT INTO statehive.nodes (process, attempt, address, lease_end, protocol, program)
+        VALUES (joiner, try, reached_at, clock_timestamp() + lease, speaks, runs)
+        RETURNING epoch INTO given;
+      INSERT INTO statehive.epochs VALUES (given);
+      RETURN given;
+    END $$;
+
+    CREATE OR REPLACE FUNCTION statehive.take(writer bigint, wanted integer[], most integer)
+      RETURNS TABLE (taken integer, tenure bigint) LANGUAGE plpgsql AS $$
+    BEGIN
+      tenure := statehive.begin_change(writer);
+      RETURN QUERY UPDATE statehive.shards SET epoch = writer, served = false
+        WHERE shard IN (SELECT shard FROM statehive.shards
+                        WHERE epoch IS NULL AND damage IS NULL AND shard = ANY (wanted)
                         ORDER BY array_position(wanted, shard) LIMIT most)
         RETURNING shard, tenure;
     END $$;

@@ -29,9 +29,11 @@ PostgresStore::LeaseTime PostgresStore::LeaseNow() {
   return std::chrono::seconds(time.tv_sec) + LeaseTime(time.tv_nsec);
 }
 
-absl::StatusOr<std::unique_ptr<PostgresStore>> PostgresStore::Open(const std::string& url) {
+absl::StatusOr<std::unique_ptr<PostgresStore>> PostgresStore::Open(const std::string& url,
+                                                                   bool assume_durable) {
   absl::StatusOr<PostgresAddress> address = PostgresAddress::Parse(url);
   if (!address.ok()) return address.status();
+  address->assume_durable = assume_durable;
   auto store = std::make_unique<PostgresStore>(*std::move(address));
   if (absl::Status opened = store->Reopen(); !opened.ok()) return opened;
   return store;
@@ -72,7 +74,7 @@ absl::StatusOr<SqlRows> PostgresStore::Run(const char* sql, SqlValues values) {
   lock.unlock();
   const bool has_joined = epoch_ != 0;
   absl::StatusOr<SqlRows> rows =
-      connection->Run(sql, values, [&] { return has_joined && !holds_lease(); });
+      connection->Run(sql, values, [&] { return has_joined ? !holds_lease() : stopping_.load(); });
   lock.lock();
   if (connection->is_open()) idle_.push_back(std::move(connection));
   return rows;

@@ -25,7 +25,8 @@ class PostgresStore final : public SharedStore {
   static LeaseTime LeaseNow();
 
   // Creates or upgrades the schema. FAILED_PRECONDITION if a commit would not be durable.
-  static absl::StatusOr<std::unique_ptr<PostgresStore>> Open(const std::string& url);
+  static absl::StatusOr<std::unique_ptr<PostgresStore>> Open(const std::string& url,
+                                                             bool assume_durable = false);
   explicit PostgresStore(PostgresAddress address);
   ~PostgresStore() override;
 
@@ -49,6 +50,8 @@ class PostgresStore final : public SharedStore {
 
   // From now on writes are of this epoch, and no statement is waited for past `end`.
   void HoldLease(int64_t epoch, LeaseTime end);
+  // For a server that is stopping: while it has no epoch, no statement is waited for any more.
+  void StopWaiting() { stopping_ = true; }
   int64_t epoch() const { return epoch_; }
   const PostgresAddress& address() const { return address_; }
   // Runs a statement on any free connection.
@@ -64,6 +67,7 @@ class PostgresStore final : public SharedStore {
   const PostgresAddress address_;
   std::atomic<int64_t> epoch_ = 0;
   std::atomic<LeaseTime> lease_end_{};
+  std::atomic<bool> stopping_ = false;
 
   std::mutex reading_end_;  // So that it takes one connection, and waits for no large read.
   std::mutex mutex_;

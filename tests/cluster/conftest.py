@@ -30,8 +30,8 @@ def start_cluster(postgres, start_server):  # noqa: F811
     """start_cluster(3, lease="1s", ...) gives a Cluster whose nodes have those flags."""
     clusters = []
 
-    def start(count, **flags):
-        clusters.append(Cluster(postgres, start_server, flags))
+    def start(count, database=postgres, **flags):
+        clusters.append(Cluster(database, start_server, flags))
         for _ in range(count):
             clusters[-1].add_node()
         clusters[-1].await_balance()

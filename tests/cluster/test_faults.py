@@ -1,101 +1,122 @@
 """Three nodes under load keep every promise, whatever befalls them or their database.
 
-STATEHIVE_FAULT_ROUNDS=10 goes through the faults ten times, each time in another order.
+STATEHIVE_FAULT_SEEDS="7 8 9" chooses the order of the faults, their pairs and their victims.
 """
 
+import contextlib
 import os
 import random
-import time
 from pathlib import Path
 
+import faults
 import grpc
+import pytest
 from checker import check
-from workload import Workload
+from cluster_harness import PooledPostgres, ReplicatedPostgres
+from workload import ACCOUNTS, Workload
 
-from harness import MACHINES, wait_for
+from harness import BIN, MACHINES, wait_for
 
 ACCOUNT = Path(__file__).parent / "machines"
+each_seed = pytest.mark.parametrize(
+    "seed", [int(seed) for seed in os.environ.get("STATEHIVE_FAULT_SEEDS", "1").split()]
+)
 
 
-def others(cluster, node):
-    return [other for other in cluster.nodes if other is not node]
+def await_every_account_moving_on(nodes, pb):
+    """Until one of the nodes can read them all, and each has changed since it first could."""
+    request = pb.ApplyCommandsRequest(
+        commands=[{"instance_id": account, "set_variables": {}} for account in ACCOUNTS]
+    )
+
+    def revisions():
+        for node in nodes:
+            with contextlib.suppress(grpc.RpcError):
+                results = node.server.stub.ApplyCommands(request, timeout=0.5).results
+                if not any(result.code for result in results):
+                    return [result.revision for result in results]
+        return []
+
+    first = wait_for(revisions, "every shard to be served")
+    wait_for(
+        lambda: (now := revisions()) and all(a < b for a, b in zip(first, now, strict=True)),
+        "every account to change",
+    )
 
 
-def kill(cluster, node):
-    node.server.process.kill()
-    cluster.await_balance(others(cluster, node))
-    node.server.start()
-
-
-def kill_and_restart_at_once(cluster, node):
-    node.server.crash_and_restart()
-
-
-def stop(cluster, node):
-    assert node.server.process.stop() == 0
-    node.server.start()
-
-
-def freeze_past_the_lease(cluster, node):
-    node.server.process.freeze()
-    cluster.await_balance(others(cluster, node))
-    time.sleep(1)  # So that the new owners move on, and what it remembers is stale.
-    node.server.process.thaw()
-
-
-def cut_off_from_the_database(cluster, node, both_ways=True):
-    node.to_database.cut(both_ways)
-    cluster.await_balance(others(cluster, node))
-    time.sleep(1)
-    node.to_database.mend()
-
-
-def hold_up_a_commit_past_the_lease(cluster, node):
-    cut_off_from_the_database(cluster, node, both_ways=False)
-
-
-def cut_off_from_the_other_nodes(cluster, node):
-    node.from_nodes.cut()
-    time.sleep(2.5)
-    node.from_nodes.mend()
-
-
-def crash_the_database(cluster, node):
-    cluster.postgres.crash()
-    cluster.postgres.start()
-
-
-FAULTS = [
-    kill,
-    kill_and_restart_at_once,
-    stop,
-    freeze_past_the_lease,
-    cut_off_from_the_database,
-    hold_up_a_commit_past_the_lease,
-    cut_off_from_the_other_nodes,
-    crash_the_database,
-]
-
-
-def run_with(faults, cluster, pb):
-    victims = random.Random(1)
+def run_with(rounds, cluster, pb, seed=1):
+    """The faults of a round strike different nodes, and last until all is served again."""
+    victims = random.Random(seed)
     with Workload(cluster.servers, pb) as workload:
         workload.await_progress()
-        for fault in faults:
-            print("fault:", fault.__name__)
-            fault(cluster, victims.choice(cluster.nodes))
+        for together in rounds:
+            struck = list(zip(together, victims.sample(cluster.nodes, len(together)), strict=True))
+            print("faults:", [(fault.__name__, node.advertised) for fault, node in struck])
+            with contextlib.ExitStack() as lasting:
+                for fault, node in struck:
+                    lasting.enter_context(fault(cluster, node))
+                silent = [node for fault, node in struck if fault in faults.SILENCING]
+                await_every_account_moving_on(cluster.others(*silent), pb)
             cluster.await_balance()
             workload.await_progress()
         return workload.finish()
 
 
-def test_no_fault_breaks_a_promise(start_cluster, pb):
-    rounds = int(os.environ.get("STATEHIVE_FAULT_ROUNDS", "1"))
-    faults = [f for seed in range(rounds) for f in random.Random(seed).sample(FAULTS, len(FAULTS))]
-    history = run_with(faults, start_cluster(3, definitions=ACCOUNT, lease="1500ms"), pb)
+def assert_no_promise_broken(rounds, cluster, pb, seed=1):
+    history = run_with(rounds, cluster, pb, seed)
     print({name: len(seen) for name, seen in vars(history).items() if isinstance(seen, list)})
     assert history.retries > 0
     assert check(history) == []
+
+
+@each_seed
+def test_no_fault_breaks_a_promise(start_cluster, pb, seed):
+    rounds = [[fault] for fault in random.Random(seed).sample(faults.FAULTS, len(faults.FAULTS))]
+    assert_no_promise_broken(
+        rounds, start_cluster(3, definitions=ACCOUNT, lease="1500ms"), pb, seed
+    )
+
+
+@each_seed
+def test_no_two_faults_at_a_time_break_a_promise(start_cluster, pb, seed):
+    choices = random.Random(seed)
+    rounds = [choices.choices(faults.FAULTS, k=2) for _ in range(6)]
+    assert_no_promise_broken(
+        rounds, start_cluster(3, definitions=ACCOUNT, lease="1500ms"), pb, seed
+    )
+
+
+def test_promoting_a_synchronous_standby_breaks_no_promise(start_cluster, pb):
+    @contextlib.contextmanager
+    def promote(cluster, node):
+        cluster.postgres.fail_over()
+        yield
+
+    with ReplicatedPostgres() as database:
+        cluster = start_cluster(3, database, definitions=ACCOUNT, lease="1500ms")
+        assert_no_promise_broken([[faults.freeze, promote], [faults.kill]], cluster, pb)
+
+
+def test_pgbouncer_breaks_no_promise(start_cluster, pb):
+    rounds = [[faults.freeze], [faults.hold_up_its_commits], [faults.crash_the_database]]
+    with PooledPostgres() as database:
+        cluster = start_cluster(3, database, definitions=ACCOUNT, lease="1500ms")
+        assert_no_promise_broken(rounds, cluster, pb)
+
+
+def test_a_rolling_change_to_another_build_breaks_no_promise(start_cluster, pb):
+    cluster = start_cluster(3, definitions=ACCOUNT, lease="1500ms")
+    left = list(cluster.nodes)
+
+    @contextlib.contextmanager
+    def upgrade_the_next(cluster, _):
+        node = left.pop()
+        with faults.stop(cluster, node):
+            node.server.program = BIN / "custom-nodes-server"
+        yield
+
+    assert_no_promise_broken([[upgrade_the_next]] * 3, cluster, pb)
+    assert cluster.postgres.sql("SELECT count(DISTINCT program) FROM statehive.nodes") == "1"
 
 
 def test_without_the_epoch_check_the_checker_finds_broken_promises(start_cluster, pb):
@@ -104,7 +125,7 @@ def test_without_the_epoch_check_the_checker_finds_broken_promises(start_cluster
         "CREATE OR REPLACE FUNCTION statehive.check_epoch(writer bigint) RETURNS void "
         "LANGUAGE sql AS ''"
     )
-    problems = check(run_with([hold_up_a_commit_past_the_lease] * 3, cluster, pb))
+    problems = check(run_with([[faults.hold_up_its_commits]] * 3, cluster, pb))
     assert any("the watch has a repeat" in problem for problem in problems), problems
 
 
@@ -123,7 +144,7 @@ def test_a_rolling_restart_shows_the_cpp_client_no_error(start_cluster):
     while load.popen.poll() is None:
         for node in cluster.nodes:
             assert node.server.process.stop() == 0
-            survivor = others(cluster, node)[0].server
+            survivor = cluster.others(node)[0].server
             assert len(survivor.cli_lines("list", "--definition", "counter")) == 3000
             node.server.start()
             first.cli("send", "c-7", "add")
@@ -139,10 +160,7 @@ def test_a_call_waits_for_the_shards_of_a_node_that_died(start_cluster, pb):
     survivor.cli("create", "counter", "c", "--count", 500)
     victim.process.kill()
     # What was sent to the dead node before this would have an unknown outcome.
-    wait_for(
-        lambda: survivor.stub.GetStats.future(pb.GetStatsRequest()).exception(), "its death to show"
-    )
-    time.sleep(0.2)
+    survivor.process.await_log("is out of reach")
     commands = [{"instance_id": f"c-{n}", "event": {"name": "add"}} for n in range(1, 501)]
     results = survivor.stub.ApplyCommands(pb.ApplyCommandsRequest(commands=commands)).results
     assert [result.revision for result in results] == [2] * 500

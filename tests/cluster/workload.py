@@ -2,6 +2,7 @@
 
 import collections
 import concurrent.futures
+import contextlib
 import functools
 import itertools
 import queue
@@ -113,20 +114,22 @@ class Workload:
                 ]
             )
         )
-        deadline = time.monotonic() + 10
-        while True:
+
+        def has_settled() -> bool:
             final = {one.id: one for one in stub.ListInstances(pb.ListInstancesRequest()).instances}
+            self.history.final = final
             watched = {change.instance_id: change.revision for change in list(self.history.changes)}
-            if time.monotonic() > deadline or all(
+            return all(
                 one.variables["adds"] == final[partner_of(one.id)].variables["notes"]
                 and watched.get(one.id) == one.revision
                 for one in final.values()
-            ):
-                break
-            time.sleep(0.1)
+            )
+
+        # If it never does, the checker says which promise that breaks.
+        with contextlib.suppress(AssertionError):
+            wait_for(has_settled, "the last sends and changes", seconds=10)
         self._stop_watch.set()
         self._watcher.result(timeout=60)
-        self.history.final = final
         return self.history
 
     def _try(self, attempt: Callable[[Any], Any], choices: random.Random) -> Any:

@@ -114,3 +114,18 @@ tests:
             exp_annotations:
               summary: No node that Prometheus can see serves 12 of the shards.
               action: Run statehive cluster, and read the nodes' logs.
+
+  - name: a damaged shard is an alarm at once
+    interval: 1m
+    input_series:
+      - {series: 'statehive_shards_damaged{job="statehive",instance="a"}', values: 0 0 1}
+      - {series: 'statehive_shards_damaged{job="statehive",instance="b"}', values: 0 0 1}
+    alert_rule_test:
+      - {alertname: StatehiveShardDamaged, eval_time: 1m}
+      - alertname: StatehiveShardDamaged
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: statehive}
+            exp_annotations:
+              summary: 1 of the shards could not be loaded, and answer DATA_LOSS.
+              action: Run statehive cluster, which says how to restore them.

@@ -159,6 +159,7 @@ class Server:
     def __init__(self, spawn: Spawn, **flags: object) -> None:
         self._spawn = spawn
         self._flags = flags
+        self.program = BIN / "statehive-server"  # The next start may be of another build.
         self.start()
         backoff = [
             ("grpc.initial_reconnect_backoff_ms", 100),
@@ -172,7 +173,7 @@ class Server:
 
     def start(self) -> None:
         """Starts the process. After a stop or a kill, it comes back on the same gRPC port."""
-        self.process = self._spawn(*server_command(**self._flags))
+        self.process = self._spawn(self.program, *server_command(**self._flags)[1:])
         self.address = self.process.await_log(r"serving gRPC on (\S+)\s")[1]
         self.metrics_address = self.process.await_log(r"serving metrics on (\S+)\s")[1]
         self._flags["listen"] = self.address

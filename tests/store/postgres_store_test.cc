@@ -18,7 +18,7 @@ class SharedPostgres : public testing::Test {
   std::unique_ptr<PostgresStore> OpenAndJoin() {
     std::unique_ptr<PostgresStore> store = Open();
     const int64_t epoch =
-        store->Run("SELECT statehive.join($1, 1, $1, '1h', 1)", {store->address().process})
+        store->Run("SELECT statehive.join($1, 1, $1, '1h', 1, 1, '')", {store->address().process})
             .value()
             .Number(0, 0);
     store->HoldLease(epoch, PostgresStore::LeaseNow() + std::chrono::hours(1));
@@ -91,7 +91,7 @@ TEST_F(SharedPostgres, RefusesCommitsThatAreNotDurable) {
 
 TEST_F(SharedPostgres, RefusesTheSchemaOfANewerRelease) {
   Open();
-  ASSERT_EQ(postgres_.Run("UPDATE statehive.cluster SET schema_version = 2"), absl::OkStatus());
+  ASSERT_EQ(postgres_.Run("UPDATE statehive.cluster SET schema_version = 99"), absl::OkStatus());
   EXPECT_THAT(PostgresStore::Open(postgres_.url()).status().ToString(),
               testing::HasSubstr("upgrade the server"));
 }

@@ -1,0 +1,18 @@
+// What the server does on a signal.
+#ifndef STATEHIVE_SERVER_APP_SIGNALS_H_
+#define STATEHIVE_SERVER_APP_SIGNALS_H_
+
+namespace statehive {
+
+// Call it before any thread starts, since threads inherit the signal mask. SIGHUP is only logged.
+// SIGTERM and SIGINT end the process at once, as a server that is still starting has nothing to
+// lose, and may be waiting for its database.
+void HandleSignals();
+
+// From now on SIGTERM and SIGINT only make AwaitStopSignal return.
+void DeferStopSignals();
+void AwaitStopSignal();
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_SERVER_APP_SIGNALS_H_

@@ -1,0 +1,25 @@
+// The certificate that the nodes of a cluster share when they are given none.
+#ifndef STATEHIVE_SERVER_CLUSTER_NODE_CERTIFICATE_H_
+#define STATEHIVE_SERVER_CLUSTER_NODE_CERTIFICATE_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+
+namespace statehive {
+
+// The name in it. It stands for any node, whatever its address.
+inline constexpr char kNodeCertificateName[] = "statehive-node";
+
+// Both are PEM.
+struct NodeCertificate {
+  std::string certificate;
+  std::string key;
+};
+
+// Self-signed, and valid at any time, so that no clock can be wrong for it.
+absl::StatusOr<NodeCertificate> MakeNodeCertificate();
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_SERVER_CLUSTER_NODE_CERTIFICATE_H_

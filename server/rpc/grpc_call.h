@@ -1,0 +1,36 @@
+// What all the services need of a gRPC call.
+#ifndef STATEHIVE_SERVER_RPC_GRPC_CALL_H_
+#define STATEHIVE_SERVER_RPC_GRPC_CALL_H_
+
+#include <grpcpp/server_context.h>
+
+#include <algorithm>
+#include <string>
+
+#include "absl/status/status.h"
+#include "server/runtime/command.h"
+
+namespace statehive {
+
+// For the call of `context` to end with.
+inline grpc::Status ToGrpc(const absl::Status& status, grpc::ServerContext& context) {
+  if (status.ok()) return grpc::Status::OK;
+  if (IsOverload(status)) context.AddTrailingMetadata("statehive-overloaded", "1");
+  // Escaping can triple it, and clients turn metadata over 8 KB into another error.
+  constexpr size_t kMaxMessageBytes = 2500;
+  const absl::string_view message = status.message();
+  size_t size = std::min(message.size(), kMaxMessageBytes);
+  while (size < message.size() && (message[size] & 0xc0) == 0x80) --size;
+  return {static_cast<grpc::StatusCode>(status.code()), std::string(message.substr(0, size))};
+}
+
+inline absl::string_view AuthorizationOf(const grpc::ServerContext& context) {
+  const auto& headers = context.client_metadata();
+  const auto found = headers.find("authorization");
+  return found == headers.end() ? ""
+                                : absl::string_view(found->second.data(), found->second.size());
+}
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_SERVER_RPC_GRPC_CALL_H_

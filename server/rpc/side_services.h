@@ -1,0 +1,26 @@
+// The services beside the API: the one between nodes, and reflection.
+#ifndef STATEHIVE_SERVER_RPC_SIDE_SERVICES_H_
+#define STATEHIVE_SERVER_RPC_SIDE_SERVICES_H_
+
+#include <memory>
+#include <string>
+
+#include "server/metrics/rpc_stats.h"
+#include "server/runtime/runtime.h"
+
+namespace grpc {
+class Service;
+}
+
+namespace statehive {
+
+// `runtime` and `stats` outlive it. It serves only those who give `secret` over TLS.
+std::unique_ptr<grpc::Service> MakePeerService(const Runtime& runtime, RpcStats& stats,
+                                               const std::string& secret);
+
+// Both v1 and v1alpha, of which gRPC's own plugin has only the latter.
+std::unique_ptr<grpc::Service> MakeReflectionService();
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_SERVER_RPC_SIDE_SERVICES_H_

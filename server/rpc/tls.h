@@ -1,0 +1,23 @@
+// The server's certificate, and whom it trusts.
+#ifndef STATEHIVE_SERVER_RPC_TLS_H_
+#define STATEHIVE_SERVER_RPC_TLS_H_
+
+#include <string>
+
+#include "absl/status/status.h"
+
+namespace statehive {
+
+// The contents of PEM files. Without a certificate there is no TLS.
+struct TlsOptions {
+  std::string certificate;
+  std::string key;
+  std::string client_authorities;  // When set, clients need a certificate from one of them.
+};
+
+// With files that it cannot use, gRPC would start all the same, and fail at the first connection.
+absl::Status CheckTls(const TlsOptions& tls);
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_SERVER_RPC_TLS_H_
