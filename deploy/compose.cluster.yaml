@@ -58,6 +58,8 @@ services:
     image: statehive:0.1.0
     pull_policy: never
     entrypoint: [statehive, --server, "server:50051", --wait, demo]
+    environment:
+      no_proxy: server # Docker hands the host's proxy settings to every container.
     healthcheck:
       disable: true
     depends_on:

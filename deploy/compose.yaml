@@ -24,6 +24,8 @@ services:
     image: statehive:0.1.0
     pull_policy: never
     entrypoint: [statehive, --server, "server:50051", --wait, demo]
+    environment:
+      no_proxy: server # Docker hands the host's proxy settings to every container.
     healthcheck:
       disable: true
     depends_on:
@@ -43,6 +45,7 @@ services:
   grafana:
     image: docker.io/grafana/grafana:12.3.3
     environment:
+      NO_PROXY: prometheus
       GF_AUTH_ANONYMOUS_ENABLED: "true"
       GF_AUTH_ANONYMOUS_ORG_ROLE: Viewer
       # Or else Grafana's well-known first password would let anyone in as admin.

@@ -102,3 +102,27 @@ def test_the_dashboard_fits_grafanas_types_and_a_mistake_in_it_would_not(tmp_pat
     flags = ["--noEmit", "--strict", "--lib", "es2020", "--skipDefaultLibCheck"]
     errors = run(tsc, *flags, *tmp_path.glob("*.ts"), code=None).stdout
     assert set(re.findall(r"(\w+)\.ts\(\d+,\d+\): error", errors)) == set(mistakes), errors
+
+
+def test_no_container_reaches_another_through_the_hosts_proxy(services):
+    assert services["demo"]["environment"]["no_proxy"] == "server"
+    assert services["grafana"]["environment"]["NO_PROXY"] == "prometheus"
+
+
+def test_the_unit_waits_for_the_clock_and_allows_the_threads_of_5000_streams():
+    unit = dict(
+        re.findall(r"^(\w+)=(.*)", (DEPLOY / "systemd/statehive.service").read_text(), re.M)
+    )
+    assert "time-sync.target" in set(unit["After"].split()) & set(unit["Wants"].split())
+    assert int(unit["TasksMax"]) > 2 * 5000
+
+
+def test_a_checkout_as_on_windows_has_the_same_bytes(tmp_path):
+    if not (ROOT / ".git").exists():
+        pytest.skip("this is not a Git checkout")
+    git = ["git", "-c", "safe.directory=*", "-C", ROOT]
+    for name in ["true", "false"]:
+        checkout = ["checkout-index", "--all", f"--prefix={tmp_path / name}/"]
+        run(*git, "-c", f"core.autocrlf={name}", *checkout)
+    assert "g++" in run(tmp_path / "true/scripts/packages.sh", "--list", "build").stdout
+    run("diff", "--recursive", "--brief", tmp_path / "true", tmp_path / "false")

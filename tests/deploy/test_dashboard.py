@@ -65,12 +65,20 @@ class Prometheus:
     def query(self, expression):
         return self.get("query", query=expression)["result"]
 
-    def panel(self, title, definition="traffic-light"):
+    def await_scrapes(self, count):
+        def scrapes():
+            found = self.query("count_over_time(statehive_serving[5m])")
+            return int(found[0]["value"][1]) if found else 0
+
+        enough = scrapes() + count
+        wait_for(lambda: time.sleep(0.2) or scrapes() >= enough, f"{count} scrapes")
+
+    def panel(self, title, definition="traffic-light", window="2m"):
         """The newest value of each line that Grafana would draw, by its name in the legend."""
         lines = {}
         for target in PANELS[title]["targets"]:
             expression = target["expr"].replace("$definition", definition)
-            for series in self.query(expression.replace("$__rate_interval", "2m")):
+            for series in self.query(expression.replace("$__rate_interval", window)):
                 name = target.get("legendFormat", "{{instance_id}} {{state}}")
                 for label, value in series["metric"].items():
                     name = name.replace("{{" + label + "}}", value)
@@ -106,14 +114,6 @@ def prometheus(tmp_path_factory, request):
         request.addfinalizer(process.kill)
         return process
 
-    def await_scrapes(count):
-        def scrapes():
-            found = prometheus.query("count_over_time(statehive_serving[5m])")
-            return int(found[0]["value"][1]) if found else 0
-
-        enough = scrapes() + count
-        wait_for(lambda: time.sleep(0.2) or scrapes() >= enough, f"{count} scrapes")
-
     compose = yaml.safe_load((DEPLOY / "compose.yaml").read_text())
     track = compose["services"]["server"]["environment"]["STATEHIVE_TRACK"]
     server = spawn(
@@ -130,7 +130,7 @@ def prometheus(tmp_path_factory, request):
         run(*cli, "create", "faulty", f"faulty-{number}")
         run(*cli, "send", "light-1", "honk", code=1)
         run(*cli, "get", "nobody", code=1)
-        await_scrapes(3)
+        prometheus.await_scrapes(3)
     return prometheus
 
 
@@ -194,6 +194,70 @@ def test_the_timeline_has_one_state_for_each_tracked_instance(prometheus, defini
     cells = [name.split() for name in prometheus.panel("Tracked instances", definition)]
     assert sorted(id for id, _ in cells) == [f"{ID_PREFIX[definition]}-{n}" for n in (1, 2, 3)]
     assert {state for _, state in cells} <= leaves_of(definition)
+
+
+def draw_cell(cell):
+    """The text and color that the timeline's first matching value mapping gives it."""
+    for mapping in PANELS["Tracked instances"]["fieldConfig"]["defaults"]["mappings"]:
+        options = mapping["options"]
+        if mapping["type"] == "regex" and (match := re.fullmatch(options["pattern"], cell)):
+            return options["result"]["text"].replace("$1", match[1]), options["result"]["color"]
+    return cell, None
+
+
+def test_the_timeline_gives_each_state_of_any_definition_its_own_color(
+    start_server, spawn, tmp_path
+):
+    states = [f"phase {n}" for n in range(20)]
+    chart = {"id": "own", "initial": "phase 0", "states": {state: {} for state in states}}
+    chart["on"] = {f"to-{n}": f".{state}" for n, state in enumerate(states)}
+    (tmp_path / "own.json").write_text(json.dumps(chart))
+    server = start_server(track=",".join(f"own-{n}" for n in range(1, 21)))
+    server.cli("put", tmp_path / "own.json")
+    server.cli("create", "own", "own", "--count", 20)
+    for n in range(20):
+        server.cli("send", f"own-{n + 1}", f"to-{n}")
+    prometheus = start_prometheus(spawn, tmp_path, server.metrics_address)
+    prometheus.await_scrapes(1)
+    timeline = PANELS["Tracked instances"]
+    cells = prometheus.query(timeline["targets"][0]["expr"].replace("$definition", "own"))
+    field = timeline["transformations"][0]["options"]["valueField"]
+    colors = dict(draw_cell(cell["metric"][field]) for cell in cells)
+    assert set(colors) == set(states)
+    assert len(set(colors.values()) - {None}) == len(states)
+
+
+def test_moves_and_stays_are_at_zero_before_the_first(start_server):
+    metrics = start_server(definitions=EXAMPLES).metrics()
+    moves = re.findall(
+        r'transitions_total\{definition="(.*)",from="(.*)",to="(.*)"\} 0$', metrics, re.M
+    )
+    assert {(name, f"{a} → {b}") for name, a, b in moves} >= set(COMMON_MOVE.items())
+    assert [name for name, _, _ in moves].count("traffic-light") < 9
+    assert 'duration_seconds_count{definition="traffic-light",state="green"} 0\n' in metrics
+
+
+def test_the_first_moves_show_even_if_no_scrape_came_before_them(start_server, spawn, tmp_path):
+    server = start_server(definitions=EXAMPLES, clock="manual")
+
+    def move_100(name):
+        server.cli("put", EXAMPLES / "traffic-light.yaml", "--name", name)
+        server.cli("create", name, name, "--count", 100)
+        server.cli("advance", "2s")
+        server.cli("broadcast", "event", "slowdown", "--definition", name)
+
+    def await_panels(name):
+        wait_for(lambda: prometheus.panel("Transitions", name, "4s"), "a line")
+        assert prometheus.panel("Transitions", name, "4s")["green → yellow"] > 1
+        assert prometheus.panel("Time in state", name, "4s")["green"] == pytest.approx(2)
+
+    move_100("before-prometheus")
+    prometheus = start_prometheus(spawn, tmp_path, server.metrics_address)
+    await_panels("before-prometheus")
+    prometheus.await_scrapes(6)
+    assert prometheus.panel("Transitions", "before-prometheus", "4s") == {"green → yellow": 0}
+    move_100("between-scrapes")
+    await_panels("between-scrapes")
 
 
 def test_time_in_state_is_what_the_demo_gives_a_door_to_open(prometheus):
