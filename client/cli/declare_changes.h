@@ -59,7 +59,7 @@ inline void AddEvent(CommandLine& cli, const Flags& flags) {
       .Text("EVENT", "The event's name",
             [&cli](auto& name) { cli.command().mutable_event()->set_name(name); })
       ->required();
-  flags.Json("DATA", "Its data", [&cli] { return cli.command().mutable_event()->mutable_data(); });
+  flags.Data("DATA", "Its data", [&cli] { return cli.command().mutable_event()->mutable_data(); });
 }
 
 inline void AddVariables(CommandLine& cli, const Flags& flags) {
@@ -156,8 +156,11 @@ inline void DeclareTasks(CommandLine& cli) {
     }
     cli.command().mutable_complete_task()->set_failed(word == "failure");
   });
-  complete.Json("OUTPUT", "The task's result",
+  complete.Data("OUTPUT", "The task's result",
                 [&cli] { return cli.command().mutable_complete_task()->mutable_output(); });
+  complete.Text(
+      "--worker", "Refuse if a worker of another name holds the task",
+      [&cli](auto& worker) { cli.command().mutable_complete_task()->set_worker(worker); });
 }
 
 inline void DeclareControls(CommandLine& cli) {

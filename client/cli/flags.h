@@ -99,6 +99,18 @@ class Flags {
     return Text(name, help, parse)->type_name("JSON");
   }
 
+  // Any JSON value. One that is not an object travels as the only field, under the empty key.
+  CLI::Option* Data(const std::string& name, const std::string& help,
+                    const std::function<google::protobuf::Struct*()>& target) const {
+    const auto parse = [=](const std::string& text) {
+      const auto wrapped = ParseJsonObject(absl::StrCat(R"({"": )", text, "}"));
+      const bool is_other_value = wrapped.ok() && wrapped->fields_size() == 1 &&
+                                  !wrapped->fields().at("").has_struct_value();
+      *target() = is_other_value ? *wrapped : ValueOrUsageError(name, ParseJsonObject(text));
+    };
+    return Text(name, help, parse)->type_name("JSON");
+  }
+
   // The setter gets what the file holds.
   CLI::Option* File(const std::string& name, const std::string& help,
                     const Setter<std::string>& set) const {

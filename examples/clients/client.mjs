@@ -8,7 +8,14 @@ import { promisify } from "node:util";
 import grpc from "@grpc/grpc-js";
 import protoLoader from "@grpc/proto-loader";
 
-const { STATEHIVE_SERVER, STATEHIVE_TOKEN, STATEHIVE_CA } = process.env;
+const { STATEHIVE_SERVER, STATEHIVE_TOKEN, STATEHIVE_CA, STATEHIVE_PLAINTEXT } = process.env;
+const server = STATEHIVE_SERVER ?? "127.0.0.1:50051";
+const loopback = String.raw`(localhost|127(\.\d+){3}|\[::1\]):\d+`;
+const isLocal = new RegExp(`^(unix:.*|(ipv[46]:)?${loopback}(,${loopback})*)$`).test(server);
+if (STATEHIVE_TOKEN && !STATEHIVE_CA && !isLocal && STATEHIVE_PLAINTEXT !== "true") {
+  console.error("the token would travel unencrypted; set STATEHIVE_CA or STATEHIVE_PLAINTEXT=true");
+  process.exit(1);
+}
 
 const api = protoLoader.loadSync("statehive/v1/statehive.proto", {
   includeDirs: [fileURLToPath(new URL("../../proto", import.meta.url))],
@@ -17,10 +24,18 @@ const api = protoLoader.loadSync("statehive/v1/statehive.proto", {
   longs: String, // Revisions and task ids can be too large for a number.
 });
 const hive = new (grpc.loadPackageDefinition(api).statehive.v1.StateHiveService)(
-  STATEHIVE_SERVER ?? "127.0.0.1:50051",
+  server,
   STATEHIVE_CA
     ? grpc.credentials.createSsl(readFileSync(STATEHIVE_CA))
     : grpc.credentials.createInsecure(),
+  {
+    // grpc-js checks no health, but with this each retry goes to the next node.
+    "grpc.service_config": JSON.stringify({ loadBalancingConfig: [{ round_robin: {} }] }),
+    "grpc.keepalive_time_ms": 2000,
+    "grpc.keepalive_timeout_ms": 4000,
+    "grpc.max_reconnect_backoff_ms": 1000,
+    "grpc.enable_http_proxy": Number(!isLocal && !server.includes(",")),
+  },
 );
 const headers = new grpc.Metadata();
 if (STATEHIVE_TOKEN) headers.set("authorization", `Bearer ${STATEHIVE_TOKEN}`);

@@ -6,24 +6,14 @@ README.md says how to generate the stubs and run it.
 import os
 import sys
 import time
-from pathlib import Path
 from typing import Any
 
 import grpc
+from connection import HEADERS, connect
 from statehive.v1 import statehive_pb2 as pb
-from statehive.v1 import statehive_pb2_grpc
 
 SERVER = os.environ.get("STATEHIVE_SERVER", "127.0.0.1:50051")
-TOKEN = os.environ.get("STATEHIVE_TOKEN")
-HEADERS = [("authorization", f"Bearer {TOKEN}")] if TOKEN else []
 CALL = {"metadata": HEADERS, "timeout": 10}
-
-
-def connect() -> Any:
-    if authorities := os.environ.get("STATEHIVE_CA"):
-        tls = grpc.ssl_channel_credentials(Path(authorities).read_bytes())
-        return statehive_pb2_grpc.StateHiveServiceStub(grpc.secure_channel(SERVER, tls))
-    return statehive_pb2_grpc.StateHiveServiceStub(grpc.insecure_channel(SERVER))
 
 
 def place(hive: Any, order: str) -> None:
@@ -73,7 +63,7 @@ def follow(hive: Any, order: str) -> None:
 def main() -> None:
     if len(sys.argv) != 2:
         sys.exit("usage: client.py ORDER_ID")
-    hive = connect()
+    hive = connect(SERVER)
     try:
         place(hive, sys.argv[1])
         follow(hive, sys.argv[1])

@@ -5,14 +5,13 @@ Generate the stubs as README.md describes, and then:
 
     PYTHONPATH=stubs python3 worker.py --server 127.0.0.1:50051
 
-It sends the token in STATEHIVE_TOKEN, if that is set.
+README.md also lists the variables that give it a token and TLS.
 """
 
 import argparse
 import concurrent.futures
 import contextlib
 import datetime
-import os
 import sys
 import time
 import uuid
@@ -20,12 +19,10 @@ from collections.abc import Iterator
 from typing import Any
 
 import grpc
+from connection import HEADERS, connect
 from statehive.v1 import statehive_pb2 as pb
-from statehive.v1 import statehive_pb2_grpc
 
 TASK = "Square"
-TOKEN = os.environ.get("STATEHIVE_TOKEN")
-HEADERS = [("authorization", f"Bearer {TOKEN}")] if TOKEN else []
 
 
 def work(task_input: Any, seconds: float) -> dict[str, float]:
@@ -36,7 +33,7 @@ def work(task_input: Any, seconds: float) -> dict[str, float]:
 
 class Worker:
     def __init__(self, server: str, name: str, lease_seconds: float, work_seconds: float) -> None:
-        self.stub = statehive_pb2_grpc.StateHiveServiceStub(grpc.insecure_channel(server))
+        self.stub = connect(server)
         self.name = name
         self.lease_seconds = lease_seconds
         self.work_seconds = work_seconds
@@ -69,7 +66,9 @@ class Worker:
             while not concurrent.futures.wait([running], self.lease_seconds / 3).done:
                 if not self.claim(instance_id, task):
                     return  # It was cancelled, or the lease ran out.
-        completion = pb.CompleteTask(task_id=task.id, failed=running.exception() is not None)
+        completion = pb.CompleteTask(
+            task_id=task.id, worker=self.name, failed=running.exception() is not None
+        )
         completion.output.update(
             {"error": str(running.exception())} if completion.failed else running.result()
         )

@@ -117,6 +117,18 @@ def test_off_loopback_it_makes_a_private_token_and_keeps_it(island, spawn, tmp_p
     assert len(seen) == 1
 
 
+def test_off_loopback_a_token_is_sent_in_clear_only_when_allowed(island, spawn, tokens):
+    run(*island, "ip", "address", "add", "192.0.2.1/32", "dev", "lo")
+    serve = harness.server_command(listen="192.0.2.1:50051", tokens=tokens)
+    spawn(*island, *serve).await_log("serving gRPC")
+    count = [*island, BIN / "statehive", "--server", "192.0.2.1:50051", "count"]
+    variables = {"STATEHIVE_TOKEN": TOKENS["read"], "no_grpc_proxy": "192.0.2.1"}
+    assert "--plaintext" in run(*count, code=1, **variables).stderr
+    run(*count, "--plaintext", **variables)
+    run(*count, STATEHIVE_PLAINTEXT="true", **variables)
+    run(*count, code=1, STATEHIVE_PLAINTEXT="false", **variables)
+
+
 @pytest.mark.parametrize(("setting", "code"), [("true", 0), ("false", 1)])
 def test_anonymous_callers_are_let_in_only_when_asked(island, spawn, tmp_path, setting, code):
     serve = harness.server_command(listen="0.0.0.0:50051", store=tmp_path / "store")

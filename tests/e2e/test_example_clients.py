@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import types
 
 import pytest
 
@@ -54,6 +55,12 @@ def states_seen(client):
 def await_state(client, state):
     wait_for(lambda: state in states_seen(client) or client.popen.poll() is not None, state)
     assert state in states_seen(client), client.stderr
+
+
+def test_a_client_sends_no_token_in_clear_off_loopback(start_client):
+    client = start_client(types.SimpleNamespace(address="hive.invalid:1"), STATEHIVE_TOKEN="x" * 16)
+    assert client.wait() == 1
+    assert "STATEHIVE_PLAINTEXT" in client.stderr
 
 
 def test_a_client_misses_and_repeats_nothing_across_a_crash(start_shop, start_client, tmp_path):
