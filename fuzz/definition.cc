@@ -139,6 +139,11 @@ void LoadAndStep(absl::string_view path, absl::string_view input) {
   }
   const absl::StatusOr<LoadedDefinition> loaded = LoadDefinition(source, {});
   RequirePlainText(loaded.status().message());
+  const absl::StatusOr<LoadedDefinition> stored = LoadStoredDefinition(source, {});
+  Require(stored.ok() || !loaded.ok(), "what a put accepts loads from the store", "");
+  if (stored.ok()) {
+    for (const Diagnostic& change : stored->changes) RequirePlainText(change.ToString());
+  }
   if (!loaded.ok()) return;
   for (const Diagnostic& warning : loaded->warnings) RequirePlainText(warning.ToString());
   const Layout& layout = loaded->machine->layout();

@@ -19,6 +19,14 @@ LITERAL = re.compile(
 )
 SCXML = "<scxml xmlns='http://www.w3.org/2005/07/scxml'>{}</scxml>"
 TREE = "<root BTCPP_format='4'>{}</root>"
+BINDINGS = """
+==> with.yaml
+context: {n: 0}
+constants: {LOW: 2}
+guards: {IsOpen: params.door == LOW}
+actions: {say: {do: n += params.by, params: {by: 1}}}
+nodes: {A: instant, B: {if: n > 0}, Patience: {as: Timeout, msec: {expr: params.seconds}}}
+"""
 
 
 def strings(*patterns: str) -> Iterator[str]:
@@ -59,6 +67,7 @@ def native_seeds() -> Iterator[str]:
     for text in [*examples(".yaml"), *strings(*(f"tests/{name}/*.cc" for name in folders))]:
         if ": " in text and not text.startswith("<"):
             yield f"# YAML\n{text}"
+    yield from (text for text in strings("tests/formats/xstate_test.cc") if text.startswith("{"))
     for text in examples(".yaml"):
         # The base loader leaves `on` a string, as the server does.
         yield json.dumps(yaml.load(text.split("\n==> ")[0], yaml.BaseLoader))
@@ -71,6 +80,7 @@ def scxml_seeds() -> Iterator[str]:
             yield text
         elif re.search("<(state|parallel|final)", text):
             yield SCXML.format(text)
+            yield SCXML.format(text) + BINDINGS
         elif text.startswith("<"):
             yield SCXML.format(f"<state id='s'><onentry>{text}</onentry></state>")
 
@@ -84,6 +94,7 @@ def behavior_seeds() -> Iterator[str]:
             yield TREE.format(text)
         elif text.startswith("<"):
             yield TREE.format(f"<BehaviorTree ID='Main'>{text}</BehaviorTree>")
+            yield f"<root><BehaviorTree ID='Main'>{text}</BehaviorTree></root>{BINDINGS}"
 
 
 def stored_seeds() -> Iterator[str]:
@@ -110,11 +121,14 @@ def scenario_seeds() -> Iterator[str]:
 # Each target's seeds, and the sources that hold its keywords.
 TARGETS: dict[str, tuple[Callable[[], Iterator[str]], list[str]]] = {
     "expression": (expression_seeds, ["expr/*"]),
-    "native": (native_seeds, ["formats/native_*", "behavior/*"]),
+    "native": (
+        native_seeds,
+        ["formats/native_*", "formats/xstate_*", "formats/bindings.*", "behavior/*"],
+    ),
     "scxml": (scxml_seeds, ["formats/scxml_*", "scxml/*"]),
     "behavior": (
         behavior_seeds,
-        ["formats/xml_*", "formats/b*", "formats/element_*", "behavior/*"],
+        ["formats/xml_*", "formats/b*", "formats/element_*", "formats/tree_*", "behavior/*"],
     ),
     "stored": (stored_seeds, []),
     "messages": (message_seeds, []),

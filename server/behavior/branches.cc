@@ -51,6 +51,7 @@ class SwitchNode final : public BehaviorNode {
     for (int number = 1; number <= case_count; ++number) {
       Port& port =
           cases_.emplace_back(ports.Input(absl::StrCat("case_", number), Port::Type::kAny));
+      enums_.push_back(port.literal.is_string() ? ports.Enum(port.literal.string()) : Value());
       port.literal = Canonical(port.literal);
     }
   }
@@ -63,6 +64,9 @@ class SwitchNode final : public BehaviorNode {
       if (Matches(value,
                   port.program == nullptr ? port.literal : Canonical(port.Get(walk.context()))))
         break;
+    }
+    for (size_t next = 0; match == cases_.size() && value.is_number() && next < match; ++next) {
+      if (Matches(value, enums_[next])) match = next;
     }
     walk.ResetChildren(*this, /*except=*/children[match]);
     return walk.TickAndRelease(child(match));
@@ -80,6 +84,7 @@ class SwitchNode final : public BehaviorNode {
 
   Port variable_;
   std::vector<Port> cases_;
+  std::vector<Value> enums_;  // By case: what its text stands for, if it is an enum's name.
 };
 
 class RecoveryNode final : public BehaviorNode {

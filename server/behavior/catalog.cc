@@ -5,12 +5,14 @@ namespace statehive {
 const NodeTypes& BuiltInNodes() {
   static const NodeTypes kTypes = [] {
     NodeTypes types;
+    AddNav2Controls(types);
+    AddNav2Decorators(types);
+    for (auto& [name, type] : types) type.gives_way = true;
     for (const auto add : {AddSequences, AddBranches, AddParallels, AddDecorators, AddTimedNodes,
                            AddBlackboardNodes}) {
       add(types);
     }
-    // The names of version 3.
-    types["SequenceStar"] = NodeType(types.at("SequenceWithMemory"));
+    // As version 3 spells it.
     types["RetryUntilSuccesful"] = NodeType(types.at("RetryUntilSuccessful"));
     return types;
   }();

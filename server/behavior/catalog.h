@@ -21,6 +21,8 @@ struct NodeType {
   int max_children = 0;
   std::function<std::unique_ptr<BehaviorNode>(Ports&)> make;
   bool native_only = false;  // BehaviorTree.CPP lacks it, so in XML the name is the user's.
+  // A leaf or a C++ node of the user's may have its name, and is then meant.
+  bool gives_way = false;
 };
 using NodeTypes = absl::btree_map<std::string, NodeType>;
 
@@ -42,6 +44,8 @@ void AddParallels(NodeTypes& types);
 void AddDecorators(NodeTypes& types);
 void AddTimedNodes(NodeTypes& types);
 void AddBlackboardNodes(NodeTypes& types);
+void AddNav2Controls(NodeTypes& types);
+void AddNav2Decorators(NodeTypes& types);
 
 }  // namespace statehive
 

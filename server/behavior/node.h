@@ -58,6 +58,7 @@ class BehaviorNode {
   std::string label;         // For people.
   bool concurrent = false;   // Whether several children can stay running.
   bool keeps_place = false;  // Whether its mark on a child outlasts a run.
+  bool runs_once = false;    // Whether a reactive parent keeps its result while a later child runs.
 };
 
 // The bits of a node's byte above its status.

@@ -45,7 +45,7 @@ std::optional<Value> Port::Convert(Type type, const Value& value) {
   if (type == Type::kList) return ListOf(value);
   if (type == Type::kBool) return ConvertLike(Value::Bool(false), value);
   std::optional<Value> converted = ConvertLike(Value::Number(0), value);
-  if (!converted.has_value()) return std::nullopt;
+  if (!converted.has_value() || type == Type::kNumber) return converted;
   const double number = converted->number();
   const bool fits = type == Type::kRate
                         ? number > 0
@@ -54,13 +54,14 @@ std::optional<Value> Port::Convert(Type type, const Value& value) {
 }
 
 std::string Port::DescribeMismatch(const Value& value) const {
-  static constexpr std::array<absl::string_view, 6> kWanted = {
+  static constexpr std::array<absl::string_view, 7> kWanted = {
       "",
       "a whole number",
       "a number above 0",
       "true or false",
       "SUCCESS, FAILURE, RUNNING or SKIPPED",
-      "a list, such as 1;2;3"};
+      "a list, such as 1;2;3",
+      "a number"};
   if (value.is_undefined() && program != nullptr) {
     return absl::StrCat("the port ", Quote(name), " reads ", Quote(program->source()),
                         ", which is not set; give it a value first");

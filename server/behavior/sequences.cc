@@ -12,15 +12,20 @@ using enum NodeStatus;
 // Its kStarted says that some child of this run was not skipped.
 class SequenceNode : public BehaviorNode {
  public:
-  enum class Style { kPlain, kYielding, kWithMemory };
+  // kStar is version 3's: it keeps its place after a failure but not after a halt, and never
+  // yields.
+  enum class Style { kPlain, kYielding, kWithMemory, kStar };
 
-  SequenceNode(Ports&, NodeStatus goes_on, Style style) : goes_on_(goes_on), style_(style) {
-    keeps_place = style == Style::kWithMemory;
+  SequenceNode(Ports& ports, NodeStatus goes_on, Style style)
+      : goes_on_(goes_on),
+        style_(style == Style::kStar && !ports.is_version3() ? Style::kWithMemory : style),
+        yields_(style_ == Style::kYielding || style_ == Style::kWithMemory) {
+    keeps_place = style == Style::kWithMemory || style == Style::kStar;
   }
 
   NodeStatus Tick(TreeWalk& walk) const override { return TickFirst(children.size(), walk); }
   void Halt(TreeWalk& walk) const override {
-    if (!keeps_place) walk.TakePlace(*this);
+    if (style_ != Style::kWithMemory) walk.TakePlace(*this);
     walk.Set(*this, NodeFlag::kStarted, false);
   }
 
@@ -36,7 +41,7 @@ class SequenceNode : public BehaviorNode {
       if (result == kRunning) return Pause(place, any_ran, walk);
       if (result != goes_on_) return Stop(place, result, walk);
       any_ran = true;
-      if (style_ != Style::kPlain && was_idle && place + 1 < count) {
+      if (yields_ && was_idle && place + 1 < count) {
         return Pause(place + 1, any_ran, walk);
       }
     }
@@ -56,6 +61,7 @@ class SequenceNode : public BehaviorNode {
 
   NodeStatus goes_on_;
   Style style_;
+  bool yields_;
 };
 
 class TryCatchNode final : public SequenceNode {
@@ -95,8 +101,12 @@ class ReactiveNode final : public BehaviorNode {
       if (result == kSkipped) continue;
       outcome = result;
       if (result == goes_on_) continue;
-      walk.ResetChildren(*this, /*except=*/result == kRunning ? next : nullptr);
-      return result;
+      if (result != kRunning) return walk.End(*this, result);
+      for (const BehaviorNode* other : children) {
+        if (other != next && !(other->runs_once && IsResult(walk.status(*other))))
+          walk.Reset(*other);
+      }
+      return kRunning;
     }
     return walk.End(*this, outcome);
   }
@@ -205,6 +215,7 @@ void AddSequences(NodeTypes& types) {
   types["AsyncSequence"] = TypeOfNode<SequenceNode>(1, kMany, kSuccess, Style::kYielding);
   types["AsyncFallback"] = TypeOfNode<SequenceNode>(1, kMany, kFailure, Style::kYielding);
   types["SequenceWithMemory"] = TypeOfNode<SequenceNode>(1, kMany, kSuccess, Style::kWithMemory);
+  types["SequenceStar"] = TypeOfNode<SequenceNode>(1, kMany, kSuccess, Style::kStar);
   types["ReactiveSequence"] = TypeOfNode<ReactiveNode>(1, kMany, kSuccess);
   types["ReactiveFallback"] = TypeOfNode<ReactiveNode>(1, kMany, kFailure);
   types["TryCatch"] = TypeOfNode<TryCatchNode>(2, kMany);

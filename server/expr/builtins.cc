@@ -31,12 +31,17 @@ constexpr std::pair<absl::string_view, double> kBuiltinNumbers[] = {
     {"Number.NEGATIVE_INFINITY", -DoubleLimits::infinity()},
 };
 
-const Builtin* FindInTable(absl::Span<const Builtin> table, absl::string_view name) {
-  const Builtin* found = std::ranges::find(table, name, &Builtin::name);
-  return found == table.end() ? nullptr : found;
+using Tables = std::initializer_list<absl::Span<const Builtin>>;
+
+const Builtin* FindInTables(Tables tables, absl::string_view name) {
+  for (const absl::Span<const Builtin> table : tables) {
+    const Builtin* found = std::ranges::find(table, name, &Builtin::name);
+    if (found != table.end()) return found;
+  }
+  return nullptr;
 }
 
-std::vector<std::string> NamesInTables(std::initializer_list<absl::Span<const Builtin>> tables) {
+std::vector<std::string> NamesInTables(Tables tables) {
   std::vector<std::string> names;
   for (const absl::Span<const Builtin> table : tables) {
     for (const Builtin& builtin : table) names.emplace_back(builtin.name);
@@ -46,7 +51,8 @@ std::vector<std::string> NamesInTables(std::initializer_list<absl::Span<const Bu
 
 }  // namespace
 
-Value Callback::Invoke(Frame& frame, Value first, absl::Span<const Value> rest) const {
+Value Callback::Invoke(Frame& frame, Value first, absl::Span<const Value> rest,
+                       Value* first_after) const {
   if (!frame.Spend(cost)) return Value();
   Value* slots = frame.locals + first_slot;
   if (parameter_count > 0) {
@@ -55,6 +61,7 @@ Value Callback::Invoke(Frame& frame, Value first, absl::Span<const Value> rest) 
   }
   Value result = body->Evaluate(frame);
   frame.jump = Frame::Jump::kNone;
+  if (first_after != nullptr) *first_after = std::move(slots[0]);
   std::fill_n(slots, slot_count, Value());
   return result;
 }
@@ -74,19 +81,20 @@ size_t BuiltinCall::Position(size_t index, size_t length, size_t if_undefined) c
 const Builtin* Method::For(const Value& receiver) const {
   if (receiver.is_array() && of_array != nullptr) return of_array;
   if (receiver.is_string() && of_string != nullptr) return of_string;
+  if (receiver.is_object() && of_object != nullptr) return of_object;
   // The toString of numbers serves every value.
   const bool universal = of_number != nullptr && of_number->name == "toString";
   return receiver.is_number() || (universal && !receiver.is_nullish()) ? of_number : nullptr;
 }
 
 const Builtin* FindBuiltinFunction(absl::string_view name) {
-  const Builtin* math = FindInTable(MathFunctions(), name);
-  return math != nullptr ? math : FindInTable(GlobalFunctions(), name);
+  return FindInTables({MathFunctions(), GlobalFunctions(), DateFunctions()}, name);
 }
 
 Method FindMethod(absl::string_view name) {
-  return {FindInTable(ArrayMethods(), name), FindInTable(StringMethods(), name),
-          FindInTable(NumberMethods(), name)};
+  return {FindInTables({ArrayMethods()}, name), FindInTables({StringMethods()}, name),
+          FindInTables({NumberMethods(), DateMethods()}, name),
+          FindInTables({ObjectMethods()}, name)};
 }
 
 const double* FindBuiltinNumber(absl::string_view name) {
@@ -97,13 +105,15 @@ const double* FindBuiltinNumber(absl::string_view name) {
 }
 
 std::vector<std::string> BuiltinNames() {
-  std::vector<std::string> names = NamesInTables({MathFunctions(), GlobalFunctions()});
+  std::vector<std::string> names =
+      NamesInTables({MathFunctions(), GlobalFunctions(), DateFunctions()});
   for (const auto& [name, number] : kBuiltinNumbers) names.emplace_back(name);
   return names;
 }
 
 std::vector<std::string> MethodNames() {
-  return NamesInTables({ArrayMethods(), StringMethods(), NumberMethods()});
+  return NamesInTables(
+      {ArrayMethods(), StringMethods(), NumberMethods(), DateMethods(), ObjectMethods()});
 }
 
 }  // namespace statehive

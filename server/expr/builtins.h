@@ -16,7 +16,9 @@ namespace statehive {
 // An arrow function. It cannot outlive the call that it is written in, nor call itself, so its
 // parameters and locals are simply some of the program's locals.
 struct Callback {
-  Value Invoke(Frame& frame, Value first, absl::Span<const Value> rest) const;
+  // `first_after`, if given, gets what the first parameter holds at the end.
+  Value Invoke(Frame& frame, Value first, absl::Span<const Value> rest,
+               Value* first_after = nullptr) const;
 
   NodePtr body;
   int first_slot = 0;
@@ -56,24 +58,31 @@ struct Builtin {
   int traits = 0;
 };
 
-// Functions are named in full, as in "Math.max".
+// Functions are named in full, as in "Math.max" and "new Date".
 absl::Span<const Builtin> MathFunctions();
 absl::Span<const Builtin> GlobalFunctions();
+absl::Span<const Builtin> DateFunctions();
 absl::Span<const Builtin> ArrayMethods();
 absl::Span<const Builtin> StringMethods();
 absl::Span<const Builtin> NumberMethods();
+absl::Span<const Builtin> DateMethods();  // Of numbers too, since a date is one.
+absl::Span<const Builtin> ObjectMethods();
 
 // What a method's name means for each type of receiver.
 struct Method {
   const Builtin* For(const Value& receiver) const;
   // Null for an unknown method. Only those of arrays have traits that the compiler looks at.
   const Builtin* any() const {
-    return of_array != nullptr ? of_array : of_string != nullptr ? of_string : of_number;
+    for (const Builtin* builtin : {of_array, of_string, of_number}) {
+      if (builtin != nullptr) return builtin;
+    }
+    return of_object;
   }
 
   const Builtin* of_array = nullptr;
   const Builtin* of_string = nullptr;
   const Builtin* of_number = nullptr;
+  const Builtin* of_object = nullptr;
 };
 
 const Builtin* FindBuiltinFunction(absl::string_view name);

@@ -107,6 +107,11 @@ Value ArrayFind(BuiltinCall& call) {
   return ReadMember(call.frame, call.self, ArrayFindIndex(call));
 }
 
+Value ArrayForEach(BuiltinCall& call) {
+  for (size_t i = 0; i < call.self.items().size() && !call.frame.failed(); ++i) CallOnItem(call, i);
+  return Value();
+}
+
 Value ArrayMap(BuiltinCall& call) {
   Value mapped = Value::Array();
   for (size_t i = 0; i < call.self.items().size(); ++i) {
@@ -230,6 +235,7 @@ absl::Span<const Builtin> ArrayMethods() {
       {"filter", ArrayFilter, kIterates},
       {"find", ArrayFind, kIterates},
       {"findIndex", ArrayFindIndex, kIterates},
+      {"forEach", ArrayForEach, kIterates},
       {"map", ArrayMap, kIterates},
       {"reduce", ArrayReduce, kIterates},
       {"some", ArraySome, kIterates},

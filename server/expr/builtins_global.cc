@@ -4,6 +4,7 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "server/expr/builtins.h"
 #include "server/expr/conversions.h"
 #include "server/expr/json.h"
@@ -100,6 +101,39 @@ Value ObjectFromEntries(BuiltinCall& call) {
   return object;
 }
 
+Value HasOwnProperty(BuiltinCall& call) {
+  return Value::Bool(call.frame.SpendOn(call.argument(0)) &&
+                     call.self.Find(ToText(call.argument(0))) != nullptr);
+}
+
+Value NewObject(BuiltinCall& call) {
+  return call.arguments.empty() ? Value::Object() : call.frame.Fail("new Object takes no value");
+}
+
+Value NewArray(BuiltinCall& call) {
+  if (call.arguments.size() != 1 || !call.argument(0).is_number()) {
+    return Value::Array({call.arguments.begin(), call.arguments.end()});
+  }
+  const std::optional<size_t> size = ToIndex(call.argument(0));
+  if (!size.has_value()) return call.frame.Fail("the length of an array is a whole number");
+  if (!call.frame.CheckLimits(0, *size * Value().byte_size())) return Value();
+  return Value::Array(std::vector<Value>(*size));
+}
+
+// Publishes what SCXML's <log> does. Several values are joined as a console shows them.
+Value WriteToConsole(BuiltinCall& call, absl::string_view level) {
+  const auto append = [](std::string* text, const Value& value) {
+    *text += value.is_array() || value.is_object() ? ToJson(value) : ToText(value);
+  };
+  Value params = Value::Object();
+  if (!level.empty()) params.Set("level", Value::String(level));
+  params.Set("value", call.arguments.size() == 1
+                          ? call.argument(0)
+                          : call.frame.MakeString(absl::StrJoin(call.arguments, " ", append)));
+  if (call.frame.CheckLimits(params)) call.frame.environment.Emit(Value::String("log"), params);
+  return Value();
+}
+
 bool CheckNameArgument(BuiltinCall& call, size_t index, absl::string_view role) {
   const Value& name = call.argument(index);
   if (name.is_string() && name.truthy()) return true;
@@ -164,10 +198,26 @@ absl::Span<const Builtin> GlobalFunctions() {
       {"Object.values", ObjectValues},
       {"Object.entries", ObjectEntries},
       {"Object.fromEntries", ObjectFromEntries},
+      {"new Array", NewArray},
+      {"new Object", NewObject},
+      {"console.log", [](BuiltinCall& call) { return WriteToConsole(call, ""); }, Builtin::kActs},
+      {"console.debug", [](BuiltinCall& call) { return WriteToConsole(call, "debug"); },
+       Builtin::kActs},
+      {"console.info", [](BuiltinCall& call) { return WriteToConsole(call, "info"); },
+       Builtin::kActs},
+      {"console.warn", [](BuiltinCall& call) { return WriteToConsole(call, "warn"); },
+       Builtin::kActs},
+      {"console.error", [](BuiltinCall& call) { return WriteToConsole(call, "error"); },
+       Builtin::kActs},
       {"raise", CallRaise, Builtin::kActs},
       {"send", CallSend, Builtin::kActs},
       {"emit", CallEmit, Builtin::kActs},
   };
+  return kTable;
+}
+
+absl::Span<const Builtin> ObjectMethods() {
+  static constexpr Builtin kTable[] = {{"hasOwnProperty", HasOwnProperty, Builtin::kPaysForItself}};
   return kTable;
 }
 

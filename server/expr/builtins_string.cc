@@ -80,6 +80,13 @@ Value StringSubstring(BuiltinCall& call) {
   return SliceString(call.frame, call.self, std::min(a, b), std::max(a, b));
 }
 
+Value StringSubstr(BuiltinCall& call) {
+  const size_t length = call.self.utf16_length();
+  const size_t begin = call.Position(0, length, 0);
+  const size_t count = std::min(ClampedPosition(call, 1, length), length - begin);
+  return SliceString(call.frame, call.self, begin, begin + count);
+}
+
 Value StringAt(BuiltinCall& call) {
   const double index = ToInteger(call.argument(0));
   return ReadMember(call.frame, call.self,
@@ -239,6 +246,7 @@ absl::Span<const Builtin> StringMethods() {
       {"slice", StringSlice},
       {"split", StringSplit},
       {"startsWith", StringHasAffix<false>},
+      {"substr", StringSubstr},
       {"substring", StringSubstring},
       {"toLowerCase", StringChangeCase<false>},
       {"toUpperCase", StringChangeCase<true>},

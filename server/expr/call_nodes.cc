@@ -70,4 +70,30 @@ NodePtr ChangingCallNode(Place place, bool optional, Method method, CallArgument
       });
 }
 
+NodePtr ChangingEachNode(Place place, bool optional, Callback callback) {
+  return MakeNode(
+      [place = std::move(place), optional, callback = std::move(callback)](Frame& frame) {
+        const ValueList keys = place.EvaluateKeys(frame);
+        const Value list = place.Read(frame, keys);
+        if (CutsChain(frame, list, optional)) return Value();
+        if (!list.is_array()) {
+          return frame.Fail(absl::StrCat("cannot call forEach() on ", DescribeType(list)));
+        }
+        for (size_t i = 0; i < list.items().size() && !frame.failed(); ++i) {
+          const Value& before = list.items()[i];
+          Value after;
+          callback.Invoke(frame, before, {Value::Number(i), list}, &after);
+          if (after.bits() == before.bits()) continue;
+          place.Modify(frame, keys, [&](Value& current) {
+            if (i < current.items().size() && current.items()[i].bits() == before.bits()) {
+              if (SpendOnUnsharing(frame, current)) current.SetItem(i, after);
+            } else {
+              frame.Fail("forEach cannot change both an item and the array that it is in");
+            }
+          });
+        }
+        return Value();
+      });
+}
+
 }  // namespace statehive

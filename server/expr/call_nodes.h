@@ -22,6 +22,8 @@ NodePtr FunctionCallNode(const Builtin& function, CallArguments arguments);
 NodePtr MethodCallNode(NodePtr receiver, bool optional, Method method, CallArguments arguments);
 // For a method that changes its receiver, which is written back to `place`.
 NodePtr ChangingCallNode(Place place, bool optional, Method method, CallArguments arguments);
+// forEach with a function that changes members of its item, which is written back to `place`.
+NodePtr ChangingEachNode(Place place, bool optional, Callback callback);
 
 }  // namespace statehive
 

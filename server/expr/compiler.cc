@@ -32,11 +32,20 @@ std::string PathOf(const Syntax& syntax, int levels = 8) {
 
 NodePtr Compiler::CompileProgram(const Syntax& root) {
   locals_.Enter(/*is_function=*/true);
+  NodePtr params = scope_.FindVariable("params") ? nullptr : scope_.MakeParams();
+  const int params_slot = params ? locals_.Declare("params", Syntax::Kind::kVar)->slot : 0;
   // A lone statement needs no block around it.
   const bool lone = root.kind == Syntax::Kind::kBlock && root.children.size() == 1 &&
                     kind_ != Program::Kind::kGlobalScript &&
                     root.children[0].kind != Syntax::Kind::kNamedFunction;
   NodePtr body = Compile(lone ? root.children[0] : root);
+  if (params != nullptr) {
+    body =
+        MakeNode([params_slot, params = std::move(params), body = std::move(body)](Frame& frame) {
+          frame.locals[params_slot] = params->Evaluate(frame);
+          return body->Evaluate(frame);
+        });
+  }
   if (locals_.slot_count() == 0) return body;
   return WithLocalsNode(locals_.slot_count(), std::move(body));
 }
@@ -46,10 +55,56 @@ NodePtr Compiler::Fail(const Syntax& at, std::string message) {
   return ConstantNode(Value());
 }
 
+bool Compiler::IsGlobalCode() const {
+  return kind_ == Program::Kind::kGlobalExpression || kind_ == Program::Kind::kGlobalScript;
+}
+
+void Compiler::AddFlaw(Scope::Flaw flaw, const Syntax& at, std::string message) {
+  if (flaws_.size() < kMaxFlaws) flaws_.push_back({flaw, {at.offset, std::move(message)}});
+}
+
+NodePtr Compiler::FailWhenReached(const Syntax& at, std::string message) {
+  if (!IsGlobalCode()) return Fail(at, std::move(message));
+  AddFlaw(Scope::Flaw::kFailsWhenReached, at, message);
+  return MakeNode([message = std::move(message)](Frame& frame) { return frame.Fail(message); });
+}
+
+const Syntax* Compiler::UnknownStart(const Syntax& syntax) const {
+  if (syntax.kind == Syntax::Kind::kMember) return UnknownStart(syntax.children[0]);
+  if (syntax.kind != Syntax::Kind::kName || !IsGlobalCode()) return nullptr;
+  const absl::string_view name = syntax.value.string();
+  const bool is_known = IsDeclared(name) || IsBuiltinName(name) || name == "undefined" ||
+                        scope_.FindConstant(name) != nullptr;
+  return is_known ? nullptr : &syntax;
+}
+
+void Compiler::NoteCopy(const Syntax& name, const Syntax& from) {
+  if (name.kind != Syntax::Kind::kName || IsTemporary(name) || !IsGlobalCode()) return;
+  if (from.kind == Syntax::Kind::kName || from.kind == Syntax::Kind::kMember) {
+    copies_.emplace(name.value.string());
+  }
+}
+
+void Compiler::NoteWrite(const Syntax& name, bool replaces_it) {
+  const std::string text(name.value.string());
+  if (const Locals::Local* local = locals_.Find(text)) {
+    (replaces_it ? replaced_locals_ : changed_locals_).insert(local->slot);
+  }
+  if (copies_.erase(text) > 0 && !replaces_it) {
+    AddFlaw(Scope::Flaw::kChangesACopy, name,
+            absl::StrCat(Quote(text), " is a copy, so what it came from does not change"));
+  }
+}
+
 NodePtr Compiler::Compile(const Syntax& syntax) {
   using enum Syntax::Kind;
   if (error_.found()) return ConstantNode(Value());
   ++nodes_compiled_;
+  const bool writes = syntax.kind == kAssign || syntax.kind == kPrefixStep ||
+                      syntax.kind == kPostfixStep || syntax.kind == kDelete;
+  if (const Syntax* unknown = writes ? UnknownStart(syntax.children[0]) : nullptr) {
+    return Compile(*unknown);
+  }
   switch (syntax.kind) {
     case kLiteral:
       return ConstantNode(syntax.value);
@@ -93,7 +148,7 @@ NodePtr Compiler::Compile(const Syntax& syntax) {
     case kArrow:
     case kFunction:
     case kNamedFunction:
-      return Fail(syntax, kFunctionIsNoValue);
+      return FailWhenReached(syntax, kFunctionIsNoValue);
     case kNew:
       return CompileOwnCall(syntax);
     case kWhile:
@@ -142,9 +197,10 @@ bool Compiler::IsDeclared(absl::string_view name) const {
 
 NodePtr Compiler::CompileName(const Syntax& name) {
   const absl::string_view text = name.value.string();
-  if (FindFunction(name) != nullptr) return Fail(name, kFunctionIsNoValue);
+  if (FindFunction(name) != nullptr) return FailWhenReached(name, kFunctionIsNoValue);
   if (const Locals::Local* local = locals_.Find(text)) return LocalNode(local->slot);
-  if (text == "this") return Fail(name, "this is not supported here; name a variable directly");
+  if (text == "this")
+    return FailWhenReached(name, "this is not supported here; name a variable directly");
   const std::optional<Scope::Variable> variable = scope_.FindVariable(text);
   if (!variable) return CompileBuiltinValue(name, std::string(text));
   uses_.variables.emplace(text, variable->slot);
@@ -171,11 +227,7 @@ NodePtr Compiler::CompileUnary(const Syntax& unary) {
       return UnaryNode(unary.op, VariableNode(variable->slot));
     }
     if (FindFunction(operand) != nullptr) return ConstantNode(Value::String("function"));
-    const bool is_global_code =
-        kind_ == Program::Kind::kGlobalExpression || kind_ == Program::Kind::kGlobalScript;
-    if (is_global_code && !IsBuiltinName(operand.value.string())) {
-      return ConstantNode(TypeOf(Value()));
-    }
+    if (UnknownStart(operand) != nullptr) return ConstantNode(TypeOf(Value()));
   }
   return UnaryNode(unary.op, Compile(operand));
 }
@@ -210,6 +262,7 @@ int Compiler::Declare(const Syntax& name, Syntax::Kind declared_by, const Functi
 bool Compiler::DeclaresGlobal(const Syntax& declaration) const {
   constexpr int kBlocksOpenAtTop = 2;
   return kind_ == Program::Kind::kGlobalScript && open_functions_ == 0 &&
+         !IsTemporary(declaration.children[0]) &&
          (declaration.kind == Syntax::Kind::kVar || locals_.open_blocks() == kBlocksOpenAtTop);
 }
 
@@ -220,6 +273,7 @@ NodePtr Compiler::CompileDeclaration(const Syntax& declaration) {
   }
   NodePtr value = has_value ? Compile(declaration.children[1]) : ConstantNode(Value());
   const int slot = Declare(declaration.children[0], declaration.kind);
+  if (has_value) NoteCopy(declaration.children[0], declaration.children[1]);
   if (!has_value && declaration.kind == Syntax::Kind::kVar) return value;
   return MakeNode([slot, value = std::move(value)](Frame& frame) {
     frame.locals[slot] = value->Evaluate(frame);
@@ -239,16 +293,16 @@ Place Compiler::CompilePlace(const Syntax& target, bool replaces_target, absl::s
     return place;
   }
   ++writes_compiled_;
-  if (target.kind == Syntax::Kind::kArray || target.kind == Syntax::Kind::kObject) {
-    return {.root = Fail(target, "destructuring is not supported; assign one name at a time")};
-  }
   Place place{.root = Compile(target)};
+  if (UnknownStart(target) != nullptr && !flaws_.empty())
+    Fail(target, flaws_.back().second.message);
   if (!IsPlace(target)) {
     Fail(target, target.kind == Syntax::Kind::kChain
                      ? "what is written cannot have ?. in it"
                      : "only a variable, or a member of one, can be changed");
     return place;
   }
+  NoteWrite(target, replaces_target);
   const std::string quoted = Quote(target.value.string());
   if (const Locals::Local* local = locals_.Find(target.value.string())) {
     if (replaces_target && local->declared_by == Syntax::Kind::kConst) {
@@ -273,6 +327,7 @@ NodePtr Compiler::CompileAssignment(const Syntax& assignment) {
   Place place = CompilePlace(assignment.children[0], true,
                              op == Operator::kNone ? "; to compare, write ==" : "");
   NodePtr value = Compile(assignment.children[1]);
+  if (op == Operator::kNone) NoteCopy(assignment.children[0], assignment.children[1]);
   const bool whole_variable = !place.is_local && place.steps.empty();
   const bool needs_no_check = op == Operator::kNone || place.root->variable_slot();
   if (whole_variable && needs_no_check && !IsLogical(op))

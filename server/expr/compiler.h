@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "server/expr/call_nodes.h"
@@ -30,6 +31,7 @@ class Compiler {
   void CompileFunction(const Syntax& syntax, Function& function);
   void CompileSetter(const Syntax& target, Function& function);
   const Program::Uses& uses() const { return uses_; }
+  const std::vector<std::pair<Scope::Flaw, SourceError>>& flaws() const { return flaws_; }
 
  private:
   struct Jumps {
@@ -55,6 +57,12 @@ class Compiler {
   bool DeclaresGlobal(const Syntax& declaration) const;
   bool IsDeclared(absl::string_view name) const;
   bool IsPlace(const Syntax& syntax) const;
+  bool IsGlobalCode() const;
+  // The name that a chain of members starts with, if nothing has that name; else null.
+  const Syntax* UnknownStart(const Syntax& syntax) const;
+  // These two find writes that JavaScript would pass on to another variable.
+  void NoteCopy(const Syntax& name, const Syntax& from);
+  void NoteWrite(const Syntax& name, bool replaces_it);
 
   // "dt", "Math.PI" or "event.data", if `syntax` has such a form and its start is not shadowed.
   std::optional<std::string> BuiltinPath(const Syntax& syntax) const;
@@ -65,6 +73,7 @@ class Compiler {
   NodePtr CompileIn(const Syntax& call);
   NodePtr CompileTagCall(const Syntax& call, const std::string& path);
   NodePtr CompileMethodCall(const Syntax& call);
+  NodePtr CompileForEach(const Syntax& call);
   CallArguments CompileArguments(const Syntax& call, const Builtin& builtin);
   Callback CompileCallback(const Syntax& arrow);
   void NoteAction(const Syntax& call, absl::string_view name);
@@ -84,11 +93,20 @@ class Compiler {
 
   // Gives a stand-in, so that compiling can go on.
   NodePtr Fail(const Syntax& at, std::string message);
+  // The same, but in global code it gives a node that fails, and the rest still runs.
+  NodePtr FailWhenReached(const Syntax& at, std::string message);
+  void AddFlaw(Scope::Flaw flaw, const Syntax& at, std::string message);
+  static constexpr size_t kMaxFlaws = 10;
 
   Program::Kind kind_;
   const Scope& scope_;
   SourceError& error_;
   Program::Uses uses_;
+  std::vector<std::pair<Scope::Flaw, SourceError>> flaws_;
+  absl::flat_hash_set<std::string> copies_;  // The names that were given a part of another.
+  // The slots of the locals that are assigned whole, and of those whose members are.
+  absl::flat_hash_set<int> replaced_locals_;
+  absl::flat_hash_set<int> changed_locals_;
   Locals locals_;
   int open_functions_ = 0;
   Jumps jumps_;

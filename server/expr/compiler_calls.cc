@@ -13,8 +13,8 @@ namespace statehive {
 namespace {
 
 // Names whose members are resolved when compiling.
-constexpr absl::string_view kNamespaces[] = {"Math",  "JSON",   "Number", "String",
-                                             "Array", "Object", "event"};
+constexpr absl::string_view kNamespaces[] = {"Math",   "JSON",  "Number", "String", "Array",
+                                             "Object", "event", "Date",   "console"};
 // Functions of the instance, which are compiled here and so are in no table of built-ins.
 constexpr absl::string_view kInstanceFunctions[] = {"now",    "random", "Math.random", "In",
                                                     "hasTag", "stacks", "addTag",      "removeTag"};
@@ -89,8 +89,10 @@ std::optional<std::string> Compiler::BuiltinPath(const Syntax& syntax) const {
   if (start.kind != Syntax::Kind::kName || IsDeclared(start.value.string())) return std::nullopt;
   if (!is_member) return std::string(start.value.string());
   const Value* key = LiteralString(syntax.children[1]);
-  if (key == nullptr || std::ranges::count(kNamespaces, start.value.string()) == 0)
+  if (key == nullptr || std::ranges::count(kNamespaces, start.value.string()) == 0 ||
+      scope_.FindConstant(start.value.string()) != nullptr) {
     return std::nullopt;
+  }
   return absl::StrCat(start.value.string(), ".", key->string());
 }
 
@@ -103,20 +105,24 @@ bool Compiler::IsBuiltinName(absl::string_view name) {
 
 NodePtr Compiler::CompileBuiltinValue(const Syntax& syntax, const std::string& path) {
   if (path == "undefined") return ConstantNode(Value());
+  if (const Value* constant = scope_.FindConstant(path)) return ConstantNode(*constant);
   if (const double* number = FindBuiltinNumber(path)) return ConstantNode(Value::Number(*number));
   for (const InstanceValue& value : kInstanceValues) {
     if (value.name == path) return value.make();
   }
   if (FindBuiltinFunction(path) != nullptr || std::ranges::count(kInstanceFunctions, path) > 0) {
-    return Fail(syntax, absl::StrCat(path, " is a function; call it, as in ", path, "(…)"));
+    return FailWhenReached(syntax,
+                           absl::StrCat(path, " is a function; call it, as in ", path, "(…)"));
   }
   if (std::ranges::count(kNamespaces, path) > 0) {
-    return Fail(syntax, absl::StrCat(path, " is not a value; name one of its members"));
+    return FailWhenReached(syntax, absl::StrCat(path, " is not a value; name one of its members"));
   }
   return FailOnUnknownName(syntax, path);
 }
 
 NodePtr Compiler::FailOnUnknownName(const Syntax& syntax, const std::string& path) {
+  // Looking for a suggestion is slow, and a script may have any number of unknown names.
+  if (flaws_.size() == kMaxFlaws) return FailWhenReached(syntax, "unknown name " + Quote(path));
   std::vector<std::string> known = scope_.VariableNames();
   for (std::string& name : locals_.Names()) known.push_back(std::move(name));
   for (std::string& name : BuiltinNames()) known.push_back(std::move(name));
@@ -130,11 +136,11 @@ NodePtr Compiler::FailOnUnknownName(const Syntax& syntax, const std::string& pat
     advice = "; an event has name, data and sender, and its fields are under event.data";
   } else if (path == "context") {
     advice = "; name a variable directly, without context in front";
-  } else if (path == "Date") {
-    advice = "; use now() for the time";
+  } else if (path == "eval") {
+    advice = "; eval is not supported, since nothing is compiled at run time";
   }
   const Syntax& start = syntax.kind == Syntax::Kind::kMember ? syntax.children[0] : syntax;
-  return Fail(start, absl::StrCat("unknown name ", Quote(path), advice));
+  return FailWhenReached(start, absl::StrCat("unknown name ", Quote(path), advice));
 }
 
 NodePtr Compiler::CompileCall(const Syntax& call) {
@@ -146,10 +152,10 @@ NodePtr Compiler::CompileCall(const Syntax& call) {
     return CompileMethodCall(call);
   }
   if (callee.kind == Syntax::Kind::kName) {
-    return Fail(callee,
-                absl::StrCat(Quote(callee.value.string()), " is a variable, not a function"));
+    return FailWhenReached(
+        callee, absl::StrCat(Quote(callee.value.string()), " is a variable, not a function"));
   }
-  return Fail(callee, "a function or method can be called only by its name");
+  return FailWhenReached(callee, "a function or method can be called only by its name");
 }
 
 NodePtr Compiler::CompileFunctionCall(const Syntax& call, const std::string& path) {
@@ -162,8 +168,10 @@ NodePtr Compiler::CompileFunctionCall(const Syntax& call, const std::string& pat
     return CompileTagCall(call, path);
   }
   if (std::ranges::count(kInstanceFunctions, path) == 0) {
-    CompileBuiltinValue(call.children[0], path);  // Reports it if it is unknown.
-    return Fail(call, absl::StrCat(path, " is not a function; drop the parentheses"));
+    const bool is_known =
+        path == "undefined" || IsBuiltinName(path) || scope_.FindConstant(path) != nullptr;
+    if (!is_known) return FailOnUnknownName(call.children[0], path);
+    return FailWhenReached(call, absl::StrCat(path, " is not a function; drop the parentheses"));
   }
   if (call.children.size() > 1) return Fail(call, absl::StrCat(path, "() takes no arguments"));
   if (path == "now")
@@ -206,6 +214,11 @@ void Compiler::NoteAction(const Syntax& call, absl::string_view name) {
   if (kind_ == Program::Kind::kExpression) {
     Fail(call, absl::StrCat(name, "() is an action, but only a value is wanted here"));
   }
+  if (absl::StartsWith(name, "console.")) {
+    if (std::ranges::count(uses_.emitted_names, "log") == 0)
+      uses_.emitted_names.emplace_back("log");
+    return;
+  }
   const size_t count = call.children.size() - 1;
   const size_t required = name == "send" ? 2 : 1;
   if (count < required || count > required + 1) {
@@ -226,6 +239,11 @@ NodePtr Compiler::CompileMethodCall(const Syntax& call) {
   const Syntax& callee = call.children[0];
   const Syntax& receiver = callee.children[0];
   const absl::string_view name = callee.children[1].value.string();
+  if (const Syntax* unknown = UnknownStart(receiver)) return Compile(*unknown);
+  if (name == "forEach" && IsPlace(receiver) && call.children.size() == 2 &&
+      IsFunction(call.children[1])) {
+    return CompileForEach(call);
+  }
   const Method method = FindMethod(name);
   const Builtin* builtin = method.any();
   if (builtin != nullptr && builtin->Has(Builtin::kChangesSelf) && IsPlace(receiver)) {
@@ -236,8 +254,9 @@ NodePtr Compiler::CompileMethodCall(const Syntax& call) {
   }
   NodePtr self = Compile(receiver);
   if (builtin == nullptr) {
-    return Fail(callee.children[1], absl::StrCat("the method ", Quote(name), " is not supported",
-                                                 DidYouMean(name, MethodNames())));
+    return FailWhenReached(callee.children[1],
+                           absl::StrCat("the method ", Quote(name), " is not supported",
+                                        DidYouMean(name, MethodNames())));
   }
   if (builtin->Has(Builtin::kUselessOnCopy)) {
     return Fail(
@@ -245,6 +264,22 @@ NodePtr Compiler::CompileMethodCall(const Syntax& call) {
         absl::StrCat(name, " would change only a copy; call it on a variable or a member of one"));
   }
   return MethodCallNode(std::move(self), callee.optional, method, CompileArguments(call, *builtin));
+}
+
+// In JavaScript, `list.forEach(item => item.n++)` changes the list, though values here are copies.
+NodePtr Compiler::CompileForEach(const Syntax& call) {
+  const Syntax& callee = call.children[0];
+  const Syntax& function = call.children[1];
+  Callback callback = CompileCallback(function);
+  if (callback.parameter_count == 0 || !changed_locals_.contains(callback.first_slot)) {
+    return MethodCallNode(Compile(callee.children[0]), callee.optional, FindMethod("forEach"),
+                          {.callback = std::move(callback)});
+  }
+  if (replaced_locals_.contains(callback.first_slot)) {
+    return Fail(function, "this both assigns its item and changes it; use a second name");
+  }
+  return ChangingEachNode(CompilePlace(callee.children[0], false), callee.optional,
+                          std::move(callback));
 }
 
 CallArguments Compiler::CompileArguments(const Syntax& call, const Builtin& builtin) {
@@ -257,6 +292,7 @@ CallArguments Compiler::CompileArguments(const Syntax& call, const Builtin& buil
                               " takes an arrow function written in place, such as x => x > 0"));
       return arguments;
     }
+    if (builtin.name == "forEach") NoteCopy(list[0].children[0], list[0].children[0]);
     arguments.callback = CompileCallback(list[0]);
     list.remove_prefix(1);
   }

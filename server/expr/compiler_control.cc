@@ -26,7 +26,9 @@ NodePtr Compiler::CompileEachLoop(const Syntax& loop) {
   const size_t nodes_before = nodes_compiled_;
   locals_.Enter(/*is_function=*/false);
   if (declares) CompileDeclaration(head);
-  Place variable = CompilePlace(declares ? head.children[0] : head, !declares);
+  const Syntax& name = declares ? head.children[0] : head;
+  Place variable = CompilePlace(name, !declares);
+  NoteCopy(name, loop.children[1]);
   LoopBody body = CompileLoopBody(loop.children[2], nodes_before);
   locals_.Leave();
   return EachNode(std::move(variable), std::move(collection), std::move(body),
@@ -85,7 +87,11 @@ void Compiler::CompileFunction(const Syntax& syntax, Function& function) {
   function.parameter_count = static_cast<int>(syntax.children.size()) - 1;
   function.height = syntax.height;
   const size_t nodes_before = nodes_compiled_;
+  auto outer_copies = std::exchange(copies_, {});
+  for (int i = 0; i < function.parameter_count; ++i)
+    NoteCopy(syntax.children[i], syntax.children[i]);
   function.body = CompileFunctionBody(syntax, /*has_this=*/true);
+  copies_ = std::move(outer_copies);
   function.slot_count = locals_.slot_count() - function.first_slot;
   function.cost = CostSince(nodes_before, function.slot_count);
 }
@@ -133,8 +139,10 @@ NodePtr Compiler::CompileOwnCall(const Syntax& call) {
     function = in_place.get();
   } else if (function == nullptr) {
     const absl::string_view name = callee.kind == Syntax::Kind::kName ? callee.value.string() : "…";
-    return Fail(call, absl::StrCat("new ", name,
-                                   " is not supported; use [] or {}, and now() for the time"));
+    if (const Builtin* builtin = FindBuiltinFunction(absl::StrCat("new ", name))) {
+      return FunctionCallNode(*builtin, CompileArguments(call, *builtin));
+    }
+    return FailWhenReached(call, absl::StrCat("new ", name, " is not supported; use [] or {}"));
   }
   ++writes_compiled_;  // There is no telling what it changes.
   return MakeNode([function, in_place = std::move(in_place),
@@ -148,7 +156,7 @@ NodePtr Compiler::CompileInstanceOf(const Syntax& test) {
   const Syntax& type = test.children[1];
   const absl::string_view name = type.kind == Syntax::Kind::kName ? type.value.string() : "";
   if (name != "Array" && name != "Object") {
-    return Fail(type, "instanceof is supported only with Array and Object");
+    return FailWhenReached(type, "instanceof is supported only with Array and Object");
   }
   return MakeNode([operand = Compile(test.children[0]), any = name == "Object"](Frame& frame) {
     const Value value = operand->Evaluate(frame);

@@ -25,7 +25,7 @@ std::optional<Syntax> WholeExpressionOf(absl::string_view source) {
 }
 
 void AddName(const Syntax& name, NameSet& names) {
-  if (name.kind == Syntax::Kind::kName) names.emplace(name.value.string());
+  if (name.kind == Syntax::Kind::kName && !IsTemporary(name)) names.emplace(name.value.string());
 }
 
 // `written` gets the names that are assigned, and `local` those that are not global for that.
@@ -49,7 +49,25 @@ void GatherNames(const Syntax& syntax, bool in_function, NameSet& written, NameS
   for (const Syntax& child : syntax.children) GatherNames(child, in_function, written, local);
 }
 
+bool IsOrHoldsNewer(const Syntax& syntax) {
+  static constexpr absl::string_view kNewerNames[] = {"Date", "console", "forEach", "substr",
+                                                      "hasOwnProperty"};
+  const bool makes_container =
+      syntax.kind == Syntax::Kind::kNew && (syntax.children[0].value == Value::String("Array") ||
+                                            syntax.children[0].value == Value::String("Object"));
+  return IsTemporary(syntax) || makes_container ||
+         (syntax.value.is_string() && std::ranges::count(kNewerNames, syntax.value.string()) > 0) ||
+         std::ranges::any_of(syntax.children, IsOrHoldsNewer);
+}
+
 }  // namespace
+
+bool HasNewerSyntax(absl::string_view code) {
+  if (const std::optional<Syntax> expression = WholeExpressionOf(code))
+    return IsOrHoldsNewer(*expression);
+  SourceError error;
+  return MayBeParsed(code) && IsOrHoldsNewer(ParseStatements(code, error));
+}
 
 Globals FindGlobals(absl::string_view script) {
   if (!MayBeParsed(script)) return {};

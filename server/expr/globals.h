@@ -21,6 +21,9 @@ struct Globals {
 // Of a script that does not parse, those before the fault.
 Globals FindGlobals(absl::string_view script);
 
+// Whether the code has something that the releases of store format 1 could not compile.
+bool HasNewerSyntax(absl::string_view code);
+
 // Whether `expression` is one function and nothing else.
 bool IsFunctionSource(absl::string_view expression);
 // Whether a variable can be called `text`.

@@ -18,6 +18,7 @@ Syntax Parser::Expression() {
 
 Syntax Parser::Assignment() {
   if (AtArrow()) return Nested([&] { return Arrow(); });
+  if (AtPattern() && tokens_.Peek(SkipTarget(0)).text == "=") return PatternAssignment();
   const auto assignment = [&] { return Assignment(); };
   Syntax left = Binary(1);
   if (tokens_.At("?")) {
@@ -41,11 +42,7 @@ bool Parser::AtArrow() const {
   return tokens_.Peek(ahead).text == "=>";
 }
 
-Syntax Parser::Parameter() {
-  Syntax name = DeclaredName();
-  if (tokens_.At("=")) Fail("default parameters are not supported; use ??");
-  return name;
-}
+Syntax Parser::Parameter() { return PatternElement(DeclaredName()); }
 
 Syntax Parser::Parameters(Syntax function) {
   tokens_.Expect("(");
@@ -54,6 +51,7 @@ Syntax Parser::Parameters(Syntax function) {
 
 Syntax Parser::WithBody(Syntax function, Syntax body) {
   function.value = Value::Number(static_cast<double>(tokens_.Peek().offset));
+  body = BindParameters(function, std::move(body));
   return With(std::move(function), std::move(body));
 }
 
@@ -205,21 +203,26 @@ Syntax Parser::Item() {
   return With(std::move(spread), Assignment());
 }
 
+Syntax Parser::PropertyKey() {
+  if (!tokens_.Accept("[")) {
+    const Token& token = tokens_.Peek();
+    return token.kind == Token::Kind::kLiteral ? TakeLiteral(token.value) : WordAsString();
+  }
+  Syntax key = Assignment();
+  tokens_.Expect("]");
+  return key;
+}
+
 Syntax Parser::Property() {
   if (tokens_.At("...")) return Item();
   Syntax property = Start(kProperty);
   const Token& token = tokens_.Peek();
   const absl::string_view next = tokens_.Peek(1).text;
-  if (tokens_.Accept("[")) {
-    Attach(property, Assignment());
-    tokens_.Expect("]");
-  } else if (token.kind == Token::Kind::kWord && (next == "," || next == "}")) {
+  if (token.kind == Token::Kind::kWord && (next == "," || next == "}")) {
     Attach(property, {.offset = token.offset, .value = Value::String(token.text)});
     return With(std::move(property), Name("a name"));
-  } else {
-    Attach(property,
-           token.kind == Token::Kind::kLiteral ? TakeLiteral(token.value) : WordAsString());
   }
+  Attach(property, PropertyKey());
   if (tokens_.At("(") || (!tokens_.At(":") && tokens_.Peek(1).text == "(")) {
     Fail("methods and accessors are not supported");
   }

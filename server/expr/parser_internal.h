@@ -1,5 +1,5 @@
-// The recursive-descent parser behind parser.h. parser.cc has its expressions, and
-// parser_statements.cc its statements.
+// The recursive-descent parser behind parser.h. parser.cc has its expressions,
+// parser_statements.cc its statements, and parser_patterns.cc its destructuring.
 #ifndef STATEHIVE_SERVER_EXPR_PARSER_INTERNAL_H_
 #define STATEHIVE_SERVER_EXPR_PARSER_INTERNAL_H_
 
@@ -113,6 +113,11 @@ class Parser {
 
   Syntax Expression();
   Syntax Assignment();
+  Syntax Pattern();
+  Syntax PatternElement(Syntax target);
+  Syntax PatternItem();
+  Syntax PatternProperty();
+  Syntax PropertyKey();
   bool AtArrow() const;
   Syntax Parameter();
   Syntax Parameters(Syntax function);
@@ -134,8 +139,30 @@ class Parser {
   Syntax Item();
   Syntax Property();
 
+  bool AtPattern() const { return tokens_.At("[") || tokens_.At("{"); }
+  // Of the token after the name or the bracketed pattern that starts `ahead` tokens on.
+  size_t SkipTarget(size_t ahead) const;
+  Syntax NewTemporary(size_t offset);
+  // Appends a declaration of a new local that holds `value`, and gives its name.
+  Syntax Hold(Syntax value, Syntax& block);
+  // Appends to `block` what gives `value` to `target`: a name, a member, a pattern, or one of
+  // these with a default. `kind` is kAssign, or a kind of declaration.
+  void Bind(Syntax::Kind kind, Syntax target, Syntax value, Syntax& block);
+  void BindItems(Syntax::Kind kind, Syntax pattern, Syntax value, Syntax& block);
+  void BindMembers(Syntax::Kind kind, Syntax pattern, Syntax value, Syntax& block);
+  Syntax PatternAssignment();
+  // Leaves `function` with plain names as parameters, and gives the body that then stands for it.
+  Syntax BindParameters(Syntax& function, Syntax body);
+  template <typename... Children>
+  Syntax Make(Syntax::Kind kind, size_t offset, Children... children) {
+    Syntax parent{.kind = kind, .offset = offset};
+    (Attach(parent, std::move(children)), ...);
+    return parent;
+  }
+
   TokenCursor tokens_;
   int nesting_ = 0;
+  int temporaries_ = 0;
 };
 
 }  // namespace statehive

@@ -73,7 +73,7 @@ Syntax Parser::DoWhile() {
 Syntax Parser::For() {
   Syntax block = Take(kBlock);
   tokens_.Expect("(");
-  const absl::string_view after_name = tokens_.Peek(AtDeclaration() ? 2 : 1).text;
+  const absl::string_view after_name = tokens_.Peek(SkipTarget(AtDeclaration() ? 1 : 0)).text;
   if (after_name == "in" || after_name == "of")
     return ForEach(after_name == "in" ? kForIn : kForOf);
   if (AtDeclaration()) {
@@ -92,16 +92,22 @@ Syntax Parser::For() {
 
 Syntax Parser::ForEach(Syntax::Kind kind) {
   Syntax loop = Start(kind);
-  if (AtDeclaration()) {
-    Syntax declaration = Take(DeclarationAhead());
-    Attach(loop, With(std::move(declaration), DeclaredName()));
+  const Syntax::Kind declares = AtDeclaration() ? Take(DeclarationAhead()).kind : kAssign;
+  Syntax target = DeclaredName();
+  Syntax unpacking = Start(kBlock);
+  if (target.kind == kName) {
+    Attach(loop, declares == kAssign ? target : Make(declares, loop.offset, target));
   } else {
-    Attach(loop, DeclaredName());
+    const Syntax item = NewTemporary(target.offset);
+    Attach(loop, Make(kLet, loop.offset, item));
+    Bind(declares, std::move(target), item, unpacking);
   }
   tokens_.Take();
   Attach(loop, Expression());
   tokens_.Expect(")");
-  return With(std::move(loop), Body());
+  Syntax body = Body();
+  if (!unpacking.children.empty()) body = With(std::move(unpacking), std::move(body));
+  return With(std::move(loop), std::move(body));
 }
 
 bool Parser::AtCase() const { return tokens_.At("case") || tokens_.At("default"); }
@@ -163,6 +169,12 @@ void Parser::Declarations(Syntax& block) {
   const Syntax::Kind kind = DeclarationAhead();
   tokens_.Take();
   do {
+    if (AtPattern()) {
+      Syntax pattern = Pattern();
+      tokens_.Expect("=");
+      Bind(kind, std::move(pattern), Assignment(), block);
+      continue;
+    }
     Syntax declaration = Start(kind);
     Attach(declaration, DeclaredName());
     if (kind == kConst && !tokens_.At("=")) Fail("a const needs a value");
@@ -173,7 +185,7 @@ void Parser::Declarations(Syntax& block) {
 }
 
 Syntax Parser::DeclaredName() {
-  if (tokens_.At("[") || tokens_.At("{")) Fail("destructuring is not supported; use one name");
+  if (AtPattern()) return Pattern();
   if (tokens_.At("...")) Fail("rest parameters are not supported");
   return Name("a name");
 }

@@ -27,6 +27,14 @@ absl::Status DescribeSourceError(absl::string_view source, const SourceError& er
                                                  column, ": ", error.message));
 }
 
+void ReportFlaws(absl::string_view source, const Compiler& compiler, const Scope& scope) {
+  for (const auto& [flaw, error] : compiler.flaws()) {
+    int line = 1;
+    const absl::Status described = DescribeSourceError(source, error, &line);
+    scope.NoteFlaw(flaw, line, described.message());
+  }
+}
+
 absl::Status CheckSourceText(absl::string_view source) {
   if (source.size() > kMaxSourceBytes) {
     return absl::InvalidArgumentError(absl::StrCat(
@@ -59,6 +67,7 @@ absl::StatusOr<Program> Program::Compile(absl::string_view source, Kind kind, co
   Compiler compiler(kind, scope, error);
   NodePtr root = compiler.CompileProgram(syntax);
   if (error.found()) return DescribeSourceError(source, error, error_line);
+  ReportFlaws(source, compiler, scope);
   return Program(std::move(root), source, compiler.uses());
 }
 
@@ -76,7 +85,9 @@ absl::Status Program::CompileFunction(absl::string_view source, bool as_setter, 
   } else {
     compiler.CompileFunction(syntax, function);
   }
-  return error.found() ? DescribeSourceError(source, error, error_line) : absl::OkStatus();
+  if (error.found()) return DescribeSourceError(source, error, error_line);
+  ReportFlaws(source, compiler, scope);
+  return absl::OkStatus();
 }
 
 Program Program::Constant(Value value) {

@@ -37,6 +37,17 @@ class Scope {
   virtual absl::StatusOr<int> FindTag(absl::string_view name) const = 0;
   // One that programs share. It need not be compiled yet, and must outlast them.
   virtual const Function* FindFunction(absl::string_view) const { return nullptr; }
+  // Null when no constant has the name.
+  virtual const Value* FindConstant(absl::string_view) const { return nullptr; }
+  // What `params` stands for in a binding; null anywhere else.
+  virtual NodePtr MakeParams() const { return nullptr; }
+
+  // Global code compiles in spite of these, and tells of each with its line in the source.
+  enum class Flaw {
+    kFailsWhenReached,  // Such as an unknown name.
+    kChangesACopy,      // In JavaScript it would change the original too.
+  };
+  virtual void NoteFlaw(Flaw, int, absl::string_view) const {}
 };
 
 // Immutable, so any number of threads may run one program.
@@ -47,7 +58,8 @@ class Program {
     kStatements,
     kTreeScript,  // In the syntax of BehaviorTree.CPP. Gives the value of its last statement.
     // These two follow ECMAScript's global code, as SCXML needs: anything may have effects,
-    // `typeof` takes an unknown name, and what a script declares is in the Scope (see globals.h).
+    // an unknown name fails only when it is reached, and what a script declares is in the Scope
+    // (see globals.h).
     kGlobalExpression,
     kGlobalScript,
   };

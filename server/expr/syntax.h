@@ -104,6 +104,12 @@ inline bool IsFunction(const Syntax& syntax) {
   return syntax.kind == Syntax::Kind::kFunction || syntax.kind == Syntax::Kind::kArrow;
 }
 
+// The parser makes locals of its own for destructuring, under names that no source can spell.
+inline constexpr char kTemporaryPrefix = '(';
+inline bool IsTemporary(const Syntax& name) {
+  return name.kind == Syntax::Kind::kName && name.value.string().find(kTemporaryPrefix) == 0;
+}
+
 // Keeps the first error found in a source text. Later ones are mostly its echoes.
 struct SourceError {
   void Report(size_t at, std::string cause) {

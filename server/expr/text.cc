@@ -96,6 +96,14 @@ std::string Quote(absl::string_view text) {
   return out + '"';
 }
 
+std::string QuoteIfNeeded(absl::string_view name) {
+  const bool is_simple = !name.empty() && name.size() <= kMaxSuggestedBytes &&
+                         std::ranges::all_of(name, [](char next) {
+                           return absl::ascii_isalnum(next) || next == '_' || next == '.';
+                         });
+  return is_simple ? std::string(name) : Quote(name);
+}
+
 std::string DidYouMean(absl::string_view name, absl::Span<const std::string> candidates) {
   if (name.size() > kMaxSuggestedBytes) return "";
   const std::string lower_name = absl::AsciiStrToLower(name);

@@ -21,6 +21,9 @@ void AppendCharacter(char32_t character, std::string& out);
 // In double quotes, with control characters and invalid bytes escaped, and cut past 200 bytes.
 std::string Quote(absl::string_view text);
 
+// As a key of YAML in a message: a simple name as it is, and any other in quotes.
+std::string QuoteIfNeeded(absl::string_view name);
+
 // `; did you mean "opening"?`, or empty when no candidate is close to `name`.
 std::string DidYouMean(absl::string_view name, absl::Span<const std::string> candidates);
 

@@ -196,6 +196,10 @@ class ScriptParser {
   }
 
   int SlotOf(const Token& name) {
+    if (scope_.FindConstant(name.text) != nullptr) {
+      tokens_.Fail(name.offset, absl::StrCat(Quote(name.text), " is a constant"));
+      return 0;
+    }
     const std::optional<Scope::Variable> variable = scope_.FindVariable(name.text);
     if (!variable.has_value()) {
       tokens_.Fail(name.offset, absl::StrCat("no variable ", Quote(name.text)));
@@ -312,6 +316,7 @@ class ScriptParser {
     if (tokens_.Peek().kind == Token::Kind::kLiteral) return {ConstantNode(tokens_.Take().value)};
     if (tokens_.Peek().kind == Token::Kind::kWord) {
       const Token name = tokens_.Take();
+      if (const Value* constant = scope_.FindConstant(name.text)) return {ConstantNode(*constant)};
       return {.node = RequiredVariableNode(SlotOf(name), name.text), .is_name = true};
     }
     if (tokens_.Accept("(")) {

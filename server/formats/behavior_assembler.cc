@@ -13,6 +13,7 @@
 #include "server/expr/tree_script.h"
 #include "server/formats/element_ports.h"
 #include "server/formats/likeness.h"
+#include "server/formats/node_meanings.h"
 #include "server/formats/source_set.h"
 #include "server/formats/summaries.h"
 #include "server/machine/limits.h"
@@ -50,6 +51,10 @@ class BehaviorAssembler {
       if (native_ || !type.native_only) built_in_names_.push_back(name);
     }
     built_in_names_.emplace_back(kSubtreeType);
+    for (const std::string& name : built_in_names_) {
+      if (name == kSubtreeType || !BuiltInNodes().at(name).gives_way)
+        reserved_names_.push_back(name);
+    }
   }
 
   BehaviorTree Assemble() {
@@ -81,6 +86,15 @@ class BehaviorAssembler {
     return element.role == NodeRole::kUndeclared && model != nullptr ? model->role : element.role;
   }
 
+  static ElementKind KindOfBound(const TreeElement& element) {
+    using enum NodeBinding::Kind;
+    const NodeBinding::Kind kind = element.binding->kind;
+    if (kind == kBuiltIn) return ElementKind::kBuiltIn;
+    if (!element.children.empty()) return ElementKind::kUnknownParent;
+    if (kind == kTask) return ElementKind::kTask;
+    return kind == kCondition || kind == kIf ? ElementKind::kCondition : ElementKind::kActions;
+  }
+
   ElementKind KindOf(const TreeElement& element) const {
     const std::string& type = element.type;
     if (element.shorthand != nullptr) {
@@ -88,7 +102,9 @@ class BehaviorAssembler {
       return type == "do" || type == "actions" ? ElementKind::kActions : ElementKind::kTask;
     }
     if (type == kSubtreeType) return ElementKind::kSubtree;
-    if (std::ranges::count(built_in_names_, type) > 0) return ElementKind::kBuiltIn;
+    if (element.binding != nullptr) return KindOfBound(element);
+    if (!element.is_own && std::ranges::count(built_in_names_, type) > 0)
+      return ElementKind::kBuiltIn;
     const NodeRegistry& registry = builder_.registry();
     if (registry.controls.contains(type) || registry.decorators.contains(type))
       return ElementKind::kCustom;
@@ -97,6 +113,7 @@ class BehaviorAssembler {
     // A tree is often named after the one action that it is built around.
     const bool is_own_action = role != NodeRole::kUndeclared && type == open_trees_.back();
     if (library_.trees.contains(type) && !is_own_action) return ElementKind::kSubtree;
+    if (builder_.IsBoundAction(type)) return ElementKind::kActions;
     return role == NodeRole::kCondition || builder_.IsCondition(type) ? ElementKind::kCondition
                                                                       : ElementKind::kTask;
   }
@@ -134,7 +151,8 @@ class BehaviorAssembler {
     const ElementKind kind = KindOf(element);
     const std::string subject = SubjectOf(element, kind);
     const std::string name = element.Text("name");
-    const bool can_run = kind == ElementKind::kTask || element.type == "Sleep";
+    const bool can_run =
+        kind == ElementKind::kTask || (kind == ElementKind::kBuiltIn && element.type == "Sleep");
     const int state =
         can_run && task_ == nullptr ? AddLeafState(name.empty() ? subject : name, element) : kNone;
 
@@ -151,7 +169,7 @@ class BehaviorAssembler {
     homes_.push_back(home);
     usages_.emplace_back();
 
-    ElementPorts ports(element, home, reader_, blackboard_, tree_);
+    ElementPorts ports(element, library_, home, reader_, blackboard_, tree_);
     std::unique_ptr<NodeHooks> hooks = ports.Hooks();
     const Lineage outer = lineage_;
     const int identity = Identify(element, kind, subject, state, home);
@@ -168,6 +186,7 @@ class BehaviorAssembler {
     if (node == nullptr) node = MakeActionLeaf({});
     node->index = static_cast<int>(index);
     node->state = state;
+    node->runs_once = kind == ElementKind::kTask && element.runs_once;
     node->hooks = std::move(hooks);
     node->label = absl::StrCat(subject, name.empty() ? "" : " " + Quote(name), " (line ",
                                element.location.line, ")");
@@ -191,14 +210,15 @@ class BehaviorAssembler {
   int Identify(const TreeElement& element, ElementKind kind, const std::string& subject, int state,
                const NodeHome& home) {
     const uint64_t own_text = HashOfOwnText(element);
-    identities_.push_back(builder_.Identify({.state = home.state,
-                                             .key = state == kNone ? home.key : "",
-                                             .family = absl::StrCat("node/", subject),
-                                             .name = element.Text("name"),
-                                             .content = own_text,
-                                             .shape = own_text,
-                                             .place = lineage_.place,
-                                             .guards = lineage_.guards}));
+    identities_.push_back(builder_.Identify(
+        {.state = home.state,
+         .key = state == kNone ? home.key : "",
+         .family = absl::StrCat("node/", subject),
+         .name = element.Text("name").empty() ? element.own_type : element.Text("name"),
+         .content = own_text,
+         .shape = own_text,
+         .place = lineage_.place,
+         .guards = lineage_.guards}));
     lineage_.place = absl::HashOf(lineage_.place, subject, element.Text("name"));
     // A plain control says nothing of when its children run, so adding one changes no guard.
     if (kind == ElementKind::kSubtree || !element.attributes.empty()) {
@@ -250,23 +270,10 @@ class BehaviorAssembler {
     const DocumentNode* shorthand = element.shorthand;
     if (kind == ElementKind::kBuiltIn) return MakeBuiltIn(element, ports);
     if (kind == ElementKind::kCustom) return MakeCustom(element, ports);
-    if (kind == ElementKind::kActions) return MakeActionLeaf(reader_.ActionsOf(*shorthand));
-    if (kind == ElementKind::kUnknownParent) {
-      const std::string advice = DidYouMean(element.type, built_in_names_);
-      Error(element,
-            absl::StrCat("no control or decorator ", Quote(element.type),
-                         advice.empty() ? "; register it in C++, or use a built-in one" : advice));
-      return nullptr;
-    }
+    if (kind == ElementKind::kActions) return MakeActions(element, ports);
+    if (kind == ElementKind::kUnknownParent) return RefuseParent(element);
     if (shorthand == nullptr) WarnOfNearName(element);
-    if (kind == ElementKind::kCondition) {
-      if (shorthand != nullptr)
-        return MakeConditionLeaf(reader_.GuardsOf(*shorthand, ports.home().state));
-      // Only one in C++ has a use for ports.
-      NodeUse use{element.type, {}, element.location, ports.home().state};
-      if (builder_.registry().conditions.contains(element.type)) use = UseOf(element, ports);
-      return MakeConditionLeaf({builder_.NamedCondition(use)});
-    }
+    if (kind == ElementKind::kCondition) return MakeCondition(element, ports);
     const Task* task = shorthand != nullptr
                            ? reader_.NamedTask(*shorthand, subject, ports.home().state)
                            : builder_.AddNamedTask(UseOf(element, ports), std::nullopt);
@@ -277,15 +284,60 @@ class BehaviorAssembler {
     return leaf;
   }
 
+  BehaviorNodePtr RefuseParent(const TreeElement& element) {
+    const std::string advice = DidYouMean(element.type, built_in_names_);
+    Error(element,
+          absl::StrCat(
+              "no control or decorator ", Quote(element.type),
+              advice.empty() ? "; register it in C++, or bind" : advice + " Or bind",
+              " it to the built-in one that does the same, in a --with file such as nodes: {",
+              QuoteIfNeeded(element.type),
+              element.children.size() <= 1 ? ": {as: Timeout, msec: 5000}}" : ": Sequence}"));
+    return nullptr;
+  }
+
+  BehaviorNodePtr MakeActions(const TreeElement& element, ElementPorts& ports) {
+    if (element.shorthand != nullptr) return MakeActionLeaf(reader_.ActionsOf(*element.shorthand));
+    const NodeBinding* binding = element.binding;
+    if (binding != nullptr && binding->kind == NodeBinding::Kind::kDo) {
+      return MakeActionLeaf(
+          {{ports.BoundProgram({binding->text, binding->location}, Program::Kind::kStatements)}});
+    }
+    Template params =
+        builder_.IsBoundAction(element.type) ? ports.BoundParameters() : ports.Parameters();
+    return MakeActionLeaf(
+        {builder_.NamedAction(element.type, std::move(params), element.location)});
+  }
+
+  BehaviorNodePtr MakeCondition(const TreeElement& element, ElementPorts& ports) {
+    const int state = ports.home().state;
+    if (element.shorthand != nullptr)
+      return MakeConditionLeaf(reader_.GuardsOf(*element.shorthand, state));
+    const NodeBinding* binding = element.binding;
+    if (binding != nullptr && binding->kind == NodeBinding::Kind::kIf) {
+      return MakeConditionLeaf({{.program = ports.BoundProgram({binding->text, binding->location},
+                                                               Program::Kind::kExpression),
+                                 .name = element.type}});
+    }
+    NodeUse use{element.type, {ports.Traces()}, element.location, state};
+    if (builder_.registry().conditions.contains(element.type)) {
+      use = UseOf(element, ports);
+    } else if (builder_.GuardReadsParams(element.type)) {
+      use.parameters = ports.BoundParameters();
+    }
+    return MakeConditionLeaf({builder_.NamedCondition(use)});
+  }
+
   NodeUse UseOf(const TreeElement& element, ElementPorts& ports) const {
-    return {element.type, ports.Parameters(ModelOf(element.type)), element.location,
-            ports.home().state, ports.home().key};
+    return {element.type, ports.Parameters(), element.location, ports.home().state,
+            ports.home().key};
   }
 
   void CheckChildCount(const TreeElement& element, int least, int most) {
     const int count = static_cast<int>(element.children.size());
     if (count >= least && count <= most) return;
-    std::string wanted = absl::StrCat(least, " or ", most, " children");
+    std::string wanted =
+        absl::StrCat(least, most == least + 1 ? " or " : " to ", most, " children");
     if (least == most || most == NodeType::kMany) {
       wanted = absl::StrCat(least == most ? "exactly " : "at least ", least,
                             least == 1 ? " child" : " children");
@@ -323,8 +375,11 @@ class BehaviorAssembler {
     if (found == library_.trees.end()) {
       std::vector<std::string> known;
       for (const auto& [other, tree] : library_.trees) known.push_back(other);
-      Error(element, name.empty() ? "a SubTree needs an ID"
-                                  : absl::StrCat("no tree ", Quote(name), DidYouMean(name, known)));
+      Error(element,
+            name.empty()
+                ? "a SubTree needs an ID"
+                : absl::StrCat("no tree ", Quote(name), DidYouMean(name, known),
+                               native_ ? "" : "; if another file has it, give that with --with"));
       return nullptr;
     }
     if (const auto open = std::ranges::find(open_trees_, name); open != open_trees_.end()) {
@@ -354,11 +409,14 @@ class BehaviorAssembler {
     if (root == nullptr) return nullptr;
     const bool autoremap = written_ports.Autoremaps();
     const TreeElement element = autoremap ? written : WithDefaults(written, name);
-    ElementPorts ports(element, written_ports.home(), reader_, blackboard_, tree_);
+    ElementPorts ports(element, library_, written_ports.home(), reader_, blackboard_, tree_);
     Blackboard::Variables variables;
+    Blackboard::Traces traces;
     std::vector<Argument> computed;
     for (const TreeAttribute* port : ports.All()) {
       if (port->name == "ID") continue;
+      traces[port->name] =
+          blackboard_.Trace(port->text == "{=}" ? "{" + port->name + "}" : port->text);
       const VariableRef*& variable = variables[port->name];
       if (const std::optional<std::string> outer = ports.Reference(*port)) {
         variable = blackboard_.Resolve(*outer, port->location);
@@ -370,7 +428,8 @@ class BehaviorAssembler {
       if (!value.is_constant()) computed.push_back({variable, std::move(value)});
     }
     BehaviorNodePtr node = MakeSubtreeNode(std::move(computed));
-    blackboard_.EnterSubtree(ports.FullKey(), std::move(variables), autoremap, ports.home().state);
+    blackboard_.EnterSubtree(ports.FullKey(), std::move(variables), std::move(traces), autoremap,
+                             ports.home().state);
     open_trees_.push_back(name);
     if (const BehaviorNode* added = Add(*root, depth + 1)) node->children.push_back(added);
     open_trees_.pop_back();
@@ -379,11 +438,11 @@ class BehaviorAssembler {
   }
 
   void WarnOfNearName(const TreeElement& element) {
-    if (ModelOf(element.type) != nullptr || builder_.IsCondition(element.type) ||
+    if (element.is_own || ModelOf(element.type) != nullptr || builder_.IsCondition(element.type) ||
         builder_.registry().tasks.contains(element.type)) {
       return;
     }
-    const std::string advice = DidYouMean(element.type, built_in_names_);
+    const std::string advice = DidYouMean(element.type, reserved_names_);
     if (advice.empty()) return;
     builder_.diagnostics().Warn(
         element.location,
@@ -395,7 +454,7 @@ class BehaviorAssembler {
         "Precondition", "RunOnce", "SkipUnlessUpdated", "WaitValueUpdate", "Cooldown",
         "Switch2",      "Switch3", "Switch4",           "Switch5",         "Switch6"};
     TaskUsage& usage = usages_[node.index];
-    if (kind == ElementKind::kTask) usage = {&element, &element};
+    if (kind == ElementKind::kTask) usage = {&element, element.runs_once ? nullptr : &element};
     const bool reactive = element.type == "ReactiveSequence" || element.type == "ReactiveFallback";
     const TreeElement* unguarded = nullptr;
     for (const BehaviorNode* child : node.children) {
@@ -406,7 +465,12 @@ class BehaviorAssembler {
             absl::StrCat("under one ", element.type, ", the task on line ",
                          unguarded->location.line,
                          " keeps starting again and halting this one; put a condition before that "
-                         "task, or use a node with memory"));
+                         "task, or use a node with memory",
+                         unguarded->shorthand != nullptr
+                             ? ""
+                             : absl::StrCat(". If it ends at once, bind it as nodes: {",
+                                            QuoteIfNeeded(unguarded->type),
+                                            ": instant}, or as a condition")));
       }
       if (unguarded == nullptr) unguarded = below.always;
       if (usage.any == nullptr) usage.any = below.any;
@@ -428,6 +492,7 @@ class BehaviorAssembler {
   Blackboard blackboard_;
   std::vector<std::string> open_trees_;
   std::vector<std::string> built_in_names_;
+  std::vector<std::string> reserved_names_;  // Those of them that no leaf of the user's has.
   BehaviorTree tree_;
   std::vector<NodeHome> homes_;  // By node, as are the usages and the identities.
   std::vector<TaskUsage> usages_;
@@ -439,8 +504,8 @@ class BehaviorAssembler {
 
 }  // namespace
 
-BehaviorTree AssembleBehaviorTree(const TreeLibrary& library, NativeReader& reader,
-                                  const NodeUse* task) {
+BehaviorTree AssembleBehaviorTree(TreeLibrary library, NativeReader& reader, const NodeUse* task) {
+  SettleNodeMeanings(library, reader);
   return BehaviorAssembler(library, reader, task).Assemble();
 }
 

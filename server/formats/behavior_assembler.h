@@ -10,8 +10,7 @@ namespace statehive {
 
 // `task` is where the tree is embedded, or null for a whole definition, whose leaves then become
 // the states. The result is usable only if there is no error in the builder's diagnostics.
-BehaviorTree AssembleBehaviorTree(const TreeLibrary& library, NativeReader& reader,
-                                  const NodeUse* task);
+BehaviorTree AssembleBehaviorTree(TreeLibrary library, NativeReader& reader, const NodeUse* task);
 
 }  // namespace statehive
 

@@ -3,6 +3,7 @@
 #include <functional>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "server/expr/text.h"
@@ -14,8 +15,9 @@ namespace {
 // Scripts have no In() or hasTag(), so only variables are asked for.
 class ScriptScope final : public Scope {
  public:
-  explicit ScriptScope(std::function<int(absl::string_view)> slot_of)
-      : slot_of_(std::move(slot_of)) {}
+  ScriptScope(std::function<int(absl::string_view)> slot_of,
+              std::function<const Value*(absl::string_view)> constant_of)
+      : slot_of_(std::move(slot_of)), constant_of_(std::move(constant_of)) {}
 
   std::optional<Variable> FindVariable(absl::string_view name) const override {
     return Variable{slot_of_(name)};
@@ -23,9 +25,11 @@ class ScriptScope final : public Scope {
   std::vector<std::string> VariableNames() const override { return {}; }
   absl::StatusOr<int> FindState(absl::string_view) const override { return kNone; }
   absl::StatusOr<int> FindTag(absl::string_view) const override { return kNone; }
+  const Value* FindConstant(absl::string_view name) const override { return constant_of_(name); }
 
  private:
   std::function<int(absl::string_view)> slot_of_;
+  std::function<const Value*(absl::string_view)> constant_of_;
 };
 
 }  // namespace
@@ -58,7 +62,29 @@ const VariableRef* Blackboard::ResolveInRoot(absl::string_view name, const Locat
   return builder.names().DeclarePublic(name).ref;
 }
 
+bool Blackboard::MayResolve(absl::string_view name) const {
+  return !native_ || reader_.builder().names().Find(name) != nullptr;
+}
+
+std::string Blackboard::Trace(const std::string& text) const {
+  absl::string_view name = absl::StripAsciiWhitespace(text);
+  if (!absl::ConsumePrefix(&name, "{") || !absl::ConsumeSuffix(&name, "}")) return text;
+  const bool is_roots = absl::ConsumePrefix(&name, "@");
+  for (auto subtree = subtrees_.rbegin(); !is_roots && subtree != subtrees_.rend(); ++subtree) {
+    if (const auto found = subtree->traces.find(name); found != subtree->traces.end()) {
+      return found->second;
+    }
+    if (!subtree->autoremap)
+      return absl::StrCat("{", absl::StripPrefix(subtree->key, "/"), "/", name, "}");
+  }
+  return absl::StrCat("{", name, "}");
+}
+
 const Program* Blackboard::Read(absl::string_view name, const Location& location) {
+  if (const Value* constant = reader_.builder().names().FindConstant(name)) {
+    return reader_.builder().AddLateProgram(
+        [value = *constant] { return Program::Constant(value); });
+  }
   return reader_.builder().AddLateProgram(
       [name = std::string(name), variable = Resolve(name, location)] {
         return Program::Read(name, {variable->slot});
@@ -66,25 +92,38 @@ const Program* Blackboard::Read(absl::string_view name, const Location& location
 }
 
 const Program* Blackboard::Compile(const TreeAttribute& script, bool gives_value) {
+  if (native_ && script.native == nullptr) {
+    return reader_.builder().AddProgram(
+        {script.text, script.location},
+        gives_value ? Program::Kind::kExpression : Program::Kind::kStatements);
+  }
   if (native_) {
     return gives_value ? reader_.Expression(script.native) : reader_.Statements(script.native);
   }
   // Once now, to find its names and its faults, and again when the names have slots.
   Variables variables;
-  const ScriptScope noting([&](absl::string_view name) {
-    variables[name] = Resolve(name, script.location);
-    return 0;
-  });
+  const auto constant_of =
+      [names = NameScopes::View(reader_.builder().names(), reader_.builder().names().current())](
+          absl::string_view name) { return names.FindConstant(name); };
+  const ScriptScope noting(
+      [&](absl::string_view name) {
+        variables[name] = Resolve(name, script.location);
+        return 0;
+      },
+      constant_of);
   const absl::Status status =
       Program::Compile(script.text, Program::Kind::kTreeScript, noting).status();
   if (!status.ok()) reader_.builder().diagnostics().Error(script.location, status.message());
-  return reader_.builder().AddLateProgram([text = script.text, variables = std::move(variables)] {
-    const ScriptScope scope([&](absl::string_view name) { return variables.at(name)->slot; });
-    return Program::Compile(text, Program::Kind::kTreeScript, scope).value_or(Program());
-  });
+  return reader_.builder().AddLateProgram(
+      [text = script.text, variables = std::move(variables), constant_of] {
+        const ScriptScope scope([&](absl::string_view name) { return variables.at(name)->slot; },
+                                constant_of);
+        return Program::Compile(text, Program::Kind::kTreeScript, scope).value_or(Program());
+      });
 }
 
-void Blackboard::EnterSubtree(std::string key, Variables ports, bool autoremap, int state) {
+void Blackboard::EnterSubtree(std::string key, Variables ports, Traces traces, bool autoremap,
+                              int state) {
   if (native_) {
     if (autoremap && !subtrees_.empty()) {
       for (const auto& [name, variable] : subtrees_.back().variables) {
@@ -94,7 +133,7 @@ void Blackboard::EnterSubtree(std::string key, Variables ports, bool autoremap, 
     reader_.builder().names().Open(state);
     for (const auto& [name, variable] : ports) reader_.builder().names().Alias(name, variable);
   }
-  subtrees_.push_back({std::move(key), std::move(ports), autoremap});
+  subtrees_.push_back({std::move(key), std::move(ports), std::move(traces), autoremap});
 }
 
 void Blackboard::LeaveSubtree() {

@@ -18,24 +18,32 @@ namespace statehive {
 class Blackboard {
  public:
   using Variables = absl::flat_hash_map<std::string, const VariableRef*>;
+  using Traces = absl::flat_hash_map<std::string, std::string>;
 
   Blackboard(NativeReader& reader, bool native) : reader_(reader), native_(native) {}
 
   // A name that starts with `@` is the root's.
   const VariableRef* Resolve(absl::string_view name, const Location& location);
-  // Gives the variable's value, which may be unset.
+  // Whether Resolve would find or make a variable of that name.
+  bool MayResolve(absl::string_view name) const;
+  // Gives the constant's or the variable's value, which may be unset.
   const Program* Read(absl::string_view name, const Location& location);
+  // What a port's text comes to: a subtree's port is traced to the literal or the variable that it
+  // was given. It declares nothing.
+  std::string Trace(const std::string& text) const;
   // `gives_value` tells a condition from statements.
   const Program* Compile(const TreeAttribute& script, bool gives_value);
 
   // `key` tells this use of a subtree from others, and `ports` are the names that it is given.
-  void EnterSubtree(std::string key, Variables ports, bool autoremap, int state);
+  // `traces` are from Trace, by port.
+  void EnterSubtree(std::string key, Variables ports, Traces traces, bool autoremap, int state);
   void LeaveSubtree();
 
  private:
   struct Subtree {
     std::string key;
     Variables variables;
+    Traces traces;
     bool autoremap = false;
   };
 

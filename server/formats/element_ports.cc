@@ -10,6 +10,9 @@
 #include "absl/strings/strip.h"
 #include "server/expr/text.h"
 #include "server/expr/tree_script.h"
+#include "server/formats/source_set.h"
+#include "server/formats/tree_versions.h"
+#include "server/machine/limits.h"
 
 namespace statehive {
 namespace {
@@ -29,6 +32,9 @@ constexpr HookAttribute kHookAttributes[] = {
     {"_post", &NodeHooks::post, false},
     {"_onHalted", &NodeHooks::on_halted, false},
 };
+
+// Groot and BehaviorTree.CPP write these.
+constexpr absl::string_view kEditorNotes[] = {"_description", "_uid", "_fullpath"};
 
 // Editors write the ports that were left alone as empty attributes.
 bool IsBlankPort(const TreeAttribute& port) {
@@ -51,26 +57,44 @@ bool IsAttributeOfAnyNode(absl::string_view name) {
 }
 
 void ElementPorts::RefuseAt(const Location& location, absl::string_view message) {
-  reader_.builder().diagnostics().Error(location, absl::StrCat(element_.type, ": ", message));
+  reader_.builder().diagnostics().Error(location,
+                                        absl::StrCat(QuoteIfNeeded(element_.type), ": ", message));
 }
 
 const TreeAttribute* ElementPorts::Take(absl::string_view name, bool required, bool may_be_blank) {
   taken_.emplace_back(name);
   const TreeAttribute* port = element_.Find(name);
+  if (element_.binding != nullptr) {
+    const auto bound = std::ranges::find(element_.binding->ports, name, &TreeAttribute::name);
+    if (bound != element_.binding->ports.end()) port = &*bound;
+  }
   if (port != nullptr && (may_be_blank || !IsBlankPort(*port))) return port;
-  if (required) Refuse(absl::StrCat("it needs the port ", Quote(name)));
+  if (!required) return nullptr;
+  std::string advice;
+  if (element_.binding != nullptr) {
+    advice = absl::StrCat("; bind it as nodes: {", QuoteIfNeeded(element_.own_type),
+                          ": {as: ", element_.type, ", ", name, ": …}}");
+  } else if (element_.children.empty() && IsXmlPath(element_.location.path)) {
+    advice = absl::StrCat("; if it is a node of your own, say so in a --with file: nodes: {",
+                          element_.type, ": task}");
+  }
+  Refuse(absl::StrCat("it needs the port ", Quote(name), advice));
   return nullptr;
 }
 
 std::optional<std::string> ElementPorts::Reference(const TreeAttribute& port) {
   absl::string_view text = absl::StripAsciiWhitespace(port.text);
+  if (port.is_expression) return std::nullopt;
   if (text == "=") return port.name;
   // With a quote in it, or nothing, it is a JSON object.
   if (!absl::ConsumePrefix(&text, "{") || absl::StrContains(text, '"') || text == "}")
     return std::nullopt;
   if (!absl::ConsumeSuffix(&text, "}")) {
     if (!absl::StrContains(text, '}')) {
-      RefuseAt(port.location, absl::StrCat("the port ", Quote(port.name), " lacks its closing }"));
+      reader_.sources().RefuseAtPut(port.location,
+                                    absl::StrCat(QuoteIfNeeded(element_.type), ": the port ",
+                                                 Quote(port.name), " lacks its closing }"),
+                                    reader_.builder().diagnostics());
     }
     return std::nullopt;
   }
@@ -79,6 +103,9 @@ std::optional<std::string> ElementPorts::Reference(const TreeAttribute& port) {
 }
 
 Template ElementPorts::ValueOf(const TreeAttribute& port) {
+  if (port.is_expression) {
+    return {.program = BoundProgram({port.text, port.location}, Program::Kind::kExpression)};
+  }
   if (const std::optional<std::string> name = Reference(port)) {
     return {.program = blackboard_.Read(*name, port.location)};
   }
@@ -99,6 +126,8 @@ Port ElementPorts::Input(absl::string_view name, Port::Type type, const char* fa
   if (value.program != nullptr) return port;
   // The node decides how to read the text of XML.
   if (given->native == nullptr) value.literal = Value::String(given->text);
+  const Value* constant = reader_.builder().names().FindConstant(given->text);
+  if (constant != nullptr && type != Port::Type::kAny) value.literal = *constant;
   std::optional<Value> converted = Port::Convert(type, value.literal);
   if (!value.parts.empty()) {
     RefuseAt(given->location,
@@ -111,11 +140,25 @@ Port ElementPorts::Input(absl::string_view name, Port::Type type, const char* fa
   return port;
 }
 
+Port ElementPorts::InputOrVariable(absl::string_view name) {
+  const TreeAttribute* given = Take(name, /*required=*/false);
+  taken_.pop_back();
+  Port port = Input(name, Port::Type::kAny, "");
+  if (given == nullptr && blackboard_.MayResolve(name)) {
+    port.program = blackboard_.Read(name, element_.location);
+  }
+  return port;
+}
+
 Delay ElementPorts::Duration(absl::string_view name) {
   const TreeAttribute* port = Take(name, /*required=*/true);
   if (port == nullptr) return {};
   if (const std::optional<std::string> variable = Reference(*port)) {
     return {.program = blackboard_.Read(*variable, port->location)};
+  }
+  if (port->is_expression) return {.program = ValueOf(*port).program};
+  if (reader_.builder().names().FindConstant(port->text) != nullptr) {
+    return {.program = blackboard_.Read(port->text, port->location)};
   }
   if (port->native != nullptr) return reader_.DelayOf(*port->native);
   const absl::StatusOr<Micros> duration = ParseDuration(port->text);
@@ -124,20 +167,53 @@ Delay ElementPorts::Duration(absl::string_view name) {
   return {.fixed = duration.value_or(0)};
 }
 
-const Program* ElementPorts::Test(absl::string_view name) {
+const Program* ElementPorts::Code(absl::string_view name, bool gives_value) {
   const TreeAttribute* port = Take(name, /*required=*/true);
-  return port == nullptr ? nullptr : blackboard_.Compile(*port, /*gives_value=*/true);
+  if (port == nullptr) return nullptr;
+  if (!port->is_expression) return blackboard_.Compile(*port, gives_value);
+  return BoundProgram({port->text, port->location},
+                      gives_value ? Program::Kind::kExpression : Program::Kind::kStatements);
+}
+
+const Program* ElementPorts::Test(absl::string_view name) {
+  return Code(name, /*gives_value=*/true);
 }
 
 const Program* ElementPorts::Script(absl::string_view name) {
-  const TreeAttribute* port = Take(name, /*required=*/true);
-  return port == nullptr ? nullptr : blackboard_.Compile(*port, /*gives_value=*/false);
+  return Code(name, /*gives_value=*/false);
 }
 
 const VariableRef* ElementPorts::Variable(absl::string_view name, bool required) {
   const TreeAttribute* port = Take(name, required);
   if (port == nullptr) return nullptr;
+  if (port->is_expression)
+    RefuseAt(port->location,
+             absl::StrCat(Quote(name), " names a variable, and cannot be computed"));
   return blackboard_.Resolve(Reference(*port).value_or(port->text), port->location);
+}
+
+const VariableRef* ElementPorts::Sensor(const std::string& name, Value initial) {
+  if (name.size() > kMaxNameBytes || absl::StrContains(name, '\0'))
+    Refuse(Quote(name) + " cannot name a variable");
+  return reader_.builder().UseInput({name, element_.location}, std::move(initial));
+}
+
+Value ElementPorts::Enum(absl::string_view name) {
+  NameScopes& names = reader_.builder().names();
+  if (const Value* constant = names.FindConstant(name)) return *constant;
+  // Scripts of XML can use a variable of `context` as an enum's name too.
+  const NameScopes::Declaration* variable = names.FindPublic(name);
+  if (variable == nullptr || !variable->initial.is_number() || library_.main_name.empty())
+    return {};
+  reader_.sources().NoteChange(
+      element_.location,
+      absl::StrCat("the case ", Quote(name), " now matches the number of that name too"));
+  return variable->initial;
+}
+
+const VariableRef* ElementPorts::AddMemory() {
+  return reader_.builder().names().DeclareHidden(absl::StrCat(FullKey(), "/memory", ++memories_),
+                                                 "");
 }
 
 int ElementPorts::AddTimer() {
@@ -168,7 +244,13 @@ std::vector<const TreeAttribute*> ElementPorts::All() const {
 }
 
 void ElementPorts::RefuseOthers() {
-  for (const TreeAttribute* port : All()) {
+  // The ports of a node of the user's are its binding's to use or not.
+  std::vector<const TreeAttribute*> ports;
+  if (element_.binding == nullptr || element_.own_type == element_.type) ports = All();
+  if (element_.binding != nullptr) {
+    for (const TreeAttribute& port : element_.binding->ports) ports.push_back(&port);
+  }
+  for (const TreeAttribute* port : ports) {
     if (std::ranges::count(taken_, port->name) > 0) continue;
     std::string advice = DidYouMean(port->name, taken_);
     if (advice.empty())
@@ -177,7 +259,14 @@ void ElementPorts::RefuseOthers() {
   }
 }
 
-Template ElementPorts::Parameters(const NodeModel* model) {
+const NodeModel* ElementPorts::Model() const {
+  const auto found =
+      library_.models.find(element_.own_type.empty() ? element_.type : element_.own_type);
+  return found == library_.models.end() ? nullptr : &found->second;
+}
+
+Template ElementPorts::Parameters() {
+  const NodeModel* model = Model();
   Template object;
   for (const TreeAttribute* port : All()) {
     NodeModel::Port declared;
@@ -190,7 +279,7 @@ Template ElementPorts::Parameters(const NodeModel* model) {
           port->location, absl::StrCat("the model of ", Quote(element_.type), " has no port ",
                                        Quote(port->name), DidYouMean(port->name, known)));
     }
-    if (declared.is_output) continue;
+    if (!declared.is_input) continue;
     Template part = ValueOf(*port);
     if (declared.is_text && part.is_constant()) part.literal = Value::String(port->text);
     if (object.literal.is_undefined()) object.literal = Value::Object();
@@ -201,12 +290,55 @@ Template ElementPorts::Parameters(const NodeModel* model) {
   return object;
 }
 
+Template ElementPorts::BoundParameters() {
+  Template object = Parameters();
+  const NodeModel* model = Model();
+  if (model == nullptr) return object;
+  if (object.literal.is_undefined()) object.literal = Value::Object();
+  for (const auto& [name, port] : model->ports) {
+    if (!port.is_input || port.fallback.empty() || port.fallback.front() == '{' ||
+        object.literal.Find(name) != nullptr) {
+      continue;
+    }
+    object.literal.Set(name,
+                       port.is_text ? Value::String(port.fallback) : ReadLiteral(port.fallback));
+  }
+  return object;
+}
+
+const Program* ElementPorts::BoundProgram(Source code, Program::Kind kind) {
+  return reader_.builder().AddBoundProgram(std::move(code), kind, BoundParameters());
+}
+
+Value ElementPorts::Traces() const {
+  Value traces = Value::Object();
+  for (const TreeAttribute* port : All()) {
+    const bool is_own_name = port->text == "=" || port->text == "{=}";
+    traces.Set(port->name,
+               Value::String(blackboard_.Trace(is_own_name ? "{" + port->name + "}" : port->text)));
+  }
+  return traces;
+}
+
 TaskLeaf::Outputs ElementPorts::Outputs() {
+  const NodeModel* model = Model();
   TaskLeaf::Outputs outputs;
   for (const TreeAttribute* port : All()) {
-    if (const std::optional<std::string> name = Reference(*port)) {
-      outputs.emplace_back(port->name, blackboard_.Resolve(*name, port->location));
+    std::optional<std::string> name = Reference(*port);
+    // Version 3 and early 4 let an output name its variable without braces. With no model to say
+    // which ports are outputs, one is taken for that if the tree reads such a variable.
+    const bool is_modelled = model != nullptr && model->ports.contains(port->name);
+    const bool is_output = is_modelled
+                               ? model->ports.at(port->name).is_output
+                               : element_.is_version3 && library_.read_names.contains(port->text);
+    if (!name.has_value() && is_output && IsPlainName(port->text) &&
+        reader_.sources().NoteChange(
+            port->location,
+            absl::StrCat("the port ", Quote(port->name), " now writes to ", Quote(port->text)))) {
+      name = port->text;
     }
+    if (name.has_value())
+      outputs.emplace_back(port->name, blackboard_.Resolve(*name, port->location));
   }
   return outputs;
 }
@@ -218,6 +350,7 @@ bool ElementPorts::Autoremaps() {
 }
 
 std::unique_ptr<NodeHooks> ElementPorts::Hooks() {
+  const bool is_subtree = element_.type == kSubtreeType || library_.trees.contains(element_.type);
   std::unique_ptr<NodeHooks> hooks;
   for (const TreeAttribute& attribute : element_.attributes) {
     if (attribute.name[0] != '_' || IsBlankPort(attribute)) continue;
@@ -228,12 +361,16 @@ std::unique_ptr<NodeHooks> ElementPorts::Hooks() {
       (*hooks).*hook->member = blackboard_.Compile(attribute, hook->is_condition);
       continue;
     }
-    // Editors keep notes of their own under other such names, so only a near miss is refused.
+    if (std::ranges::count(kEditorNotes, attribute.name) > 0) continue;
     std::vector<std::string> known(AttributesOfAnyNode().begin() + 1, AttributesOfAnyNode().end());
     known.emplace_back("_autoremap");
-    const std::string advice = DidYouMean(attribute.name, known);
-    if (!advice.empty())
+    if (const std::string advice = DidYouMean(attribute.name, known); !advice.empty()) {
       RefuseAt(attribute.location, absl::StrCat("it has no ", Quote(attribute.name), advice));
+    } else if (attribute.name != "_autoremap" || !is_subtree) {
+      reader_.builder().diagnostics().Warn(
+          attribute.location, absl::StrCat(QuoteIfNeeded(element_.type), " has no ",
+                                           Quote(attribute.name), ", so it is ignored"));
+    }
   }
   return hooks;
 }

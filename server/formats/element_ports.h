@@ -27,24 +27,30 @@ struct NodeHome {
 
 class ElementPorts final : public Ports {
  public:
-  ElementPorts(const TreeElement& element, NodeHome home, NativeReader& reader,
-               Blackboard& blackboard, BehaviorTree& tree)
+  ElementPorts(const TreeElement& element, const TreeLibrary& library, NodeHome home,
+               NativeReader& reader, Blackboard& blackboard, BehaviorTree& tree)
       : element_(element),
+        library_(library),
         home_(std::move(home)),
         reader_(reader),
         blackboard_(blackboard),
         tree_(tree) {}
 
   Port Input(absl::string_view name, Port::Type type, const char* fallback) override;
+  Port InputOrVariable(absl::string_view name) override;
   Delay Duration(absl::string_view name) override;
   const Program* Test(absl::string_view name) override;
   const Program* Script(absl::string_view name) override;
   const VariableRef* Variable(absl::string_view name, bool required) override;
+  const VariableRef* Sensor(const std::string& name, Value initial) override;
+  Value Enum(absl::string_view name) override;
   int AddTimer() override;
   int AddCounter() override;
+  const VariableRef* AddMemory() override;
   const VariableRef* WatchWrites(const VariableRef* variable) override;
   void UseRandom() override { reader_.builder().UseRandom(); }
   int child_count() const override { return static_cast<int>(element_.children.size()); }
+  bool is_version3() const override { return element_.is_version3; }
   void Refuse(absl::string_view message) override { RefuseAt(element_.location, message); }
 
   // Reports the ports that the calls above have not asked for.
@@ -56,8 +62,13 @@ class ElementPorts final : public Ports {
   std::optional<std::string> Reference(const TreeAttribute& port);
   // A literal of XML is a number or a boolean if it reads as one.
   Template ValueOf(const TreeAttribute& port);
-  // An object of the ports, less those that `model` calls outputs.
-  Template Parameters(const NodeModel* model);
+  // An object of the ports, less those that the node's model calls outputs.
+  Template Parameters();
+  // The same for a binding, with the defaults that the model gives.
+  Template BoundParameters();
+  const Program* BoundProgram(Source code, Program::Kind kind);
+  // An object of what each port comes to, for telling the uses of a condition apart.
+  Value Traces() const;
   TaskLeaf::Outputs Outputs();
 
   bool Autoremaps();
@@ -71,14 +82,18 @@ class ElementPorts final : public Ports {
  private:
   // Null when the port is missing or blank.
   const TreeAttribute* Take(absl::string_view name, bool required, bool may_be_blank = false);
+  const NodeModel* Model() const;
+  const Program* Code(absl::string_view name, bool gives_value);
   void RefuseAt(const Location& location, absl::string_view message);
 
   const TreeElement& element_;
+  const TreeLibrary& library_;
   NodeHome home_;
   NativeReader& reader_;
   Blackboard& blackboard_;
   BehaviorTree& tree_;
   std::vector<std::string> taken_;
+  int memories_ = 0;
 };
 
 }  // namespace statehive

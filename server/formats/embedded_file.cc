@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "server/expr/text.h"
 #include "server/formats/behavior_assembler.h"
+#include "server/formats/bindings.h"
 #include "server/formats/native_behavior.h"
 #include "server/formats/native_file.h"
 #include "server/formats/scxml_library.h"
@@ -51,7 +52,9 @@ std::optional<TreeLibrary> ReadEmbeddedNative(NativeReader& reader, const Docume
                        absl::StrCat(Quote(key), " has no effect in a file that runs as a task"));
     }
   }
-  ReadBindings(reader, root);
+  Bindings bindings;
+  ReadBindings(reader, root, bindings);
+  ApplyBindings(bindings, reader.builder(), reader.sources());
   return ReadNativeTrees(reader, root);
 }
 
@@ -90,7 +93,7 @@ std::unique_ptr<Task> ReadEmbedded(NativeReader& reader, const SourceFile& file,
                                    const NodeUse& use) {
   MachineBuilder& builder = reader.builder();
   if (IsScxmlFile(file)) {
-    return MakeChildTask(ScxmlLibrary(reader.sources(), builder.registry()).Load(file), builder,
+    return MakeChildTask(ScxmlLibrary(reader.sources(), builder.registry()).Load(file, {}), builder,
                          use);
   }
   const size_t first_variable = builder.names().declarations().size();
@@ -110,12 +113,13 @@ std::unique_ptr<Task> ReadEmbedded(NativeReader& reader, const SourceFile& file,
   }
   if (!library.has_value()) return nullptr;
   const std::vector<Argument> inputs = InputArguments(builder, use, IsXmlPath(file.path));
-  BehaviorTree tree = AssembleBehaviorTree(*library, reader, &use);
+  BehaviorTree tree = AssembleBehaviorTree(*std::move(library), reader, &use);
 
   // Each start is as that of a new instance: every variable gets its default, then its input.
   std::vector<Argument> arguments;
   const std::deque<NameScopes::Declaration>& declarations = builder.names().declarations();
   for (size_t next = first_variable; next < declarations.size(); ++next) {
+    if (!declarations[next].hidden) continue;  // The instance's own.
     arguments.push_back({declarations[next].ref, {declarations[next].initial}});
   }
   arguments.insert(arguments.end(), inputs.begin(), inputs.end());
@@ -148,9 +152,11 @@ Task* EmbedFile(NativeReader& reader, const DocumentNode& path, const NodeUse& u
     return nullptr;
   }
   sources.open.push_back(file);
+  TreeBindings outer_bindings = sources.tree_bindings;
   NativeReader inner(builder, file->path, sources);
   Task* task =
       builder.AddEmbeddingTask(use, timeout, [&] { return ReadEmbedded(inner, *file, use); });
+  sources.tree_bindings = std::move(outer_bindings);
   sources.open.pop_back();
   return task;
 }

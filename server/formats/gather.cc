@@ -14,8 +14,8 @@ namespace {
 
 void FindEmbeddedPaths(const DocumentNode& node, std::vector<std::string>& paths) {
   // Under these, `file` is the user's data. A state may have such a name too.
-  static const std::vector<std::string> kDataKeys = {"context", "input",  "params",
-                                                     "meta",    "output", "value"};
+  static const std::vector<std::string> kDataKeys = {"context", "input", "params",    "meta",
+                                                     "output",  "value", "constants", "nodes"};
   for (const DocumentNode& child : node.children) {
     if (child.key == "file" && child.kind == DocumentNode::Kind::kScalar) {
       paths.push_back(child.text);

@@ -46,20 +46,52 @@ absl::StatusOr<NativeFile> ReadNativeFile(const SourceFile& file) {
 
 absl::StatusOr<LoadedDefinition> LoadMainFile(SourceSet& sources, const NodeRegistry& nodes) {
   const DefinitionSource& source = sources.source;
-  if (source.files.front().path.size() <= kMaxNameBytes && IsScxmlFile(source.files.front())) {
-    if (source.with_files.empty()) return ScxmlLibrary(sources, nodes).Load(source.files.front());
-    return absl::InvalidArgumentError(
-        "an SCXML chart takes no --with file; give its variables values with --vars");
-  }
-  const absl::StatusOr<NativeFile> main_file = ReadNativeFile(source.files.front());
-  if (!main_file.ok()) return main_file.status();
+  const SourceFile& first = source.files.front();
   std::vector<NativeFile> with_files;
   for (const SourceFile& file : source.with_files) {
     absl::StatusOr<NativeFile> with_file = ReadNativeFile(file);
     if (!with_file.ok()) return with_file.status();
     with_files.push_back(*std::move(with_file));
   }
-  return CompileNative(*main_file, with_files, sources, nodes);
+  if (first.path.size() <= kMaxNameBytes && IsScxmlFile(first)) {
+    return ScxmlLibrary(sources, nodes).Load(first, with_files);
+  }
+  absl::StatusOr<NativeFile> main_file = ReadNativeFile(first);
+  if (!main_file.ok()) return main_file.status();
+  return CompileNative(*std::move(main_file), with_files, sources, nodes);
+}
+
+// Only a tree in XML has a use for the trees and the node models of another such file.
+void WarnOfUnusedXmlFiles(const SourceSet& sources, LoadedDefinition& loaded) {
+  for (const SourceFile& file : sources.source.with_files) {
+    if (!IsXmlPath(file.path) || sources.has_xml_tree) continue;
+    loaded.warnings.push_back(
+        {file.path, 1, 1, "this file has no effect, since the definition has no tree in XML"});
+  }
+}
+
+absl::StatusOr<LoadedDefinition> LoadSource(const DefinitionSource& source,
+                                            const NodeRegistry& nodes, LoadPurpose purpose) {
+  if (source.files.empty()) {
+    return absl::InvalidArgumentError("a definition needs a file; put it first in `files`");
+  }
+  if (source.files.size() + source.with_files.size() > kMaxDefinitionFiles) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("a definition has more files than the limit of ", kMaxDefinitionFiles));
+  }
+  absl::Status paths = CheckPathsArePlain(source.files);
+  paths.Update(CheckPathsArePlain(source.with_files));
+  if (!paths.ok()) return paths;
+  SourceSet sources(source);
+  sources.purpose = purpose;
+  absl::StatusOr<LoadedDefinition> loaded = LoadMainFile(sources, nodes);
+  if (!loaded.ok()) return loaded;
+  if (loaded->name.empty()) {
+    loaded->name = std::filesystem::path(source.files.front().path).stem().string();
+  }
+  WarnOfUnusedXmlFiles(sources, *loaded);
+  loaded->changes = sources.changes.warnings();
+  return loaded;
 }
 
 }  // namespace
@@ -72,22 +104,22 @@ bool HasDefinitionSuffix(absl::string_view path) {
 
 absl::StatusOr<LoadedDefinition> LoadDefinition(const DefinitionSource& source,
                                                 const NodeRegistry& nodes) {
-  if (source.files.empty()) {
-    return absl::InvalidArgumentError("a definition needs a file; put it first in `files`");
-  }
-  if (source.files.size() + source.with_files.size() > kMaxDefinitionFiles) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("a definition has more files than the limit of ", kMaxDefinitionFiles));
-  }
-  absl::Status paths = CheckPathsArePlain(source.files);
-  paths.Update(CheckPathsArePlain(source.with_files));
-  if (!paths.ok()) return paths;
-  SourceSet sources(source);
-  absl::StatusOr<LoadedDefinition> loaded = LoadMainFile(sources, nodes);
-  if (loaded.ok() && loaded->name.empty()) {
-    loaded->name = std::filesystem::path(source.files.front().path).stem().string();
-  }
-  return loaded;
+  return LoadSource(source, nodes, LoadPurpose::kPut);
+}
+
+absl::StatusOr<LoadedDefinition> LoadStoredDefinition(const DefinitionSource& source,
+                                                      const NodeRegistry& nodes) {
+  absl::StatusOr<LoadedDefinition> loaded = LoadSource(source, nodes, LoadPurpose::kStored);
+  if (loaded.ok()) return loaded;
+  absl::StatusOr<LoadedDefinition> as_before =
+      LoadSource(source, nodes, LoadPurpose::kStoredAsBefore);
+  if (!as_before.ok()) return loaded;
+  as_before->changes.insert(
+      as_before->changes.begin(),
+      {source.files.front().path, 1, 1,
+       absl::StrCat("older spellings are still ignored here, since a put would now refuse this: ",
+                    loaded.status().message().substr(0, loaded.status().message().find('\n')))});
+  return as_before;
 }
 
 }  // namespace statehive

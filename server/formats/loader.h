@@ -28,11 +28,19 @@ struct LoadedDefinition {
   std::string name;  // The one in the file, else the file's stem.
   std::unique_ptr<const Machine> machine;
   std::vector<Diagnostic> warnings;
+  // Only from LoadStoredDefinition: each place that the releases of store format 1 read in another
+  // way, or accepted though it is now refused.
+  std::vector<Diagnostic> changes;
 };
 
 // A fault in the files is INVALID_ARGUMENT, with a "path:line:column: cause" line for each.
 absl::StatusOr<LoadedDefinition> LoadDefinition(const DefinitionSource& source,
                                                 const NodeRegistry& nodes);
+
+// For a version in a store, which must load though a later rule would refuse it at a put. Whatever
+// LoadDefinition accepts gives the same machine here.
+absl::StatusOr<LoadedDefinition> LoadStoredDefinition(const DefinitionSource& source,
+                                                      const NodeRegistry& nodes);
 
 bool HasDefinitionSuffix(absl::string_view path);
 

@@ -8,6 +8,7 @@
 #include "server/behavior/catalog.h"
 #include "server/expr/text.h"
 #include "server/formats/element_ports.h"
+#include "server/formats/source_set.h"
 
 namespace statehive {
 namespace {
@@ -34,6 +35,8 @@ class NativeBehaviorReader {
     for (const auto& [name, type] : BuiltInNodes()) types_.push_back(name);
     for (const auto& [name, make] : registry.controls) types_.push_back(name);
     for (const auto& [name, make] : registry.decorators) types_.push_back(name);
+    for (const auto& [name, binding] : reader_.sources().tree_bindings.nodes)
+      types_.push_back(name);
 
     TreeLibrary library{.main = ReadNode(*root.Find("behaviorTree")),
                         .repeat = reader_.Flag(root.Find("repeat"))};
@@ -81,13 +84,22 @@ class NativeBehaviorReader {
                          : advice));
   }
 
+  bool IsLeafType(std::string type) const {
+    const auto& bindings = reader_.sources().tree_bindings.nodes;
+    if (const auto bound = bindings.find(type); bound != bindings.end()) {
+      if (bound->second->kind != NodeBinding::Kind::kBuiltIn) return true;
+      type = bound->second->text;
+    }
+    const auto built_in = BuiltInNodes().find(type);
+    return built_in != BuiltInNodes().end() && built_in->second.max_children == 0;
+  }
+
   // `typed` is the entry whose key is the node's type.
   TreeElement ReadTyped(const DocumentNode& node, const DocumentNode& typed) {
     TreeElement element{typed.key, reader_.AtKey(typed)};
-    const auto built_in = BuiltInNodes().find(typed.key);
     if (typed.key == kSubtreeType) {
       element.attributes.push_back({"ID", reader_.Name(typed), reader_.At(typed)});
-    } else if (built_in != BuiltInNodes().end() && built_in->second.max_children == 0) {
+    } else if (IsLeafType(typed.key)) {
       for (const DocumentNode& port : reader_.Entries(&typed)) AddAttribute(port, element);
     } else {
       for (const DocumentNode& child : NativeReader::Items(&typed)) {

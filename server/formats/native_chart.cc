@@ -6,10 +6,12 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "server/expr/text.h"
+#include "server/formats/source_set.h"
 
 namespace statehive {
 namespace {
@@ -22,15 +24,21 @@ const NativeReader::Keys kChartStateKeys = {
 
 class ChartReader {
  public:
-  explicit ChartReader(NativeReader& reader)
-      : reader_(reader), builder_(reader.builder()), layout_(reader.builder().layout()) {}
+  ChartReader(NativeReader& reader, const XstateDialect& dialect)
+      : reader_(reader),
+        builder_(reader.builder()),
+        layout_(reader.builder().layout()),
+        dialect_(dialect) {}
 
   // Targets may name any state, so all states are declared before any is read.
   Chart Read(const DocumentNode& root) {
     const DocumentNode* id = root.Find("id");
     machine_id_ = id != nullptr ? id->text : "(machine)";
     states_by_id_[machine_id_] = kRoot;
+    reader_.set_postbox(&chart_.postbox);
     Declare(kRoot, root);
+    ReadOptions(root.Find("options"));
+    if (builder_.diagnostics().ok()) FindVersion4Events();
     for (int state = kRoot; state < std::ssize(nodes_) && !builder_.diagnostics().full(); ++state) {
       ReadState(state, *nodes_[state]);
     }
@@ -39,10 +47,53 @@ class ChartReader {
       if (chart_.fault_state == kRoot)
         reader_.Error(*on_fault, "onFault names a state below the root");
     }
+    reader_.set_postbox(nullptr);
     return std::move(chart_);
   }
 
  private:
+  void ReadOptions(const DocumentNode* options) {
+    if (options == nullptr || !reader_.CheckMap(*options, "`options`", {"maxIterations"})) return;
+    const DocumentNode* limit = options->Find("maxIterations");
+    if (limit == nullptr || limit->is_null()) return;  // JSON has no Infinity.
+    const Value count = reader_.Literal(*limit);
+    if (!count.is_number()) return reader_.Error(*limit, "maxIterations is a number");
+    // XState does not count the transition that the event itself takes.
+    if (count.number() >= 0 && count.number() < Chart::kMaxMicrosteps) {
+      chart_.max_microsteps = static_cast<int>(count.number()) + 1;
+    }
+  }
+
+  std::string InvokeId(int state, const DocumentNode& invoke, size_t position) const {
+    const DocumentNode* id = invoke.Find("id");
+    return id != nullptr ? id->text : absl::StrCat(position, ".", IdOf(state));
+  }
+
+  void FindVersion4Events() {
+    for (int state = kRoot; state < std::ssize(nodes_); ++state) {
+      if (layout_.states[state].end > state + 1) {
+        newer_names_["done.state." + IdOf(state)] = "xstate.done.state." + IdOf(state);
+      }
+      size_t position = 0;
+      for (const DocumentNode& invoke : NativeReader::Items(nodes_[state]->Find("invoke"))) {
+        const std::string id = InvokeId(state, invoke, position);
+        for (const std::string& old_id :
+             {id, absl::StrCat(IdOf(state), ":invocation[", position++, "]")}) {
+          newer_names_["done.invoke." + old_id] = "xstate.done.actor." + id;
+          newer_names_["error.platform." + old_id] = "xstate.error.actor." + id;
+        }
+      }
+    }
+  }
+
+  std::string EventOf(const DocumentNode& entry) {
+    const auto newer = newer_names_.find(entry.key);
+    if (newer == newer_names_.end()) return reader_.KeyName(entry);
+    reader_.sources().NoteChange(
+        reader_.AtKey(entry), absl::StrCat(Quote(entry.key), " now means ", Quote(newer->second)));
+    return newer->second;
+  }
+
   void Declare(int state, const DocumentNode& node) {
     nodes_.push_back(&node);
     const absl::Span<const DocumentNode> children = reader_.Entries(node.Find("states"));
@@ -50,9 +101,8 @@ class ChartReader {
     chart_.states.push_back({.kind = kind});
     builder_.parts().layout.states[state].parallel = kind == ChartKind::kParallel;
     if (const DocumentNode* id = node.Find("id"); id != nullptr && state != kRoot) {
-      if (!states_by_id_.try_emplace(reader_.Name(*id), state).second) {
-        reader_.Error(*id, absl::StrCat("another state has the id ", Quote(id->text)));
-      }
+      if (!states_by_id_.try_emplace(reader_.Name(*id), state).second)
+        repeated_ids_.insert(id->text);
     }
     if (kind == ChartKind::kHistory && (state == kRoot || !children.empty())) {
       reader_.Error(node, "a history state stands inside another, and has no states of its own");
@@ -101,12 +151,15 @@ class ChartReader {
     if (spec.kind == ChartKind::kCompound) ReadInitial(state, node);
     spec.entry = reader_.ActionList(node.Find("entry"));
     spec.exit = reader_.ActionList(node.Find("exit"));
-    if (spec.kind == ChartKind::kFinal) spec.output = reader_.Parameters(node.Find("output"));
+    if (const DocumentNode* output = node.Find("output");
+        output && spec.kind == ChartKind::kFinal) {
+      spec.output = output->kind == DocumentNode::Kind::kMap || output->is_null()
+                        ? reader_.Parameters(output)
+                        : reader_.ValueTemplate(*output);
+    }
     for (const DocumentNode& entry : reader_.Entries(node.Find("on"))) {
-      if (entry.key.empty())
-        reader_.Error(entry, "write a transition with no event under `always`");
-      ReadTransitions(state, entry.key.empty() ? "?" : reader_.KeyName(entry), &entry,
-                      !absl::StartsWith(entry.key, "xstate."));
+      const std::string event = EventOf(entry);
+      ReadTransitions(state, event, &entry, !absl::StartsWith(event, "xstate."));
     }
     ReadTransitions(state, "", node.Find("always"), /*listed=*/false);
     if (spec.kind == ChartKind::kCompound || spec.kind == ChartKind::kParallel) {
@@ -136,12 +189,18 @@ class ChartReader {
                                     absl::StrCat(Quote(key), " has no effect, since ", why));
       }
     };
-    if (kind == ChartKind::kAtomic) {
+    if (kind != ChartKind::kFinal)
+      warn("output", "only a final state has one; clients read the variables");
+    if (kind == ChartKind::kParallel)
+      warn("initial", "all regions of a parallel state are entered");
+    if (kind == ChartKind::kFinal) warn("history", "this state is final");
+    if (kind == ChartKind::kAtomic || kind == ChartKind::kFinal) {
       warn("initial", "this state has no `states`");
     } else if (kind == ChartKind::kCompound || kind == ChartKind::kParallel) {
       warn("history", "it belongs on a child with `type: history`");
     } else if (kind == ChartKind::kHistory) {
-      for (const char* key : {"on", "after", "always", "entry", "exit", "invoke"}) {
+      for (const char* key : {"on", "after", "always", "entry", "exit", "invoke", "initial",
+                              "onDone", "tags", "accepting"}) {
         warn(key, "a history state is never active");
       }
     }
@@ -149,6 +208,13 @@ class ChartReader {
 
   void ReadInitial(int state, const DocumentNode& node) {
     const DocumentNode* initial = node.Find("initial");
+    if (initial == nullptr && dialect_.is_version4 && state != kRoot) {
+      builder_.diagnostics().Warn(reader_.AtKey(node),
+                                  absl::StrCat(Quote(layout_.paths[state]),
+                                               " has no initial state, so as in XState 4, it can "
+                                               "be active with none of its states"));
+      return;
+    }
     if (initial == nullptr) {
       builder_.diagnostics().Error(
           state == kRoot ? reader_.At(node) : reader_.AtKey(node),
@@ -207,11 +273,15 @@ class ChartReader {
       reader_.Error(node, "an invoke needs `src`, the name of its task, or `file`");
       return;
     }
-    if (source != nullptr && source->Find("type") != nullptr) source = source->Find("type");
+    if (source != nullptr && source->Find("type") != nullptr) {
+      if (source->children.size() > 1) {
+        reader_.Warn(*source, "a task gets only its `input`; move the other keys of `src` there");
+      }
+      source = source->Find("type");
+    }
     std::vector<Chart::Invoke>& invokes = chart_.states[state].invokes;
-    const std::string id = node.Find("id") != nullptr
-                               ? reader_.Name(*node.Find("id"))
-                               : absl::StrCat(invokes.size(), ".", IdOf(state));
+    if (const DocumentNode* id = node.Find("id")) reader_.Name(*id);
+    const std::string id = InvokeId(state, node, invokes.size());
     Chart::Invoke invoke{
         reader_.NamedTask(node, reader_.TaskName(node, source), state,
                           node.Find("id") != nullptr ? id : ""),
@@ -238,21 +308,87 @@ class ChartReader {
       const DocumentNode* target = &item;
       bool reenter = false;
       if (item.kind == DocumentNode::Kind::kMap) {
-        reader_.CheckMap(item, "a transition",
-                         {"target", "if", "guard", "do", "actions", "reenter", "cond", "internal"});
+        reader_.CheckMap(
+            item, "a transition",
+            {"target", "if", "guard", "do", "actions", "reenter", "cond", "internal", "in"});
         target = item.Find("target");
         transition.conditions = reader_.GuardsOf(item, state);
+        if (const DocumentNode* in = item.Find("in")) ReadIn(state, "", *in, transition.conditions);
         transition.actions = reader_.ActionsOf(item);
         reenter = reader_.Flag(item.Find("reenter")) ||
                   (item.Find("internal") != nullptr && !reader_.Flag(item.Find("internal")));
       }
       transition.targets = ResolveTargets(state, target);
       transition.domain = NativeDomain(layout_, state, transition.targets, reenter);
-      WarnOfResetRegions(transition, item);
+      if (dialect_.is_version4 && !transition.targets.empty()) {
+        ApplyVersion4Rules(transition, item, *target);
+      } else {
+        WarnOfResetRegions(transition, item);
+      }
       Chart::State& spec = chart_.states[state];
       (event.empty() ? spec.always : spec.on).push_back(std::move(transition));
     }
     return symbol;
+  }
+
+  // Version 4's `in`: an id, or a path or a state value below the source's grandparent.
+  void ReadIn(int source, const std::string& prefix, const DocumentNode& node,
+              Conditions& conditions) {
+    if (node.kind == DocumentNode::Kind::kMap) {
+      for (const DocumentNode& entry : node.children) {
+        ReadIn(source, absl::StrCat(prefix, entry.key, "."), entry, conditions);
+      }
+      return;
+    }
+    int base = source;
+    for (int up = 0; up < 2 && base != kRoot; ++up) base = layout_.states[base].parent;
+    const int state = absl::StartsWith(node.text, "#")
+                          ? ResolveTarget(source, node)
+                          : Descend(base, prefix + reader_.Name(node), node, "in");
+    if (state == kNone) return;
+    conditions.push_back({&builder_.parts().programs.emplace_back(
+        MakeNode([state](Frame& frame) { return frame.environment.In(state); }),
+        absl::StrCat("In('", layout_.paths[state], "')"), Program::Uses())});
+  }
+
+  // A transition leaves its source unless its target starts with a dot, and it leaves no other
+  // state that can stay active.
+  void ApplyVersion4Rules(Chart::Transition& transition, const DocumentNode& item,
+                          const DocumentNode& target) {
+    const int source = transition.source;
+    const std::vector<int>& targets = transition.targets;
+    const bool is_internal =
+        item.Find("internal") != nullptr
+            ? reader_.Flag(item.Find("internal"))
+            : std::ranges::any_of(NativeReader::Items(&target), [](const DocumentNode& one) {
+                return absl::StartsWith(one.text, ".");
+              });
+    const int domain_before = transition.domain;
+    const auto all_inside = [&](int state) {
+      return layout_.Contains(state, targets.front()) && layout_.Contains(state, targets.back());
+    };
+    const bool reenters = !is_internal && source != kRoot && all_inside(source);
+    int& domain = transition.domain = NativeDomain(layout_, source, targets, reenters);
+    transition.leaves_least =
+        targets.front() != kRoot && (targets.front() == source ? reenters : !reenters);
+    if (reenters && targets.front() != source && layout_.states[domain].parallel) {
+      transition.leaves_least = true;  // The source is a region, and its siblings must stay.
+    }
+    // A narrower domain keeps the transitions of other regions from conflicting with this one.
+    for (int inner = domain + 1; transition.leaves_least && layout_.states[domain].parallel &&
+                                 inner < layout_.states[domain].end;) {
+      if (!all_inside(inner)) {
+        inner = layout_.states[inner].end;
+      } else if (inner == targets.front() && layout_.states[inner].end == inner + 1) {
+        break;
+      } else {
+        domain = inner++;
+      }
+    }
+    if (domain != domain_before || (transition.leaves_least && all_inside(source))) {
+      reader_.sources().NoteChange(reader_.At(item),
+                                   "this transition now leaves the states that XState 4 does");
+    }
   }
 
   void WarnOfResetRegions(const Chart::Transition& transition, const DocumentNode& node) {
@@ -302,6 +438,10 @@ class ChartReader {
       const auto found =
           states_by_id_.find(absl::StrReplaceAll(rest.substr(0, length), {{"\\.", "."}}));
       if (found == states_by_id_.end()) continue;
+      if (repeated_ids_.contains(found->first)) {
+        reader_.Error(node, absl::StrCat("more than one state has the id ", Quote(found->first),
+                                         "; give the one that is meant an id of its own"));
+      }
       if (length == rest.size()) return found->second;
       return Descend(found->second, rest.substr(length + 1), node, "in");
     }
@@ -341,21 +481,24 @@ class ChartReader {
   NativeReader& reader_;
   MachineBuilder& builder_;
   const Layout& layout_;
+  XstateDialect dialect_;
   Chart chart_;
   std::vector<const DocumentNode*> nodes_;  // By state.
   std::string machine_id_;
   absl::flat_hash_map<std::string, int> states_by_id_;
+  absl::flat_hash_set<std::string> repeated_ids_;  // Harmless, unless something targets one.
+  absl::flat_hash_map<std::string, std::string> newer_names_;  // Of version 4's built-in events.
 };
 
 }  // namespace
 
 NativeReader::Keys ChartRootKeys() {
-  return {"states", "initial", "type", "on",     "after",  "always",  "entry",
-          "exit",   "invoke",  "tags", "onDone", "output", "onFault", "accepting"};
+  return {"states", "initial", "type",   "on",     "after",   "always",    "entry",  "exit",
+          "invoke", "tags",    "onDone", "output", "onFault", "accepting", "options"};
 }
 
-Chart ReadChart(NativeReader& reader, const DocumentNode& root) {
-  return ChartReader(reader).Read(root);
+Chart ReadChart(NativeReader& reader, const DocumentNode& root, const XstateDialect& dialect) {
+  return ChartReader(reader, dialect).Read(root);
 }
 
 }  // namespace statehive

@@ -3,13 +3,14 @@
 #define STATEHIVE_SERVER_FORMATS_NATIVE_CHART_H_
 
 #include "server/formats/native_reader.h"
+#include "server/formats/xstate_forms.h"
 #include "server/statechart/chart.h"
 
 namespace statehive {
 
 // The keys at the top of a file that belong to its chart.
 NativeReader::Keys ChartRootKeys();
-Chart ReadChart(NativeReader& reader, const DocumentNode& root);
+Chart ReadChart(NativeReader& reader, const DocumentNode& root, const XstateDialect& dialect);
 
 }  // namespace statehive
 

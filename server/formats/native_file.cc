@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "server/expr/text.h"
 #include "server/formats/behavior_assembler.h"
+#include "server/formats/bindings.h"
 #include "server/formats/native_behavior.h"
 #include "server/formats/native_chart.h"
 #include "server/formats/native_systems.h"
@@ -18,8 +19,7 @@ namespace statehive {
 namespace {
 
 const NativeReader::Keys kKeysOfAnyFile = {
-    "id", "context", "transient", "guards", "delays", "invariants", "tagRules", "systems",
-    "deleteAfterDone", "deleteAfterIdle",
+    "id", "transient", "invariants", "tagRules", "systems", "deleteAfterDone", "deleteAfterIdle",
     // Editors write these, and they say nothing of how the machine runs.
     "$schema", "version", "types", "schema", "schemas", "tsTypes", "predictableActionArguments",
     "preserveActionOrder"};
@@ -50,25 +50,26 @@ using MachineMaker = absl::AnyInvocable<std::unique_ptr<const Machine>(MachinePa
 
 MachineMaker ReadBehavior(NativeReader& reader, const DocumentNode& root, bool is_xml) {
   MachineBuilder& builder = reader.builder();
-  const std::optional<TreeLibrary> library =
+  std::optional<TreeLibrary> library =
       is_xml ? ReadXmlTrees(*reader.sources().open.front(), reader.sources(), builder.diagnostics())
              : ReadNativeTrees(reader, root);
   if (!library.has_value()) return nullptr;
   builder.parts().open = is_xml;
-  return [tree = AssembleBehaviorTree(*library, reader, nullptr),
+  return [tree = AssembleBehaviorTree(*std::move(library), reader, nullptr),
           reactions = reader.ReactionsOf(root.Find("on"))](MachineParts parts) mutable {
     return MakeBehaviorMachine(std::move(parts), std::move(tree), std::move(reactions));
   };
 }
 
-MachineMaker ReadMachine(NativeReader& reader, const DocumentNode& root, bool is_xml) {
+MachineMaker ReadMachine(NativeReader& reader, const DocumentNode& root, bool is_xml,
+                         const XstateDialect& dialect) {
   if (is_xml || root.Find("behaviorTree") != nullptr) return ReadBehavior(reader, root, is_xml);
   if (root.Find("stateTree") != nullptr) {
     return [tree = ReadTree(reader, root)](MachineParts parts) mutable {
       return MakeStateTree(std::move(parts), std::move(tree));
     };
   }
-  return [chart = ReadChart(reader, root)](MachineParts parts) mutable {
+  return [chart = ReadChart(reader, root, dialect)](MachineParts parts) mutable {
     return MakeStatechart(std::move(parts), std::move(chart));
   };
 }
@@ -85,46 +86,35 @@ NativeReader::Keys KeysOfKind(const DocumentNode& root) {
 
 bool CheckFileKeys(NativeReader& reader, const DocumentNode& root, NativeReader::Keys keys) {
   keys.insert(keys.end(), kKeysOfAnyFile.begin(), kKeysOfAnyFile.end());
+  keys.insert(keys.end(), BindingKeys().begin(), BindingKeys().end());
   return reader.CheckMap(root, "a definition", keys);
 }
 
-void ReadBindings(NativeReader& reader, const DocumentNode& root) {
-  MachineBuilder& builder = reader.builder();
-  const DocumentNode* context = root.Find("context");
-  // An export holds a placeholder such as "{{initialContext}}" where the editor had code.
-  if (context != nullptr && !absl::StartsWith(context->text, "{{")) {
-    for (const DocumentNode& variable : reader.Entries(context)) {
-      builder.names().DeclarePublic(reader.KeyName(variable)).initial = reader.Literal(variable);
-      builder.Note(Mention::Kind::kVariable, variable.key, reader.AtKey(variable));
-    }
-  }
-  for (const DocumentNode& guard : reader.Entries(root.Find("guards"))) {
-    builder.BindGuard(reader.KeyName(guard), reader.SourceOf(guard));
-  }
-  for (const DocumentNode& delay : reader.Entries(root.Find("delays"))) {
-    builder.BindDelay(reader.KeyName(delay), reader.SourceOf(delay));
-  }
-}
-
-absl::StatusOr<LoadedDefinition> CompileNative(const NativeFile& main_file,
+absl::StatusOr<LoadedDefinition> CompileNative(NativeFile main_file,
                                                const std::vector<NativeFile>& with_files,
                                                SourceSet& sources, const NodeRegistry& nodes) {
   MachineBuilder builder(nodes);
   NativeReader reader(builder, main_file.path, sources);
   const DocumentNode& root = main_file.root;
+  const bool is_xml = IsXmlPath(main_file.path);
+  XstateDialect dialect;
+  if (!is_xml && root.Find("behaviorTree") == nullptr && root.Find("stateTree") == nullptr) {
+    dialect = NormalizeXstate(reader, main_file.root);
+  }
   if (!CheckFileKeys(reader, root, KeysOfKind(root))) return builder.diagnostics().status();
 
-  ReadBindings(reader, root);
-  for (const NativeFile& file : with_files) {
-    NativeReader with_reader(builder, file.path, sources);
-    if (with_reader.CheckMap(file.root, "a --with file", {"context", "guards", "delays"})) {
-      ReadBindings(with_reader, file.root);
-    }
-  }
+  Bindings bindings;
+  ReadBindings(reader, root, bindings);
+  ReadWithFiles(with_files, builder, sources, bindings);
+  ApplyBindings(bindings, builder, sources);
 
   LoadedDefinition loaded;
   if (const DocumentNode* id = root.Find("id")) loaded.name = reader.Name(*id);
-  MachineMaker make = ReadMachine(reader, root, IsXmlPath(main_file.path));
+  MachineMaker make = ReadMachine(reader, root, is_xml, dialect);
+  if (!bindings.trees.main.empty() && !sources.has_xml_tree) {
+    builder.diagnostics().Warn(bindings.trees.main_location,
+                               "`main` has no effect, since the definition has no tree in XML");
+  }
   ReadRules(reader, root);
   MachineParts parts = builder.Finish(reader.At(root));
   if (!builder.diagnostics().ok()) return builder.diagnostics().status();

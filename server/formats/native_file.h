@@ -12,14 +12,12 @@ namespace statehive {
 
 // The name is empty when the file gives none. An XML file stands here as a native one that is
 // empty but for its tree.
-absl::StatusOr<LoadedDefinition> CompileNative(const NativeFile& main_file,
+absl::StatusOr<LoadedDefinition> CompileNative(NativeFile main_file,
                                                const std::vector<NativeFile>& with_files,
                                                SourceSet& sources, const NodeRegistry& nodes);
 
 // Whether `root` is a map. It may have `keys`, and those of any file.
 bool CheckFileKeys(NativeReader& reader, const DocumentNode& root, NativeReader::Keys keys);
-// From the keys `context`, `guards` and `delays`.
-void ReadBindings(NativeReader& reader, const DocumentNode& root);
 
 }  // namespace statehive
 

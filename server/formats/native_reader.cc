@@ -11,6 +11,8 @@
 #include "server/expr/text.h"
 #include "server/formats/embedded_file.h"
 #include "server/formats/likeness.h"
+#include "server/formats/source_set.h"
+#include "server/formats/xstate_actions.h"
 #include "server/machine/limits.h"
 
 namespace statehive {
@@ -60,6 +62,11 @@ bool NativeReader::CheckMap(const DocumentNode& node, absl::string_view what, co
     if (std::ranges::count(keys, entry.key) > 0) continue;
     if (entry.key == "meta" || entry.key == "description") continue;
     std::string advice = DidYouMean(entry.key, keys);
+    if (advice.empty() && tolerates_unknown_keys_) {
+      builder_.diagnostics().Warn(
+          AtKey(entry), absl::StrCat(what, " has no key ", Quote(entry.key), ", so it is ignored"));
+      continue;
+    }
     if (advice.empty() && IsBlank(entry)) advice = "; put quotes around a value that has a comma";
     if (advice.empty()) advice = "; it takes: " + absl::StrJoin(keys, ", ");
     builder_.diagnostics().Error(AtKey(entry),
@@ -163,6 +170,48 @@ Template NativeReader::Parameters(const DocumentNode* node) {
   return ValueTemplate(*node);
 }
 
+Template NativeReader::OwnParameters(const DocumentNode& map, absl::string_view what,
+                                     const Keys& known) {
+  const DocumentNode* params = map.Find("params");
+  DocumentNode own{.kind = NodeKind::kMap, .line = map.line, .column = map.column};
+  DocumentNode misspelt = own;
+  for (const DocumentNode& entry : map.children) {
+    if (std::ranges::count(known, entry.key) > 0) continue;
+    if (entry.key == "meta" || entry.key == "description") continue;
+    const bool is_slip = IsBlank(entry) || !DidYouMean(entry.key, {"params"}).empty();
+    (is_slip ? misspelt : own).children.push_back(entry);
+  }
+  CheckMap(misspelt, what, known);
+  if (own.children.empty()) {
+    // XState takes any value, but what is published is an object.
+    if (params == nullptr || params->is_null() || params->kind == NodeKind::kMap)
+      return Parameters(params);
+    own.children.push_back(*params);
+    own.children.back().key = "value";
+    return Parameters(&own);
+  }
+  for (const DocumentNode& entry : Entries(params)) {
+    if (own.Find(entry.key) != nullptr || entry.key == "expr") {
+      Error(entry, absl::StrCat("put all of the params under `params`"));
+    }
+    own.children.push_back(entry);
+  }
+  return Parameters(&own);
+}
+
+bool NativeReader::ReadsAsDelay(const DocumentNode& node) {
+  if (node.Find("expr") != nullptr || ParseDuration(node.text).ok()) return true;
+  return !node.text.empty() && node.text.size() <= kMaxNameBytes &&
+         absl::ascii_isalpha(node.text[0]);
+}
+
+const Chart::Postbox* NativeReader::UsePostbox() {
+  if (postbox_ != nullptr && postbox_->waiting == nullptr) {
+    *postbox_ = {builder_.names().DeclareHidden("postbox", ""), builder_.AddTimer({kRoot, "send"})};
+  }
+  return postbox_;
+}
+
 Template NativeReader::ValueTemplate(const DocumentNode& node) {
   Template result{Literal(node)};
   if (result.literal.is_undefined()) return result;
@@ -184,16 +233,18 @@ const Program* NativeReader::Expression(const DocumentNode* node) {
   return builder_.AddProgram(SourceOf(*node), Program::Kind::kExpression);
 }
 
-const Program* NativeReader::Statements(const DocumentNode* node) {
-  if (node == nullptr) return nullptr;
-  if (node->kind != NodeKind::kList) {
-    return builder_.AddProgram(SourceOf(*node), Program::Kind::kStatements);
-  }
-  Source source{"", At(*node)};
-  for (const DocumentNode& item : node->children) {
+Source NativeReader::StatementsSource(const DocumentNode& node) {
+  if (node.kind != NodeKind::kList) return SourceOf(node);
+  Source source{"", At(node)};
+  for (const DocumentNode& item : node.children) {
     absl::StrAppend(&source.text, source.text.empty() ? "" : "\n;", SourceOf(item).text);
   }
-  return builder_.AddProgram(std::move(source), Program::Kind::kStatements);
+  return source;
+}
+
+const Program* NativeReader::Statements(const DocumentNode* node) {
+  if (node == nullptr) return nullptr;
+  return builder_.AddProgram(StatementsSource(*node), Program::Kind::kStatements);
 }
 
 Conditions NativeReader::Expressions(const DocumentNode* node) {
@@ -213,12 +264,21 @@ void NativeReader::WarnOfCode(const DocumentNode& name, absl::string_view advice
 Condition NativeReader::NamedGuard(const DocumentNode& node, int state) {
   const DocumentNode* name = &node;
   WarnOfCode(node, "a guard; to test it, write `if:`");
-  if (node.kind == NodeKind::kMap) {
-    CheckMap(node, "a guard", {"type", "params", "invert"});
-    if (node.Find("type") != nullptr) name = node.Find("type");
+  Keys known = {"type", "params", "invert"};
+  if (node.Find("type") != nullptr) name = node.Find("type");
+  // XState 4 wraps a name so. For an inline function it has only the key that held it.
+  if (name->text == "xstate.guard") {
+    known.emplace_back("name");
+    if (node.Find("name") != nullptr) name = node.Find("name");
+    if (name->text.empty() || name->text == "cond" || name->text == "xstate.guard") {
+      sources_.RefuseAtPut(At(node),
+                           "this is what JSON.stringify leaves of a function; write a name in its "
+                           "place, and bind that as guards: {NAME: …}",
+                           builder_.diagnostics());
+    }
   }
-  Condition condition =
-      builder_.NamedCondition({Name(*name), Parameters(node.Find("params")), At(node), state});
+  Condition condition = builder_.NamedCondition(
+      {Name(*name), OwnParameters(node, "a guard", known), At(node), state});
   condition.invert = Flag(node.Find("invert"));
   return condition;
 }
@@ -237,15 +297,14 @@ Actions NativeReader::ActionList(const DocumentNode* node) {
   for (const DocumentNode& item : Items(node)) {
     if (item.kind != NodeKind::kMap) {
       WarnOfCode(item, "an action; to run it, write {do: …}");
-      actions.push_back(builder_.NamedAction(Name(item), {}, At(item)));
+      actions.push_back(ReadNamedAction(*this, item));
     } else if (item.Find("do") != nullptr) {
       CheckMap(item, "an action with `do`", {"do"});
       actions.push_back({.program = Statements(item.Find("do"))});
-    } else if (CheckMap(item, "an action", {"type", "params", "do"});
-               item.Find("type") != nullptr) {
-      actions.push_back(builder_.NamedAction(Name(*item.Find("type")),
-                                             Parameters(item.Find("params")), At(item)));
+    } else if (item.Find("type") != nullptr) {
+      actions.push_back(ReadNamedAction(*this, item));
     } else {
+      CheckMap(item, "an action", {"type", "params", "do"});
       Error(item, "an action is a name, {type: NAME, params: …} or {do: STATEMENTS}");
     }
   }

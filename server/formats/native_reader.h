@@ -10,6 +10,7 @@
 #include "absl/types/span.h"
 #include "server/formats/document.h"
 #include "server/machine/builder.h"
+#include "server/statechart/chart.h"
 
 namespace statehive {
 
@@ -36,6 +37,8 @@ class NativeReader {
 
   // Whether `node` is a map, or empty. `meta` and `description` are allowed beside `keys`.
   bool CheckMap(const DocumentNode& node, absl::string_view what, const Keys& keys);
+  // From now on an unknown key is only a warning, unless it is nearly a known one.
+  void TolerateUnknownKeys() { tolerates_unknown_keys_ = true; }
   // Each of these takes null for a key that is absent.
   absl::Span<const DocumentNode> Entries(const DocumentNode* map);
   static absl::Span<const DocumentNode> Items(const DocumentNode* one_or_list);
@@ -49,10 +52,15 @@ class NativeReader {
   Value Literal(const DocumentNode& node);
   Micros Duration(const DocumentNode& node);
   Delay DelayOf(const DocumentNode& node);
+  // Whether DelayOf would take it for a duration or a name.
+  static bool ReadsAsDelay(const DocumentNode& node);
   // A map of literals and {expr: …}.
   Template Parameters(const DocumentNode* node);
+  // The `params` of an action or a guard, with its other keys than `known` as more of them.
+  Template OwnParameters(const DocumentNode& map, absl::string_view what, const Keys& known);
   Template ValueTemplate(const DocumentNode& node);
   const Program* Expression(const DocumentNode* node);
+  Source StatementsSource(const DocumentNode& node);
   const Program* Statements(const DocumentNode* node);
   Conditions Expressions(const DocumentNode* node);
 
@@ -72,6 +80,10 @@ class NativeReader {
   const Task* NamedTask(const DocumentNode& map, const std::string& name, int state,
                         std::string label = "");
 
+  // That of the statechart being read, which gets its room at the first use; else null.
+  const Chart::Postbox* UsePostbox();
+  void set_postbox(Chart::Postbox* postbox) { postbox_ = postbox; }
+
  private:
   std::string CheckedName(absl::string_view name, const Location& location);
   void AddReactions(const DocumentNode& entry, Reactions& reactions);
@@ -81,6 +93,8 @@ class NativeReader {
   MachineBuilder& builder_;
   absl::string_view path_;
   SourceSet& sources_;
+  Chart::Postbox* postbox_ = nullptr;
+  bool tolerates_unknown_keys_ = false;
 };
 
 }  // namespace statehive

@@ -31,18 +31,14 @@ class ScxmlChartReader {
       : root_(root),
         builder_(builder),
         layout_(builder.layout()),
-        model_(builder, *session_),
+        model_(root, builder, *session_, library),
         content_(root, builder, model_, *session_, library) {}
 
   std::unique_ptr<const Machine> Read(bool is_child) {
     session_->is_child = is_child;
     if (root_.Has("name"))
       session_->name = Value::String(content_.CheckName(root_.Get("name"), "a name", root_));
-    const absl::string_view language = root_.Get("datamodel");
-    if (!language.empty() && language != "ecmascript" && language != "null") {
-      Error(root_, absl::StrCat("the data model ", Quote(language),
-                                " is not supported; use ecmascript or null"));
-    }
+    model_.ApplyBindings(is_child);
     binds_late_ = Choose(root_, "binding", "early", "late");
     // Targets may name any state, so all states are declared before any is read.
     Declare(kRoot, root_);
@@ -65,14 +61,19 @@ class ScxmlChartReader {
     builder_.diagnostics().Error(element.location, message);
   }
 
+  void Warn(const XmlElement& element, absl::string_view message) {
+    builder_.diagnostics().Warn(element.location, message);
+  }
+
   // Whether the attribute is `other`.
   bool Choose(const XmlElement& element, const char* attribute, absl::string_view usual,
               absl::string_view other) {
     const absl::string_view given = element.Get(attribute);
-    if (!given.empty() && given != usual && given != other) {
+    const bool is_other = absl::EqualsIgnoreCase(given, other);
+    if (!given.empty() && !absl::EqualsIgnoreCase(given, usual) && !is_other) {
       Error(element, absl::StrCat(attribute, " is ", usual, " or ", other, ", not ", Quote(given)));
     }
-    return given == other;
+    return is_other;
   }
 
   static Chart::State::Kind KindOf(const XmlElement& element) {
@@ -137,7 +138,14 @@ class ScxmlChartReader {
   void ReadState(int state, const XmlElement& element) {
     Chart::State& spec = chart_.states[state];
     if (spec.kind == kHistory) return ReadHistory(state, element);
-    if (spec.kind == kCompound) ReadInitial(state, element);
+    if (spec.kind == kCompound) {
+      ReadInitial(state, element);
+    } else if (element.Find("initial") != nullptr ||
+               (spec.kind == kAtomic && element.Has("initial"))) {
+      Warn(element, spec.kind == kParallel
+                        ? "<initial> is ignored, since all regions of a <parallel> are entered"
+                        : "`initial` is ignored, since this state has no states in it");
+    }
     Block cancellations;
     for (const XmlElement& child : element.children) {
       if (child.name == "onentry") content_.AppendContent(child, spec.entry);
@@ -156,7 +164,11 @@ class ScxmlChartReader {
     const int parent = layout_.states[state].parent;
     if (parent == kRoot && session_->is_child) {
       content_.Append({ReportDoneInstruction(std::move(payload))}, chart_.states[state].exit);
-    } else if (parent != kRoot && element != nullptr) {
+    } else if (parent == kRoot && element != nullptr) {
+      Warn(*element,
+           "<donedata> here goes only to an SCXML chart that invokes this one; others read its "
+           "variables");
+    } else if (element != nullptr) {
       const Value name = Value::String(layout_.events[chart_.states[parent].done_event]);
       chart_.states[state].output.program =
           model_.Keep(ProgramOfDoneData(name, std::move(payload)));
@@ -168,6 +180,10 @@ class ScxmlChartReader {
     const XmlElement* initial = element.Find("initial");
     if (initial != nullptr && initial->Find("transition") != nullptr) {
       ReadDefault(state, state, *initial->Find("transition"));
+      const XmlElement& transition = *initial->Find("transition");
+      if (element.Has("initial") && element.Get("initial") != transition.Get("target")) {
+        Warn(element, "`initial` is ignored, since there is an <initial> too");
+      }
     } else {
       spec.initial = ReadTargetsInside(state, element, "initial");
     }
@@ -196,8 +212,10 @@ class ScxmlChartReader {
 
   // The <transition> of an <initial> or a <history>.
   void ReadDefault(int state, int container, const XmlElement& transition) {
-    if (transition.Has("event") || transition.Has("cond")) {
-      Error(transition, "a default transition has no event and no cond");
+    if (transition.Has("cond")) Error(transition, "a default transition has no cond");
+    // Qt Creator gives each new transition such an event.
+    if (transition.Has("event") && !absl::StartsWith(transition.Get("event"), "Transition")) {
+      Warn(transition, "a default transition waits for no event, so `event` is ignored");
     }
     chart_.states[state].initial = ReadTargetsInside(container, transition, "target");
     content_.AppendContent(transition, chart_.states[state].initial_actions);

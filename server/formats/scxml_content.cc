@@ -59,6 +59,7 @@ void ScxmlContentReader::AppendContent(const XmlElement& parent, Actions& action
 }
 
 Instruction ScxmlContentReader::ReadInstruction(const XmlElement& element) {
+  if (!IsInScxmlNamespace(element)) return ReadForeign(element);
   if (element.name == "if") return ReadIf(element);
   if (element.name == "foreach") return ReadForeach(element);
   if (element.name == "script") return ReadScript(element);
@@ -70,28 +71,58 @@ Instruction ScxmlContentReader::ReadInstruction(const XmlElement& element) {
   if (element.name == "assign") {
     return AssignInstruction(model_.LocationOf(SourceOf(element, "location")), ReadValue(element));
   }
-  if (element.name == "log") {
-    builder_.parts().layout.actions.Add("log");
-    builder_.Note(Mention::Kind::kAction, "log", element.location);
-    return LogInstruction(Value::String(element.Get("label")),
-                          element.Has("expr") ? ReadValue(element) : nullptr);
-  }
+  if (element.name == "log") return ReadLog(element);
   const Program* send_id = TextOrExpression(element, "sendid");
   if (send_id == nullptr)
     builder_.diagnostics().Error(element.location, "<cancel> needs sendid or sendidexpr");
   return CancelInstruction(session_, send_id);
 }
 
+Instruction ScxmlContentReader::ReadForeign(const XmlElement& element) {
+  // Apache Commons SCXML declares a variable so.
+  if (element.name == "var" && absl::EndsWith(element.name_space, "apache.org/scxml")) {
+    model_.DeclareVariable(element.Get("name"), element.location);
+    return AssignInstruction(model_.LocationOf(SourceOf(element, "name")), ReadValue(element));
+  }
+  Value params = Value::Object();
+  const std::string content = element.children.empty()
+                                  ? std::string(absl::StripAsciiWhitespace(element.text))
+                                  : element.InnerMarkup();
+  if (!content.empty()) params.Set("content", Value::String(content));
+  for (const pugi::xml_attribute attribute : element.node.attributes()) {
+    if (!absl::StartsWith(attribute.name(), "xmlns"))
+      params.Set(attribute.name(), Value::String(attribute.value()));
+  }
+  if (const absl::Status fits = CheckValueLimits(params); !fits.ok()) {
+    builder_.diagnostics().Error(element.location, fits.message());
+  }
+  const absl::string_view name = CheckName(element.name, "a name", element);
+  if (const Function* bound = model_.BoundAction(name))
+    return CallInstruction(bound, std::move(params));
+  builder_.NamedAction(name, {}, element.location);
+  return PublishInstruction(Value::String(name), params.members().empty() ? Value() : params);
+}
+
+Instruction ScxmlContentReader::ReadLog(const XmlElement& element) {
+  builder_.NamedAction("log", {}, element.location);
+  const Program* value = nullptr;
+  if (element.Has("expr")) {
+    value = model_.LogsText(SourceOf(element, "expr"))
+                ? model_.Constant(Value::String(element.Get("expr")))
+                : ReadValue(element);
+  }
+  return LogInstruction(Value::String(element.Get("label")), value);
+}
+
 Instruction ScxmlContentReader::ReadIf(const XmlElement& element) {
-  std::vector<Branch> branches = {{model_.Expression(SourceOf(element, "cond"))}};
+  std::vector<Branch> branches = {{model_.Test(SourceOf(element, "cond"))}};
   for (const XmlElement& child : element.children) {
-    if (child.name != "else" && child.name != "elseif") {
+    if (!IsInScxmlNamespace(child) || (child.name != "else" && child.name != "elseif")) {
       branches.back().block.push_back(ReadInstruction(child));
     } else if (branches.back().condition == nullptr) {
       builder_.diagnostics().Error(child.location, "<else> is the last branch of its <if>");
     } else {
-      branches.push_back(
-          {child.name == "else" ? nullptr : model_.Expression(SourceOf(child, "cond"))});
+      branches.push_back({child.name == "else" ? nullptr : model_.Test(SourceOf(child, "cond"))});
     }
   }
   return IfInstruction(std::move(branches));
@@ -117,13 +148,15 @@ Instruction ScxmlContentReader::ReadScript(const XmlElement& element) {
 
 Instruction ScxmlContentReader::ReadSend(const XmlElement& element) {
   UseQueue();
-  SendElement send{.event = TextOrExpression(element, "event"),
-                   .target = TextOrExpression(element, "target"),
-                   .type = TextOrExpression(element, "type"),
-                   .delay = TextOrExpression(element, "delay"),
-                   .id = ScxmlTextOrUnset(element.Get("id")),
-                   .id_location = ReadIdLocation(element),
-                   .payload = ReadPayload(element)};
+  const Program* bound_delay = model_.BoundDelay(element.Get("delay"));
+  SendElement send{
+      .event = TextOrExpression(element, "event"),
+      .target = TextOrExpression(element, "target"),
+      .type = TextOrExpression(element, "type"),
+      .delay = bound_delay != nullptr ? bound_delay : TextOrExpression(element, "delay"),
+      .id = ScxmlTextOrUnset(element.Get("id")),
+      .id_location = ReadIdLocation(element),
+      .payload = ReadPayload(element)};
   builder_.parts().sends |= send.target != nullptr;
   if (send.target == nullptr || absl::StartsWith(element.Get("target"), "#_")) {
     builder_.Note(Mention::Kind::kRaisedEvent, element.Get("event"), element.location);
@@ -133,7 +166,7 @@ Instruction ScxmlContentReader::ReadSend(const XmlElement& element) {
     session_.delay_timer = builder_.AddTimer({kRoot, "send"});
   }
   if (const absl::Status delay = ParseDuration(element.Get("delay")).status();
-      element.Has("delay") && !delay.ok()) {
+      element.Has("delay") && bound_delay == nullptr && !delay.ok()) {
     builder_.diagnostics().Error(element.location, delay.message());
   }
   if (element.Has("type") && !IsScxmlSendType(element.Get("type"))) {
@@ -184,6 +217,7 @@ Block ScxmlContentReader::ReadData(const XmlElement& data, bool is_early) {
     return {};
   }
   const VariableRef* variable = model_.DeclareVariable(id, data.location);
+  if (model_.IsBoundVariable(id)) return {};
   const Program* value =
       data.Has("src") ? ValueOfText(library_.ReadText(data, builder_.diagnostics()).text, data)
                       : ReadValue(data);
@@ -238,7 +272,14 @@ const Invocation& ScxmlContentReader::ReadInvoke(const XmlElement& invoke, int s
                  .finalize = ReadFinalize(invoke),
                  .current_id = builder_.names().DeclareHidden(
                      absl::StrCat(builder_.layout().paths[state], "/", key), "")});
-  if (!invoke.Has("type") || IsScxmlInvokeType(invoke.Get("type"))) {
+  // Engines that are embedded in a program start its activities by their ids.
+  const bool has_only_id = invoke.Has("id") && !invoke.Has("type") && !invoke.Has("typeexpr") &&
+                           !invoke.Has("src") && !invoke.Has("srcexpr") &&
+                           invoke.Find("content") == nullptr;
+  if (has_only_id) {
+    builder_.diagnostics().Warn(invoke.location,
+                                "this <invoke> names no chart, so it is a task named by its id");
+  } else if (!invoke.Has("type") || IsScxmlInvokeType(invoke.Get("type"))) {
     if (invoke.Has("typeexpr")) invocation.type = model_.Expression(SourceOf(invoke, "typeexpr"));
     ReadCandidates(invoke, key, invocation);
     return invocation;
@@ -249,8 +290,10 @@ const Invocation& ScxmlContentReader::ReadInvoke(const XmlElement& invoke, int s
   }
   if (const XmlElement* content = invoke.Find("content"))
     invocation.params.params.push_back({"content", ReadValue(*content)});
-  const absl::string_view name =
-      CheckName(invoke.Get(invoke.Has("src") ? "src" : "type"), "a task's name", invoke);
+  const absl::string_view name = CheckName(invoke.Get(invoke.Has("src") ? "src"
+                                                      : has_only_id     ? "id"
+                                                                        : "type"),
+                                           "a task's name", invoke);
   invocation.task = builder_.AddTask(
       MakeRemoteTask({}),
       {.name = std::string(name), .location = invoke.location, .state = state, .key = key},
@@ -277,6 +320,10 @@ void ScxmlContentReader::ReadCandidates(const XmlElement& invoke, const std::str
     if (!diagnostics.ok() ||
         !library_.CountWork(root_.InnerMarkup().size(), invoke.location, diagnostics))
       return;
+  }
+  if (content != nullptr && (invoke.Has("src") || invoke.Has("srcexpr"))) {
+    diagnostics.Warn(content->location,
+                     "<content> is ignored, since the <invoke> names its source");
   }
   if (invoke.Has("src")) {
     add("", library_.ChildInFile(invoke.Get("src"), invoke.location, diagnostics));

@@ -38,6 +38,8 @@ class ScxmlContentReader {
                               const XmlElement& element);
 
  private:
+  Instruction ReadForeign(const XmlElement& element);
+  Instruction ReadLog(const XmlElement& element);
   Instruction ReadIf(const XmlElement& element);
   Instruction ReadForeach(const XmlElement& element);
   Instruction ReadScript(const XmlElement& element);

@@ -29,8 +29,15 @@ void VisitXml(const XmlElement& element, absl::FunctionRef<void(const XmlElement
 
 }  // namespace
 
-absl::StatusOr<LoadedDefinition> ScxmlLibrary::Load(const SourceFile& file) {
+absl::StatusOr<LoadedDefinition> ScxmlLibrary::Load(const SourceFile& file,
+                                                    const std::vector<NativeFile>& with_files) {
   MachineBuilder builder(nodes_);
+  ReadWithFiles(with_files, builder, sources_, bindings_);
+  for (const NativeFile& with_file : with_files) {
+    if (with_file.root.Find("nodes") == nullptr && with_file.root.Find("main") == nullptr) continue;
+    builder.diagnostics().Warn({with_file.path, 1, 1},
+                               "`nodes` and `main` have no effect on an SCXML chart");
+  }
   const XmlElement* root = RootOf(file, builder.diagnostics());
   if (root == nullptr) return builder.diagnostics().status();
   LoadedDefinition loaded{std::string(root->Get("name")),
@@ -44,7 +51,7 @@ const XmlElement* ScxmlLibrary::RootOf(const SourceFile& file, Diagnostics& diag
   const auto [entry, is_new] = documents_.try_emplace(&file);
   XmlDocument& document = entry->second;
   if (is_new) document = ReadXml(file, diagnostics);
-  if (is_new && diagnostics.ok()) CheckScxml(document.root, diagnostics);
+  if (is_new && diagnostics.ok()) CheckScxml(document.root, sources_, diagnostics);
   if (is_new && !diagnostics.ok()) document = {};
   if (document.nodes != nullptr) return &document.root;
   if (diagnostics.ok()) diagnostics.Error({file.path, 1, 1}, "this file did not load");
@@ -125,7 +132,8 @@ std::vector<std::string> ScxmlReferences(const SourceFile& file) {
   VisitXml(document.root, [&](const XmlElement& element) {
     const bool is_task =
         element.name == "invoke" && element.Has("type") && !IsScxmlInvokeType(element.Get("type"));
-    if (element.Has("src") && !is_task) paths.emplace_back(PathOfUri(element.Get("src")));
+    if (element.Has("src") && !is_task && IsInScxmlNamespace(element))
+      paths.emplace_back(PathOfUri(element.Get("src")));
     computes_a_source |= element.Has("srcexpr");
   });
   if (!computes_a_source) return paths;

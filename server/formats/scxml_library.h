@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "server/formats/bindings.h"
 #include "server/formats/source_set.h"
 #include "server/formats/xml_document.h"
 #include "server/machine/builder.h"
@@ -18,7 +19,11 @@ class ScxmlLibrary {
   ScxmlLibrary(SourceSet& sources, const NodeRegistry& nodes) : sources_(sources), nodes_(nodes) {}
 
   // The name is empty when the file gives none.
-  absl::StatusOr<LoadedDefinition> Load(const SourceFile& file);
+  absl::StatusOr<LoadedDefinition> Load(const SourceFile& file,
+                                        const std::vector<NativeFile>& with_files);
+
+  SourceSet& sources() { return sources_; }
+  const Bindings& bindings() const { return bindings_; }
 
   // These give null after an error.
   std::shared_ptr<const Machine> ChildOf(const XmlElement& root, Diagnostics& diagnostics);
@@ -39,6 +44,7 @@ class ScxmlLibrary {
 
   SourceSet& sources_;
   const NodeRegistry& nodes_;
+  Bindings bindings_;
   std::map<const SourceFile*, XmlDocument> documents_;
   std::map<const XmlElement*, std::shared_ptr<const Machine>> children_;
   int depth_ = 0;

@@ -4,13 +4,16 @@
 
 #include <vector>
 
+#include "server/formats/source_set.h"
 #include "server/formats/xml_document.h"
 
 namespace statehive {
 
-// Reports what is out of place in a chart and the charts inside it, and drops the elements of
-// other namespaces, such as an editor's layout.
-void CheckScxml(XmlElement& root, Diagnostics& diagnostics);
+// Reports what is out of place in a chart and the charts inside it, and rewrites the spellings of
+// SCXML's drafts. Of other namespaces, only the elements in executable content are left.
+void CheckScxml(XmlElement& root, SourceSet& sources, Diagnostics& diagnostics);
+
+bool IsInScxmlNamespace(const XmlElement& element);
 
 // The <scxml> that is the value of a <content>, <data> or <assign>, or null.
 const XmlElement* InlineChartOf(const XmlElement& element);

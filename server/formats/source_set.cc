@@ -47,6 +47,17 @@ bool SourceSet::Count(int nodes, size_t bytes, const Location& where, Diagnostic
   return false;
 }
 
+void SourceSet::RefuseAtPut(const Location& where, absl::string_view message,
+                            Diagnostics& diagnostics) {
+  if (purpose == LoadPurpose::kPut) return diagnostics.Error(where, message);
+  changes.Warn(where, absl::StrCat("a put would now refuse this: ", message));
+}
+
+bool SourceSet::NoteChange(const Location& where, absl::string_view message) {
+  if (purpose != LoadPurpose::kPut) changes.Warn(where, message);
+  return purpose != LoadPurpose::kStoredAsBefore;
+}
+
 std::string ResolvePath(absl::string_view from, absl::string_view path) {
   // Editors on Windows write backslashes.
   const std::string relative = absl::StrReplaceAll(path, {{"\\", "/"}});

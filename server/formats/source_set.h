@@ -10,10 +10,17 @@
 #include "absl/status/statusor.h"
 #include "server/formats/document.h"
 #include "server/formats/loader.h"
+#include "server/formats/tree_element.h"
 
 namespace statehive {
 
 inline constexpr size_t kMaxDefinitionFiles = 1000;
+
+enum class LoadPurpose : uint8_t {
+  kPut,
+  kStored,
+  kStoredAsBefore,  // A stored version in which a newer reading has found a fault.
+};
 
 struct SourceSet {
   explicit SourceSet(const DefinitionSource& files);
@@ -24,8 +31,18 @@ struct SourceSet {
   // Subtrees and embedded files are read again for each use, so a short definition can stand for
   // a huge one. This counts what has been read, and gives false, with an error, past the limits.
   bool Count(int nodes, size_t bytes, const Location& where, Diagnostics& diagnostics);
+  // For a fault that the releases of store format 1 let pass: an error at a put, but only a change
+  // in a stored version. The caller goes on as those releases did.
+  void RefuseAtPut(const Location& where, absl::string_view message, Diagnostics& diagnostics);
+  // For something that those releases loaded, but read in another way.
+  // Gives false when the caller is to keep their reading, if it can.
+  bool NoteChange(const Location& where, absl::string_view message);
 
   const DefinitionSource& source;
+  LoadPurpose purpose = LoadPurpose::kPut;
+  Diagnostics changes;         // As warnings.
+  TreeBindings tree_bindings;  // Of the open files.
+  bool has_xml_tree = false;
   std::vector<const SourceFile*> open;  // The main file, and those being embedded in it.
   int nodes_read = 0;
   size_t bytes_read = 0;

@@ -35,28 +35,6 @@ std::string EncodingOfXml(absl::string_view bytes) {
   return std::string(rest.substr(0, rest.find_first_of("\"'/")));
 }
 
-absl::StatusOr<std::string> XmlAsUtf8(std::string bytes) {
-  if (absl::Status size = CheckFileSize(bytes); !size.ok()) return size;
-  const std::string encoding = EncodingOfXml(bytes);
-  iconv_t converter = iconv_open("UTF-8", encoding.c_str());
-  if (reinterpret_cast<intptr_t>(converter) == -1) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("the encoding ", Quote(encoding), " is not known; save the file as UTF-8"));
-  }
-  const absl::Cleanup close = [&] { iconv_close(converter); };
-  std::string text(4 * bytes.size(), '\0');
-  char* in = bytes.data();
-  char* out = text.data();
-  size_t in_left = bytes.size();
-  size_t out_left = text.size();
-  iconv(converter, &in, &in_left, &out, &out_left);
-  text.resize(text.size() - out_left);
-  if (in_left == 0) return std::string(absl::StripPrefix(text, kUtf8Mark));
-  return absl::InvalidArgumentError(
-      absl::StrCat("line ", std::ranges::count(text, '\n') + 1, " is not in ", Quote(encoding),
-                   "; name the file's encoding in its XML declaration"));
-}
-
 class XmlElementReader {
  public:
   XmlElementReader(absl::string_view path, absl::string_view text, Diagnostics& diagnostics)
@@ -133,6 +111,41 @@ class XmlElementReader {
 
 }  // namespace
 
+absl::StatusOr<std::string> XmlAsUtf8(std::string bytes) {
+  if (absl::Status size = CheckFileSize(bytes); !size.ok()) return size;
+  const std::string encoding = EncodingOfXml(bytes);
+  iconv_t converter = iconv_open("UTF-8", encoding.c_str());
+  if (reinterpret_cast<intptr_t>(converter) == -1) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the encoding ", Quote(encoding), " is not known; save the file as UTF-8"));
+  }
+  const absl::Cleanup close = [&] { iconv_close(converter); };
+  std::string text(4 * bytes.size(), '\0');
+  char* in = bytes.data();
+  char* out = text.data();
+  size_t in_left = bytes.size();
+  size_t out_left = text.size();
+  iconv(converter, &in, &in_left, &out, &out_left);
+  text.resize(text.size() - out_left);
+  if (in_left == 0) return std::string(absl::StripPrefix(text, kUtf8Mark));
+  return absl::InvalidArgumentError(
+      absl::StrCat("line ", std::ranges::count(text, '\n') + 1, " is not in ", Quote(encoding),
+                   "; name the file's encoding in its XML declaration"));
+}
+
+void WarnOfUnreadXml(const pugi::xml_document& document, const Location& where,
+                     Diagnostics& diagnostics) {
+  for (const pugi::xml_node node : document.children()) {
+    if (node.type() == pugi::node_doctype && absl::StrContains(node.value(), "<!ENTITY")) {
+      diagnostics.Warn(where,
+                       "the entities of a DOCTYPE are not expanded; write their text in place");
+    } else if (node.type() == pugi::node_element && node != document.document_element()) {
+      diagnostics.Warn(where, absl::StrCat(Quote(node.name()),
+                                           " stands after the root element, so it is ignored"));
+    }
+  }
+}
+
 const XmlElement* XmlElement::Find(absl::string_view child) const {
   const auto found = std::ranges::find(children, child, &XmlElement::name);
   return found == children.end() ? nullptr : &*found;
@@ -153,11 +166,12 @@ XmlDocument ReadXml(const SourceFile& file, Diagnostics& diagnostics) {
   }
   // Line breaks in attributes are kept, since they end the comments in a script.
   const pugi::xml_parse_result parsed = document.nodes->load_buffer(
-      text->data(), text->size(), pugi::parse_default & ~pugi::parse_wconv_attribute,
+      text->data(), text->size(), kXmlParseOptions & ~pugi::parse_wconv_attribute,
       pugi::encoding_utf8);
   XmlElementReader reader(file.path, *text, diagnostics);
   if (parsed) {
     document.root = reader.Read(document.nodes->document_element(), 0);
+    WarnOfUnreadXml(*document.nodes, document.root.location, diagnostics);
   } else {
     diagnostics.Error(
         reader.At(parsed.offset),

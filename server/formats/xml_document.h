@@ -35,6 +35,14 @@ struct XmlDocument {
   XmlElement root;
 };
 
+// By the byte order mark, else by the declaration.
+absl::StatusOr<std::string> XmlAsUtf8(std::string bytes);
+
+// Warns of what pugixml passes over: entities, and elements after the root.
+void WarnOfUnreadXml(const pugi::xml_document& document, const Location& where,
+                     Diagnostics& diagnostics);
+inline constexpr unsigned kXmlParseOptions = pugi::parse_default | pugi::parse_doctype;
+
 // Locations point into `file`. After an error the result is incomplete.
 XmlDocument ReadXml(const SourceFile& file, Diagnostics& diagnostics);
 

@@ -1,6 +1,7 @@
 #include "server/formats/xml_trees.h"
 
 #include <deque>
+#include <filesystem>
 #include <pugixml.hpp>
 #include <utility>
 
@@ -9,9 +10,12 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "server/expr/text.h"
-#include "server/expr/tree_script.h"
 #include "server/formats/document_builder.h"
+#include "server/formats/tree_schema.h"
+#include "server/formats/tree_versions.h"
+#include "server/formats/xml_document.h"
 #include "server/machine/limits.h"
 
 namespace statehive {
@@ -24,12 +28,15 @@ class XmlFileReader {
  public:
   XmlFileReader(const SourceFile& file, Diagnostics& diagnostics)
       : path_(file.path), diagnostics_(diagnostics), lines_(file.bytes) {
-    parsed_ = document_.load_buffer(file.bytes.data(), file.bytes.size());
-    if (parsed_.encoding == pugi::encoding_utf8) return;
-    // Offsets are then in the converted text, which this is close enough to for counting lines.
-    narrowed_ = file.bytes;
-    std::erase(narrowed_, '\0');
-    lines_ = LineCounter(narrowed_);
+    // BehaviorTree.CPP converts nothing, so people's files have comments in any encoding.
+    absl::StatusOr<std::string> converted = absl::UnknownError("");
+    if (!IsValidUtf8(file.bytes)) converted = XmlAsUtf8(file.bytes);
+    text_ = converted.value_or(file.bytes);
+    parsed_ = document_.load_buffer(text_.data(), text_.size(), kXmlParseOptions,
+                                    converted.ok() ? pugi::encoding_utf8 : pugi::encoding_auto);
+    // If pugixml has converted it, offsets are in text that this is close enough to.
+    std::erase(text_, '\0');
+    lines_ = LineCounter(text_);
   }
 
   TreeElement Read() {
@@ -39,6 +46,7 @@ class XmlFileReader {
                                       absl::AsciiStrToLower(parsed_.description())));
       return {};
     }
+    WarnOfUnreadXml(document_, {path_, 1, 1}, diagnostics_);
     return ReadElement(document_.document_element(), 0);
   }
 
@@ -81,15 +89,20 @@ class XmlFileReader {
       return element;
     }
     for (const pugi::xml_node child : node.children()) {
-      if (child.type() == pugi::node_element)
+      if (child.type() == pugi::node_element) {
         element.children.push_back(ReadElement(child, depth + 1));
+      } else if (!absl::EndsWith(element.type, "_port") && element.type != "description") {
+        diagnostics_.Warn(
+            location, absl::StrCat("the text ", Quote(absl::StripAsciiWhitespace(child.value())),
+                                   " is ignored"));
+      }
     }
     return element;
   }
 
   absl::string_view path_;
   Diagnostics& diagnostics_;
-  std::string narrowed_;
+  std::string text_;
   LineCounter lines_;
   pugi::xml_document document_;
   pugi::xml_parse_result parsed_;
@@ -107,6 +120,7 @@ class XmlLibraryReader {
       : sources_(sources), diagnostics_(diagnostics) {}
 
   std::optional<TreeLibrary> Read(const SourceFile& main_file) {
+    sources_.has_xml_tree = true;
     Enqueue(&main_file);
     for (const SourceFile& file : sources_.source.with_files) {
       if (IsXmlPath(file.path)) Enqueue(&file);
@@ -144,22 +158,51 @@ class XmlLibraryReader {
                                Quote(root.type)));
       return root;
     }
-    format_ = root.Text("BTCPP_format");
+    WarnOfUnknownMarkup(root, diagnostics_);
+    ChooseVersion(root);
     for (TreeElement& child : root.children) {
       if (child.type == "BehaviorTree") {
         AddTree(child);
       } else if (child.type == "TreeNodesModel") {
         for (const TreeElement& entry : child.children) AddModel(entry);
-      } else if (child.type != "include") {
-        Error(child, absl::StrCat("<root> holds BehaviorTree, include and TreeNodesModel, not ",
-                                  Quote(child.type)));
-      } else if (child.Find("ros_pkg") != nullptr || child.Find("path") == nullptr) {
-        Error(child, "<include> takes a `path` relative to this file, and no `ros_pkg`");
-      } else {
-        Enqueue(sources_.Find(child.Text("path"), child.location, diagnostics_));
+      } else if (child.type == "include") {
+        Include(child);
       }
     }
     return root;
+  }
+
+  // One library reads all the files, so one that does not name its version has the main file's.
+  void ChooseVersion(const TreeElement& root) {
+    const std::string format = root.Text("BTCPP_format");
+    is_declared_ = format == "3" || format == "4";
+    if (!is_declared_ && !format.empty()) {
+      diagnostics_.Warn(root.location, absl::StrCat("BTCPP_format is 3 or 4, not ", Quote(format)));
+    }
+    is_version3_ =
+        is_declared_ ? format == "3" : main_is_version3_.value_or(true) && ReadsAsVersion3(root);
+    if (!main_is_version3_.has_value()) main_is_version3_ = is_version3_;
+  }
+
+  // A file in a ROS package or on another machine cannot be found from here, but --with can give
+  // it.
+  void Include(const TreeElement& include) {
+    const std::string path = include.Text("path");
+    if (path.empty()) return Error(include, "<include> needs a `path`");
+    const bool is_in_package = include.Find("ros_pkg") != nullptr;
+    if (!is_in_package && sources_.by_path.contains(ResolvePath(include.location.path, path))) {
+      return Enqueue(sources_.Find(path, include.location, diagnostics_));
+    }
+    const std::string name = std::filesystem::path(ResolvePath("", path)).filename();
+    for (const SourceFile& file : sources_.source.with_files) {
+      if (IsXmlPath(file.path) && std::filesystem::path(file.path).filename() == name) return;
+    }
+    Error(include,
+          absl::StrCat(is_in_package ? "`ros_pkg` is not looked up"
+                                     : absl::StrCat("no file ",
+                                                    Quote(ResolvePath(include.location.path, path)),
+                                                    " came with the definition"),
+                       "; give ", Quote(name), " with --with"));
   }
 
   void AddTree(TreeElement& tree) {
@@ -183,7 +226,8 @@ class XmlLibraryReader {
     for (const TreeElement& port : entry.children) {
       if (!absl::EndsWith(port.type, "_port")) continue;
       const std::string type = port.Text("type");
-      model.ports[port.Text("name")] = {.is_output = port.type == "output_port",
+      model.ports[port.Text("name")] = {.is_input = port.type != "output_port",
+                                        .is_output = port.type != "input_port",
                                         .is_text = type == "string" || type == "std::string",
                                         .fallback = port.Text("default")};
     }
@@ -198,33 +242,16 @@ class XmlLibraryReader {
       element.type = element.Text("ID");
       std::erase_if(element.attributes, [](const TreeAttribute& one) { return one.name == "ID"; });
     }
-    for (TreeAttribute& attribute : element.attributes) {
-      std::string& name = attribute.name;
-      if (name == "__autoremap" || name == "__shared_blackboard") name = "_autoremap";
-      if (element.type == "Parallel" && name == "success_threshold") name = "success_count";
-      if (element.type == "Parallel" && name == "failure_threshold") name = "failure_count";
-      if (element.type == kSubtreeType && format_ != "4") ReadOldRemapping(attribute);
+    element.is_version3 = is_version3_;
+    RewriteOldSpellings(element, is_declared_, sources_, diagnostics_);
+    for (const TreeAttribute& port : element.attributes) {
+      absl::string_view name = port.text;
+      if (absl::ConsumePrefix(&name, "{") && absl::ConsumeSuffix(&name, "}"))
+        library_.read_names.emplace(name);
     }
-    if (element.type == "SubTreePlus") element.type = kSubtreeType;
     const std::string target = element.type == kSubtreeType ? element.Text("ID") : element.type;
     if (target != tree) referred_.insert(target);
     for (TreeElement& child : element.children) Normalize(child, tree);
-  }
-
-  // In version 3, `<SubTree p="k">` means the parent's `k`.
-  void ReadOldRemapping(TreeAttribute& port) {
-    if (port.name == "ID" || port.name == "name" || port.name[0] == '_' || port.text.empty() ||
-        port.text[0] == '{') {
-      return;
-    }
-    if (format_ == "3") {
-      port.text = absl::StrCat("{", port.text, "}");
-    } else if (ReadLiteral(port.text).is_string()) {
-      diagnostics_.Warn(port.location,
-                        absl::StrCat(Quote(port.name), " is set to the text ", Quote(port.text),
-                                     "; if it names a variable, as in version 3, put it in braces "
-                                     "or give <root> BTCPP_format=\"3\""));
-    }
   }
 
   void ChooseMain(const TreeElement& root) {
@@ -240,7 +267,14 @@ class XmlLibraryReader {
     // A library may have trees that the main file makes no use of.
     const std::vector<std::string>& candidates = own.empty() ? unreferred : own;
     std::string& name = library_.main_name = root.Text("main_tree_to_execute");
-    if (all.empty()) {
+    const TreeBindings& bound = sources_.tree_bindings;
+    const bool is_embedded = sources_.open.size() > 1;
+    if (!bound.main.empty() && (!is_embedded || library_.trees.contains(bound.main))) {
+      name = bound.main;
+      if (library_.trees.contains(name)) return;
+      diagnostics_.Error(bound.main_location,
+                         absl::StrCat("main: no tree ", Quote(name), DidYouMean(name, all)));
+    } else if (all.empty()) {
       Error(root, "there is no <BehaviorTree> here; pass a file of node models with --with");
     } else if (!name.empty()) {
       if (library_.trees.contains(name)) return;
@@ -248,9 +282,12 @@ class XmlLibraryReader {
             absl::StrCat("main_tree_to_execute: no tree ", Quote(name), DidYouMean(name, all)));
     } else if (candidates.size() > 1) {
       const auto quote = [](std::string* out, const std::string& one) { out->append(Quote(one)); };
-      Error(root, absl::StrCat("name the main tree with main_tree_to_execute; it could be: ",
-                               absl::StrJoin(absl::MakeSpan(candidates).subspan(0, 8), ", ", quote),
-                               candidates.size() > 8 ? ", …" : ""));
+      Error(root,
+            absl::StrCat(
+                "name the main tree with main_tree_to_execute, or in a --with file, as main: ",
+                Quote(candidates.front()), "; it could be: ",
+                absl::StrJoin(absl::MakeSpan(candidates).subspan(0, 8), ", ", quote),
+                candidates.size() > 8 ? ", …" : ""));
     } else if (!candidates.empty()) {
       name = candidates.front();
     } else {
@@ -265,7 +302,10 @@ class XmlLibraryReader {
   std::deque<const SourceFile*> queue_;
   absl::flat_hash_set<std::string> seen_;
   absl::flat_hash_set<std::string> referred_;
-  std::string format_;  // Of the file being read.
+  std::optional<bool> main_is_version3_;
+  // Of the file being read: its version, and whether it says so itself.
+  bool is_version3_ = false;
+  bool is_declared_ = false;
 };
 
 }  // namespace

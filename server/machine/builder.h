@@ -57,6 +57,10 @@ class MachineBuilder {
 
   // These see the names of the scope that is open in names().
   const Program* AddProgram(Source source, Program::Kind kind);
+  // The same for a binding's code, in which `params` is that object.
+  const Program* AddBoundProgram(Source source, Program::Kind kind, Template params);
+  // A public variable for clients to set. `initial` is what it holds until they do.
+  const VariableRef* UseInput(const Source& name, Value initial);
   const VariableRef* UseVariable(Source name);
   const int* UseTag(Source name);
   // For a caller that resolves names itself: `compile` runs once variables have their slots.
@@ -66,13 +70,18 @@ class MachineBuilder {
 
   void BindGuard(absl::string_view name, Source expression);
   void BindDelay(absl::string_view name, Source expression);
+  void BindAction(absl::string_view name, Source statements, Value default_params);
+  bool IsBoundAction(absl::string_view name) const { return actions_.contains(name); }
+  bool GuardReadsParams(absl::string_view name) const;
   // Whether a guard is bound to the name, or a C++ condition has it.
   bool IsCondition(absl::string_view name) const;
   bool IsDelay(absl::string_view name) const { return delays_.contains(name); }
-  // What is bound to the name, or a C++ condition, else the variable of that name.
+  // What is bound to the name, or a C++ condition, else the variable of that name. Uses that
+  // differ in their parameters read a variable each, such as `IsOpen(door=front)`.
   Condition NamedCondition(NodeUse use);
   // A duration, what is bound to the name, else the variable of that name.
   Delay DelayOf(const Source& text);
+  // What is bound to the name, else an action to publish.
   Action NamedAction(absl::string_view name, Template params, const Location& location);
 
   // Registers the task under `use`'s state, key and name.
@@ -98,15 +107,28 @@ class MachineBuilder {
     Source source;
     std::optional<Program::Kind> kind;  // None: the source is a variable's name, verbatim.
     int scope;
+    std::shared_ptr<const Template> params;
+    std::string general_input;  // What is read while the input that `source` names is unset.
   };
   struct PendingVariable {
     VariableRef* ref;
     Source name;
     int scope;
   };
-  using Bindings = absl::flat_hash_map<std::string, const Program*>;
+  struct Binding {
+    const Program* program;  // For a use that gives no params.
+    Source source;
+    Program::Kind kind;
+    int scope;
+    Value default_params;
+  };
+  using Bindings = absl::flat_hash_map<std::string, Binding>;
 
-  const Program* ReadInput(const Source& name);
+  Binding Bind(Source source, Program::Kind kind, Value default_params = {});
+  const Program* Use(const Binding& binding, Template params);
+  void TellInputsApart();
+  void WarnOfMisspeltBindings();
+  const Program* ReadInput(const Source& name, Template params = {});
   template <typename Base>
   std::unique_ptr<Base> MakeNode(const NodeRegistry::Factories<Base>& factories, NodeSetup& setup,
                                  const NodeUse& use);
@@ -127,6 +149,8 @@ class MachineBuilder {
   std::vector<std::pair<const VariableRef*, const VariableRef*>> watches_;
   Bindings guards_;
   Bindings delays_;
+  Bindings actions_;
+  absl::flat_hash_set<std::string> used_actions_;  // Of those that are bound.
   absl::flat_hash_map<std::pair<int, std::string>, int> key_uses_;
   absl::flat_hash_set<std::string> client_events_;
   absl::flat_hash_set<std::pair<Mention::Kind, std::string>> mentioned_;

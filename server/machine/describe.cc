@@ -111,8 +111,8 @@ Outline::Texts TextsOf(const Conditions& conditions) {
 Outline::Texts TextsOf(const Actions& actions) {
   Outline::Texts texts;
   for (const Action& action : actions) {
-    std::string text = action.program != nullptr ? TextOfProgram(*action.program)
-                                                 : std::string(action.name.string());
+    std::string text = action.name.is_string() ? std::string(action.name.string())
+                                               : TextOfProgram(*action.program);
     // Those that a loader adds for its own ends have no source.
     if (!text.empty()) texts.push_back(std::move(text));
   }

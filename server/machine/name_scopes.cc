@@ -28,6 +28,25 @@ NameScopes::Declaration& NameScopes::DeclarePublic(absl::string_view name) {
   return *declaration;
 }
 
+NameScopes::Declaration& NameScopes::DeclareOutermost(absl::string_view name) {
+  const int open = std::exchange(current_, 0);
+  Declaration& declaration = DeclarePublic(name);
+  current_ = open;
+  return declaration;
+}
+
+void NameScopes::DeclareConstant(absl::string_view name, Value value) {
+  levels_[levels_[current_].file].constants[std::string(name)] = std::move(value);
+}
+
+const Value* NameScopes::ConstantIn(int scope, absl::string_view name) const {
+  for (int file = levels_[scope].file;; file = levels_[levels_[file].enclosing].file) {
+    const auto& constants = levels_[file].constants;
+    if (const auto found = constants.find(name); found != constants.end()) return &found->second;
+    if (file == 0) return nullptr;
+  }
+}
+
 NameScopes::Declaration* NameScopes::FindPublic(absl::string_view name) {
   const auto& variables = levels_[levels_[current_].file].variables;
   const auto found = variables.find(name);
@@ -104,8 +123,20 @@ std::vector<std::string> NameScopes::View::VariableNames() const {
   std::vector<std::string> names;
   for (const int scope : {scope_, names_.levels_[scope_].file, 0}) {
     for (const auto& [name, declaration] : names_.levels_[scope].variables) names.push_back(name);
+    for (const auto& [name, value] : names_.levels_[scope].constants) names.push_back(name);
   }
   return names;
+}
+
+const Value* NameScopes::View::FindConstant(absl::string_view name) const {
+  return names_.ConstantIn(scope_, name);
+}
+
+NodePtr NameScopes::View::MakeParams() const {
+  if (params_ == nullptr) return nullptr;
+  return MakeNode([params = params_](Frame& frame) {
+    return params->Evaluate(static_cast<StepContext&>(frame.environment));
+  });
 }
 
 absl::StatusOr<int> NameScopes::View::FindState(absl::string_view path) const {

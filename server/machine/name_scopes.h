@@ -4,6 +4,7 @@
 #define STATEHIVE_SERVER_MACHINE_NAME_SCOPES_H_
 
 #include <deque>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -29,15 +30,20 @@ class NameScopes {
   // What an expression in one scope sees. Use it only after AssignSlots.
   class View final : public Scope {
    public:
-    View(const NameScopes& names, int scope) : names_(names), scope_(scope) {}
+    // `params` is what that name stands for, in a binding.
+    View(const NameScopes& names, int scope, std::shared_ptr<const Template> params = nullptr)
+        : names_(names), scope_(scope), params_(std::move(params)) {}
     std::optional<Variable> FindVariable(absl::string_view name) const override;
     std::vector<std::string> VariableNames() const override;
     absl::StatusOr<int> FindState(absl::string_view path) const override;
     absl::StatusOr<int> FindTag(absl::string_view name) const override;
+    const Value* FindConstant(absl::string_view name) const override;
+    NodePtr MakeParams() const override;
 
    private:
     const NameScopes& names_;
     int scope_;
+    std::shared_ptr<const Template> params_;
   };
 
   explicit NameScopes(MachineParts& parts) : parts_(parts) {}
@@ -46,6 +52,11 @@ class NameScopes {
   // embedded, these two work on that file's variables instead, which are hidden.
   Declaration& DeclarePublic(absl::string_view name);
   Declaration* FindPublic(absl::string_view name);
+  // The instance's own public variable, even while a file is being embedded.
+  Declaration& DeclareOutermost(absl::string_view name);
+  // For the open file, and those that it embeds.
+  void DeclareConstant(absl::string_view name, Value value);
+  const Value* FindConstant(absl::string_view name) const { return ConstantIn(current_, name); }
   // A variable that clients never see. `key` identifies it across versions; `local_name`, if not
   // empty, is what expressions in the open scope call it.
   const VariableRef* DeclareHidden(absl::string_view key, absl::string_view local_name,
@@ -77,9 +88,11 @@ class NameScopes {
     int file = 0;  // The scope of the file that it is in.
     std::string key;
     absl::btree_map<std::string, Declaration*> variables;
+    absl::btree_map<std::string, Value> constants;
   };
 
   const Declaration* FindIn(int scope, absl::string_view name) const;
+  const Value* ConstantIn(int scope, absl::string_view name) const;
 
   MachineParts& parts_;
   std::deque<Declaration> declarations_;

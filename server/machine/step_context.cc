@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "server/machine/event_data.h"
 #include "server/machine/limits.h"
 #include "server/machine/name_scopes.h"
 
@@ -128,7 +129,7 @@ Value StepContext::EventName() { return Value::String(event_.name); }
 
 // An event without data has an empty object, so that `event.data.x` is merely undefined.
 Value StepContext::EventData() {
-  return event_.data.is_undefined() ? Value::Object() : event_.data;
+  return event_.data.is_undefined() ? Value::Object() : UnwrapEventData(event_.data);
 }
 
 Value StepContext::EventSender() {

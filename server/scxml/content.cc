@@ -98,6 +98,21 @@ Instruction LogInstruction(Value label, const Program* value) {
   };
 }
 
+Instruction PublishInstruction(Value name, Value params) {
+  return [name = std::move(name), params = std::move(params)](StepContext& context) {
+    context.Emit(name, params);
+    return true;
+  };
+}
+
+Instruction CallInstruction(const Function* function, Value argument) {
+  return [function, argument = std::move(argument)](StepContext& context) {
+    Frame frame{context, function->source};
+    function->Call(frame, {&argument, 1});
+    return true;
+  };
+}
+
 Instruction IfInstruction(std::vector<Branch> branches) {
   return [branches = std::move(branches)](StepContext& context) {
     for (const Branch& branch : branches) {

@@ -55,6 +55,9 @@ Instruction ScriptInstruction(const Program* script);
 Instruction AssignInstruction(const Assignee* location, const Program* value);
 // `value` may be null.
 Instruction LogInstruction(Value label, const Program* value);
+// Publishes an action.
+Instruction PublishInstruction(Value name, Value params);
+Instruction CallInstruction(const Function* function, Value argument);
 Instruction IfInstruction(std::vector<Branch> branches);
 // `index` may be null.
 Instruction ForeachInstruction(const Program* array, const Assignee* item, const Assignee* index,

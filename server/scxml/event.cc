@@ -5,6 +5,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "server/machine/event_data.h"
 
 namespace statehive {
 
@@ -24,7 +25,7 @@ ScxmlEvent ScxmlEvent::From(const Event& event, Type type_if_plain) {
       type_if_plain == Type::kInternal && absl::StartsWith(event.name, "done.state.");
   return {.name = Value::String(event.name),
           .type = is_done ? Type::kPlatform : type_if_plain,
-          .data = event.data,
+          .data = UnwrapEventData(event.data),
           .origin = event.sender.empty() ? Value()
                                          : Value::String(absl::StrCat("statehive:", event.sender))};
 }

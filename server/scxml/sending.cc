@@ -9,6 +9,7 @@
 #include "absl/strings/strip.h"
 #include "server/expr/conversions.h"
 #include "server/expr/text.h"
+#include "server/machine/event_data.h"
 #include "server/machine/limits.h"
 
 namespace statehive {
@@ -84,7 +85,7 @@ void Dispatch(const Session& session, const Route& route, ScxmlEvent event, Step
       SendToChild(session, *route.invocation, event, context);
       return;
     case Route::Kind::kInstance:
-      return context.Send(Value::String(route.instance), event.name, event.data);
+      return context.Send(Value::String(route.instance), event.name, WrapEventData(event.data));
   }
 }
 
@@ -153,10 +154,6 @@ absl::Status CheckSend(const Route& route, absl::string_view type, const ScxmlEv
     fault = absl::StrCat("a send needs an event, whose name has at most ", kMaxNameBytes, " bytes");
   } else if (route.kind == Route::Kind::kInternal && delay > 0) {
     fault = "a send to #_internal cannot have a delay";
-  } else if (route.kind == Route::Kind::kInstance && !event.data.is_object() &&
-             !event.data.is_undefined()) {
-    fault = absl::StrCat("the data for another instance must be an object, but is ",
-                         DescribeType(event.data));
   }
   return fault.empty() ? absl::OkStatus() : absl::FailedPreconditionError(fault);
 }

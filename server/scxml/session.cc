@@ -7,6 +7,7 @@
 #include "server/expr/conversions.h"
 #include "server/expr/text.h"
 #include "server/machine/describe.h"
+#include "server/machine/event_data.h"
 #include "server/scxml/sending.h"
 #include "server/statechart/compiled_chart.h"
 
@@ -142,7 +143,7 @@ class SessionStep {
                  invocation.task->index == input.index) {
         return HandleExternal(EndOfInvocation(invocation.CurrentId(row_),
                                               input.kind == Input::Kind::kTaskSucceeded,
-                                              context_.event().data));
+                                              UnwrapEventData(context_.event().data)));
       }
     }
     return Outcome::kApplied;

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "server/expr/text.h"
 #include "server/statechart/compiled_chart.h"
+#include "server/statechart/postbox.h"
 
 namespace statehive {
 
@@ -23,6 +24,9 @@ Statechart::Statechart(MachineParts parts, Chart chart)
       chart_.tasks_of_error_event[invoke.error_event].push_back(invoke.task->index);
     }
     chart_.has_eventless = chart_.has_eventless || !state.always.empty();
+    for (const std::vector<Chart::Transition>* list : {&state.on, &state.always}) {
+      chart_.any_leaves_least |= std::ranges::any_of(*list, &Chart::Transition::leaves_least);
+    }
     chart_.has_history = chart_.has_history || !state.histories.empty();
   }
   FindHops();
@@ -132,6 +136,8 @@ int ScxmlDomain(const Layout& layout, int source, const std::vector<int>& target
 }
 
 std::unique_ptr<Machine> MakeStatechart(MachineParts parts, Chart chart) {
+  if (chart.postbox.waiting != nullptr)
+    return MakeChartWithPostbox(std::move(parts), std::move(chart));
   return std::make_unique<Statechart>(std::move(parts), std::move(chart));
 }
 

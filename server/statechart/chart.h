@@ -21,6 +21,8 @@ struct Chart {
     std::vector<int> targets;  // Sorted.
     // The states below this one are left and entered; with kNone, the root is too.
     int domain = kRoot;
+    // XState 4's rule: below the domain, only what is in the way of a target is left.
+    bool leaves_least = false;
     Actions actions;
     Location location;
   };
@@ -38,7 +40,8 @@ struct Chart {
   struct State {
     enum class Kind : uint8_t { kAtomic, kCompound, kParallel, kFinal, kHistory };
     Kind kind = Kind::kAtomic;
-    // Where a compound state starts, or where a history with no memory leads. Sorted.
+    // Where a compound state starts, or where a history with no memory leads. Sorted. Only
+    // XState 4 has compound states with none.
     std::vector<int> initial;
     Actions initial_actions;  // Run when `initial` is followed.
     Actions entry;
@@ -54,7 +57,17 @@ struct Chart {
     std::vector<int> histories;  // The children that are history states.
   };
 
+  // Where the events wait that a native chart has sent itself.
+  struct Postbox {
+    const VariableRef* waiting = nullptr;  // Null when it sends none.
+    int timer = kNone;
+  };
+
+  static constexpr int kMaxMicrosteps = 10'000;
+
   std::vector<State> states;
+  Postbox postbox;
+  int max_microsteps = kMaxMicrosteps;  // In one step.
   int fault_state = kNone;
   // SCXML's rules for choosing: each active leaf offers the first transition in document order, an
   // event's name matches by prefix, and eventless transitions never wait.

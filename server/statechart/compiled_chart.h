@@ -21,6 +21,7 @@ struct CompiledChart : Chart {
   std::vector<const Transition*> hops;
   bool has_eventless = false;
   bool has_history = false;
+  bool any_leaves_least = false;
 };
 
 class Statechart : public Machine {

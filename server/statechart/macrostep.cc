@@ -15,7 +15,6 @@ namespace {
 using StateKind = Chart::State::Kind;
 using Targets = absl::Span<const int>;
 
-constexpr int kMaxMicrosteps = 10'000;
 constexpr int kMicrostepsNamedInALoop = 12;
 
 class Macrostep {
@@ -144,11 +143,13 @@ class Macrostep {
   }
 
   void CountMicrostep(const Chart::Transition& transition) {
-    if (++microsteps_ > kMaxMicrosteps - kMicrostepsNamedInALoop) NoteLoop(transition);
+    if (++microsteps_ > chart_.max_microsteps - kMicrostepsNamedInALoop) NoteLoop(transition);
   }
 
   void Microstep(const Transitions& chosen) {
     CountMicrostep(*chosen.front());
+    if (chart_.any_leaves_least) [[unlikely]]
+      return MicrostepLeavingLeast(chosen);
     if (chosen.size() == 1) {
       const Chart::Transition& only = *chosen.front();
       if (!only.targets.empty()) ExitBelow(only.domain);
@@ -167,6 +168,55 @@ class Macrostep {
     for (const Chart::Transition* next : moving) EnterBelow(next->domain, next->targets);
   }
 
+  // What is left and entered: all below `above`, or only its region `region`.
+  struct Move {
+    int above = kNone;
+    int region = kNone;
+    Targets targets;
+  };
+
+  // The least that must change for the first of `targets`, with those that it serves too.
+  Move LeastMove(int source, Targets targets) const {
+    const int target = targets.front();
+    if (row_.IsActive(target) && !layout_.Contains(target, source)) {
+      return {target, kNone, Before(layout_.states[target].end, targets)};
+    }
+    int top = target;
+    while (!row_.IsActive(layout_.states[top].parent)) top = layout_.states[top].parent;
+    const int above = layout_.states[top].parent;
+    const int region = layout_.states[above].parallel && row_.IsActive(top) ? top : kNone;
+    return {above, region, Before(layout_.states[region == kNone ? above : region].end, targets)};
+  }
+
+  void MicrostepLeavingLeast(const Transitions& chosen) {
+    std::vector<Move> moves;
+    for (const Chart::Transition* next : chosen) {
+      for (Targets rest = next->targets; !rest.empty();
+           rest.remove_prefix(moves.back().targets.size())) {
+        moves.push_back(next->leaves_least ? LeastMove(next->source, rest)
+                                           : Move{next->domain, kNone, rest});
+      }
+    }
+    std::ranges::stable_sort(moves, {}, [](const Move& move) { return move.targets.front(); });
+    for (auto move = moves.rbegin(); move != moves.rend(); ++move) {
+      if (move->region == kNone) {
+        ExitBelow(move->above);
+      } else {
+        ExitBetween(move->region, layout_.states[move->region].end);
+      }
+    }
+    for (const Chart::Transition* transition : chosen) Run(transition->actions, context_);
+    for (const Move& move : moves) {
+      if (move.region == kNone) {
+        EnterBelow(move.above, move.targets);
+      } else {
+        StateList resolved;
+        Resolve(move.targets, resolved);
+        EnterTree(move.region, resolved);
+      }
+    }
+  }
+
   bool StaysInALeaf(const Chart::Transition& transition) const {
     return transition.domain != kNone && row_.ActiveChild(transition.domain) == kNone;
   }
@@ -174,15 +224,17 @@ class Macrostep {
   void NoteLoop(const Chart::Transition& transition) {
     const std::string description = Quote(DescribeTransition(layout_, transition));
     if (std::ranges::count(loop_, description) == 0) loop_.push_back(description);
-    if (microsteps_ <= kMaxMicrosteps) return;
+    if (microsteps_ <= chart_.max_microsteps) return;
     context_.Fail(absl::ResourceExhaustedError(
-        absl::StrCat("the step did not end within its budget of ", kMaxMicrosteps,
+        absl::StrCat("the step did not end within its budget of ", chart_.max_microsteps,
                      " transitions; it loops through ", absl::StrJoin(loop_, ", "))));
   }
 
   void ExitBelow(int domain) {
-    const int begin = domain + 1;
-    const int end = layout_.states[std::max(domain, kRoot)].end;
+    ExitBetween(domain + 1, layout_.states[std::max(domain, kRoot)].end);
+  }
+
+  void ExitBetween(int begin, int end) {
     if (chart_.has_history) {
       for (int state = row_.FirstActive(begin, end); state != kNone;
            state = row_.FirstActive(state + 1, end)) {
@@ -289,7 +341,7 @@ class Macrostep {
     } else if (!targets.empty()) {
       const int child = ChildToward(state, targets.front());
       EnterTree(child, Before(layout_.states[child].end, targets));
-    } else if (spec.kind == StateKind::kCompound) {
+    } else if (spec.kind == StateKind::kCompound && !spec.initial.empty()) {
       if (was_entered) Run(spec.initial_actions, context_);
       EnterBelow(state, spec.initial);
     }
@@ -406,7 +458,7 @@ class Macrostep {
       }
     } else if (const int child = row_.ActiveChild(state); child != kNone) {
       Adopt(child, novelty);
-    } else if (spec.kind == StateKind::kCompound) {
+    } else if (spec.kind == StateKind::kCompound && !spec.initial.empty()) {
       StateList initial;
       Resolve(spec.initial, initial);
       for (int below = initial.back(); below != state; below = layout_.states[below].parent) {

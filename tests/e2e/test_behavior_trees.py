@@ -92,15 +92,37 @@ def test_real_trees_load_or_name_the_node_of_their_own_that_they_need():
             assert refusal, line
             unknown.add(refusal[1])
     assert len(trees) > 30
-    assert unknown - {None} == {
-        "DistanceController",
-        "GoalUpdatedController",
-        "GoalUpdater",
-        "PathLongerOnApproach",
-        "SpeedController",
-        "TickAfterTimeout",
-        "inverter",
-    }
+    assert unknown - {None} == {"TickAfterTimeout"}
+
+
+@needs_real_trees
+@pytest.mark.parametrize(
+    "bindings", [NAV2_MODELS, EXAMPLES / "nav2" / "bindings.yaml"], ids=["model", "example"]
+)
+def test_each_of_nav2s_trees_reaches_its_goal_when_every_task_succeeds(start_server, bindings):
+    server = start_server(clock="manual")
+    trees = sorted((REAL / "navigation2").rglob("behavior_trees/*.xml"))
+    assert len(trees) > 10
+    for tree in trees:
+        name = tree.stem
+        said = run(BIN / "statehive", "validate", tree, "--with", bindings, "--json").stdout
+        inputs = [need["name"] for need in json.loads(said)["expects"] if need["kind"] == "input"]
+        variables = {one: one.startswith("IsWithin") for one in inputs}
+        server.cli("put", tree, "--with", bindings)
+        server.cli("create", name, name, "--vars", json.dumps(variables))
+        done = []
+        # It follows its point until it is cancelled.
+        goal = "RUN_STATUS_RUNNING" if name == "follow_point" else "RUN_STATUS_SUCCEEDED"
+        while len(done) < 40 and not (name == "follow_point" and "FollowPath" in done):
+            server.cli("advance", "100ms")
+            instance = server.cli_json("get", name)
+            if not pending(instance):
+                break
+            for task in instance["tasks"]:
+                server.cli("complete", name, task["id"])
+                done.append(task["name"])
+        assert instance["status"] == goal, (name, done)
+        assert len(done) < 40, (name, done)
 
 
 @needs_real_trees

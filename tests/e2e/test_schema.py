@@ -22,8 +22,8 @@ DEFINITION_MAPS = {
     "stateTreeFile": ("{stateTree: {}, @}", set()),
     "behaviorTreeFile": ("{behaviorTree: A, @}", set()),
     "computed": ("{behaviorTree: {wait: {expr: 1, @}}}", set()),
-    "namedGuard": ("{always: {guard: {type: g, @}}}", set()),
-    "namedAction": ("{entry: {type: a, @}}", {"do"}),
+    "actionBinding": ("{actions: {a: {do: '1', @}}}", set()),
+    "options": ("{options: {@}}", set()),
     "codeAction": ("{entry: {do: '1', @}}", set()),
     "tagRule": ("{tagRules: {A: {@}}}", set()),
     "system": ("{systems: {do: '1', @}}", set()),
@@ -45,6 +45,13 @@ DEFINITION_MAPS = {
     "actionLeaf": ("{behaviorTree: {do: '1', @}}", ANY_NODE),
     "waitLeaf": ("{behaviorTree: {wait: 1, @}}", ANY_NODE),
 }
+# The schema leaves these open, since what they take depends on another key.
+LOOSE_MAPS = [
+    "{entry: {@}}",
+    "{entry: {type: xstate.choose, conds: [{@}]}}",
+    "{nodes: {A: {as: task, @}}}",
+    "{nodes: {A: {as: Timeout, msec: {expr: 1, @}}}}",
+]
 STEPS = {"create": "a", "send": "a", "set": "{}", "tag": "+A", "complete": "A", "fail": "A"}
 STEPS |= {"control": "stop", "advance": "1s", "tick": "1"}
 SCENARIO_MAPS = {
@@ -100,10 +107,8 @@ def test_each_map_has_the_keys_that_the_loader_takes(tmp_path, schema, maps, com
 def test_the_loader_has_no_kind_of_map_that_the_schema_lacks(tmp_path):
     source = "".join(file.read_text() for file in (ROOT / "server" / "formats").glob("*.cc"))
     kinds = set(re.findall(r'(?:CheckMap\([^,()]+,\s*|check\()"([^"]+)"', source))
-    probed = "".join(
-        complaints(tmp_path, "validate", text.replace("@", WRONG))
-        for text, _ in DEFINITION_MAPS.values()
-    )
+    texts = [text for text, _ in DEFINITION_MAPS.values()] + LOOSE_MAPS
+    probed = "".join(complaints(tmp_path, "validate", text.replace("@", WRONG)) for text in texts)
     assert len(kinds) > 15
     # A --with file is a part of a statechart's keys.
     assert {kind for kind in kinds if f"{kind} has no key" not in probed} == {"a --with file"}

@@ -88,8 +88,8 @@ TEST(Loader, ChartsThatCannotRunAreRefused) {
   EXPECT_THAT(ErrorsOf("after: {5 sec: {}}"), HasSubstr("is not a duration"));
   EXPECT_THAT(ErrorsOf("{initial: a, on: {go: {target: [a, b]}}, states: {a: {}, b: {}}}"),
               HasSubstr("cannot be active together"));
-  EXPECT_THAT(ErrorsOf("{initial: a, states: {a: {id: x}, b: {id: x}}}"),
-              HasSubstr("another state"));
+  EXPECT_THAT(ErrorsOf("{initial: a, states: {a: {id: x}, b: {id: x}}, always: '#x'}"),
+              HasSubstr("more than one state"));
   EXPECT_THAT(ErrorsOf("invoke: {src: A, output: result}"), HasSubstr("declare it under context"));
   EXPECT_THAT(ErrorsOf("transient: [x]"), HasSubstr("declare it under context"));
 }

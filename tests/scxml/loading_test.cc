@@ -46,12 +46,13 @@ TEST(ScxmlLoading, ErrorsSayWhereAndWhat) {
       {"<state id='&#xD800;'/>", "does not exist"},
   };
   for (const auto& [body, cause] : faults) EXPECT_THAT(LoadErrors(Scxml(body)), HasSubstr(cause));
-  EXPECT_THAT(LoadErrors(Scxml("", "datamodel='xpath'")), HasSubstr(R"("xpath" is not supported)"));
+  EXPECT_THAT(LoadErrors(Scxml("<script>$a/@b</script>", "datamodel='xpath'")),
+              HasSubstr(R"("xpath" is not supported)"));
 }
 
 TEST(ScxmlLoading, WhatIsOutsideTheSubsetIsNamedWithItsLine) {
-  EXPECT_THAT(LoadWarnings(Scxml("<script>\nfunction today() {\n  return new Date()\n}</script>")),
-              testing::AllOf(HasSubstr("test.scxml:3:"), HasSubstr("new Date is not supported")));
+  EXPECT_THAT(LoadWarnings(Scxml("<script>\nfunction today() {\n  return new Map()\n}</script>")),
+              testing::AllOf(HasSubstr("test.scxml:3:"), HasSubstr("new Map is not supported")));
   EXPECT_THAT(LoadWarnings(Scxml("<state><transition evnt='x' cond='false'/></state>")),
               HasSubstr(R"(did you mean "event"?)"));
 }

@@ -79,7 +79,8 @@ TEST_F(ScxmlReference, ChartsFromEditorsRun) {
 TEST_F(ScxmlReference, WhatAChartLacksIsNamed) {
   EXPECT_THAT(LoadErrors(Case("real/scxml/qt-examples/mediaplayer.scxml")), HasSubstr("cplusplus"));
   EXPECT_THAT(LoadErrors(Case("real/scxml/qt-examples/sudoku.scxml")), HasSubstr("sudoku.js"));
-  EXPECT_THAT(LoadWarnings(Case("real/scxml/zhornyak/StopWatch.scxml")), HasSubstr("new Date"));
+  EXPECT_THAT(LoadWarnings(Case("real/scxml/zhornyak/StopWatch.scxml")),
+              HasSubstr("a function is not a value"));
 }
 
 }  // namespace

@@ -48,8 +48,9 @@ class NodeReach {
 
   static Endings OfLeaf(const Outline::State& node) {
     const bool only_acts = IsOneOf(node, {"do", "actions"}) && HasPort(node, {"do: ", "actions: "});
+    const bool only_waits = node.node == "Sleep" && HasPort(node, {"msec="});
     return {.success = node.node != "AlwaysFailure",
-            .failure = !only_acts && !IsOneOf(node, {"AlwaysSuccess", "Sleep"}),
+            .failure = !only_acts && node.node != "AlwaysSuccess" && !only_waits,
             .skipped = false};
   }
 

@@ -9,6 +9,7 @@
 #include "server/convert/responses.h"
 #include "server/expr/json.h"
 #include "server/expr/text.h"
+#include "server/machine/event_data.h"
 
 namespace statehive::cli {
 namespace {
@@ -38,12 +39,14 @@ absl::StatusOr<std::string> TakeWord(absl::string_view& line) {
   return word;
 }
 
-absl::StatusOr<Value> ObjectOrNothing(absl::string_view json) {
+// With `any_value`, it is an event's data or a task's output.
+absl::StatusOr<Value> ObjectOrNothing(absl::string_view json, bool any_value = false) {
   if (json.empty()) return Value();
   // As it would be typed in a shell.
   if (json.size() > 1 && json.front() == '\'' && json.back() == '\'')
     json = json.substr(1, json.size() - 2);
   absl::StatusOr<Value> value = ParseJson(json);
+  if (value.ok() && any_value && value->depth() < kMaxValueDepth) return WrapEventData(*value);
   if (value.ok() && value->is_object()) return value;
   return absl::InvalidArgumentError(absl::StrCat(Quote(json),
                                                  " is not a JSON object such as {\"hp\": 10}",
@@ -87,7 +90,7 @@ absl::StatusOr<Result> Console::Interpret(absl::string_view line) {
   if (*verb == "send" || *verb == "set") {
     const absl::StatusOr<std::string> event = *verb == "send" ? TakeWord(line) : std::string();
     if (!event.ok()) return event.status();
-    const absl::StatusOr<Value> data = ObjectOrNothing(line);
+    const absl::StatusOr<Value> data = ObjectOrNothing(line, /*any_value=*/*verb == "send");
     if (!data.ok()) return data.status();
     if (*verb == "set" && line.empty())
       return absl::InvalidArgumentError("set takes a JSON object");
@@ -123,7 +126,7 @@ absl::StatusOr<Result> Console::Complete(absl::string_view arguments) {
   if (verdict != "success" && verdict != "failure") {
     return absl::InvalidArgumentError("after the task's name comes success or failure");
   }
-  const absl::StatusOr<Value> output = ObjectOrNothing(arguments);
+  const absl::StatusOr<Value> output = ObjectOrNothing(arguments, /*any_value=*/true);
   if (!output.ok()) return output.status();
   return playground_->EndTask(id(), *name, verdict == "success", *output);
 }

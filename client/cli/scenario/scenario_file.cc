@@ -12,6 +12,7 @@
 #include "server/expr/text.h"
 #include "server/formats/native_reader.h"
 #include "server/formats/source_set.h"
+#include "server/machine/event_data.h"
 
 namespace statehive::cli {
 namespace {
@@ -183,7 +184,9 @@ class ScenarioReader {
       case Verb::kComplete:
       case Verb::kFail:
         step.name = reader_.Name(head);
-        step.data = ObjectOrUnset(node.Find(step.verb == Verb::kSend ? "data" : "output"));
+        if (const DocumentNode* data = node.Find(step.verb == Verb::kSend ? "data" : "output")) {
+          step.data = WrapEventData(reader_.Literal(*data));
+        }
         break;
       case Verb::kSet:
         step.data = ObjectOrUnset(&head);
