@@ -11,11 +11,11 @@ namespace {
 
 // What two identities must have in common, as bits.
 enum Clue : uint8_t { kContent = 1, kShape = 2, kPlace = 4, kGuards = 8, kNeighbours = 16 };
-constexpr int kEveryClue = kContent | kPlace | kGuards | kNeighbours;
+constexpr int kTwins = kContent | kGuards | kNeighbours;
 
 // From the most telling to the least.
-constexpr int kClueSets[] = {kEveryClue,
-                             kContent | kGuards | kNeighbours,
+constexpr int kClueSets[] = {kTwins | kPlace,
+                             kTwins,
                              kContent | kGuards,
                              kContent | kNeighbours,
                              kContent | kPlace,
@@ -26,6 +26,7 @@ constexpr int kClueSets[] = {kEveryClue,
                              kPlace | kGuards,
                              kShape,
                              kPlace,
+                             kGuards,
                              0};
 
 class IdentityMatcher {
@@ -59,7 +60,7 @@ class IdentityMatcher {
 
   // Whether two that do not have the same name can be the same thing on these clues.
   static bool MayBeSame(const Identity& old, const Identity& fresh, int clues) {
-    if (old.is_state()) return old.name.empty() && (clues & (kContent | kPlace)) != 0;
+    if (old.is_state()) return old.name.empty() && (clues & (kContent | kPlace | kGuards)) != 0;
     return (clues & kContent) != 0 || old.name.empty() || fresh.name.empty();
   }
 
@@ -75,8 +76,9 @@ class IdentityMatcher {
     }
     for (const auto& [signature, group] : groups) {
       const bool as_many = group.old.size() == group.fresh.size();
-      // Those that are alike in every way pair in order. Outside a tree it does not matter which.
-      const bool in_order = clues == kEveryClue && (as_many || old_[group.old[0]]->place == 0);
+      // Twins pair in order. Outside a tree it does not matter which is which.
+      const bool in_order =
+          (clues & kTwins) == kTwins && (as_many || old_[group.old[0]]->place == 0);
       if (!in_order && !(as_many && group.old.size() == 1)) continue;
       for (size_t at = 0; at < std::min(group.old.size(), group.fresh.size()); ++at) {
         if (!by_name && !MayBeSame(*old_[group.old[at]], *fresh_[group.fresh[at]], clues)) continue;

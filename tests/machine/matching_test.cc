@@ -44,13 +44,12 @@ class Matching : public testing::Test {
 
 TEST_F(Matching, TasksPutBeforeOthersOfTheirKindAreTheNewOnes) {
   Start(Cooking("{task: Stir, input: {pot: 1}}, {enter: heat += 5, exit: heat -= 5}"));
-  const Report moved = MoveTo(Cooking(R"({task: Stir, input: {pot: 2}}, {enter: "emit('bell')"
-},
+  const Report moved = MoveTo(Cooking(R"({task: Stir, input: {pot: 2}}, {enter: emit('bell')},
       {task: Stir, input: {pot: 1}}, {exit: heat -= 5, enter: heat += 5})"));
   EXPECT_EQ(moved.actions(), "bell");
-ASSERT_EQ(moved.changes()[0].started_tasks_size(), 1);
-EXPECT_EQ(StructAsJson(moved.changes()[0].started_tasks(0).input()), R"({"pot":2})");
-EXPECT_EQ(world_.Send("x", "stop").variable("heat"), "0");
+  ASSERT_EQ(moved.changes()[0].started_tasks_size(), 1);
+  EXPECT_EQ(StructAsJson(moved.changes()[0].started_tasks(0).input()), R"({"pot":2})");
+  EXPECT_EQ(world_.Send("x", "stop").variable("heat"), "0");
 }
 
 TEST_F(Matching, TheOneTaskThatWasEditedGoesOn) {
