@@ -8,6 +8,7 @@ RUN scripts/packages.sh build
 COPY CMakeLists.txt CMakePresets.json ./
 COPY cmake cmake
 COPY proto proto
+COPY engine engine
 COPY server server
 COPY client client
 RUN cmake --preset release --compile-no-warning-as-error \

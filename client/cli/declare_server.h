@@ -8,12 +8,15 @@
 
 namespace statehive::cli {
 
+absl::Status AcceptClock(const Arguments& arguments, Session& session);
 absl::Status ShowCluster(const Arguments& arguments, Session& session);
 
 inline void DeclareServerCommands(CommandLine& cli) {
   cli.AddRemote("advance", Advance, "Move the clock of a server with --clock manual", "advance 50s")
       .Duration("DURATION", "How far", [&cli](auto duration) { cli.arguments.advance = duration; })
       ->required();
+  cli.AddRemote("accept-clock", AcceptClock, "Let timers that are held after a long downtime go on",
+                "accept-clock");
   cli.AddRemote("backup", Backup, "Save the store, for `statehive-server --restore`",
                 "backup hive.backup")
       .Text("FILE", "Replaced only once the backup is whole", cli.arguments.file)

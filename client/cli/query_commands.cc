@@ -1,11 +1,13 @@
 // The commands that read instances.
 
 #include <algorithm>
+#include <map>
 #include <string>
 #include <tuple>
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "client/cli/commands.h"
 #include "client/cli/output/print.h"
@@ -39,8 +41,41 @@ std::string FormatInstanceTable(std::vector<Row> rows) {
   return FormatTable(table);
 }
 
+// Tells of the instances on which `where` failed, each once.
+class FilterErrorLog {
+ public:
+  explicit FilterErrorLog(Session& session) : session_(session) {}
+
+  void Add(const v1::FilterErrors& errors) {
+    constexpr size_t kMaxRemembered = 100'000;
+    failed_ |= errors.count() > 0;
+    if (told_.size() > kMaxRemembered) told_.clear();
+    const std::map<std::string, std::string> sorted(errors.by_instance().begin(),
+                                                    errors.by_instance().end());
+    for (const auto& [id, error] : sorted) {
+      if (told_.insert(id).second)
+        session_.Note(absl::StrCat(Printable(id), ": ", Printable(error)));
+    }
+  }
+  absl::Status status() const {
+    if (!failed_) return absl::OkStatus();
+    return absl::FailedPreconditionError(
+        "--where could not be evaluated for some instances, which were left out; guard it, as in "
+        "a?.b > 1");
+  }
+
+ private:
+  Session& session_;
+  absl::flat_hash_set<std::string> told_;
+  bool failed_ = false;
+};
+
 absl::Status PrintWatched(const v1::WatchInstancesResponse& response, bool json, Session& session) {
-  if (json) {
+  if (json && response.has_filter_errors()) {
+    v1::WatchInstancesResponse items = response;
+    items.clear_filter_errors();
+    session.Print(ToJsonLines(items));
+  } else if (json) {
     session.Print(ToJsonLines(response));
   } else {
     for (const v1::Instance& instance : response.current()) session.Print(FormatInstance(instance));
@@ -62,8 +97,11 @@ absl::Status List(const Arguments& arguments, Session& session) {
   std::vector<Row> rows;
   int64_t listed = 0;
   bool over_limit = false;
+  FilterErrorLog errors(session);
   absl::Status status =
       session.client().ForEachPage(arguments.filter, [&](v1::ListInstancesResponse& page) {
+        errors.Add(page.filter_errors());
+        page.clear_filter_errors();
         const int64_t room = arguments.limit.value_or(INT64_MAX) - listed;
         over_limit = page.instances_size() > room;
         while (page.instances_size() > room) page.mutable_instances()->RemoveLast();
@@ -82,7 +120,7 @@ absl::Status List(const Arguments& arguments, Session& session) {
   const absl::Status flushed = session.Flush();
   if (listed == 0) session.Note("no instance matches");
   if (over_limit) session.Note("more instances match; raise --limit to see them");
-  return flushed;
+  return flushed.ok() ? errors.status() : flushed;
 }
 
 absl::Status Count(const Arguments& arguments, Session& session) {
@@ -95,7 +133,9 @@ absl::Status Count(const Arguments& arguments, Session& session) {
   std::ranges::sort(rows);
   rows.insert(rows.begin(), {"total", absl::StrCat(response->total())});
   session.Print(*response, FormatTable(rows));
-  return absl::OkStatus();
+  FilterErrorLog errors(session);
+  errors.Add(response->filter_errors());
+  return errors.status();
 }
 
 absl::Status Watch(const Arguments& arguments, Session& session) {
@@ -107,15 +147,17 @@ absl::Status Watch(const Arguments& arguments, Session& session) {
                                     : session.client();
   std::string token;
   bool first = true;
+  FilterErrorLog errors(session);
   const absl::Status status =
       client.Watch(request, [&](const v1::WatchInstancesResponse& response) {
         if (std::exchange(first, false) && endless) session.Note("watching; Ctrl-C stops");
+        errors.Add(response.filter_errors());
         absl::Status printed = PrintWatched(response, arguments.json, session);
         if (printed.ok()) token = response.resume_token();
         return printed;
       });
   if (arguments.print_token && !token.empty()) session.Note(absl::StrCat("resume token: ", token));
-  return absl::IsCancelled(status) && endless ? absl::OkStatus() : status;
+  return status.ok() || (absl::IsCancelled(status) && endless) ? errors.status() : status;
 }
 
 absl::Status History(const Arguments& arguments, Session& session) {

@@ -39,6 +39,12 @@ absl::Status Advance(const Arguments& arguments, Session& session) {
   return absl::OkStatus();
 }
 
+absl::Status AcceptClock(const Arguments&, Session& session) {
+  absl::Status accepted = session.client().AcceptClock();
+  if (accepted.ok()) session.Print(v1::AcceptClockResponse(), "timers and expiry go on\n");
+  return accepted;
+}
+
 absl::Status Backup(const Arguments& arguments, Session& session) {
   size_t bytes = 0;
   absl::Status status = WriteFileAtomically(arguments.file, [&](AppendToFile append) {

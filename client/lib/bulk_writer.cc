@@ -8,6 +8,7 @@
 
 #include "client/lib/retry.h"
 #include "client/lib/transport.h"
+#include "engine/base/check.h"
 
 namespace statehive::client {
 
@@ -72,6 +73,7 @@ class BulkWriter::Pipeline {
       if (!more.ok()) return more.status();
       if (!*more) return absl::UnavailableError("the server ended the stream of commands");
       if (absl::Status settled = CheckSettled(response_.results()); !settled.ok()) return settled;
+      Check(sent_ > 0, "only a batch that was sent is taken as answered");
       batch_ids_.Close(unanswered_.front().sequence);
       unanswered_.pop_front();
       --sent_;

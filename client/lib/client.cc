@@ -263,6 +263,11 @@ absl::StatusOr<v1::CountInstancesResponse> Client::CountInstances(const v1::Filt
   return Call<v1::CountInstancesResponse>("CountInstances", request);
 }
 
+absl::Status Client::AcceptClock() const {
+  v1::AcceptClockResponse response;
+  return CallOnce(MethodPath("AcceptClock"), v1::AcceptClockRequest(), response);
+}
+
 absl::StatusOr<v1::AdvanceClockResponse> Client::AdvanceClock(absl::Duration duration) const {
   v1::AdvanceClockRequest request;
   *request.mutable_duration() = ToProto(duration);

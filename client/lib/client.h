@@ -95,6 +95,8 @@ class Client {
 
   // Returns the new time. Not retried, since the clock would move twice.
   absl::StatusOr<v1::AdvanceClockResponse> AdvanceClock(absl::Duration duration) const;
+  // Lets timers that are held after a long gap go on.
+  absl::Status AcceptClock() const;
   // Passes on the pieces of a backup file in order. Not retried.
   absl::Status Backup(Visitor<absl::string_view> write) const;
   // With a name, the other definitions are left out.

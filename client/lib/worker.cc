@@ -11,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "client/lib/messages.h"
+#include "engine/base/check.h"
 
 namespace statehive::client {
 namespace {
@@ -255,6 +256,8 @@ class Worker {
     for (const Job& job : jobs) *request.add_commands() = Claim(job);
     const auto response = client_.ApplyCommands(std::move(request));
     if (!response.ok()) return;  // There are two more tries before the leases run out.
+    Check(std::cmp_equal(response->results_size(), jobs.size()),
+          "ApplyCommands gives a result for each command");
     for (size_t i = 0; i < jobs.size(); ++i) {
       if (IsGoneOrTaken(ToStatus(response->results(static_cast<int>(i))))) {
         board_.Remove(jobs[i].instance_id, jobs[i].task.id());

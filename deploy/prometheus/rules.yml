@@ -54,8 +54,23 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} cannot write to its store, and refuses calls."
+          summary: "{{ $labels.instance }} cannot write to its store, or has a worker thread that is stuck."
           action: Read the server's log, and check for a full disk.
+
+      - alert: StatehiveMemoryNearLimit
+        expr: statehive_memory_near_limit == 1 or statehive_memory_bytes > 0.65 * statehive_memory_limit_bytes
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is near its --max-memory; from 75% it refuses growth."
+          action: Find the definition with the most statehive_instance_bytes, or raise the limit.
+
+      - alert: StatehiveTimersHeld
+        expr: statehive_timers_held == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} holds its timers, as its clock shows a downtime of over 30 days."
+          action: Correct the clock, or if it is right, run statehive accept-clock.
 
       - alert: StatehiveShardsUnserved
         expr: max by (job) (statehive_shards) - sum by (job) (statehive_shards_served) > 0

@@ -15,6 +15,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "server/runtime/memory_limit.h"
 
 namespace statehive {
 namespace {
@@ -59,6 +60,12 @@ absl::StatusOr<Micros> ParseLease(absl::string_view text) {
   absl::StatusOr<Micros> lease = ParseDuration(text);
   if (!lease.ok() || (*lease >= kSecond / 2 && *lease <= 600 * kSecond)) return lease;
   return absl::InvalidArgumentError("a lease is from 500ms to 10m");
+}
+
+absl::StatusOr<uint64_t> ParseMemoryLimit(absl::string_view text) {
+  absl::StatusOr<uint64_t> bytes = ParseByteSize(text);
+  if (!bytes.ok() || *bytes >= 128 << 20) return bytes;
+  return absl::InvalidArgumentError("the server needs at least 128MiB");
 }
 
 auto IntegerUpTo(int most) {
@@ -177,6 +184,7 @@ std::variant<ServerFlags, int> ParseServerFlags(int argc, char** argv) {
   ServerFlags flags;
   RuntimeOptions& runtime = flags.runtime;
   runtime.threads = std::min(UsableCores(), kMaxShards);
+  runtime.max_memory = DefaultMemoryLimit();
   CLI::App app("Keeps state machines, state trees and behavior trees, and serves them over gRPC.");
   app.set_version_flag("--version", STATEHIVE_VERSION);
   AddFlag(app, "listen", "HOST:PORT", flags.listen, ParseAddress,
@@ -206,8 +214,12 @@ std::variant<ServerFlags, int> ParseServerFlags(int argc, char** argv) {
               "History to keep. Default: 24h,1GiB, or 24h,64MiB in memory");
   AddFlag(app, "dedup-window", "DURATION", runtime.dedup_window, ParseDuration,
           "How long a request id is remembered. Default: 10m");
-  AddFlag(app, "dedup-memory", "SIZE", runtime.dedup_bytes, ParseByteSize,
-          "Memory for request ids, and as much for batch ids. Default: 1GiB");
+  const CLI::Option* dedup_memory =
+      AddFlag(app, "dedup-memory", "SIZE", runtime.dedup_bytes, ParseByteSize,
+              "Memory for request ids, and as much for batch ids. Default: 1GiB, or an eighth of "
+              "--max-memory");
+  AddFlag(app, "max-memory", "SIZE", runtime.max_memory, ParseMemoryLimit,
+          "A limit on resident memory. Default: nine tenths of the cgroup's or the machine's");
   AddFlag(app, "max-instances", "N", runtime.max_instances, IntegerUpTo(INT32_MAX),
           "The most instances that this server creates. Default: 100000000");
   AddFlag(app, "log-format", "text|json", flags.json_logs, OneOf("text", "json"),
@@ -223,6 +235,11 @@ std::variant<ServerFlags, int> ParseServerFlags(int argc, char** argv) {
     return app.exit(error) == 0 ? EXIT_SUCCESS : 2;
   }
   if (flags.memory_store() && retention->empty()) runtime.retention = kMemoryRetention;
+  // These budgets are inside the limit.
+  if (dedup_memory->empty())
+    runtime.dedup_bytes = std::min(runtime.dedup_bytes, runtime.max_memory / 8);
+  if (flags.memory_store())
+    runtime.retention.bytes = std::min(runtime.retention.bytes, runtime.max_memory / 4);
   return flags;
 }
 

@@ -35,9 +35,9 @@ class HealthRelay {
  public:
   void Report(const absl::Status& health) {
     if (health.ok()) {
-      spdlog::info("the store works again; serving");
+      spdlog::info("serving again");
     } else {
-      spdlog::error("not serving until the store works again: {}", std::string(health.message()));
+      spdlog::error("not serving: {}", std::string(health.message()));
     }
     const std::lock_guard lock(mutex_);
     serving_ = health.ok();
@@ -66,6 +66,11 @@ class HealthRelay {
   bool serving_ = true;
   bool cut_off_ = false;
 };
+
+void Log(LogLevel level, absl::string_view line) {
+  constexpr std::array kLevels = {spdlog::level::info, spdlog::level::warn, spdlog::level::err};
+  spdlog::log(kLevels[static_cast<int>(level)], "{}", std::string(line));
+}
 
 std::string WithPort(const std::string& address, int port) {
   return address.substr(0, address.rfind(':') + 1) + std::to_string(port);
@@ -165,6 +170,7 @@ absl::Status Serve(ServerFlags flags) {
   if (!access.ok()) return access.status();
   std::atomic<bool> listening = false;
   flags.cluster.is_listening = [&] { return listening.load(); };
+  flags.runtime.log = Log;
   HealthRelay health;
   flags.runtime.on_health_change = [&](const absl::Status& status) { health.Report(status); };
   flags.cluster.on_cut_off = [&](bool cut_off) { health.ReportCutOff(cut_off); };

@@ -206,13 +206,19 @@ void WriteScanRequest(ByteWriter& out, const ScanRequest& request) {
   out.Byte(static_cast<uint8_t>(request.kind));
   out.Text(request.after_id);
   out.Varint(request.max_rows);
+  out.Varint(request.piece_bits);
+  out.Varint(request.piece);
   WriteFilter(out, *request.filter);
 }
 
 ScanRequest ReadScanRequest(ByteReader& in, Filter& filter) {
   constexpr int kKinds = static_cast<int>(ScanRequest::Kind::kCheckpoint) + 1;
-  ScanRequest request{static_cast<ScanRequest::Kind>(in.Below(kKinds)), &filter, ReadString(in),
-                      static_cast<size_t>(in.Below(INT32_MAX))};
+  ScanRequest request{static_cast<ScanRequest::Kind>(in.Below(kKinds)),
+                      &filter,
+                      ReadString(in),
+                      static_cast<size_t>(in.Below(INT32_MAX)),
+                      in.Below(kMaxPieceBits + 1),
+                      static_cast<uint32_t>(in.Below(1 << kMaxPieceBits))};
   ReadFilter(in, filter);
   return request;
 }
@@ -221,9 +227,26 @@ void WriteScanResult(ByteWriter& out, const ScanResult& result) {
   out.Text(result.bytes);
   out.Varint(result.position);
   out.Byte(result.cut_short ? 1 : 0);
+  out.Varint(result.errors.listed.size());
+  for (const auto& [id, error] : result.errors.listed) {
+    out.Text(id);
+    out.Varint(static_cast<int>(error.code()));
+    out.Text(error.message());
+  }
+  out.Varint(result.errors.count);
 }
 
-ScanResult ReadScanResult(ByteReader& in) { return {ReadString(in), in.Varint(), in.Byte() != 0}; }
+ScanResult ReadScanResult(ByteReader& in) {
+  ScanResult result{ReadString(in), in.Varint(), in.Byte() != 0};
+  result.errors.listed.resize(in.Count());
+  for (auto& [id, error] : result.errors.listed) {
+    id = ReadString(in);
+    const auto code = static_cast<absl::StatusCode>(in.Below(17));
+    error = absl::Status(code, in.Text());
+  }
+  result.errors.count = static_cast<int64_t>(in.Varint());
+  return result;
+}
 
 void WriteMail(ByteWriter& out, const Mail& mail) {
   out.Varint(mail.letters.size());

@@ -36,7 +36,7 @@ void WriteTask(int field, const PendingTask& task, const Layout& layout, WireWri
   });
 }
 
-void WriteTagDetail(RowView row, int tag, WireWriter& out) {
+void WriteTagDetail(RowView row, int tag, const Clock& clock, WireWriter& out) {
   const Layout& layout = row.layout();
   out.Number(v1::TagDetail::kStacksFieldNumber, row.Stacks(tag));
   if (IsFrozen(row.status())) return;
@@ -44,25 +44,30 @@ void WriteTagDetail(RowView row, int tag, WireWriter& out) {
   for (int position = 0; row.armed(position).timer != kNone; ++position) {
     const Layout::Timer& timer = layout.timers[row.armed(position).timer];
     if (timer.kind == Layout::Timer::Kind::kTag && timer.name == timer_name) {
-      return WriteTime(v1::TagDetail::kExpireTimeFieldNumber, row.armed(position).deadline, out);
+      return WriteTime(v1::TagDetail::kExpireTimeFieldNumber,
+                       clock.ToWall(row.armed(position).deadline), out);
     }
   }
 }
 
-void WriteTagsAndTimers(RowView row, WireWriter& out) {
+void WriteTagEntry(int field, RowView row, int tag, const Clock& clock, WireWriter& out) {
+  out.MapEntry(field, row.layout().tags[tag], [&] {
+    out.Message(WireWriter::kMapValue, [&] { WriteTagDetail(row, tag, clock, out); });
+  });
+}
+
+void WriteTagsAndTimers(RowView row, const Clock& clock, WireWriter& out) {
   using Field = v1::Instance;
   const Layout& layout = row.layout();
   for (const int tag : row.Tags()) {
     out.AddText(Field::kTagsFieldNumber, layout.tags[tag]);
-    out.MapEntry(Field::kTagDetailsFieldNumber, layout.tags[tag], [&] {
-      out.Message(WireWriter::kMapValue, [&] { WriteTagDetail(row, tag, out); });
-    });
+    WriteTagEntry(Field::kTagDetailsFieldNumber, row, tag, clock, out);
   }
   for (int position = 0; row.armed(position).timer != kNone; ++position) {
     out.Message(Field::kTimersFieldNumber, [&] {
       out.Text(v1::Timer::kNameFieldNumber, layout.TimerKey(row.armed(position).timer));
       if (!IsFrozen(row.status()))
-        WriteTime(v1::Timer::kDueTimeFieldNumber, row.armed(position).deadline, out);
+        WriteTime(v1::Timer::kDueTimeFieldNumber, clock.ToWall(row.armed(position).deadline), out);
     });
   }
 }
@@ -148,6 +153,36 @@ void WriteTagsOnlyIn(int field, RowView row, RowView other, WireWriter& out) {
   }
 }
 
+void WriteChangedTags(const StoredChange& change, const Clock& clock, WireWriter& out) {
+  const RowView before = change.before_row.view();
+  const RowView after = change.after_row.view();
+  for (int tag = 0; tag < after.layout().tags.size(); ++tag) {
+    if (!after.HasTag(tag)) continue;
+    const int same = &before.layout() == &after.layout()
+                         ? tag
+                         : before.layout().tags.Find(after.layout().tags[tag]);
+    const auto renews = [&](const Note& note) {
+      return note.kind == Note::Kind::kTagRenewed && note.symbol == tag;
+    };
+    if (same == kNone || before.Stacks(same) != after.Stacks(tag) ||
+        std::ranges::any_of(change.notes, renews)) {
+      WriteTagEntry(v1::Change::kTagDetailsFieldNumber, after, tag, clock, out);
+    }
+  }
+}
+
+void WriteCompletedTasks(const StoredChange& change, WireWriter& out) {
+  using Field = v1::CompletedTask;
+  for (const Note& note : change.notes) {
+    if (note.kind == Note::Kind::kTagRenewed) continue;
+    out.Message(v1::Change::kCompletedTasksFieldNumber, [&] {
+      out.Number(Field::kIdFieldNumber, note.task_id);
+      out.Text(Field::kNameFieldNumber, change.definition->layout().tasks[note.symbol].public_name);
+      out.Number(Field::kFailedFieldNumber, note.kind == Note::Kind::kTaskFailed ? 1 : 0);
+    });
+  }
+}
+
 NamedValues ChangedVariables(RowView before, RowView after) {
   const Layout& layout = after.layout();
   NamedValues changed;
@@ -174,8 +209,12 @@ void WriteTaskChanges(const StoredChange& change, WireWriter& out) {
   if (annex(change.before_row) == annex(change.after_row)) return;
   const std::vector<PendingTask> before = PendingTasks(change.before_row.view());
   const std::vector<PendingTask> after = PendingTasks(change.after_row.view());
+  // Workers could not claim its tasks while it was frozen, and may have forgotten them.
+  const bool resumed = IsFrozen(change.before_row.view().status()) &&
+                       change.after_row.view().status() == RunStatus::kRunning;
   for (const PendingTask& task : after) {
-    if (std::ranges::binary_search(before, task.id, {}, &PendingTask::id)) continue;
+    const bool is_old = std::ranges::binary_search(before, task.id, {}, &PendingTask::id);
+    if (is_old && !(resumed && task.claimed_by.is_undefined())) continue;
     WriteTask(v1::Change::kStartedTasksFieldNumber, task, change.definition->layout(), out);
   }
   for (const PendingTask& task : before) {
@@ -188,7 +227,7 @@ void WriteTaskChanges(const StoredChange& change, WireWriter& out) {
 
 }  // namespace
 
-void WriteInstance(const InstanceView& instance, WireWriter& out) {
+void WriteInstance(const InstanceView& instance, const Clock& clock, WireWriter& out) {
   using Field = v1::Instance;
   const RowView row = instance.row;
   out.Text(Field::kIdFieldNumber, instance.id);
@@ -200,9 +239,9 @@ void WriteInstance(const InstanceView& instance, WireWriter& out) {
     out.Text(Field::kStatusReasonFieldNumber, reason.string());
   }
   WriteLeaves(Field::kStatesFieldNumber, row, out);
-  WriteTime(Field::kTransitionTimeFieldNumber, row.transition_time(), out);
+  WriteTime(Field::kTransitionTimeFieldNumber, clock.ToWall(row.transition_time()), out);
   WriteVariables(Field::kVariablesFieldNumber, PublicVariables(row), out);
-  WriteTagsAndTimers(row, out);
+  WriteTagsAndTimers(row, clock, out);
   for (const PendingTask& task : PendingTasks(row))
     WriteTask(Field::kTasksFieldNumber, task, row.layout(), out);
   if (row.status() == RunStatus::kRunning && instance.definition->machine != nullptr) {
@@ -213,7 +252,7 @@ void WriteInstance(const InstanceView& instance, WireWriter& out) {
   out.Number(Field::kAcceptingFieldNumber, row.IsAccepting() ? 1 : 0);
 }
 
-void WriteChange(const StoredChange& change, WireWriter& out) {
+void WriteChange(const StoredChange& change, const Clock& clock, WireWriter& out) {
   using Field = v1::Change;
   const RowView before = change.before_row.view();
   const RowView after = change.after_row.view();
@@ -221,7 +260,7 @@ void WriteChange(const StoredChange& change, WireWriter& out) {
   out.Text(Field::kDefinitionFieldNumber, change.definition->name);
   out.Number(Field::kVersionFieldNumber, change.definition->version);
   out.Number(Field::kRevisionFieldNumber, after.revision());
-  WriteTime(Field::kChangeTimeFieldNumber, change.time, out);
+  WriteTime(Field::kChangeTimeFieldNumber, clock.ToWall(change.time), out);
   out.Message(Field::kCauseFieldNumber, [&] { WriteCause(change, out); });
   WriteEffects(change, out);
   if (change.old_definition != change.definition) WriteMigration(before, after, out);
@@ -232,6 +271,29 @@ void WriteChange(const StoredChange& change, WireWriter& out) {
   WriteVariables(Field::kVariablesFieldNumber, ChangedVariables(before, after), out);
   out.Number(Field::kStatusFieldNumber, static_cast<int>(after.status()));
   out.Number(Field::kDeletedFieldNumber, change.deleted ? 1 : 0);
+  WriteCompletedTasks(change, out);
+  WriteChangedTags(change, clock, out);
+}
+
+void WriteFilterErrors(int field, const FilterErrors& errors, WireWriter& out) {
+  if (errors.empty()) return;
+  out.Message(field, [&] {
+    out.Number(v1::FilterErrors::kCountFieldNumber, errors.count);
+    for (const auto& entry : errors.listed) {
+      out.MapEntry(v1::FilterErrors::kByInstanceFieldNumber, entry.first,
+                   [&] { out.AddText(WireWriter::kMapValue, entry.second.message()); });
+    }
+  });
+}
+
+void FillInstance(const InstanceView& instance, v1::Instance& message) {
+  ParseWritten(message,
+               [&](WireWriter& out) { WriteInstance(instance, Clock(/*manual=*/true, 1), out); });
+}
+
+void FillChange(const StoredChange& change, v1::Change& message) {
+  ParseWritten(message,
+               [&](WireWriter& out) { WriteChange(change, Clock(/*manual=*/true, 1), out); });
 }
 
 }  // namespace statehive

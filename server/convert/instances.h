@@ -3,21 +3,23 @@
 #define STATEHIVE_SERVER_CONVERT_INSTANCES_H_
 
 #include "server/convert/proto_wire.h"
+#include "server/runtime/clock.h"
+#include "server/runtime/filter.h"
 #include "server/runtime/records.h"
 #include "statehive/v1/statehive.pb.h"
 
 namespace statehive {
 
-// The fields of a v1::Instance, and of a v1::Change.
-void WriteInstance(const InstanceView& instance, WireWriter& out);
-void WriteChange(const StoredChange& change, WireWriter& out);
+// The fields of a v1::Instance, and of a v1::Change. `clock` gives their times as the wall clock
+// had them.
+void WriteInstance(const InstanceView& instance, const Clock& clock, WireWriter& out);
+void WriteChange(const StoredChange& change, const Clock& clock, WireWriter& out);
+// Nothing if there are none.
+void WriteFilterErrors(int field, const FilterErrors& errors, WireWriter& out);
 
-inline void FillInstance(const InstanceView& instance, v1::Instance& message) {
-  ParseWritten(message, [&](WireWriter& out) { WriteInstance(instance, out); });
-}
-inline void FillChange(const StoredChange& change, v1::Change& message) {
-  ParseWritten(message, [&](WireWriter& out) { WriteChange(change, out); });
-}
+// These are for a runtime on the manual clock.
+void FillInstance(const InstanceView& instance, v1::Instance& message);
+void FillChange(const StoredChange& change, v1::Change& message);
 
 }  // namespace statehive
 

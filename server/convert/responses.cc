@@ -21,13 +21,13 @@ void AddFiles(const std::vector<SourceFile>& files,
   }
 }
 
-void WriteInstanceOf(int field, const Result& result, WireWriter& out) {
+void WriteInstanceOf(int field, const Result& result, const Clock& clock, WireWriter& out) {
   // A duplicate's instance may have been deleted since.
   if (result.details == nullptr || !result.details->instance.has_value()) return;
-  out.Message(field, [&] { WriteInstance(result.details->instance->view(), out); });
+  out.Message(field, [&] { WriteInstance(result.details->instance->view(), clock, out); });
 }
 
-void WriteResultFields(const Result& result, WireWriter& out) {
+void WriteResultFields(const Result& result, const Clock& clock, WireWriter& out) {
   using Field = v1::Result;
   out.Number(Field::kOutcomeFieldNumber, static_cast<int>(result.outcome));
   out.Number(Field::kRevisionFieldNumber, result.revision);
@@ -43,13 +43,13 @@ void WriteResultFields(const Result& result, WireWriter& out) {
                      " (the instance is left out, as the response has 64 MiB of them)"));
   }
   out.Text(Field::kMessageFieldNumber, details.message);
-  WriteInstanceOf(Field::kInstanceFieldNumber, result, out);
+  WriteInstanceOf(Field::kInstanceFieldNumber, result, clock, out);
 }
 
 }  // namespace
 
-void FillResult(const Result& result, v1::Result& message) {
-  ParseWritten(message, [&](WireWriter& out) { WriteResultFields(result, out); });
+void FillResult(const Result& result, const Clock& clock, v1::Result& message) {
+  ParseWritten(message, [&](WireWriter& out) { WriteResultFields(result, clock, out); });
 }
 
 void FillDefinition(const Definition& definition, v1::Definition& out) {
@@ -85,39 +85,39 @@ void FillResponse(const Definition& definition, v1::GetDefinitionResponse& out) 
   AddFiles(definition.source.with_files, *out.mutable_with_files());
 }
 
-absl::Status WriteSentEvent(const Batch& batch, const Catalog& catalog, WireWriter& out) {
+absl::Status WriteSentEvent(const Batch& batch, const Hive& hive, WireWriter& out) {
   using Field = v1::SendEventResponse;
   const Result& result = batch.result(0);
   if (result.outcome == Outcome::kError) return result.status();
   out.Number(Field::kOutcomeFieldNumber, static_cast<int>(result.outcome));
   out.Number(Field::kDuplicateFieldNumber, result.duplicate ? 1 : 0);
-  WriteInstanceOf(Field::kInstanceFieldNumber, result, out);
+  WriteInstanceOf(Field::kInstanceFieldNumber, result, hive.clock(), out);
   if (result.details == nullptr) return absl::OkStatus();
   out.Text(Field::kMessageFieldNumber, result.details->message);
-  DefinitionCache definitions(catalog);
+  DefinitionCache definitions(hive.catalog());
   StoredChange change;
   for (ByteReader in(result.details->records); !in.empty();) {
     const Record record = ReadRecord(in);
     if (record.is_change() && change.ReadState(record, definitions) &&
         change.ReadStep(definitions)) {
-      out.Message(Field::kChangesFieldNumber, [&] { WriteChange(change, out); });
+      out.Message(Field::kChangesFieldNumber, [&] { WriteChange(change, hive.clock(), out); });
     }
   }
   return absl::OkStatus();
 }
 
-absl::Status WriteOneInstance(const Batch& batch, const Catalog&, WireWriter& out) {
+absl::Status WriteOneInstance(const Batch& batch, const Hive& hive, WireWriter& out) {
   constexpr int kField = v1::GetInstanceResponse::kInstanceFieldNumber;
   static_assert(kField == v1::CreateInstanceResponse::kInstanceFieldNumber);
-  WriteInstanceOf(kField, batch.result(0), out);
+  WriteInstanceOf(kField, batch.result(0), hive.clock(), out);
   return batch.result(0).status();
 }
 
-absl::Status WriteEachResult(const Batch& batch, const Catalog&, WireWriter& out) {
+absl::Status WriteEachResult(const Batch& batch, const Hive& hive, WireWriter& out) {
   constexpr int kField = v1::ApplyCommandsResponse::kResultsFieldNumber;
   static_assert(kField == v1::StreamCommandsResponse::kResultsFieldNumber);
   for (size_t index = 0; index < batch.commands.size(); ++index) {
-    out.Message(kField, [&] { WriteResultFields(batch.result(index), out); });
+    out.Message(kField, [&] { WriteResultFields(batch.result(index), hive.clock(), out); });
   }
   return batch.refusal();
 }

@@ -9,17 +9,17 @@
 
 namespace statehive {
 
-void FillResult(const Result& result, v1::Result& message);
+void FillResult(const Result& result, const Clock& clock, v1::Result& message);
 void FillDefinition(const Definition& definition, v1::Definition& out);
 void FillResponse(const Hive::Put& put, v1::PutDefinitionResponse& out);
 void FillResponse(const Definition& definition, v1::GetDefinitionResponse& out);
 
 // The response for a batch that is done. An error is that of the whole call.
-absl::Status WriteSentEvent(const Batch& batch, const Catalog& catalog, WireWriter& out);
+absl::Status WriteSentEvent(const Batch& batch, const Hive& hive, WireWriter& out);
 // For CreateInstance and GetInstance.
-absl::Status WriteOneInstance(const Batch& batch, const Catalog& catalog, WireWriter& out);
+absl::Status WriteOneInstance(const Batch& batch, const Hive& hive, WireWriter& out);
 // For ApplyCommands and StreamCommands.
-absl::Status WriteEachResult(const Batch& batch, const Catalog& catalog, WireWriter& out);
+absl::Status WriteEachResult(const Batch& batch, const Hive& hive, WireWriter& out);
 
 }  // namespace statehive
 

@@ -72,7 +72,8 @@ void FillStats(const Census& census, const Clock& clock, v1::GetStatsResponse& o
     added.set_name(name);
     FillDefinitionStats(counts, added);
   }
-  FillTime(clock.Now(), *out.mutable_clock_time());
+  FillTime(clock.ToWall(clock.Now()), *out.mutable_clock_time());
+  out.set_timers_held(!clock.manual() && clock.history()->holds_timers());
   out.set_manual_clock(clock.manual());
   out.set_tick_rate(clock.tick_rate());
   FillHistogram(census.schedule.tick_duration, *out.mutable_tick_duration());

@@ -333,15 +333,24 @@ void Stepper::Reject(absl::Status error) {
   changed_heap_ = false;
 }
 
-void Stepper::ConcludeAsFault(bool must_halt) {
-  const std::string reason(error_.message());
-  if (context_.explaining()) context_.Explain(absl::StrCat("the step failed: ", reason));
-  if (context_.row().status() != RunStatus::kRunning) {
+void Stepper::ConcludeAsFrozen() {
+  context_.Rollback();
+  cause_.data = Value();  // Its size may be what went wrong.
+  if (context_.row().status() == RunStatus::kRunning) {
+    context_.MarkFaulted();
+    Freeze(RunStatus::kFaulted, error_.message());
+  } else {
     // Only its expiry can be due on a finished instance, and nothing may keep that from ending it.
     deleted_ = cause_.kind == Cause::Kind::kTimer;
-    if (deleted_) Measure();
-    return;
   }
+  changed_heap_ = true;
+  Measure();
+}
+
+void Stepper::ConcludeAsFault() {
+  const std::string reason(error_.message());
+  if (context_.explaining()) context_.Explain(absl::StrCat("the step failed: ", reason));
+  if (context_.row().status() != RunStatus::kRunning) return ConcludeAsFrozen();
   // The fault state takes the timer's place. A faulted instance keeps it, to try again on resume.
   if (cause_.kind == Cause::Kind::kTimer) {
     context_.row().Cancel(cause_.symbol);
@@ -353,15 +362,12 @@ void Stepper::ConcludeAsFault(bool must_halt) {
   cause_.data = Value();  // Its size may be what went wrong.
   Fault(reason);
   // A fault state that leads straight back into a loop of timers would keep it going for ever.
-  const bool loops_on = (must_halt && context_.row().status() == RunStatus::kRunning) ||
-                        (cause_.kind == Cause::Kind::kTimer && absl::IsResourceExhausted(error_) &&
-                         context_.row().next_deadline() <= context_.now());
+  const bool loops_on = cause_.kind == Cause::Kind::kTimer && absl::IsResourceExhausted(error_) &&
+                        context_.row().next_deadline() <= context_.now();
+  const absl::Status first_error = error_;
   if (context_.row().status() != RunStatus::kFaulted && !loops_on && Conclude()) return;
-  context_.Rollback();
-  context_.MarkFaulted();
-  Freeze(RunStatus::kFaulted, reason);
-  changed_heap_ = true;
-  Measure();
+  error_ = first_error;
+  ConcludeAsFrozen();
 }
 
 std::string ExplainOutcome(const Machine& machine, RowView row, absl::string_view id,

@@ -116,8 +116,10 @@ class Stepper {
   void Discard() { context_.Rollback(); }
   // Follows a Conclude that failed with no caller to tell: goes to the machine's fault state, or
   // else marks the instance as faulted. This cannot fail, and a timer that caused the step is no
-  // longer due after it. With `must_halt` the fault state is used only if it ends the machine.
-  void ConcludeAsFault(bool must_halt = false);
+  // longer due after it.
+  void ConcludeAsFault();
+  // The same, without trying the fault state.
+  void ConcludeAsFrozen();
 
   const absl::Status& error() const { return error_; }
   Impact impact() const { return impact_; }

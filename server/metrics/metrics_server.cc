@@ -35,7 +35,7 @@ constexpr int kTimelineColors = 20;
 // One scrape's families. A family begins with its first series.
 class Scrape {
  public:
-  void Counter(absl::string_view name, const char* help, Labels labels, uint64_t value) {
+  void Counter(absl::string_view name, const char* help, Labels labels, auto value) {
     if (!TakeRoom(labels, 1)) return;
     Add(name, help, MetricType::Counter, std::move(labels)).counter.value =
         static_cast<double>(value);
@@ -130,6 +130,12 @@ void AddTotals(const std::string& name, const Census::OfDefinition& counts, Scra
   scrape.Counter("deferred_steps_total", "State-tree steps that left completions to the next tick.",
                  alone, counts.deferred_steps);
   AddUndelivered(alone, counts.undelivered_sends, scrape);
+  scrape.Counter("busy_seconds_total", "Time that worker threads have spent on the definition.",
+                 alone, ToSeconds(counts.busy_time));
+  scrape.Gauge("instance_bytes", "The size of its instances, as the limits on values count it.",
+               alone, static_cast<double>(counts.instance_bytes));
+  scrape.Gauge("held_messages", "Messages that wait in its instances' mailboxes.", alone,
+               static_cast<double>(counts.held_messages));
 }
 
 void AddMove(const std::string& name, const std::pair<std::string, std::string>& move,
@@ -213,6 +219,22 @@ void AddServerFigures(const Census& census, Scrape& scrape) {
                    census.commit_duration);
 }
 
+void AddMemoryAndClock(const Hive& hive, Scrape& scrape) {
+  scrape.Gauge("memory_bytes", "Resident memory.", {},
+               static_cast<double>(hive.memory().resident()));
+  scrape.Gauge("memory_limit_bytes", "The --max-memory.", {},
+               static_cast<double>(hive.options().max_memory));
+  scrape.Gauge("memory_near_limit", "1 while the growth of large definitions is refused.", {},
+               hive.memory().near() ? 1 : 0);
+  const std::shared_ptr<const WallHistory> history = hive.clock().history();
+  scrape.Counter("clock_steps_total", "Jumps of the wall clock that the server has followed.", {},
+                 hive.timekeeper().step_count());
+  scrape.Gauge("clock_offset_seconds", "The wall clock, less the store's steady time.", {},
+               ToSeconds(history->offset()));
+  scrape.Gauge("timers_held", "1 while timers and expiry are held after a long gap.", {},
+               history->holds_timers() && !hive.clock().manual() ? 1 : 0);
+}
+
 class Collector final : public prometheus::Collectable {
  public:
   Collector(const Runtime& runtime, const RpcStats& rpc_stats, std::vector<std::string> tracked_ids)
@@ -221,7 +243,10 @@ class Collector final : public prometheus::Collectable {
   std::vector<prometheus::MetricFamily> Collect() const override {
     Scrape scrape;
     const std::shared_ptr<Hive> hive = runtime_.hive();
-    const absl::StatusOr<Census> census = TakeCensus(*hive, tracked_ids_);
+    // A census would wait for a worker that is stuck.
+    const absl::Status workers = hive->CheckWorkers();
+    const absl::StatusOr<Census> census = workers.ok() ? TakeCensus(*hive, tracked_ids_) : workers;
+    AddMemoryAndClock(*hive, scrape);
     if (census.ok()) {
       AddZeros(hive->catalog(), *census, AddDefinitions(*census, scrape), scrape);
       AddServerFigures(*census, scrape);
@@ -230,7 +255,8 @@ class Collector final : public prometheus::Collectable {
     }
     scrape.Gauge("uptime_seconds", "Time since the server began to serve.", {},
                  ToSeconds(SteadyMicros() - started_));
-    scrape.Gauge("serving", "0 while the store has failed, else 1.", {}, census.ok() ? 1 : 0);
+    scrape.Gauge("serving", "0 while the store has failed or a worker is stuck, else 1.", {},
+                 census.ok() ? 1 : 0);
     scrape.Gauge("watchers", "Open watch streams.", {}, rpc_stats_.watchers);
     for (const auto& [key, durations] : rpc_stats_.durations()) {
       scrape.Histogram(

@@ -95,7 +95,7 @@ class CommandStream {
                     : (window_ + 1) / 2;
       lock.unlock();
       response.Clear();
-      const absl::Status status = WriteEachResult(flight.batch, call_.hive->catalog(), out);
+      const absl::Status status = WriteEachResult(flight.batch, *call_.hive, out);
       send(response.view());
       call_.stats.Count("StreamCommands", status.code(), flight.started);
       const absl::Status unsettled = flight.batch.Unsettled();

@@ -105,9 +105,11 @@ absl::Status Handle(const Call& call, const v1::ListInstancesRequest& request, S
   ByteWriter bytes;
   WireWriter out(bytes);
   for (const InstanceSnapshot& instance : page->instances) {
-    out.Message(Field::kInstancesFieldNumber, [&] { WriteInstance(instance.view(), out); });
+    out.Message(Field::kInstancesFieldNumber,
+                [&] { WriteInstance(instance.view(), call.hive->clock(), out); });
   }
   out.Text(Field::kNextPageTokenFieldNumber, page->next_token);
+  WriteFilterErrors(Field::kFilterErrorsFieldNumber, page->errors, out);
   return send(bytes.view()) ? absl::OkStatus() : absl::CancelledError();
 }
 
@@ -117,6 +119,9 @@ absl::Status Handle(const Call& call, const v1::CountInstancesRequest& request,
   if (!filter.ok()) return filter.status();
   const absl::StatusOr<InstanceCount> count = CountInstances(*call.hive, *filter);
   if (!count.ok()) return count.status();
+  ParseWritten(response, [&](WireWriter& out) {
+    WriteFilterErrors(v1::CountInstancesResponse::kFilterErrorsFieldNumber, count->errors, out);
+  });
   response.set_total(count->total);
   for (const auto& [state, instances] : count->by_leaf)
     (*response.mutable_by_state())[state] = instances;
@@ -127,8 +132,12 @@ absl::Status Handle(const Call& call, const v1::AdvanceClockRequest& request,
                     v1::AdvanceClockResponse& response) {
   absl::StatusOr<Micros> time = ToMicros(request.duration());
   if (time.ok()) time = call.hive->AdvanceClock(*time, call.is_cancelled);
-  if (time.ok()) FillTime(*time, *response.mutable_clock_time());
+  if (time.ok()) FillTime(call.hive->clock().ToWall(*time), *response.mutable_clock_time());
   return time.status();
+}
+
+absl::Status Handle(const Call& call, const v1::AcceptClockRequest&, v1::AcceptClockResponse&) {
+  return call.hive->AcceptWallClock();
 }
 
 absl::Status Handle(const Call& call, const v1::BroadcastCommandRequest& request,
@@ -144,7 +153,7 @@ absl::Status Handle(const Call& call, const v1::BroadcastCommandRequest& request
   if (!count.ok()) return count.status();
 
   v1::BroadcastCommandResponse progress;
-  progress.set_total(count->total);
+  progress.set_total(count->total + count->errors.count);
   if (!send(progress)) return absl::CancelledError();
   return Broadcast(*call.hive, *filter, command, request.validate_only(), [&](const Batch& batch) {
     progress.clear_not_applied();
@@ -154,7 +163,7 @@ absl::Status Handle(const Call& call, const v1::BroadcastCommandRequest& request
       if (result.outcome == Outcome::kApplied) {
         progress.set_applied(progress.applied() + 1);
       } else {
-        FillResult(result,
+        FillResult(result, call.hive->clock(),
                    (*progress.mutable_not_applied())[std::string(batch.commands[index].id)]);
       }
     }

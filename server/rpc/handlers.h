@@ -39,6 +39,8 @@ absl::Status Handle(const Call& call, const v1::CountInstancesRequest& request,
                     v1::CountInstancesResponse& response);
 absl::Status Handle(const Call& call, const v1::AdvanceClockRequest& request,
                     v1::AdvanceClockResponse& response);
+absl::Status Handle(const Call& call, const v1::AcceptClockRequest& request,
+                    v1::AcceptClockResponse& response);
 // Without the other nodes of a cluster.
 absl::Status FillNodeStats(const Call& call, const std::string& definition,
                            v1::GetStatsResponse& response);

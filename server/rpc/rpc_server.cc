@@ -93,6 +93,10 @@ class Service final : public ServiceBase {
                             v1::AdvanceClockResponse* response) override {
     return Serve("AdvanceClock", *context, *request, *response);
   }
+  grpc::Status AcceptClock(grpc::ServerContext* context, const v1::AcceptClockRequest* request,
+                           v1::AcceptClockResponse* response) override {
+    return Serve("AcceptClock", *context, *request, *response);
+  }
   grpc::Status GetStats(grpc::ServerContext* context, const v1::GetStatsRequest* request,
                         v1::GetStatsResponse* response) override {
     return Serve("GetStats", *context, *request, *response);
@@ -243,7 +247,7 @@ class BatchCall final : public QueuedCall {
   void Answer() {
     thread_local ByteWriter response;
     WireWriter out(response);
-    const absl::Status status = kWrite(batch_, hive_->catalog(), out);
+    const absl::Status status = kWrite(batch_, *hive_, out);
     const grpc::ByteBuffer buffer = BufferOf(response.view());
     response.Clear();
     service_.stats.Count(method_, status.code(), started_);
@@ -290,7 +294,7 @@ std::shared_ptr<grpc::ServerCredentials> CredentialsFor(const TlsOptions& tls) {
   return grpc::SslServerCredentials(ssl);
 }
 
-void SetServerLimits(grpc::ServerBuilder& builder) {
+void SetServerLimits(size_t buffer_bytes, grpc::ServerBuilder& builder) {
   // Clients may ping as often as they like, and those that vanish are found out.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
@@ -298,9 +302,8 @@ void SetServerLimits(grpc::ServerBuilder& builder) {
   // A connection that says nothing gives its descriptor back.
   builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 20'000);
   builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
-  builder.SetResourceQuota(grpc::ResourceQuota()
-                               .SetMaxThreads(kMaxBlockingCalls + kSpareThreads)
-                               .Resize(kMaxBufferBytes));
+  builder.SetResourceQuota(
+      grpc::ResourceQuota().SetMaxThreads(kMaxBlockingCalls + kSpareThreads).Resize(buffer_bytes));
 }
 
 class GrpcServer final : public RpcServer {
@@ -317,7 +320,8 @@ class GrpcServer final : public RpcServer {
     if (absl::Status listening = Listen(options); !listening.ok()) return listening;
     grpc::EnableDefaultHealthCheckService(true);
     grpc::ServerBuilder builder;
-    SetServerLimits(builder);
+    SetServerLimits(std::min(kMaxBufferBytes, service_.runtime.hive()->options().max_memory / 8),
+                    builder);
     // In the order of Listener::Origin.
     for (const TlsOptions& tls : {options.tls, options.node_tls, TlsOptions()}) {
       acceptors_.push_back(builder.experimental().AddExternalConnectionAcceptor(

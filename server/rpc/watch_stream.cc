@@ -12,28 +12,34 @@ namespace statehive {
 namespace {
 
 constexpr int kMaxWatchers = 4000;
-constexpr size_t kWatchResponseBytes = 256 << 10;
+constexpr size_t kWatchResponseBytes = 128 << 10;
+constexpr int64_t kBytesOfAWatcher = 1 << 20;  // When it is slow, with gRPC's buffers.
 constexpr Micros kTokenPeriod = 3 * kSecond;
 constexpr Micros kCancellationPeriod = kSecond;
 
 class ResponseWriter final : public Watch::Reader {
  public:
+  explicit ResponseWriter(const Clock& clock) : clock_(clock) {}
+
   bool OnCurrent(const InstanceView& instance) override {
-    out_.Message(Field::kCurrentFieldNumber, [&] { WriteInstance(instance, out_); });
+    out_.Message(Field::kCurrentFieldNumber, [&] { WriteInstance(instance, clock_, out_); });
     return out_.size() < kWatchResponseBytes;
   }
   bool OnChange(const StoredChange& change, bool left_filter) override {
     out_.Message(Field::kChangesFieldNumber, [&] {
-      WriteChange(change, out_);
+      WriteChange(change, clock_, out_);
       out_.Number(v1::Change::kLeftFilterFieldNumber, left_filter ? 1 : 0);
     });
     return out_.size() < kWatchResponseBytes;
   }
 
-  bool empty() const { return out_.size() == 0; }
+  void OnFilterErrors(FilterErrors errors) override { errors_.Add(std::move(errors)); }
+
+  bool empty() const { return out_.size() == 0 && errors_.empty(); }
   bool Send(const std::string& token, bool caught_up, SendBytes send) {
     out_.Text(Field::kResumeTokenFieldNumber, token);
     out_.Number(Field::kCaughtUpFieldNumber, caught_up ? 1 : 0);
+    WriteFilterErrors(Field::kFilterErrorsFieldNumber, std::exchange(errors_, {}), out_);
     const bool sent = send(bytes_.view());
     bytes_.Clear();
     return sent;
@@ -42,6 +48,8 @@ class ResponseWriter final : public Watch::Reader {
  private:
   using Field = v1::WatchInstancesResponse;
 
+  const Clock& clock_;
+  FilterErrors errors_;
   ByteWriter bytes_;
   WireWriter out_{bytes_};
 };
@@ -54,13 +62,16 @@ absl::Status Handle(const Call& call, const v1::WatchInstancesRequest& request, 
     return absl::ResourceExhaustedError(
         absl::StrCat("the server has its limit of ", kMaxWatchers, " watchers; share a watch"));
   }
+  if (!call.hive->memory().MayGrow(call.stats.watchers * kBytesOfAWatcher)) {
+    return call.hive->memory().Refusal("it takes no more watchers");
+  }
   absl::StatusOr<WatchSpec> spec = ToWatchSpec(request);
   if (!spec.ok()) return spec.status();
   const absl::StatusOr<std::unique_ptr<Watch>> started = Watch::Start(call.hive, *std::move(spec));
   if (!started.ok()) return started.status();
   Watch& watch = **started;
 
-  ResponseWriter response;
+  ResponseWriter response(call.hive->clock());
   Micros next_token = 0;  // So the first response goes at once.
   for (bool told_caught_up = false; !call.is_cancelled();) {
     const absl::StatusOr<bool> caught_up = watch.Read(response);

@@ -138,6 +138,10 @@ absl::Status WriteBackup(Hive& hive, absl::FunctionRef<bool(absl::string_view)> 
   for (const Part& definition : definitions) {
     if (status.ok()) status = frames.AddPart(FrameKind::kPart, definition);
   }
+  if (status.ok()) {
+    status = frames.AddPart(FrameKind::kPart,
+                            {std::string(WallHistory::kKey), hive.clock().history()->Encode()});
+  }
   if (status.ok()) status = WriteEntries(hive.journal(), pin.position(), end, frames);
   return status.ok() ? frames.Add(FrameKind::kEnd, "", "") : status;
 }

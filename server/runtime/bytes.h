@@ -76,6 +76,11 @@ class ByteWriter {
   size_t size() const { return size_; }
   absl::string_view view() const { return {buffer_.data(), size_}; }
   std::string ToString() const { return std::string(view()); }
+  // The same without a copy.
+  std::string Release() && {
+    buffer_.resize(size_);
+    return std::move(buffer_);
+  }
   void Clear();
 
  private:

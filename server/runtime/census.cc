@@ -85,12 +85,19 @@ absl::StatusOr<Census> TakeCensus(Hive& hive, const std::vector<std::string>& tr
   });
   std::vector<DefinitionStats> stats;
   absl::btree_map<std::string, NamedStats> of_deleted_versions;
+  absl::btree_map<std::string, Census::OfDefinition> usage;
   status.Update(dispatcher.OnEveryWorker([&](Worker& worker, int) {
     const std::lock_guard lock(mutex);
     for (const auto& [id, of_version] : worker.partition().definition_stats())
       stats.push_back(*of_version);
     for (const auto& [name, counts] : worker.partition().stats_of_deleted_versions()) {
       of_deleted_versions[name].Add(counts);
+    }
+    for (const auto& [name, account] : worker.partition().accounts().all()) {
+      Census::OfDefinition& total = usage[name];
+      total.busy_time += account->busy_time;
+      total.instance_bytes += account->instances.bytes;
+      total.held_messages += account->held_messages;
     }
     const ScheduleStats& schedule = worker.partition().schedule_stats();
     census.schedule.tick_duration.Merge(schedule.tick_duration);
@@ -101,7 +108,10 @@ absl::StatusOr<Census> TakeCensus(Hive& hive, const std::vector<std::string>& tr
   if (!status.ok()) return status;
 
   for (const DefinitionPtr& definition : hive.catalog().List(only_definition)) {
-    AddEmptySeries(*definition, census.definitions[definition->name]);
+    // Each definition begins as what its accounts say.
+    AddEmptySeries(
+        *definition,
+        census.definitions.try_emplace(definition->name, usage[definition->name]).first->second);
   }
   // One that has been deleted has no entry, and so no series.
   const auto add = [&](const std::string& name, auto add_to) {

@@ -27,6 +27,9 @@ struct Census {
     std::array<int64_t, kRunStatusCount> by_status{};
     absl::btree_map<std::string, Leaf> leaves;
     absl::btree_map<std::string, int64_t> by_tag;
+    Micros busy_time = 0;
+    int64_t instance_bytes = 0;
+    int64_t held_messages = 0;
   };
 
   absl::btree_map<std::string, OfDefinition> definitions;

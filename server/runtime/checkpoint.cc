@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "server/runtime/inbox.h"
+
 namespace statehive {
 
 void SetCheckpointPosition(Part& checkpoint, Position position) {
@@ -27,7 +29,8 @@ Part MakeCheckpoint(Partition& partition, CommandRunner& runner, Shard& shard) {
   runner.requests().WriteCheckpoint(shard.number(), out);
   runner.batches().WriteCheckpoint(shard.number(), out);
   partition.outbox().WriteCheckpoint(shard.number(), out);
-  return {CheckpointKey(shard.number()), out.ToString()};
+  Inbox::WriteCheckpoint(shard, out);
+  return {CheckpointKey(shard.number()), std::move(out).Release()};
 }
 
 }  // namespace statehive

@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <memory>
+#include <mutex>
 
 #include "server/machine/duration.h"
+#include "server/runtime/wall_history.h"
 
 namespace statehive {
 
@@ -28,6 +31,17 @@ class Clock {
   // Skips ahead to `time` if it is behind, as when another node's clock runs fast.
   void CatchUpTo(Micros time) {
     steady_offset_ = std::max(steady_offset_.load(), time - SteadyMicros());
+  }
+
+  // Skips ahead by `skip`, and puts `history` in force.
+  void SetHistory(WallHistory history, Micros skip = 0);
+  // It changes with the history. Read it after Now(), and that time is of no later history.
+  uint64_t history_version() const { return history_version_.load(); }
+  std::shared_ptr<const WallHistory> history() const;
+  // As in WallHistory. They take no lock while the wall clock has never jumped.
+  Micros ToWall(Micros time) const { return has_steps_ ? history()->ToWall(time) : time; }
+  Micros Age(Micros time, Micros now) const {
+    return now - (has_steps_ ? history()->AgeFrom(time) : time);
   }
 
   bool manual() const { return manual_; }
@@ -52,6 +66,11 @@ class Clock {
   Micros start_time_ = 0;
   std::atomic<Micros> steady_offset_ = 0;
   std::atomic<Micros> manual_time_ = 0;
+
+  mutable std::mutex mutex_;
+  std::shared_ptr<const WallHistory> history_ = std::make_shared<WallHistory>();
+  std::atomic<uint64_t> history_version_ = 0;
+  std::atomic<bool> has_steps_ = false;
 };
 
 }  // namespace statehive

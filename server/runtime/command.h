@@ -65,6 +65,10 @@ struct Command {
     absl::Status error;
   };
 
+  bool is_deletion() const {
+    return kind == Kind::kControl && number == static_cast<int>(Control::kDelete);
+  }
+
   Kind kind = Kind::kGet;
   absl::string_view id;
   absl::string_view name;
@@ -79,6 +83,9 @@ struct Result {
     absl::StatusCode code = absl::StatusCode::kOk;
     std::string message;
     std::string records;  // With Batch::return_changes.
+    // Those records are this many changes, which the journal has at or soon after this position.
+    int change_count = 0;
+    uint64_t changes_from = 0;
     std::optional<InstanceSnapshot> instance;
   };
 
@@ -108,6 +115,7 @@ struct Result {
   bool skipped = false;  // With Batch::only_if: it did not match, or had no need of the command.
   bool misrouted = false;
   bool overloaded = false;
+  bool settled = false;  // For its worker: the command has been run or refused.
   int64_t revision = 0;
   std::unique_ptr<Details> details;
 };

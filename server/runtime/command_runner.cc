@@ -14,14 +14,7 @@ namespace {
 
 using CommandKind = Command::Kind;
 
-// How many commands ahead the index, and then the row, are fetched into the cache.
-constexpr size_t kIndexLookahead = 16;
-constexpr size_t kRowLookahead = 8;
-constexpr size_t kMaxCommitBytes = 256 << 20;
-// Work is counted, since reading the clock would cost a quick command a fifth of its time.
-constexpr int64_t kWorkOfACommand = 200;
-constexpr int64_t kWorkBetweenTurns = 50'000;
-// A second or two, for which the worker's other callers wait.
+// A second or two, for which the definition's other callers wait.
 constexpr int64_t kMaxWorkOfAShare = 250'000'000;
 
 const Command::Extras& ExtrasOf(const Command& command) {
@@ -86,6 +79,7 @@ absl::Status Rehearse(const Command& command, const Machine& machine, const Step
   const MutableRow row = copy.Reset(machine.layout());
   row.CopyFrom(drafted.row());
   Stepper stepper;
+  stepper.set_wall_offset(drafted.wall_offset());
   stepper.Begin(machine, row.words(), command.id, drafted.now());
   Result unused;
   Perform(command, stepper, unused);
@@ -111,89 +105,32 @@ absl::Status CheckStateMap(const StateMap& state_map, const Definition& from,
 
 }  // namespace
 
-CommandRunner::CommandRunner(Partition& partition, const Catalog& catalog,
-                             const RuntimeOptions& options)
-    : partition_(partition),
-      catalog_(catalog),
-      requests_(options.dedup_window, options.dedup_bytes / options.threads),
-      batches_(options.dedup_window, options.dedup_bytes / options.threads,
-               partition.shard_count()) {}
-
-void CommandRunner::Run(const BatchShare& share, absl::FunctionRef<void()> take_turn) {
-  batch_ = share.batch;
-  const bool remembered = batch_->id.has_value() && !batch_->dry_run;
-  if (remembered) {
-    if (const absl::Status refusal = batches_.Recall(share, partition_.now()); !refusal.ok()) {
-      for (Result& result : share.results) result.Fail(refusal);
-      return;
-    }
-  }
-  if (batch_->only_if != nullptr) only_if_.emplace(*batch_->only_if);
-
-  const size_t count = share.routed.size();
-  int64_t work = work_of_share_ = 0;
-  for (size_t next = 0; next < count; ++next) {
-    if (next + kIndexLookahead < count) {
-      const uint64_t hash = share.routed[next + kIndexLookahead].hash;
-      partition_.ShardOf(hash).PrefetchIndex(hash);
-      PrefetchLine(&batch_->commands[share.routed[next + kIndexLookahead].index]);
-    }
-    if (next + kRowLookahead < count) {
-      const uint64_t hash = share.routed[next + kRowLookahead].hash;
-      partition_.ShardOf(hash).PrefetchRow(hash);
-      const Command& coming = batch_->commands[share.routed[next + kRowLookahead].index];
-      PrefetchLine(coming.id.data());
-      PrefetchLine(coming.name.data());
-      if (coming.data.on_heap()) PrefetchLine(std::bit_cast<const void*>(coming.data.bits()));
-    }
-    const auto [hash, index] = share.routed[next];
-    const Command& command = batch_->commands[index];
-    Result& result = share.results[next];
-    if (!partition_.ShardOf(hash).Serves(share.routes_version)) {
-      (result = {}).Misroute();
-      continue;
-    }
-    if (!result.duplicate) RunOnce(command, hash, result);
-    if (batch_->return_instances) AttachInstance(command, hash, result);
-    work += kWorkOfACommand + partition_.TakeWork();
-    if (work < kWorkBetweenTurns) continue;
-    work_of_share_ += std::exchange(work, 0);
-    take_turn();
-  }
-
-  only_if_.reset();
-  if (remembered) batches_.Remember(share, partition_.now(), partition_.journal());
-}
-
-void CommandRunner::RunOnce(const Command& command, uint64_t hash, Result& result) {
+void CommandRunner::RunOnce(const Command& command, uint64_t hash, const std::optional<RowRef>& ref,
+                            Account& account, Result& result) {
   // One test for what is nearly always so; Malformation then tells which part is not.
   if (command.id.size() - 1 >= kMaxIdBytes || command.name.size() - 1 >= kMaxNameBytes ||
       command.kind == CommandKind::kMalformed) {
     if (const absl::Status error = Malformation(command); !error.ok()) return result.Fail(error);
   }
-  if (partition_.journal().size() > kMaxCommitBytes) {
-    return result.Fail(absl::ResourceExhaustedError(absl::StrCat(
-        "the batch's changes have passed the limit of ", kMaxCommitBytes, " bytes; send fewer")));
-  }
-  if (work_of_share_ > kMaxWorkOfAShare) {
+  if (run_->work > kMaxWorkOfAShare) {
     return result.Fail(absl::ResourceExhaustedError(absl::StrCat(
         "the batch has passed the limit of ", kMaxWorkOfAShare, " units of work; send fewer")));
   }
   if (command.extras == nullptr || command.extras->request_id.empty() || batch_->dry_run) {
-    return Apply(command, hash, result);
+    return Apply(command, hash, ref, result);
   }
-  if (requests_.Recall(command, hash, partition_.now(), result)) return;
-  Apply(command, hash, result);
-  if (result.skipped) return;
-  requests_.Remember(partition_.ShardOf(hash).number(), command, hash, result, partition_.now(),
-                     partition_.journal());
+  if (requests_.Recall(command, hash, account, result)) return;
+  Apply(command, hash, ref, result);
+  if (!result.skipped) requests_.Remember(command, hash, account, result);
 }
 
-void CommandRunner::Apply(const Command& command, uint64_t hash, Result& result) {
-  std::optional<RowRef> ref = partition_.Open(hash, command.id);
-  if (only_if_.has_value() &&
-      !(ref.has_value() && only_if_->Matches(ref->view(), partition_.now()))) {
-    if (!only_if_->status().ok()) return result.Fail(only_if_->status());
+void CommandRunner::Apply(const Command& command, uint64_t hash, std::optional<RowRef> ref,
+                          Result& result) {
+  if (ref.has_value() && !partition_.Open(*ref)) ref.reset();
+  if (std::optional<Matcher>& only_if = run_->only_if;
+      only_if.has_value() &&
+      !(ref.has_value() && only_if->Matches(ref->view(), partition_.now()))) {
+    if (!only_if->errors().empty()) return result.Fail(only_if->TakeErrors().listed.front().second);
     result.skipped = true;
     return;
   }
@@ -227,10 +164,21 @@ void CommandRunner::Apply(const Command& command, uint64_t hash, Result& result)
              command.kind != CommandKind::kGet) {
     Step(command, *ref, result);
   }
-  if (batch_->return_changes) {
-    result.mutable_details().records =
-        std::string(partition_.journal().view().substr(first_record));
+  if (batch_->return_changes) AttachChanges(first_record, result);
+  if (Shard& shard = partition_.ShardOf(hash); !shard.mailboxes.empty() && !batch_->dry_run) {
+    inbox_.Release(shard, command.id);
   }
+}
+
+void CommandRunner::AttachChanges(size_t first_record, Result& result) {
+  Result::Details& details = result.mutable_details();
+  for (ByteReader in(partition_.journal().view().substr(first_record)); !in.empty();) {
+    const absl::string_view from_here = in.rest();
+    if (!ReadRecord(in).is_change()) continue;
+    details.records.append(from_here.data(), from_here.size() - in.rest().size());
+    ++details.change_count;
+  }
+  details.changes_from = log_.next_position();
 }
 
 void CommandRunner::Step(const Command& command, const RowRef& ref, Result& result) {
@@ -320,14 +268,14 @@ void CommandRunner::Migrate(const Command& command, uint64_t hash, const RowRef&
   const Definition& from = *ref.table->definition();
   // One that is there already is left alone, so that a rollout can simply be run again.
   if ((*definition)->id == from.id) {
-    result.skipped = only_if_.has_value();
+    result.skipped = run_->only_if.has_value();
     result.mutable_details().message =
         absl::StrCat("it is on version ", from.version, " already, and was left as it is");
     return;
   }
   const absl::Status checked = CheckStateMap(ExtrasOf(command).state_map, from, catalog_);
   if (!checked.ok()) return result.Fail(checked);
-  Stepper& stepper = partition_.BeginDraft(**definition, command.id);
+  Stepper& stepper = partition_.BeginDraft(**definition, command.id, ref);
   constexpr size_t kCorrespondencesKept = 16;
   if (correspondences_.size() > kCorrespondencesKept) correspondences_.clear();
   const auto [matches, is_new] = correspondences_.try_emplace({from.id, (*definition)->id});

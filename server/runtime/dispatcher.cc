@@ -41,14 +41,11 @@ std::vector<int> AllShards(int shard_count) {
 }
 
 Dispatcher::Dispatcher(const RuntimeOptions& options, const Clock& clock, const Catalog& catalog,
-                       Journal& journal, int shard_count)
+                       Journal& journal, MemoryLimit& memory, int shard_count)
     : setting_{
-          options,
-          clock,
+          {options, clock, memory, instance_count_, shard_count},
           catalog,
           journal,
-          shard_count,
-          instance_count_,
           [this](const BatchShare& share, const absl::Status& status) { Finish(share, status); },
           [this](Mail mail) { Forward(std::move(mail)); }},
       waiting_room_([this](Batch& batch) { Submit(batch); },
@@ -114,16 +111,25 @@ absl::Status Dispatcher::Admit(Batch& batch) {
   const size_t count = batch.commands.size();
   const size_t bytes = batch.bytes_ = BytesOfData(batch);
   const size_t limit = setting_.options.max_queued_commands;
+  const size_t byte_limit = std::min<uint64_t>(kMaxQueuedBytes, setting_.options.max_memory / 32);
+  // Past a limit there is a reserve of a quarter, which only small batches can use. So a flood of
+  // large ones, which may be waiting for one slow definition, does not shut everyone out.
+  const auto fits_reserve = [](size_t queued, size_t size, size_t most) {
+    return queued + 256 * size < most + most / 4;
+  };
+  const size_t commands_before = queued_commands_.fetch_add(count, std::memory_order_relaxed);
   const bool too_many =
-      queued_commands_.fetch_add(count, std::memory_order_relaxed) + count > limit;
+      commands_before + count > limit && !fits_reserve(commands_before, count, limit);
   // One batch is taken whatever its size, since waiting would not help it.
+  const size_t bytes_before =
+      bytes > 0 ? queued_bytes_.fetch_add(bytes, std::memory_order_relaxed) : 0;
   const bool too_large =
-      bytes > 0 && queued_bytes_.fetch_add(bytes, std::memory_order_relaxed) > kMaxQueuedBytes;
+      bytes_before > byte_limit && !fits_reserve(bytes_before, bytes, byte_limit);
   if (batch.queue_even_if_full || (!too_many && !too_large)) return absl::OkStatus();
   Release(batch);
-  return OverloadError(
-      absl::StrCat("the server has its limit of ", too_many ? limit : kMaxQueuedBytes,
-                   too_many ? " commands" : " bytes of commands", " waiting; try again shortly"));
+  return OverloadError(absl::StrCat("the server has its limit of ", too_many ? limit : byte_limit,
+                                    too_many ? " commands" : " bytes of commands",
+                                    " waiting; try again shortly"));
 }
 
 void Dispatcher::Release(const Batch& batch) {

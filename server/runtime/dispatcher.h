@@ -24,7 +24,7 @@ std::vector<int> AllShards(int shard_count);
 class Dispatcher {
  public:
   Dispatcher(const RuntimeOptions& options, const Clock& clock, const Catalog& catalog,
-             Journal& journal, int shard_count);
+             Journal& journal, MemoryLimit& memory, int shard_count);
 
   int shard_count() const { return setting_.shard_count; }
   int worker_count() const { return static_cast<int>(workers_.size()); }

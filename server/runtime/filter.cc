@@ -12,6 +12,9 @@ namespace {
 
 // A scan holds its worker for a whole shard, so each row gets far less than a step would.
 constexpr int64_t kWhereBudget = 10'000;
+// It gets more for the size of the variables that it names, so that it can look through them.
+constexpr int64_t kWhereBytesPerUnit = 2;
+constexpr int kMaxOverruns = 20;
 
 // The public variables, read-only.
 class FilterScope final : public Scope {
@@ -47,6 +50,16 @@ absl::Status ProblemWithAll(const Filter& filter, const std::vector<DefinitionPt
 }
 
 }  // namespace
+
+void FilterErrors::Add(absl::string_view id, absl::Status error) {
+  ++count;
+  if (listed.size() < kMaxListed) listed.emplace_back(id, std::move(error));
+}
+
+void FilterErrors::Add(FilterErrors other) {
+  count += other.count - std::ssize(other.listed);
+  for (auto& [id, error] : other.listed) Add(id, std::move(error));
+}
 
 bool Filter::empty() const {
   return definition.empty() && version == 0 && with_tags.empty() && without_tags.empty() &&
@@ -161,17 +174,34 @@ bool Matcher::Matches(const InstanceView& instance, Micros now) {
       (!filter_.task.empty() && !HasPendingTask(row, filter_.task))) {
     return false;
   }
-  if (!binding.where.has_value() || !status_.ok()) return status_.ok();
+  if (!binding.where.has_value()) return true;
+  if (overruns_ == kMaxOverruns) return false;
   // It was compiled as an expression without random(), so it writes nothing to the row.
   context_.Begin({row.layout(), const_cast<uint64_t*>(row.words())}, instance.id, now);
-  context_.Spend(Environment::kStepBudget - kWhereBudget);
-  const bool matches = binding.where->Test(context_) && !context_.failed();
-  if (context_.budget_left() < 0) {
-    status_ = absl::ResourceExhaustedError(absl::StrCat("for ", Quote(instance.id),
-                                                        ", `where` passed its limit of ",
-                                                        kWhereBudget, " units of work"));
+  int64_t budget = kWhereBudget;
+  for (const auto& [name, slot] : binding.where->uses().variables) {
+    budget += static_cast<int64_t>(row.variable(slot).byte_size()) / kWhereBytesPerUnit;
   }
-  return matches;
+  context_.Spend(Environment::kStepBudget - budget);
+  const bool matches = binding.where->Test(context_);
+  if (!context_.failed()) return matches;
+  if (context_.budget_left() < 0) {
+    ++overruns_;
+    errors_.Add(instance.id, absl::ResourceExhaustedError(absl::StrCat(
+                                 "`where` passed its limit of ", budget, " units of work")));
+  } else {
+    errors_.Add(instance.id,
+                absl::Status(context_.error().code(),
+                             absl::StrCat("`where` failed: ", context_.error().message())));
+  }
+  return false;
+}
+
+absl::Status Matcher::status() const {
+  if (overruns_ < kMaxOverruns) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      absl::StrCat("`where` passed its limit of ", kWhereBudget,
+                   " units of work for many instances; make it simpler"));
 }
 
 }  // namespace statehive

@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -37,6 +38,18 @@ class Filter {
   bool for_watch = false;
 };
 
+// The instances for which `where` could not be evaluated.
+struct FilterErrors {
+  static constexpr size_t kMaxListed = 100;
+
+  bool empty() const { return count == 0; }
+  void Add(absl::string_view id, absl::Status error);
+  void Add(FilterErrors other);
+
+  int64_t count = 0;
+  std::vector<std::pair<std::string, absl::Status>> listed;  // The first of them, by id.
+};
+
 // A filter with its names looked up in each definition that it meets. Not thread-safe.
 class Matcher {
  public:
@@ -47,14 +60,24 @@ class Matcher {
     bool decides = false;  // Whether every instance that passes is a match.
   };
 
-  explicit Matcher(const Filter& filter) : filter_(filter) {}
+  explicit Matcher(const Filter& filter, Micros wall_offset = 0) : filter_(filter) {
+    set_wall_offset(wall_offset);
+  }
+  void set_wall_offset(Micros offset) { context_.set_wall_offset(offset); }
 
   const Filter& filter() const { return filter_; }
   // False when no instance of the definition can match.
   bool MayMatch(const Definition& definition) { return Bind(definition).problem.ok(); }
   bool Matches(const InstanceView& instance, Micros now);
-  // Not OK once `where` has run out of its budget. From then on nothing matches.
-  const absl::Status& status() const { return status_; }
+  // The instances that did not match because `where` failed on them.
+  const FilterErrors& errors() const { return errors_; }
+  FilterErrors TakeErrors() {
+    overruns_ = 0;
+    return std::exchange(errors_, {});
+  }
+  // Not OK once `where` has run out of its budget so often that going on would hold the worker for
+  // long. From then on nothing matches.
+  absl::Status status() const;
   Sieve SieveFor(const Definition& definition);
   // Why no instance of the definition can match, or OK.
   const absl::Status& Problem(const Definition& definition) { return Bind(definition).problem; }
@@ -76,7 +99,8 @@ class Matcher {
   const Binding* last_binding_ = nullptr;
   uint32_t last_definition_ = 0;
   StepContext context_;
-  absl::Status status_;
+  FilterErrors errors_;
+  int overruns_ = 0;
 };
 
 }  // namespace statehive

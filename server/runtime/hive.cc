@@ -4,6 +4,8 @@
 #include <thread>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
+
 namespace statehive {
 namespace {
 
@@ -26,8 +28,10 @@ Hive::Hive(Store& store, const RuntimeOptions& options, const StoreHeader& heade
       header_(header),
       clock_(options.manual_clock, options.tick_rate),
       journal_(store, clock_, options.retention, std::move(on_failure)),
+      timekeeper_(store, journal_, clock_, options),
+      memory_(options),
       feed_(journal_, store.shared() != nullptr, options.threads),
-      dispatcher_(options, clock_, catalog_, journal_, header.shard_count) {}
+      dispatcher_(options, clock_, catalog_, journal_, memory_, header.shard_count) {}
 
 absl::StatusOr<std::shared_ptr<Hive>> Hive::Open(
     Store& store, const RuntimeOptions& options,
@@ -48,7 +52,12 @@ absl::Status Hive::StartAlone() {
   const absl::StatusOr<Recovered> recovered =
       Recover(store_, catalog_, dispatcher_, AllShards(header_.shard_count), on_workers);
   if (!recovered.ok()) return recovered.status();
+  absl::StatusOr<Part> clock = timekeeper_.Start(recovered->latest_time);
+  if (!clock.ok()) return clock.status();
+  if (absl::Status opened = journal_.Open(recovered->end, recovered->checkpoints); !opened.ok())
+    return opened;
   // This also shows that the store can be written, and syncs what was recovered.
+  parts->push_back(*std::move(clock));
   parts->push_back(header_.ToPart());
   if (absl::Status written = store_.Write({}, *parts); !written.ok()) return written;
 
@@ -59,34 +68,33 @@ absl::Status Hive::StartAlone() {
       sender.partition().outbox().Acknowledge(receipt);
     }
   }
-  clock_.Start(std::max(recovered->latest_time,
-                        options_.start_time.value_or(clock_.manual() ? 0 : WallMicros())));
   on_workers([&](Worker& worker, int) {
     for (const Shard& shard : worker.partition().shards()) {
       worker.Serve(shard.number(), /*tenure=*/0, recovered->checkpoints[shard.number()].position);
     }
   }).IgnoreError();
-  return StartThreads(*recovered);
+  MemoryLimit::ReleaseFreed();
+  StartThreads();
+  return absl::OkStatus();
 }
 
 absl::Status Hive::StartInCluster() {
   const absl::StatusOr<Position> end = store_.shared()->ReadEnd();
   if (!end.ok()) return end.status();
   cluster_ = options_.make_cluster(*this);
-  clock_.Start(WallMicros());
-  absl::Status started =
-      StartThreads({.end = *end, .checkpoints = std::vector<CheckpointInfo>(header_.shard_count)});
-  return started.ok() ? cluster_->Join() : started;
+  absl::Status opened = timekeeper_.Start(0).status();
+  if (opened.ok()) opened = journal_.Open(*end, std::vector<CheckpointInfo>(header_.shard_count));
+  if (!opened.ok()) return opened;
+  StartThreads();
+  return cluster_->Join();
 }
 
-absl::Status Hive::StartThreads(const Recovered& recovered) {
-  if (absl::Status started = journal_.Start(recovered.end, recovered.checkpoints); !started.ok()) {
-    return started;
-  }
+void Hive::StartThreads() {
+  memory_.Measure();
+  journal_.Start();
   for (int number = 0; number < dispatcher_.worker_count(); ++number)
     dispatcher_.worker(number).Start();
   if (clock_.manual()) driver_.emplace(dispatcher_, clock_);
-  return absl::OkStatus();
 }
 
 void Hive::Stop() {
@@ -97,6 +105,34 @@ void Hive::Stop() {
     dispatcher_.worker(number).Stop();
   journal_.Stop();
   feed_.Stop();
+}
+
+void Hive::Clear() {
+  for (int number = 0; number < dispatcher_.worker_count(); ++number)
+    dispatcher_.worker(number).Clear();
+  MemoryLimit::ReleaseFreed();
+}
+
+void Hive::Review() {
+  memory_.Review();
+  timekeeper_.Follow().IgnoreError();  // The journal reports its own failure.
+}
+
+absl::Status Hive::CheckWorkers() {
+  for (int number = 0; number < dispatcher_.worker_count(); ++number) {
+    if (SteadyMicros() - options_.stuck_after <= dispatcher_.worker(number).busy_since()) continue;
+    return absl::UnavailableError(absl::StrCat(
+        "worker thread ", number, " has been stuck for over ", FormatDuration(options_.stuck_after),
+        "; a C++ node may not be returning, or the store may not be answering"));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Hive::AcceptWallClock() {
+  if (clock_.manual() || !clock_.history()->holds_timers()) {
+    return absl::FailedPreconditionError("no timers are held, so there is nothing to accept");
+  }
+  return timekeeper_.Follow(/*accept=*/true);
 }
 
 void Hive::Apply(Batch& batch) {

@@ -16,8 +16,10 @@
 #include "server/runtime/dispatcher.h"
 #include "server/runtime/feed.h"
 #include "server/runtime/manual_driver.h"
+#include "server/runtime/memory_limit.h"
 #include "server/runtime/recovery.h"
 #include "server/runtime/store_header.h"
+#include "server/runtime/timekeeper.h"
 
 namespace statehive {
 
@@ -50,6 +52,15 @@ class Hive {
   // FAILED_PRECONDITION on the real clock.
   absl::StatusOr<Micros> AdvanceClock(Micros duration, absl::FunctionRef<bool()> is_cancelled);
 
+  // Lets timers that are held after a long gap go on. FAILED_PRECONDITION when none are.
+  absl::Status AcceptWallClock();
+  // Call it a few times a second, from one thread: it follows the wall clock and the memory in use.
+  void Review();
+  // UNAVAILABLE while a worker is stuck.
+  absl::Status CheckWorkers();
+  // Frees the instances, after Stop. Calls under way may keep the hive itself for long.
+  void Clear();
+
   // Stores a new version unless the newest has the same content. An empty `name` takes the file's.
   // From the folder, it stores only content that has changed since the folder was last read; in a
   // cluster, whose nodes' folders may differ, only content that the definition has never had.
@@ -72,6 +83,8 @@ class Hive {
   Catalog& mutable_catalog() { return catalog_; }
   const RuntimeOptions& options() const { return options_; }
   Cluster* cluster() const { return cluster_.get(); }  // Null for a single server.
+  const MemoryLimit& memory() const { return memory_; }
+  const Timekeeper& timekeeper() const { return timekeeper_; }
   Feed& feed() { return feed_; }
   Journal& journal() { return journal_; }
   Dispatcher& dispatcher() { return dispatcher_; }
@@ -90,7 +103,7 @@ class Hive {
 
   absl::Status StartAlone();
   absl::Status StartInCluster();
-  absl::Status StartThreads(const Recovered& recovered);
+  void StartThreads();
 
   // These are in hive_definitions.cc, and need catalog_writer_.
   // Stores what `decide` gives. It is asked again if another node got in between.
@@ -111,6 +124,8 @@ class Hive {
   std::mutex catalog_writer_;
   absl::flat_hash_map<uint32_t, Retirement> retirements_;
   Journal journal_;
+  Timekeeper timekeeper_;
+  MemoryLimit memory_;
   Feed feed_;
   Dispatcher dispatcher_;
   std::optional<ManualDriver> driver_;

@@ -131,6 +131,9 @@ absl::StatusOr<Hive::Put> Hive::PutDefinition(absl::string_view name, Definition
                            HaveSameContent(put.definition->source.with_files, source.with_files);
     put.passed_over = !is_newest && !*is_news;
     if (is_newest || put.passed_over) return absl::OkStatus();
+    if (from == PutFrom::kClient && !validate_only && !memory_.has_slack()) {
+      return memory_.Refusal("it takes no new definitions");
+    }
     put.definition = std::make_shared<const Definition>(
         Definition{catalog_.NextId(), std::string(name),
                    validate_only ? 0 : catalog_.LastVersion(name) + 1, source, machine});

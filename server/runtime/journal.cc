@@ -6,6 +6,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "engine/base/check.h"
 #include "server/runtime/bytes.h"
 
 namespace statehive {
@@ -43,7 +44,7 @@ Journal::Journal(Store& store, const Clock& clock, Retention retention,
                  std::function<void(const absl::Status&)> on_failure)
     : store_(store), clock_(clock), retention_(retention), on_failure_(std::move(on_failure)) {}
 
-absl::Status Journal::Start(Position end, std::vector<CheckpointInfo> checkpoints) {
+absl::Status Journal::Open(Position end, std::vector<CheckpointInfo> checkpoints) {
   durable_ = appended_ = written_ = answered_ = end;
   trimmed_ = end;
   checkpoints_ = std::move(checkpoints);
@@ -57,9 +58,7 @@ absl::Status Journal::Start(Position end, std::vector<CheckpointInfo> checkpoint
     NoteAge(entry.end(), TimeOfEntry(entry));
     next = std::max(entry.end(), std::min(entry.end() + (end - trimmed_) / kAgeSamples, end - 1));
   }
-  if (absl::Status trimmed = Trim(); !trimmed.ok()) return trimmed;
-  thread_ = std::thread([this] { Run(); });
-  return absl::OkStatus();
+  return Trim();
 }
 
 void Journal::Stop() {
@@ -136,9 +135,13 @@ absl::Status Journal::CheckLease() const {
 
 Position Journal::PositionAfter(Ticket ticket) {
   if (shared_ == nullptr) return std::max(ticket, durable());
+  WaitUntilWritten(ticket);
+  return durable();
+}
+
+void Journal::WaitUntilWritten(Ticket ticket) {
   std::unique_lock lock(mutex_);
   has_progressed_.wait(lock, [&] { return written_ >= ticket || !status_.ok(); });
-  return durable();
 }
 
 void Journal::RaiseDurable(Position end) {
@@ -237,7 +240,7 @@ absl::StatusOr<Position> Journal::WriteShared(Group& group) {
 absl::Status Journal::Write(Group& group) {
   if (group.entries.empty() && group.parts.empty()) return absl::OkStatus();
   const Micros started = SteadyMicros();
-  const Ticket last = group.entries.empty() ? written_ : group.entries.back().end();
+  const Ticket last = group.entries.empty() ? written_.load() : group.entries.back().end();
   absl::StatusOr<Position> end = last;
   if (shared_ != nullptr) {
     end = WriteShared(group);
@@ -250,6 +253,7 @@ absl::Status Journal::Write(Group& group) {
     entry.start += *end - last;
     NoteAge(entry.end(), TimeOfEntry(entry));
   }
+  Check(last >= written_, "entries are written in the order that they were appended");
   recent_.Add(group.entries);
   {
     const std::lock_guard lock(mutex_);
@@ -272,8 +276,8 @@ void Journal::NoteAge(Position end, Micros time) {
 
 absl::Status Journal::Trim() {
   for (const Micros now = clock_.Now();
-       !age_marks_.empty() &&
-       (now - age_marks_.front().time > retention_.age || age_marks_.front().end <= trimmed());
+       !age_marks_.empty() && (clock_.Age(age_marks_.front().time, now) > retention_.age ||
+                               age_marks_.front().end <= trimmed());
        age_marks_.pop_front()) {
     too_old_ = age_marks_.front().end;
   }

@@ -65,7 +65,11 @@ class Journal {
           std::function<void(const absl::Status&)> on_failure);
   ~Journal() { Stop(); }
 
-  absl::Status Start(Position end, std::vector<CheckpointInfo> checkpoints);
+  // Trims what is past the retention, which on a full disk makes room for the first write.
+  absl::Status Open(Position end, std::vector<CheckpointInfo> checkpoints);
+  void Start() {
+    thread_ = std::thread([this] { Run(); });
+  }
   // Writes what is waiting first.
   void Stop();
 
@@ -81,6 +85,14 @@ class Journal {
   // A position after that entry, and before any that the caller appends later. On a shared store
   // it waits for the entry to be written.
   Position PositionAfter(Ticket ticket);
+  // Returns once that entry has been written, or never can be.
+  void WaitUntilWritten(Ticket ticket);
+  // No entry that is appended from now on lies before this.
+  Position next_position() const { return shared_ == nullptr ? appended_.load() : durable(); }
+  uint64_t unwritten_bytes() const {
+    const Ticket written = written_;
+    return appended_ - written;
+  }
   // Brings durable() up to what other servers have written.
   absl::Status CatchUp();
 
@@ -137,8 +149,8 @@ class Journal {
   std::condition_variable has_work_;
   std::condition_variable has_progressed_;
   Group waiting_;
-  Ticket appended_ = 0;
-  Ticket written_ = 0;
+  std::atomic<Ticket> appended_ = 0;
+  std::atomic<Ticket> written_ = 0;
   Ticket answered_ = 0;  // The callbacks of entries up to here have returned.
   bool stopping_ = false;
   absl::Status status_;

@@ -101,7 +101,7 @@ absl::Status ManualDriver::MoveTo(Micros& target, absl::FunctionRef<bool()> is_c
   std::vector<Micros> reached(dispatcher_.worker_count());
   for (std::atomic<bool> all_there = false; !all_there.exchange(true);) {
     absl::Status moved = dispatcher_.OnEveryWorker([&](Worker& worker, int number) {
-      if (!worker.scheduler().AdvanceSlice(target)) all_there = false;
+      if (worker.scheduler().RunSlice(target)) all_there = false;
       reached[number] = worker.partition().now();
     });
     if (!moved.ok()) return moved;

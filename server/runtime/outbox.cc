@@ -4,18 +4,12 @@
 #include <iterator>
 
 #include "absl/strings/str_cat.h"
+#include "engine/base/check.h"
+#include "server/runtime/accounts.h"
 #include "server/runtime/id_index.h"
 
 namespace statehive {
 namespace {
-
-constexpr size_t kMaxBytesOfASender = 4 << 20;
-constexpr size_t kMaxBytesOfAWorker = 512 << 20;
-
-size_t BytesOf(const Message& message) {
-  constexpr size_t kBytesOfAnyLetter = 256;
-  return kBytesOfAnyLetter + message.name.byte_size() + message.data.byte_size();
-}
 
 // With no letter, it only says how far the numbers have got.
 void WriteLetterRecord(ByteWriter& out, Route route, uint64_t number, const Letter* letter) {
@@ -37,6 +31,12 @@ void WriteDeliveryRecord(ByteWriter& out, Route route, uint64_t number) {
 }
 
 }  // namespace
+
+int64_t BytesOf(const Message& message) {
+  constexpr size_t kBytesOfAnyLetter = 256;
+  return static_cast<int64_t>(kBytesOfAnyLetter + message.name.byte_size() +
+                              message.data.byte_size());
+}
 
 void WriteReceipt(ByteWriter& out, const Receipt& receipt) {
   out.Varint(receipt.route.from_shard);
@@ -75,35 +75,46 @@ void Mail::Append(Mail other) {
   std::ranges::move(other.receipts, std::back_inserter(receipts));
 }
 
-absl::Status Outbox::CheckRoom(absl::string_view sender, absl::Span<const Message> messages) const {
-  size_t bytes = 0;
+absl::Status Outbox::CheckRoom(absl::string_view sender, const Backlog& of_definition,
+                               absl::Span<const Message> messages) const {
+  int64_t bytes = 0;
   for (const Message& message : messages) bytes += BytesOf(message);
-  const auto under_way = bytes_by_sender_.find(sender);
-  if (bytes + (under_way == bytes_by_sender_.end() ? 0 : under_way->second) > kMaxBytesOfASender) {
+  const auto own = backlog_by_sender_.find(sender);
+  if (bytes + (own == backlog_by_sender_.end() ? 0 : own->second->bytes.load()) >
+      kMaxMessageBytesOfAnInstance) {
     return absl::ResourceExhaustedError(absl::StrCat(
         "it sends faster than its messages are delivered, and would pass the limit of ",
-        kMaxBytesOfASender, " bytes under way"));
+        kMaxMessageBytesOfAnInstance, " bytes under way"));
   }
-  if (bytes_ + bytes > kMaxBytesOfAWorker) {
-    return absl::ResourceExhaustedError(absl::StrCat(
-        "the messages under way would pass the limit of ", kMaxBytesOfAWorker, " bytes a thread"));
+  if (HasShareOfRoom(of_definition.bytes + bytes, backlog_->bytes + bytes, room_bytes_)) {
+    return absl::OkStatus();
   }
-  return absl::OkStatus();
+  return absl::ResourceExhaustedError(absl::StrCat(
+      "its definition sends faster than its messages are delivered, and has used its share of the ",
+      room_bytes_, " bytes that a thread may have under way"));
 }
 
-void Outbox::Keep(Letter letter) {
-  bytes_ += BytesOf(letter.message);
-  bytes_by_sender_[letter.sender] += BytesOf(letter.message);
-  channels_[letter.route].unacknowledged.push_back(std::move(letter));
+const Letter& Outbox::Keep(Letter letter, const std::shared_ptr<Backlog>& of_definition) {
+  if (letter.is_return) {
+    letter.backlog = backlog_;  // Its "sender" did not ask to send it.
+  } else {
+    std::shared_ptr<Backlog>& own = backlog_by_sender_[letter.sender];
+    if (own == nullptr) own = std::make_shared<Backlog>(of_definition);
+    letter.backlog = own;
+  }
+  letter.backlog->Add(BytesOf(letter.message));
+  return channels_[letter.route].unacknowledged.emplace_back(std::move(letter));
 }
 
-void Outbox::Send(int from_shard, absl::string_view sender, const Message& message, bool is_return,
+void Outbox::Send(int from_shard, absl::string_view sender,
+                  const std::shared_ptr<Backlog>& of_definition, const Message& message,
                   ByteWriter& journal) {
   const Route route{from_shard, ShardOfHash(HashId(message.to.string()), shard_count_)};
-  Letter letter{route, ++channels_[route].last_number, std::string(sender), message, is_return};
+  const Letter& letter = Keep({route, ++channels_[route].last_number, std::string(sender), message,
+                               /*is_return=*/of_definition == nullptr},
+                              of_definition);
   WriteLetterRecord(journal, route, letter.number, &letter);
   outgoing_.letters.push_back(letter);
-  Keep(std::move(letter));
 }
 
 bool Outbox::Accept(const Letter& letter, ByteWriter& journal) {
@@ -121,11 +132,10 @@ void Outbox::Acknowledge(const Receipt& receipt) {
   if (channel == channels_.end()) return;
   std::deque<Letter>& letters = channel->second.unacknowledged;
   for (; !letters.empty() && letters.front().number <= receipt.number; letters.pop_front()) {
-    const size_t bytes = BytesOf(letters.front().message);
-    bytes_ -= bytes;
-    const auto of_sender = bytes_by_sender_.find(letters.front().sender);
-    of_sender->second -= bytes;
-    if (of_sender->second == 0) bytes_by_sender_.erase(of_sender);
+    const Letter& letter = letters.front();
+    letter.backlog->Add(-BytesOf(letter.message));
+    Check(letter.backlog->bytes >= 0, "a backlog loses only what it has gained");
+    if (letter.backlog->bytes == 0 && !letter.is_return) backlog_by_sender_.erase(letter.sender);
   }
   if (receipt.number >= channel->second.awaited && std::exchange(channel->second.probing, false)) {
     std::ranges::copy(letters, std::back_inserter(outgoing_.letters));
@@ -143,7 +153,7 @@ bool Outbox::Restore(const Record& record) {
   if (in.empty()) return in.ok();
   in = ByteReader(record.body);
   Letter letter = ReadLetter(in, shard_count_);
-  if (in.ok()) Keep(std::move(letter));
+  if (in.ok()) Keep(std::move(letter), backlog_);
   return in.ok();
 }
 
@@ -177,6 +187,11 @@ void Outbox::Forget(int shard) {
     channels_.erase({shard, other});
     delivered_.erase({other, shard});
   }
+}
+
+// These are of senders whose last message was taken after its receipt had come.
+void Outbox::Tidy() {
+  absl::erase_if(backlog_by_sender_, [](const auto& entry) { return entry.second->bytes == 0; });
 }
 
 void Outbox::WriteCheckpoint(int shard, ByteWriter& out) const {

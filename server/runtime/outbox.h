@@ -6,8 +6,10 @@
 #ifndef STATEHIVE_SERVER_RUNTIME_OUTBOX_H_
 #define STATEHIVE_SERVER_RUNTIME_OUTBOX_H_
 
+#include <atomic>
 #include <cstdint>
 #include <deque>
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
@@ -26,6 +28,25 @@ struct Route {
   int to_shard = 0;
 };
 
+// The bytes of messages that have been sent and not yet taken: of an instance, which are also its
+// definition's, which are also its worker's. A receiver's worker holds on to them until it gets
+// round to a message, so a fast sender is stopped and not its slow receiver. Thread-safe.
+struct Backlog {
+  explicit Backlog(std::shared_ptr<Backlog> part_of = nullptr) : whole(std::move(part_of)) {}
+  void Add(int64_t more) {
+    for (Backlog* next = this; next != nullptr; next = next->whole.get()) {
+      next->bytes.fetch_add(more, std::memory_order_relaxed);
+    }
+  }
+
+  const std::shared_ptr<Backlog> whole;
+  std::atomic<int64_t> bytes = 0;
+};
+
+// The most that one instance may have under way, and the most that is held for one.
+inline constexpr int64_t kMaxMessageBytesOfAnInstance = 4 << 20;
+int64_t BytesOf(const Message& message);
+
 struct Letter {
   Route route;
   uint64_t number = 0;
@@ -33,6 +54,7 @@ struct Letter {
   Message message;
   // It tells its receiver that an earlier letter was not delivered; the data says which, and why.
   bool is_return = false;
+  std::shared_ptr<Backlog> backlog;  // Its sender's. Null if it has come from another node.
 };
 
 struct Receipt {
@@ -55,12 +77,17 @@ struct Mail {
 
 class Outbox {
  public:
-  explicit Outbox(int shard_count) : shard_count_(shard_count) {}
+  Outbox(int shard_count, int64_t room_bytes)
+      : shard_count_(shard_count), room_bytes_(room_bytes) {}
 
-  // RESOURCE_EXHAUSTED when the sender has too much under way already.
-  absl::Status CheckRoom(absl::string_view sender, absl::Span<const Message> messages) const;
-  void Send(int from_shard, absl::string_view sender, const Message& message, bool is_return,
-            ByteWriter& journal);
+  // For all the messages of a definition.
+  std::shared_ptr<Backlog> NewBacklog() const { return std::make_shared<Backlog>(backlog_); }
+  // RESOURCE_EXHAUSTED when the sender, or its definition, has too much under way already.
+  absl::Status CheckRoom(absl::string_view sender, const Backlog& of_definition,
+                         absl::Span<const Message> messages) const;
+  // `of_definition` is null for a return.
+  void Send(int from_shard, absl::string_view sender, const std::shared_ptr<Backlog>& of_definition,
+            const Message& message, ByteWriter& journal);
   // Gives false for a letter that has been delivered before, or that follows one which was lost.
   bool Accept(const Letter& letter, ByteWriter& journal);
   void Acknowledge(const Receipt& receipt);
@@ -77,6 +104,7 @@ class Outbox {
   // the first letter, and its receipt then brings the rest.
   void ResendStalled(absl::FunctionRef<bool(int shard)> is_served);
   void Forget(int shard);
+  void Tidy();
   void WriteCheckpoint(int shard, ByteWriter& out) const;
 
  private:
@@ -87,13 +115,14 @@ class Outbox {
     bool probing = false;
   };
 
-  void Keep(Letter letter);
+  const Letter& Keep(Letter letter, const std::shared_ptr<Backlog>& of_definition);
 
   int shard_count_;
+  int64_t room_bytes_;
   absl::btree_map<Route, Channel> channels_;
   absl::btree_map<Route, uint64_t> delivered_;
-  absl::flat_hash_map<std::string, size_t> bytes_by_sender_;
-  size_t bytes_ = 0;
+  absl::flat_hash_map<std::string, std::shared_ptr<Backlog>> backlog_by_sender_;
+  std::shared_ptr<Backlog> backlog_ = std::make_shared<Backlog>();
   Mail outgoing_;
 };
 

@@ -47,6 +47,7 @@ class PageFiller {
   bool full() const { return !page.next_token.empty(); }
 
   absl::Status Add(const ScanResult& scanned) {
+    if (!full()) page.errors.Add(scanned.errors);
     for (ByteReader in(scanned.bytes); !full() && (!in.empty() || scanned.cut_short);) {
       if (in.empty() || page.instances.size() == size_ || bytes_ > kMaxPageBytes) {
         page.next_token = EncodePageToken(page.instances.back().id);
@@ -136,6 +137,7 @@ absl::StatusOr<InstanceCount> CountInstances(Hive& hive, const Filter& filter) {
   if (!results.ok()) return results.status();
   InstanceCount count;
   for (const ScanResult& result : *results) {
+    count.errors.Add(result.errors);
     ByteReader in(result.bytes);
     count.total += static_cast<int64_t>(in.Varint());
     while (!in.empty()) {

@@ -15,6 +15,7 @@ namespace statehive {
 
 struct InstancePage {
   std::vector<InstanceSnapshot> instances;  // By id, though pages are not in order of id.
+  FilterErrors errors;                      // Another page may have the same ones.
   std::string next_token;                   // Empty after the last page.
 };
 // A page may hold fewer than `size`, when instances are large. A token is good for ever, on any
@@ -24,12 +25,13 @@ absl::StatusOr<InstancePage> ListInstances(Hive& hive, const Filter& filter, siz
 
 struct InstanceCount {
   int64_t total = 0;
+  FilterErrors errors;
   absl::btree_map<std::string, int64_t> by_leaf;
 };
 absl::StatusOr<InstanceCount> CountInstances(Hive& hive, const Filter& filter);
 
 // Applies `command` to each instance that matches when its turn comes, in batches. `on_batch`
-// sees each when it is done, and gives false to stop.
+// sees each when it is done, and gives false to stop. Where `where` fails, so does the command.
 absl::Status Broadcast(Hive& hive, const Filter& filter, const Command& command, bool dry_run,
                        absl::FunctionRef<bool(const Batch&)> on_batch);
 

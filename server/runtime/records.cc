@@ -11,6 +11,7 @@ namespace {
 constexpr uint8_t kCauseKindMask = 15;
 constexpr uint8_t kHasCauseDetails = 16;
 constexpr uint8_t kWasMigrated = 32;
+constexpr uint8_t kHasNotes = 64;
 constexpr size_t kTimeBytes = 7;
 
 void WriteRow(ByteWriter& out, RowView row, Micros time) {
@@ -111,9 +112,9 @@ void WriteChangeRecord(ByteWriter& out, const InstanceView& after, Micros time, 
   const bool has_details = !name.empty() || !cause.data.is_undefined() || !cause.sender.empty() ||
                            !step.detail.empty() || cause.completed_task_id != 0;
   char* next = out.Room((3 + step.effects.size()) * kMaxVarintBytes);
-  *next++ =
-      static_cast<char>(static_cast<uint8_t>(cause.kind) | (has_details ? kHasCauseDetails : 0) |
-                        (old_definition != nullptr ? kWasMigrated : 0));
+  *next++ = static_cast<char>(
+      static_cast<uint8_t>(cause.kind) | (has_details ? kHasCauseDetails : 0) |
+      (old_definition != nullptr ? kWasMigrated : 0) | (step.notes.empty() ? 0 : kHasNotes));
   next = PutVarint(next, cause.symbol + 1);
   next = PutVarint(next, step.effects.size());
   for (const Effect& effect : step.effects) {
@@ -127,6 +128,11 @@ void WriteChangeRecord(ByteWriter& out, const InstanceView& after, Micros time, 
     out.Text(cause.sender);
     out.Text(step.detail);
     out.Varint(cause.completed_task_id);
+  }
+  if (!step.notes.empty()) out.Varint(step.notes.size());
+  for (const Note& note : step.notes) {
+    out.Varint(note.symbol << 2 | static_cast<int>(note.kind));
+    out.Varint(note.task_id);
   }
   if (old_definition != nullptr) {
     out.Varint(old_definition->id);
@@ -188,10 +194,25 @@ bool StoredChange::ReadCause(ByteReader& in, uint8_t flags) {
   return in.ok();
 }
 
+void StoredChange::ReadNotes(ByteReader& in, uint8_t flags) {
+  const Layout& layout = definition->layout();
+  notes.resize((flags & kHasNotes) != 0 ? in.Count() : 0);
+  for (Note& note : notes) {
+    const int packed = in.Below(INT32_MAX);
+    note = {static_cast<Note::Kind>(packed & 3), packed >> 2, static_cast<int64_t>(in.Varint())};
+    const bool is_of_tag = note.kind == Note::Kind::kTagRenewed;
+    if (note.kind > Note::Kind::kTagRenewed ||
+        note.symbol >= (is_of_tag ? layout.tags.size() : std::ssize(layout.tasks))) {
+      in.Reject();
+    }
+  }
+}
+
 bool StoredChange::ReadStep(DefinitionCache& definitions) {
   ByteReader in(unread_);
   const uint8_t flags = in.Byte();
   if (!ReadCause(in, flags)) return false;
+  ReadNotes(in, flags);
   old_definition = (flags & kWasMigrated) != 0 ? definitions.Find(in.Varint()).get() : definition;
   if (old_definition == nullptr) return false;
   const MutableRow before = before_row.Reset(old_definition->layout());

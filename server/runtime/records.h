@@ -22,11 +22,13 @@ enum class RecordKind : uint8_t {
   kLetter = 6,
   kDelivery = 7,
   kShardTotals = 8,
+  kMessageHeld = 9,
+  kMessageTaken = 10,
 };
 
 struct Record {
   bool is_change() const { return kind == RecordKind::kChange || kind == RecordKind::kDeletion; }
-  // Of a state, change, deletion or request.
+  // Of a state, change, deletion, request, or a message that was held or taken.
   absl::string_view instance_id() const { return ByteReader(body).Text(); }
 
   RecordKind kind;
@@ -72,8 +74,8 @@ InstanceSnapshot ReadSnapshot(ByteReader& in, DefinitionCache& definitions);
 struct StepSummary {
   static StepSummary Of(const Stepper& stepper) {
     const StepContext& context = stepper.context();
-    return {&stepper.cause(), context.detail(), context.effects(), context.effect_values(),
-            stepper.deleted()};
+    return {&stepper.cause(),        context.detail(),  context.effects(),
+            context.effect_values(), stepper.deleted(), context.notes()};
   }
 
   const Cause* cause = nullptr;
@@ -81,6 +83,7 @@ struct StepSummary {
   absl::Span<const Effect> effects;
   absl::Span<const Value> effect_values;
   bool deleted = false;
+  absl::Span<const Note> notes;
 };
 // After a migration `before` is of `old_definition`, which is otherwise null.
 void WriteChangeRecord(ByteWriter& out, const InstanceView& after, Micros time, RowView before,
@@ -109,9 +112,11 @@ struct StoredChange {
   absl::string_view detail;
   std::vector<Effect> effects;
   std::vector<Value> effect_values;
+  std::vector<Note> notes;
 
  private:
   bool ReadCause(ByteReader& in, uint8_t flags);
+  void ReadNotes(ByteReader& in, uint8_t flags);
 
   absl::string_view unread_;
 };

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "server/expr/text.h"
 #include "server/runtime/store_header.h"
+#include "server/runtime/value_sharer.h"
 
 namespace statehive {
 namespace {
@@ -62,13 +63,21 @@ class ShardLoader {
       case RecordKind::kState:
       case RecordKind::kChange:
       case RecordKind::kDeletion:
+      case RecordKind::kMessageHeld:
+      case RecordKind::kMessageTaken:
       case RecordKind::kRequest: {
         const uint64_t hash = HashId(record.instance_id());
         const int shard = ShardOfHash(hash, shard_count);
         if (!is_news(shard)) return true;
-        return record.kind == RecordKind::kRequest
-                   ? worker_.runner().requests().Restore(shard, record)
-                   : RestoreInstance(partition_, hash, record);
+        if (record.kind == RecordKind::kRequest)
+          return worker_.runner().requests().Restore(hash, record);
+        if (record.kind < RecordKind::kRequest) return RestoreInstance(partition_, hash, record);
+        if (!worker_.inbox().Restore(partition_.shard(shard), record)) return false;
+        if (record.kind == RecordKind::kMessageHeld) {
+          sharer_.Share(
+              partition_.shard(shard).mailboxes[record.instance_id()].letters.back().message.data);
+        }
+        return true;
       }
       case RecordKind::kDelivery: {
         // It stands in for the receipt, which is not stored.
@@ -111,6 +120,7 @@ class ShardLoader {
       return true;
     }
     if (live_->id == stored.id) {
+      sharer_.Share({row.layout(), const_cast<uint64_t*>(row.words())}, *live_);
       partition.Restore(hash, live_, change_.id, row);
       return true;
     }
@@ -125,6 +135,7 @@ class ShardLoader {
                        ": ", stepper.context().error().message()));
       return false;
     }
+    sharer_.Share(stepper.context().row(), *live_);
     partition.Restore(hash, live_, change_.id, stepper.context().row());
     return true;
   }
@@ -135,6 +146,7 @@ class ShardLoader {
   DefinitionCache definitions_;
   std::vector<Position> news_from_;  // By shard: its checkpoint holds what is before this.
   StoredChange change_;
+  ValueSharer sharer_;
   const Definition* live_for_ = nullptr;
   DefinitionPtr live_;  // The same version as this program lays it out.
   absl::flat_hash_map<uint32_t, Correspondence> correspondences_;  // By the stored id.
@@ -216,14 +228,15 @@ class Recovery {
   }
 
   absl::Status ReadCheckpoint(int shard, std::string& records) {
-    const absl::StatusOr<std::optional<std::string>> bytes = ReadPart(store_, CheckpointKey(shard));
+    absl::StatusOr<std::optional<std::string>> bytes = ReadPart(store_, CheckpointKey(shard));
     if (!bytes.ok() || !bytes->has_value()) return bytes.status();
     ByteReader in(**bytes);
     result.checkpoints[shard] = {in.Word(), (*bytes)->size()};
     result.end = std::max(result.end, result.checkpoints[shard].position);
     NoteTime(static_cast<Micros>(in.Word()));
-    records = std::string(in.rest());
-    return in.ok() ? absl::OkStatus() : Damage(absl::StrCat("in ", CheckpointKey(shard)));
+    if (!in.ok()) return Damage(absl::StrCat("in ", CheckpointKey(shard)));
+    records = std::move((*bytes)->erase(0, 2 * sizeof(uint64_t)));
+    return absl::OkStatus();
   }
 
   Store& store_;

@@ -36,16 +36,31 @@ void Runtime::Report(const absl::Status& health) const {
   if (options_.on_health_change) options_.on_health_change(health);
 }
 
+void Runtime::Review(bool& is_stuck) {
+  const std::shared_ptr<Hive> current = hive();
+  const absl::Status workers = current->CheckWorkers();
+  if (std::exchange(is_stuck, !workers.ok()) == workers.ok()) Report(workers);
+  current->Review();
+}
+
 void Runtime::Supervise() {
+  constexpr std::chrono::milliseconds kReviewPeriod(250);
   constexpr std::chrono::milliseconds kLongestPause(1000);
   std::unique_lock lock(mutex_);
-  for (;;) {
-    changed_.wait(lock, [&] { return stopping_ || !failure_.ok(); });
+  for (bool is_stuck = false;;) {
+    if (!changed_.wait_for(lock, kReviewPeriod, [&] { return stopping_ || !failure_.ok(); })) {
+      lock.unlock();
+      Review(is_stuck);
+      lock.lock();
+      continue;
+    }
     if (stopping_) return;
     absl::Status status = std::exchange(failure_, {});
     lock.unlock();
     Report(status);
     hive()->Stop();
+    hive()->Clear();
+    is_stuck = false;
     for (std::chrono::milliseconds pause(0); !status.ok();
          pause = std::min(2 * pause + std::chrono::milliseconds(5), kLongestPause)) {
       lock.lock();

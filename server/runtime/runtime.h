@@ -34,6 +34,7 @@ class Runtime {
  private:
   absl::Status OpenHive();
   void Supervise();
+  void Review(bool& is_stuck);
   void Report(const absl::Status& health) const;
 
   const std::shared_ptr<Store> store_;

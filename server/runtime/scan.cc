@@ -9,11 +9,20 @@
 namespace statehive {
 namespace {
 
+constexpr size_t kMaxPieceBytes = 128 << 10;
+
 using VisitRow = absl::FunctionRef<void(const RowRef&)>;
 
 constexpr size_t kScanLookahead = 16;
 
-void ScanTable(Shard& shard, uint32_t number, Matcher& matcher, Micros now, VisitRow visit) {
+bool Selects(Matcher& matcher, const RowRef& ref, Micros now, bool with_errors) {
+  const int64_t errors_before = matcher.errors().count;
+  return matcher.Matches(ref.view(), now) ||
+         (with_errors && matcher.errors().count > errors_before);
+}
+
+void ScanTable(Shard& shard, uint32_t number, Matcher& matcher, Micros now, VisitRow visit,
+               bool with_errors) {
   Table& table = *shard.tables()[number];
   const Matcher::Sieve sieve = matcher.SieveFor(*table.definition());
   const uint64_t tested = sieve.wanted | sieve.unwanted;
@@ -35,24 +44,25 @@ void ScanTable(Shard& shard, uint32_t number, Matcher& matcher, Micros now, Visi
         PrefetchLine(table.row(rows[index + kScanLookahead]).words());
       const RowRef ref(&shard, &table, {number, rows[index]});
       if (is_settled ||
-          (sieve.decides ? table.holds(rows[index]) : matcher.Matches(ref.view(), now)))
+          (sieve.decides ? table.holds(rows[index]) : Selects(matcher, ref, now, with_errors)))
         visit(ref);
     }
   }
 }
 
-void ForEachMatch(Partition& partition, Shard& shard, Matcher& matcher, VisitRow visit) {
+void ForEachMatch(Partition& partition, Shard& shard, Matcher& matcher, VisitRow visit,
+                  bool with_errors = false) {
   const Filter& filter = matcher.filter();
   for (const std::string& id : filter.ids) {
     const uint64_t hash = HashId(id);
     if (ShardOfHash(hash, partition.shard_count()) != shard.number()) continue;
     const std::optional<RowRef> ref = shard.Find(hash, id);
-    if (ref.has_value() && matcher.Matches(ref->view(), partition.now())) visit(*ref);
+    if (ref.has_value() && Selects(matcher, *ref, partition.now(), with_errors)) visit(*ref);
   }
   for (uint32_t number = 0; filter.ids.empty() && number < shard.tables().size(); ++number) {
     const Table* table = shard.tables()[number].get();
     if (table == nullptr || !matcher.MayMatch(*table->definition())) continue;
-    ScanTable(shard, number, matcher, partition.now(), visit);
+    ScanTable(shard, number, matcher, partition.now(), visit, with_errors);
   }
 }
 
@@ -102,6 +112,7 @@ std::vector<std::pair<PageOrder, RowHandle>> FindPage(Partition& partition, Shar
        found.size() < request.max_rows && from < kRanks; rows *= 4) {
     if (rows > shard.size() / 4 || !request.filter->ids.empty() ||
         (found.empty() && !candidates.empty())) {
+      matcher.TakeErrors();  // It meets those instances again.
       ForEachMatch(partition, shard, matcher, take);
       break;
     }
@@ -118,6 +129,26 @@ std::vector<std::pair<PageOrder, RowHandle>> FindPage(Partition& partition, Shar
     from += width;
   }
   return found;
+}
+
+// Gives false, having stopped, when the piece is too large and could be divided.
+bool WriteStates(Partition& partition, Shard& shard, Matcher& matcher, const ScanRequest& request,
+                 ByteWriter& out) {
+  const auto is_full = [&] {
+    return out.size() > kMaxPieceBytes && request.piece_bits < kMaxPieceBits;
+  };
+  const auto write = [&](const RowRef& ref) {
+    if (!is_full()) WriteStateRecord(out, ref.view(), partition.now());
+  };
+  if (request.piece_bits == 0) {
+    ForEachMatch(partition, shard, matcher, write);
+    return !is_full();
+  }
+  shard.index().ForEach([&](uint32_t tag, RowHandle handle) {
+    if (PieceOfHash(uint64_t{tag} << RowHandle::kBits, request.piece_bits) != request.piece) return;
+    if (matcher.Matches(shard.At(handle).view(), partition.now())) write(shard.At(handle));
+  });
+  return !is_full();
 }
 
 // Gives whether it was cut short.
@@ -158,7 +189,7 @@ size_t EstimateBytes(const InstanceView& instance) {
 absl::StatusOr<ScanResult> ScanShard(Worker& worker, Shard& shard, const ScanRequest& request) {
   Partition& partition = worker.partition();
   partition.PublishAll(shard);
-  Matcher matcher(*request.filter);
+  Matcher matcher(*request.filter, partition.wall_offset());
   ScanResult result;
   ByteWriter out;
   switch (request.kind) {
@@ -166,11 +197,13 @@ absl::StatusOr<ScanResult> ScanShard(Worker& worker, Shard& shard, const ScanReq
       WriteCount(partition, shard, matcher, out);
       break;
     case ScanRequest::Kind::kIds:
-      ForEachMatch(partition, shard, matcher, [&](const RowRef& ref) { out.Text(ref.id()); });
+      ForEachMatch(
+          partition, shard, matcher, [&](const RowRef& ref) { out.Text(ref.id()); },
+          /*with_errors=*/true);
       break;
     case ScanRequest::Kind::kStates:
-      ForEachMatch(partition, shard, matcher,
-                   [&](const RowRef& ref) { WriteStateRecord(out, ref.view(), partition.now()); });
+      if (!WriteStates(partition, shard, matcher, request, out))
+        return ScanResult{.cut_short = true};
       result.position = worker.CommitAndLocate();
       break;
     case ScanRequest::Kind::kPage:
@@ -181,6 +214,7 @@ absl::StatusOr<ScanResult> ScanShard(Worker& worker, Shard& shard, const ScanReq
   }
   if (!matcher.status().ok()) return matcher.status();
   result.bytes = out.ToString();
+  result.errors = matcher.TakeErrors();
   return result;
 }
 

@@ -4,13 +4,16 @@
 #ifndef STATEHIVE_SERVER_RUNTIME_SHARD_H_
 #define STATEHIVE_SERVER_RUNTIME_SHARD_H_
 
+#include <list>
 #include <memory>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
+#include "server/runtime/accounts.h"
 #include "server/runtime/id_index.h"
 #include "server/runtime/table.h"
 
@@ -30,6 +33,14 @@ struct RowRef {
   Shard* shard;
   Table* table;
   RowHandle handle;
+};
+
+// The messages that have reached an instance and that it has not yet taken, oldest first.
+struct Mailbox {
+  std::list<Letter> letters;
+  int64_t bytes = 0;
+  Account* account = nullptr;
+  bool is_queued = false;  // In the account. Otherwise it waits for its instance to be resumed.
 };
 
 class Shard {
@@ -88,6 +99,7 @@ class Shard {
 
   void RaiseFloor(RowView deleted);
 
+  absl::flat_hash_map<std::string, Mailbox> mailboxes;  // By id. None is empty.
   // No revision or task id of an instance that was deleted here is above this.
   int64_t floor = 0;
   // False while it is being loaded, or another node has it. Then nothing reads or steps its rows.

@@ -18,8 +18,10 @@ int NearestLeaf(const Layout& layout, const StateList& left, int leaf) {
 
 }  // namespace
 
-DefinitionStats::DefinitionStats(DefinitionPtr counted)
-    : definition(std::move(counted)), state_count_(definition->layout().states.size()) {
+DefinitionStats::DefinitionStats(DefinitionPtr counted, Account& owner)
+    : definition(std::move(counted)),
+      account(&owner),
+      state_count_(definition->layout().states.size()) {
   time_in_state.resize(state_count_);
   if (state_count_ <= kMaxDenseStates) dense_transitions_.resize(state_count_ * state_count_);
 }

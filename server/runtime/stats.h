@@ -54,9 +54,11 @@ using StateHistogram = DurationHistogram<std::array<Micros, 13>{
     100'000, 500'000, kSecond, 2'500'000, 5 * kSecond, 10 * kSecond, 30 * kSecond, 60 * kSecond,
     120 * kSecond, 300 * kSecond, 900 * kSecond, 3600 * kSecond, 86'400 * kSecond}>;
 
+struct Account;
+
 class DefinitionStats {
  public:
-  explicit DefinitionStats(DefinitionPtr definition);
+  DefinitionStats(DefinitionPtr definition, Account& account);
 
   // Counts the time in each state that was left, and each move from a leaf to a leaf.
   void CountStep(absl::Span<const Effect> effects);
@@ -72,6 +74,7 @@ class DefinitionStats {
   }
 
   DefinitionPtr definition;
+  Account* account;                  // Only for its worker to use.
   std::array<uint64_t, 5> events{};  // By Outcome.
   uint64_t faults = 0;
   uint64_t deferred_steps = 0;

@@ -13,7 +13,7 @@
 namespace statehive {
 
 // Raise this, and teach recovery the old one, whenever stored bytes change their meaning.
-inline constexpr uint64_t kFormatVersion = 1;
+inline constexpr uint64_t kFormatVersion = 2;
 
 struct StoreHeader {
   static constexpr absl::string_view kKey = "header";

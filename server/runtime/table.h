@@ -41,6 +41,15 @@ class RowSet {
     }
   }
 
+  // The first member from `row` on, or kNoRow.
+  static constexpr uint32_t kNoRow = UINT32_MAX;
+  uint32_t NextFrom(uint32_t row) const {
+    for (; size_ > 0 && row / 64 < words_.size(); row = (row | 63) + 1) {
+      if (const uint64_t bits = words_[row / 64] >> (row % 64)) return row + std::countr_zero(bits);
+    }
+    return kNoRow;
+  }
+
  private:
   std::vector<uint64_t> words_;
   int size_ = 0;
@@ -60,6 +69,7 @@ class Table {
   const DefinitionPtr& definition() const { return stats_.definition; }
   const Machine& machine() const { return machine_; }
   DefinitionStats& stats() const { return stats_; }
+  Account& account() const { return *stats_.account; }
   uint32_t size() const { return end_ - static_cast<uint32_t>(free_.size()); }
   uint32_t end() const { return end_; }  // Rows below this are in use or clear.
 

@@ -63,7 +63,7 @@ absl::Status Watch::Seek() {
   if (spec_.start == WatchSpec::Start::kToken) return SeekToken();
   if (spec_.start == WatchSpec::Start::kWithCurrent) {
     skip_before_.resize(hive_->header().shard_count);
-    unread_shards_ = ShardsFor(spec_.filter, hive_->header().shard_count);
+    unread_pieces_ = ShardsFor(spec_.filter, hive_->header().shard_count);
   }
   return spec_.start == WatchSpec::Start::kOldest ? SeekOldest() : absl::OkStatus();
 }
@@ -100,8 +100,11 @@ absl::Status Watch::SeekToken() {
   position_ = in.Varint();
   while (!in.empty()) skip_before_.push_back(position_ + in.Varint());
   Journal& journal = hive_->journal();
+  const size_t shard_count = hive_->header().shard_count;
+  while (piece_bits_ < kMaxPieceBits && shard_count << piece_bits_ < skip_before_.size())
+    ++piece_bits_;
   if (!is_of_this_store || position_ > journal.durable() ||
-      (!skip_before_.empty() && std::ssize(skip_before_) != hive_->header().shard_count)) {
+      (!skip_before_.empty() && skip_before_.size() != shard_count << piece_bits_)) {
     return absl::OutOfRangeError(
         "the resume token is of another store; watch again with with_current");
   }
@@ -132,15 +135,33 @@ absl::StatusOr<bool> Watch::Read(Reader& reader) {
   return position_ >= end;
 }
 
+void Watch::HalvePieces() {
+  ++piece_bits_;
+  std::vector<Position> positions;
+  for (const Position position : skip_before_) positions.insert(positions.end(), 2, position);
+  skip_before_ = std::move(positions);
+  std::vector<int> pieces;
+  for (const int piece : unread_pieces_) pieces.insert(pieces.end(), {2 * piece, 2 * piece + 1});
+  unread_pieces_ = std::move(pieces);
+}
+
 absl::Status Watch::ReadCurrent(Reader& reader) {
   while (reading_current()) {
     if (unread_current_.empty()) {
-      const int shard = unread_shards_.back();
-      absl::StatusOr<std::vector<ScanResult>> copy =
-          hive_->dispatcher().Scan({shard}, {ScanRequest::Kind::kStates, &spec_.filter});
+      const int piece = unread_pieces_.back();
+      absl::StatusOr<std::vector<ScanResult>> copy = hive_->dispatcher().Scan(
+          {piece >> piece_bits_}, {.kind = ScanRequest::Kind::kStates,
+                                   .filter = &spec_.filter,
+                                   .piece_bits = piece_bits_,
+                                   .piece = piece & ((1U << piece_bits_) - 1)});
       if (!copy.ok()) return copy.status();
-      unread_shards_.pop_back();
-      skip_before_[shard] = copy->front().position;
+      if (copy->front().cut_short) {
+        HalvePieces();
+        continue;
+      }
+      unread_pieces_.pop_back();
+      skip_before_[piece] = copy->front().position;
+      if (!copy->front().errors.empty()) reader.OnFilterErrors(std::move(copy->front().errors));
       unread_current_ = current_ = std::move(copy->front().bytes);
       continue;
     }
@@ -150,6 +171,7 @@ absl::Status Watch::ReadCurrent(Reader& reader) {
     unread_current_ = in.rest();
     if (!reader.OnCurrent(change_.after())) break;
   }
+  if (!reading_current()) std::string().swap(current_);
   return absl::OkStatus();
 }
 
@@ -212,16 +234,22 @@ absl::StatusOr<bool> Watch::Offer(const Record& record, Reader& reader) {
   } else if (!spec_.filter.definition.empty() && definition->name != spec_.filter.definition) {
     return true;
   }
-  if (!skip_before_.empty() &&
-      position_ < skip_before_[ShardOfHash(HashId(id), hive_->header().shard_count)]) {
-    return true;
+  if (!skip_before_.empty()) {
+    const uint64_t hash = HashId(id);
+    const size_t shard = ShardOfHash(hash, hive_->header().shard_count);
+    if (position_ < skip_before_[shard << piece_bits_ | PieceOfHash(hash, piece_bits_)])
+      return true;
   }
   if (!change_.ReadState(record, definitions_) || !change_.ReadStep(definitions_)) {
     return DamagedAt(position_);
   }
+  if (!spec_.filter.where.empty())
+    matcher_.set_wall_offset(hive_->clock().ToWall(change_.time) - change_.time);
   const bool matched = matcher_.Matches(change_.before(), change_.time);
+  if (!matcher_.errors().empty())
+    matcher_.TakeErrors();  // They were told of with the change before.
   const bool matches = !change_.deleted && matcher_.Matches(change_.after(), change_.time);
-  if (!matcher_.status().ok()) return matcher_.status();
+  if (!matcher_.errors().empty()) reader.OnFilterErrors(matcher_.TakeErrors());
   if (!matched && !matches) return true;
   if (spec_.skip_variable_only && matched == matches && ChangedOnlyVariables(change_)) return true;
   told_a_change_ = true;

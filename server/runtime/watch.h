@@ -32,6 +32,8 @@ class Watch {
     virtual ~Reader() = default;
     virtual bool OnCurrent(const InstanceView& instance) = 0;
     virtual bool OnChange(const StoredChange& change, bool left_filter) = 0;
+    // `where` failed on these, as they are now or after a change, so they count as no match.
+    virtual void OnFilterErrors(FilterErrors) {}
   };
 
   static absl::StatusOr<std::unique_ptr<Watch>> Start(std::shared_ptr<Hive> hive, WatchSpec spec);
@@ -48,11 +50,12 @@ class Watch {
   absl::Status SeekOldest();
   absl::Status SeekToken();
   absl::Status ReadCurrent(Reader& reader);
+  void HalvePieces();
   absl::Status ReadChanges(Reader& reader, Position end);
   absl::Status ReadExcerpt(Reader& reader);
   // `record` is the one at `position_`.
   absl::StatusOr<bool> Offer(const Record& record, Reader& reader);
-  bool reading_current() const { return !unread_shards_.empty() || !unread_current_.empty(); }
+  bool reading_current() const { return !unread_pieces_.empty() || !unread_current_.empty(); }
 
   const std::shared_ptr<Hive> hive_;
   const WatchSpec spec_;
@@ -65,9 +68,11 @@ class Watch {
   Feed::Excerpt excerpt_;
   absl::string_view unread_excerpt_;
   bool told_a_change_ = false;
-  // By shard: where its current instances were read, and so where its news begins.
+  // Current instances are read a piece of a shard at a time, so that a slow reader holds little.
+  int piece_bits_ = 0;
+  // By piece: where its current instances were read, and so where its news begins.
   std::vector<Position> skip_before_;
-  std::vector<int> unread_shards_;
+  std::vector<int> unread_pieces_;
   std::string current_;
   absl::string_view unread_current_;
 };

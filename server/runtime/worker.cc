@@ -6,25 +6,19 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "server/runtime/change_finder.h"
 #include "server/runtime/checkpoint.h"
 
 namespace statehive {
 namespace {
 
 constexpr size_t kCommitBytes = 128 << 10;
-constexpr size_t kLettersInASlice = 1000;
+// With more than this unwritten, the definitions that write most wait for the store.
+constexpr uint64_t kStoreIsBehindBytes = 4 << 20;
 constexpr Micros kResendPeriod = kSecond / 2;
 constexpr Micros kLongestWait = kResendPeriod;
 constexpr Micros kTidyPeriod = 5 * kSecond;
 constexpr Micros kLongestUncommitted = 20 * kMillisecond;
-// This bounds the queue in work, whatever a command costs, so an overload ends when its cause does.
-constexpr Micros kMaxQueueTime = kSecond;
-
-absl::Status Overloaded() {
-  return OverloadError(absl::StrCat("the server is overloaded: this waited past the limit of ",
-                                    FormatDuration(kMaxQueueTime),
-                                    ", and was not applied; try again shortly"));
-}
 
 absl::Status Stopped() {
   return absl::UnavailableError("the server is stopping, or reloading its store");
@@ -34,15 +28,19 @@ absl::Status Stopped() {
 
 Worker::Worker(const WorkerSetting& setting, int first_shard, int end_shard)
     : setting_(setting),
-      partition_(setting.options, setting.clock, first_shard, end_shard, setting.shard_count,
-                 setting.instance_count),
-      runner_(partition_, setting.catalog, setting.options),
-      scheduler_(partition_, setting.clock),
+      partition_(setting, first_shard, end_shard),
+      inbox_(partition_),
+      runner_(
+          partition_, inbox_, setting.catalog,
+          {[&journal = setting.journal] { return journal.next_position(); },
+           [this](absl::string_view id, Result& result) { FindChangesOfDuplicate(id, result); }}),
+      scheduler_(partition_, runner_, inbox_),
       checkpoint_positions_(setting.shard_count) {}
 
 void Worker::Serve(int shard, int64_t tenure, Position checkpoint) {
   checkpoint_positions_[shard] = checkpoint;
   partition_.Serve(partition_.shard(shard), tenure);
+  inbox_.Serve(partition_.shard(shard));
 }
 
 void Worker::GiveUp(Shard& shard) {
@@ -53,7 +51,14 @@ void Worker::GiveUp(Shard& shard) {
 
 void Worker::Discard(Shard& shard) {
   runner_.requests().Forget(shard.number());
+  inbox_.Forget(shard);
   partition_.Drop(shard);
+}
+
+void Worker::Clear() {
+  for (Shard& shard : partition_.shards()) Discard(shard);
+  runner_.batches().Clear();
+  letters_.clear();
 }
 
 void Worker::Stop() {
@@ -77,31 +82,33 @@ bool Worker::Enqueue(Add add) {
 }
 
 void Worker::Post(const BatchShare& share) {
-  if (!Enqueue([&] { inbox_.shares.push_back(share); })) setting_.finish_share(share, Stopped());
+  if (!Enqueue([&] { arrivals_.shares.push_back(share); })) setting_.finish_share(share, Stopped());
 }
 
 void Worker::Post(Job job, Journal::Done done) {
-  if (!Enqueue([&] { inbox_.jobs.push_back({std::move(job), std::move(done)}); })) done(Stopped());
+  if (!Enqueue([&] { arrivals_.jobs.push_back({std::move(job), std::move(done)}); }))
+    done(Stopped());
 }
 
 // Mail that is dropped here is sent again after recovery.
 void Worker::Post(Mail mail) {
-  Enqueue([&] { inbox_.mail.Append(std::move(mail)); });
+  Enqueue([&] { arrivals_.mail.Append(std::move(mail)); });
 }
 
-bool Worker::TakeInbox(Micros until) {
+bool Worker::TakeArrivals(Micros until) {
   std::unique_lock lock(mutex_);
   const Micros wait = std::min(until - setting_.clock.Now(), kLongestWait);
   if (wait > 0 && jobs_.empty() && letters_.empty()) {
     waiting_ = true;
+    busy_since_.store(kNever, std::memory_order_relaxed);
     has_work_.wait_for(lock, std::chrono::microseconds(wait),
-                       [&] { return closed_ || nudged_ || !inbox_.empty(); });
+                       [&] { return closed_ || nudged_ || !arrivals_.empty(); });
   }
   waiting_ = nudged_ = false;
-  shares_.swap(inbox_.shares);
-  std::ranges::move(inbox_.jobs, std::back_inserter(jobs_));
-  inbox_.jobs.clear();
-  Mail mail = std::exchange(inbox_.mail, {});
+  shares_.swap(arrivals_.shares);
+  std::ranges::move(arrivals_.jobs, std::back_inserter(jobs_));
+  arrivals_.jobs.clear();
+  Mail mail = std::exchange(arrivals_.mail, {});
   const bool is_open = !closed_;
   lock.unlock();
   for (const Receipt& receipt : mail.receipts) partition_.outbox().Acknowledge(receipt);
@@ -112,70 +119,114 @@ bool Worker::TakeInbox(Micros until) {
 void Worker::Run() {
   Micros next_work = 0;
   for (bool is_open = true; is_open;) {
-    is_open = TakeInbox(next_work);
+    is_open = TakeArrivals(next_work);
+    busy_since_.store(SteadyMicros(), std::memory_order_relaxed);
+    partition_.CatchUpWithClock();
     RunShares();
-    DeliverLetters(kLettersInASlice);
+    ReceiveLetters();
     if (!jobs_.empty()) RunJob();
     // Answers should not wait behind a tick.
-    if (!stepped_shares_.empty()) Commit();
-    next_work = setting_.clock.manual() ? kNever : scheduler_.RunSlice();
+    if (runner_.any_finished()) Commit();
+    if (setting_.clock.manual()) {
+      next_work = kNever;
+    } else if (RunScheduler()) {
+      next_work = partition_.now();
+    } else {
+      next_work = partition_.accounts().any_waiting_for_store()
+                      ? partition_.now() + Scheduler::kSlice
+                      : scheduler_.NextTickTime();
+    }
     ResendIfDue();
     Commit();
     CheckpointIfDue();
     TidyIfDue();
+    // Jobs and tidying can give the scheduler work.
+    if (!setting_.clock.manual() && partition_.accounts().any_ready()) next_work = 0;
   }
   while (!jobs_.empty()) RunJob();
+  FinishWaitingCommands();
   for (Shard& shard : partition_.shards()) partition_.PublishAll(shard);
   Commit();
+  busy_since_ = kNever;
+}
+
+bool Worker::RunScheduler() {
+  partition_.accounts().SetStoreIsBehind(setting_.journal.unwritten_bytes() > kStoreIsBehindBytes);
+  partition_.accounts().SetHasUnsortedWork(!shares_.empty() || !letters_.empty());
+  return scheduler_.RunSlice();
+}
+
+void Worker::FinishWaitingCommands() {
+  partition_.accounts().SetStoreIsBehind(false);
+  for (const Micros end = SteadyMicros() + kMaxQueueTime;
+       runner_.any_waiting() && SteadyMicros() < end;) {
+    scheduler_.RunSlice();
+    Commit();
+  }
+  runner_.RefuseWaiting(Stopped());
 }
 
 void Worker::RunShares() {
-  const bool manual = setting_.clock.manual();
-  if (!manual) partition_.AdvanceNow(setting_.clock.Now());
-  Micros slice_end = partition_.now() + Scheduler::kSlice;
-  const auto take_turn = [&] {
-    if (manual) return;
-    partition_.AdvanceNow(setting_.clock.Now());
-    if (partition_.now() < slice_end) return;
-    scheduler_.RunSlice();
-    slice_end = setting_.clock.Now() + Scheduler::kSlice;
+  if (shares_.empty()) return;
+  Accounts& accounts = partition_.accounts();
+  accounts.StartClock();
+  Micros slice_end = accounts.last_look() + Scheduler::kSlice;
+  Micros commit_by = accounts.last_look() + kLongestUncommitted;
+  const auto let_others_run = [&] {
+    if (partition_.journal().size() >= kCommitBytes) Commit();
+    accounts.StartClock();
+    if (accounts.last_look() < slice_end) return;
+    busy_since_.store(accounts.last_look(), std::memory_order_relaxed);
+    if (accounts.last_look() >= commit_by) {
+      // Under load a round is long, and neither answers nor scrapes should wait for its end.
+      const Micros jobs_end = accounts.last_look() + Scheduler::kSlice;
+      while (!jobs_.empty() && SteadyMicros() < jobs_end) RunJob();
+      Commit();
+      commit_by = jobs_end + kLongestUncommitted;
+    }
+    if (!setting_.clock.manual()) RunScheduler();
+    accounts.StartClock();
+    slice_end = accounts.last_look() + Scheduler::kSlice;
   };
-  Micros commit_by = SteadyMicros() + kLongestUncommitted;
   for (const BatchShare& share : shares_) {
-    const Micros steady = SteadyMicros();
-    if (steady - share.posted > kMaxQueueTime && !share.batch->queue_even_if_full) {
-      setting_.finish_share(share, Overloaded());
-      take_turn();
+    if (accounts.last_look() - share.posted > kMaxQueueTime && !share.batch->queue_even_if_full) {
+      setting_.finish_share(share, WaitedTooLong());
+      let_others_run();
       continue;
     }
-    if (steady >= commit_by) {
-      // Under load a round is long, and neither answers nor scrapes should wait for its end.
-      while (!jobs_.empty() && SteadyMicros() < steady + Scheduler::kSlice) RunJob();
-      Commit();
-      commit_by = steady + kLongestUncommitted;
-    }
-    runner_.Run(share, take_turn);
-    stepped_shares_.push_back(share);
-    if (partition_.journal().size() >= kCommitBytes) Commit();
-    take_turn();
+    const auto run = std::make_shared<ShareRun>(share);
+    for (bool has_all = false; !has_all; let_others_run()) has_all = runner_.TakeSome(run);
   }
   shares_.clear();
 }
 
-void Worker::DeliverLetters(size_t at_most) {
-  for (; at_most > 0 && !letters_.empty(); --at_most, letters_.pop_front()) {
-    partition_.Deliver(letters_.front());
+void Worker::FindChangesOfDuplicate(absl::string_view id, Result& result) {
+  if (FindChanges(setting_.journal, setting_.catalog, id, result)) return;
+  if (result.details->changes_from < setting_.journal.trimmed()) return;
+  // The retry has come so soon that its first try is not yet written.
+  Commit();
+  setting_.journal.WaitUntilWritten(last_commit_);
+  FindChanges(setting_.journal, setting_.catalog, id, result);
+}
+
+void Worker::ReceiveLetters() {
+  if (letters_.empty()) return;
+  partition_.accounts().StartClock();
+  for (bool goes_on = true; goes_on && !letters_.empty(); letters_.pop_front()) {
+    goes_on = partition_.GoOn(inbox_.Receive(letters_.front()));
   }
 }
 
 void Worker::Receive(const Mail& mail) {
   for (const Receipt& receipt : mail.receipts) partition_.outbox().Acknowledge(receipt);
-  for (const Letter& letter : mail.letters) partition_.Deliver(letter);
+  partition_.accounts().StartClock();
+  for (const Letter& letter : mail.letters) partition_.GoOn(inbox_.Receive(letter));
 }
 
 void Worker::RunJob() {
   QueuedJob next = std::move(jobs_.front());
   jobs_.pop_front();
+  busy_since_.store(SteadyMicros(), std::memory_order_relaxed);
   next.job(*this);
   finished_jobs_.push_back(std::move(next.done));
 }
@@ -184,9 +235,9 @@ void Worker::Commit(bool even_if_empty) {
   ByteWriter& records = partition_.journal();
   const bool appends = even_if_empty || records.size() > 0;
   Mail mail = partition_.outbox().TakeOutgoing();
-  if (!appends && stepped_shares_.empty() && finished_jobs_.empty() && mail.empty()) return;
+  if (!appends && !runner_.any_finished() && finished_jobs_.empty() && mail.empty()) return;
   Journal::Done done =
-      [&setting = setting_, mail = std::move(mail), shares = std::exchange(stepped_shares_, {}),
+      [&setting = setting_, mail = std::move(mail), shares = runner_.TakeFinished(),
        jobs = std::exchange(finished_jobs_, {})](const absl::Status& status) mutable {
         if (status.ok() && !mail.empty()) setting.forward_mail(std::move(mail));
         for (const BatchShare& share : shares) setting.finish_share(share, status);
@@ -244,8 +295,8 @@ void Worker::TidyIfDue() {
   const Micros steady = SteadyMicros();
   if (steady < next_tidy_) return;
   next_tidy_ = steady + kTidyPeriod;
-  runner_.requests().Expire(partition_.now());
-  runner_.batches().Expire(partition_.now());
+  runner_.requests().Expire();
+  runner_.batches().Expire();
   partition_.Tidy(setting_.catalog);
 }
 

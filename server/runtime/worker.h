@@ -19,13 +19,9 @@
 namespace statehive {
 
 // What all the workers of a hive have in common.
-struct WorkerSetting {
-  const RuntimeOptions& options;
-  const Clock& clock;
+struct WorkerSetting : PartitionSetting {
   const Catalog& catalog;
   Journal& journal;
-  int shard_count = 0;
-  std::atomic<int64_t>& instance_count;
   // Both are called once what they carry is durable, or can no longer become so.
   std::function<void(const BatchShare&, const absl::Status&)> finish_share;
   std::function<void(Mail)> forward_mail;
@@ -49,9 +45,15 @@ class Worker {
   void Post(Job job, Journal::Done done);
   void Post(Mail mail);
 
+  // By SteadyMicros, when it last began something; kNever while it waits for work. Thread-safe.
+  Micros busy_since() const { return busy_since_.load(std::memory_order_relaxed); }
+  // Frees what its shards hold. Call it after Stop.
+  void Clear();
+
   // The rest is for jobs, and for recovery before Start.
   Partition& partition() { return partition_; }
   CommandRunner& runner() { return runner_; }
+  Inbox& inbox() { return inbox_; }
   Scheduler& scheduler() { return scheduler_; }
   void Receive(const Mail& mail);
   void Commit(bool even_if_empty = false);
@@ -70,7 +72,7 @@ class Worker {
     Job job;
     Journal::Done done;
   };
-  struct Inbox {
+  struct Arrivals {
     bool empty() const { return shares.empty() && jobs.empty() && mail.empty(); }
 
     std::vector<BatchShare> shares;
@@ -78,14 +80,18 @@ class Worker {
     Mail mail;
   };
 
-  // Gives false when the inbox is closed.
+  // Gives false once the worker is stopping.
   template <typename Add>
   bool Enqueue(Add add);
   void Run();
   // Waits until there is something to do or the time is `until`. Gives false when stopping.
-  bool TakeInbox(Micros until);
+  bool TakeArrivals(Micros until);
   void RunShares();
-  void DeliverLetters(size_t at_most);
+  void ReceiveLetters();
+  // Gives whether more could be done at once.
+  bool RunScheduler();
+  void FinishWaitingCommands();
+  void FindChangesOfDuplicate(absl::string_view id, Result& result);
   void RunJob();
   void CheckpointIfDue();
   void TidyIfDue();
@@ -94,12 +100,13 @@ class Worker {
 
   const WorkerSetting& setting_;
   Partition partition_;
+  Inbox inbox_;
   CommandRunner runner_;
   Scheduler scheduler_;
 
   std::mutex mutex_;
   std::condition_variable has_work_;
-  Inbox inbox_;
+  Arrivals arrivals_;
   bool closed_ = false;
   bool waiting_ = false;
   bool nudged_ = false;
@@ -107,13 +114,13 @@ class Worker {
   std::vector<BatchShare> shares_;
   std::deque<QueuedJob> jobs_;
   std::deque<Letter> letters_;
-  std::vector<BatchShare> stepped_shares_;
   std::vector<Journal::Done> finished_jobs_;
   Ticket last_commit_ = 0;
   std::vector<Position> checkpoint_positions_;  // By shard.
   std::atomic<bool> checkpoint_under_way_ = false;
   Micros next_tidy_ = 0;
   Micros next_resend_ = 0;
+  std::atomic<Micros> busy_since_ = kNever;
   std::thread thread_;
 };
 

@@ -28,6 +28,10 @@ namespace {
 constexpr absl::string_view kMarkFile = "SYNCED";
 // With less, opening would leave stray files at each try, or succeed only to fail the next write.
 constexpr uintmax_t kLeastRoom = 1 << 20;
+// Room that is set aside, since even deleting history needs some. A start on a full disk uses it.
+constexpr absl::string_view kReserveFile = "RESERVE";
+constexpr off_t kReserveBytes = 2 << 20;
+constexpr size_t kBatchBytesWorthKeeping = 8 << 20;
 
 // Entries are keyed by their end, most significant byte first, so that keys sort as numbers.
 std::string JournalKey(Position end) {
@@ -93,13 +97,27 @@ class RocksDbStore final : public Store {
   RocksDbStore(const RocksDbStore&) = delete;
   RocksDbStore& operator=(const RocksDbStore&) = delete;
   ~RocksDbStore() override {
+    // A start that found too little to trim leaves the reserve for the next.
+    const bool was_open = database_ != nullptr;
     Close();
+    if (was_open) SetRoomAside();
     close(mark_file_);
   }
 
   absl::Status Write(absl::Span<const JournalEntry> entries,
                      absl::Span<const Part> parts) override {
     if (database_ == nullptr) return Closed();
+    if (!flushed_) {
+      // The old log must go before a new one is written to. Its last write may never have been
+      // synced, and the mark could not tell of a loss in it once later writes had passed the mark.
+      // This waits for the first write, so that on a full disk trimming can come before it.
+      absl::Status flushed = Convert(database_->Flush({}, {parts_.get(), journal_.get()}));
+      if (!flushed.ok()) return flushed;
+      flushed_ = true;
+      SetRoomAside();
+    }
+    // A batch never gives its buffer back, and a checkpoint can make that large.
+    if (batch_.GetDataSize() > kBatchBytesWorthKeeping) batch_ = rocksdb::WriteBatch();
     batch_.Clear();
     for (const JournalEntry& entry : entries) {
       batch_.Put(journal_.get(), JournalKey(entry.end()), *entry.bytes);
@@ -173,7 +191,22 @@ class RocksDbStore final : public Store {
 
   bool outlives_process() const override { return true; }
 
+  void UseReserveIfFull() {
+    std::error_code error;
+    if (std::filesystem::space(folder_, error).available < kLeastRoom)
+      std::filesystem::remove(ReservePath(), error);
+  }
+
  private:
+  std::string ReservePath() const { return absl::StrCat(folder_, "/", kReserveFile); }
+  // If there is no room for it, the store works without.
+  void SetRoomAside() const {
+    const int file = open(ReservePath().c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
+    if (file < 0) return;
+    posix_fallocate(file, 0, kReserveBytes);
+    close(file);
+  }
+
   rocksdb::Status Open() {
     std::error_code error;
     if (std::filesystem::space(folder_, error).available < kLeastRoom) {
@@ -197,9 +230,8 @@ class RocksDbStore final : public Store {
           absl::StrCat("its log (the newest .log file) ends at write ",
                        database_->GetLatestSequenceNumber(), ", but write ", mark, " was synced"));
     }
-    // The old log must go before a new one is written to. Its last write may never have been
-    // synced, and the mark could not tell of a loss in it once later writes had passed the mark.
-    return database_->Flush({}, families);
+    flushed_ = false;
+    return rocksdb::Status::OK();
   }
 
   void Close() {
@@ -229,6 +261,7 @@ class RocksDbStore final : public Store {
   std::unique_ptr<rocksdb::ColumnFamilyHandle> parts_;
   std::unique_ptr<rocksdb::ColumnFamilyHandle> journal_;
   rocksdb::WriteBatch batch_;
+  bool flushed_ = false;
 };
 
 // RocksDB deletes files whose names look like its own, so it gets a folder to itself.
@@ -263,6 +296,7 @@ absl::StatusOr<std::unique_ptr<Store>> OpenRocksDbStore(const std::string& folde
         absl::StrCat("the store in ", folder,
                      " is in use by another process; stop it, or give another --store"));
   }
+  store->UseReserveIfFull();
   if (absl::Status opened = store->Reopen(); !opened.ok()) return opened;
   if (absl::Status verified = store->Verify(); !verified.ok()) return verified;
   return store;

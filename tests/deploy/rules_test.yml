@@ -3,6 +3,30 @@ rule_files:
   - ../../deploy/prometheus/rules.yml
 
 tests:
+  - name: memory near the limit, and held timers
+    interval: 1m
+    input_series:
+      - {series: 'statehive_memory_bytes{instance="a"}', values: 100+100x9}
+      - {series: 'statehive_memory_limit_bytes{instance="a"}', values: 1000x9}
+      - {series: 'statehive_timers_held{instance="a"}', values: 0 0 1}
+    alert_rule_test:
+      - {alertname: StatehiveMemoryNearLimit, eval_time: 5m}
+      - alertname: StatehiveMemoryNearLimit
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations:
+              summary: a is near its --max-memory; from 75% it refuses growth.
+              action: Find the definition with the most statehive_instance_bytes, or raise the limit.
+      - {alertname: StatehiveTimersHeld, eval_time: 1m}
+      - alertname: StatehiveTimersHeld
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations:
+              summary: a holds its timers, as its clock shows a downtime of over 30 days.
+              action: Correct the clock, or if it is right, run statehive accept-clock.
+
   - name: a stay far beyond the state's record is stuck, though nothing has left the state since
     interval: 1m
     input_series:
@@ -88,7 +112,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, instance: full}
             exp_annotations:
-              summary: full cannot write to its store, and refuses calls.
+              summary: full cannot write to its store, or has a worker thread that is stuck.
               action: Read the server's log, and check for a full disk.
       - alertname: StatehiveDown
         eval_time: 3m

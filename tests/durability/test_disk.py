@@ -2,11 +2,12 @@
 
 import contextlib
 import resource
+from pathlib import Path
 
 import grpc
 import pytest
 
-from harness import MACHINES, wait_for
+from harness import MACHINES, require_tool, wait_for
 
 MIB = 1 << 20
 
@@ -87,3 +88,35 @@ def test_disk_use_levels_off_under_steady_load(start_server, pb, tmp_path):
 
     server.crash_and_restart()
     assert server.count("--where", f"count == {len(sizes)}") == len(ids)
+
+
+@pytest.fixture
+def small_disk(spawn, tmp_path):
+    """A file system of 200 MiB, in a mount namespace of its own."""
+    folder = tmp_path / "disk"
+    folder.mkdir()
+    script = 'mount -t tmpfs -o size=200m none "$0" && echo mounted >&2 && exec sleep infinity'
+    holder = spawn(require_tool("unshare"), "-rm", "sh", "-c", script, folder)
+    holder.await_log("mounted")
+    return Path(f"/proc/{holder.popen.pid}/root{folder}")
+
+
+def test_a_smaller_retention_frees_a_disk_that_is_full(start_server, pb, small_disk):
+    flags = {"store": small_disk / "store", "definitions": MACHINES}
+    server = start_server(**flags)
+    server.cli("create", "counter", "a")
+    request = pb.SendEventRequest(instance_id="a", event="add")
+    request.data["filler"] = "x" * (MIB // 2)
+    added = 0
+    with pytest.raises(grpc.RpcError):
+        while True:
+            server.stub.SendEvent(request)
+            added += 1
+    server.process.kill()
+    with pytest.raises(OSError), (small_disk / "other").open("wb", buffering=0) as other:
+        while True:
+            other.write(bytes(4096))
+
+    server = start_server(**flags, retention="8MiB")
+    assert server.count("--where", f"count >= {added}") == 1
+    server.stub.SendEvent(request)

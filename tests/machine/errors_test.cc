@@ -124,7 +124,7 @@ TEST(Sends, OneThatFindsNoTakerComesBackAsAnEvent) {
   world.Create("test", "x");
   EXPECT_THAT(world.Send("x", "go").detail(), HasSubstr("did not reach"));
   EXPECT_EQ(world.Get("x").variable("lost"),
-            R"({"event":"hello","reason":"there is no such instance","to":"nobody"})");
+            R"({"event":"hello","reason":"not-found","to":"nobody"})");
 }
 
 }  // namespace

@@ -88,6 +88,41 @@ TEST_F(Retrying, FullMemoryRefusesNewBatchesUntilTheirAnswersAreAcknowledged) {
   EXPECT_EQ(Number("a", "count"), sent + 1);
 }
 
+TEST_F(Retrying, OneDefinitionCannotUseUpTheRoomOfAnotherOrStopItsOwnDeletion) {
+  Put("{id: other, on: {add: {actions: added}}}");
+  const std::vector<std::string> others = Ids("other", 8);
+  DoAll(others, Create("", "other"));
+  FillWith([&](int number) { return Try(With(add_, {absl::StrCat(number)})).status(); });
+  FillWith([&](int number) { return AddInBatch({absl::StrCat("client", number), 1}); });
+  EXPECT_EQ(Try(With(Event(others[0], "add"), {"one"})).status(), absl::OkStatus());
+  for (const std::string& id : others) {
+    const int64_t sequence = &id - others.data() + 1;
+    EXPECT_EQ(Apply({Event(id, "add")}, BatchId{"calm", sequence, sequence - 1})[0].status(),
+              absl::OkStatus());
+  }
+  EXPECT_EQ(Apply({With(Order("a", Control::kDelete), {"last"})}, BatchId{"new", 1})[0].status(),
+            absl::OkStatus());
+}
+
+TEST_F(Retrying, ADuplicatesChangesComeFromTheJournalSoALargeInstanceTakesNoRoom) {
+  Put("{id: large, context: {n: 0, text: ''}, on: {add: {do: n += 1}}}");
+  Do(Create("b", "large", absl::StrCat(R"({"text": ")", std::string(50'000, 'x'), R"("})")));
+  const auto send = [&](int number) {
+    Batch batch;
+    batch.return_changes = true;
+    batch.commands = {With(Event("b", "add"), {absl::StrCat(number)})};
+    hive()->Apply(batch);
+    EXPECT_EQ(batch.result(0).status(), absl::OkStatus());
+    return batch.result(0).details->records;
+  };
+  std::vector<std::string> first;
+  for (int number = 0; number < 15; ++number) first.push_back(send(number));
+  CrashAndRestart();
+  for (int number = 0; number < 15; ++number) EXPECT_TRUE(send(number) == first[number]);
+  EXPECT_GT(first[0].size(), 50'000);
+  EXPECT_EQ(Number("b", "n"), 15);
+}
+
 TEST_F(Retrying, TheBatchesOfAClientThatLeftExpire) {
   FillWith([&](int number) { return AddInBatch({"gone", number}); });
   Advance(61 * kSecond);

@@ -67,7 +67,8 @@ TEST_P(Sending, ALetterThatFindsNobodyComesBackWithTheReason) {
   Do(Create("a", "echo", R"({"peer": "nobody"})"));
   Do(Event("a", "ping"));
   WaitUntil([&] { return History("a").size() == 3; });
-  EXPECT_THAT(State("a"), testing::HasSubstr(R"({"to":"nobody","event":"ping","reason":"there)"));
+  EXPECT_THAT(State("a"),
+              testing::HasSubstr(R"({"to":"nobody","event":"ping","reason":"not-found"})"));
 }
 
 TEST_P(Sending, LettersArriveOnceAndInOrderThroughCrashes) {

@@ -298,45 +298,5 @@ TEST_F(Opening, AFailedWriteAnswersUnavailableAndReloads) {
   runtime.reset();
 }
 
-// On the real clock, which `start_time` sets as the wall clock would.
-class Downtime : public RigTest {
- protected:
-  static constexpr Micros kHour = 3600 * kSecond;
-
-  Downtime() {
-    options.manual_clock = false;
-    options.retention = {};
-    RestartAt(1000 * kHour);
-    Put(R"(
-id: bell
-context: {rings: 0}
-initial: waiting
-states:
-  waiting: {after: {1h: {target: waiting, reenter: true, do: rings += 1}}}
-)");
-    Do(Create("a", "bell"));
-  }
-  void RestartAt(Micros time) {
-    Crash();
-    options.start_time = time;
-    Start();
-  }
-};
-
-TEST_F(Downtime, AnOverdueTimerFiresOnceUnaskedAndCountsOnFromThen) {
-  RestartAt(1050 * kHour);
-  WaitUntil([&] { return History("a").size() == 2; });
-  EXPECT_EQ(Number("a", "rings"), 1);
-  EXPECT_GE(Get("a")->row.view().next_deadline(), 1051 * kHour);
-}
-
-TEST_F(Downtime, AWallClockThatJumpsEitherWayFiresNoTimerTwice) {
-  for (const int hour : {1050, 10, 1002, 1050}) {
-    RestartAt(hour * kHour);
-    EXPECT_EQ(Number("a", "rings"), 1);
-    EXPECT_GE(hive()->clock().Now(), 1050 * kHour);
-  }
-}
-
 }  // namespace
 }  // namespace statehive

@@ -30,6 +30,8 @@ class RingModel {
     int heard = 0;  // A digest, so it depends on the order of what was heard.
     int64_t revision = 0;
     Micros time_left = kDarkTime;
+    std::vector<int> held;  // The counts that it was told while paused.
+    int held_returns = 0;
   };
 
   // The second version adds ten at a time, and has a state more, so its rows are different.
@@ -69,19 +71,26 @@ states:
     }
     if (command.number == static_cast<int>(Control::kDelete)) return Delete(id);
     const bool pause = command.number == static_cast<int>(Control::kPause);
-    return std::exchange(node.paused, pause) == pause ? node.revision : Change(id);
+    if (std::exchange(node.paused, pause) == pause) return node.revision;
+    const int64_t revision = Change(id);
+    if (!pause) {
+      for (const int count : std::exchange(node.held, {})) Hear(id, count);
+      for (int left = std::exchange(node.held_returns, 0); left > 0; --left) TakeReturn(id);
+    }
+    return revision;
   }
 
   void DeliverMail() {
     for (const auto& [sender, count] : std::exchange(mail_, {})) {
       const std::string receiver = absl::StrCat((std::stoi(sender) + 1) % kSize);
-      if (nodes.contains(receiver) && !nodes[receiver].paused) {
-        int& heard = nodes[receiver].heard;
-        if (std::exchange(heard, heard % 1000 * 31 + count + 1) != heard) Change(receiver);
-      } else if (nodes.contains(sender)) {
-        ++nodes[sender].revision;
-        ++unseen_returns[sender];
+      if (nodes.contains(receiver)) {
+        Hear(receiver, count);
+      } else {
+        returns_.push_back(sender);
       }
+    }
+    for (const std::string& sender : std::exchange(returns_, {})) {
+      if (nodes.contains(sender)) TakeReturn(sender);
     }
   }
 
@@ -123,7 +132,23 @@ states:
     unseen[id].push_back(Show(nodes[id]));
     return ++nodes[id].revision;
   }
+  void Hear(const std::string& id, int count) {
+    Node& node = nodes[id];
+    if (node.paused) return node.held.push_back(count);
+    const int before = std::exchange(node.heard, node.heard % 1000 * 31 + count + 1);
+    if (before != node.heard) Change(id);
+  }
+  void TakeReturn(const std::string& id) {
+    if (nodes[id].paused) {
+      ++nodes[id].held_returns;
+      return;
+    }
+    ++nodes[id].revision;
+    ++unseen_returns[id];
+  }
   int64_t Delete(const std::string& id) {
+    const std::string sender = absl::StrCat((std::stoi(id) + kSize - 1) % kSize);
+    returns_.insert(returns_.end(), nodes[id].held.size(), sender);
     const int64_t revision = nodes.extract(id).mapped().revision + 1;
     FloorOf(id) = std::max(FloorOf(id), revision);
     unseen[id].emplace_back("deleted");
@@ -140,6 +165,7 @@ states:
 
   std::vector<int64_t> floors_;  // By shard.
   std::vector<std::pair<std::string, int>> mail_;
+  std::vector<std::string> returns_;  // Senders whose mail is on its way back.
 };
 
 }  // namespace statehive

@@ -135,6 +135,7 @@ absl::StatusOr<bool> Playground::Holds(absl::string_view id, absl::string_view e
   }
   const absl::StatusOr<InstanceCount> count = CountInstances(*runtime_->hive(), filter);
   if (!count.ok()) return count.status();
+  if (!count->errors.empty()) return count->errors.listed.front().second;
   return count->total > 0;
 }
 

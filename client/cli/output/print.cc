@@ -1,9 +1,11 @@
 #include "client/cli/output/print.h"
 
+#include <algorithm>
 #include <map>
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -80,10 +82,45 @@ std::string FormatInnermost(const google::protobuf::RepeatedPtrField<std::string
 std::string FormatMove(const v1::Change& change) {
   if (change.deleted()) return "deleted";
   const std::string states = FormatNames(change.states());
-  if (!change.exited().empty())
-    return absl::StrCat(FormatInnermost(change.exited()), " -> ", states);
+  // With regions, only those states that it has just entered are where it moved to.
+  google::protobuf::RepeatedPtrField<std::string> reached;
+  const absl::flat_hash_set<absl::string_view> entered(change.entered().begin(),
+                                                       change.entered().end());
+  for (const std::string& state : change.states()) {
+    if (entered.contains(state)) *reached.Add() = state;
+  }
+  if (!change.exited().empty()) {
+    const std::string left = FormatInnermost(change.exited());
+    if (reached.empty() && !states.empty()) return absl::StrCat("left ", left, ", in ", states);
+    return absl::StrCat(left, " -> ", FormatNames(reached));
+  }
+  if (!reached.empty()) return absl::StrCat("-> ", FormatNames(reached));
   if (states.empty()) return "-";
-  return absl::StrCat(change.entered().empty() ? "in " : "-> ", states);
+  return absl::StrCat("in ", states);
+}
+
+std::string FormatCompleted(const v1::CompletedTask& task) {
+  return absl::StrCat(Printable(task.name()), task.id() == 0 ? "" : absl::StrCat(" #", task.id()),
+                      task.failed() ? " failed" : " succeeded");
+}
+
+// The tags that it gained, and then those that it had and has added again.
+std::string FormatTagged(const v1::Change& change) {
+  std::vector<std::string> names(change.added_tags().begin(), change.added_tags().end());
+  for (const auto& entry : change.tag_details()) {
+    if (std::ranges::count(change.added_tags(), entry.first) == 0) names.push_back(entry.first);
+  }
+  std::sort(names.begin() + change.added_tags_size(), names.end());
+  for (int at = 0; at < std::ssize(names); ++at) {
+    const auto detail = change.tag_details().find(names[at]);
+    names[at] = Printable(names[at]);
+    if (detail == change.tag_details().end()) continue;
+    if (detail->second.stacks() > 1) absl::StrAppend(&names[at], " x", detail->second.stacks());
+    if (at >= change.added_tags_size() && detail->second.has_expire_time()) {
+      absl::StrAppend(&names[at], " until ", FormatTime(detail->second.expire_time()));
+    }
+  }
+  return absl::StrJoin(names, ", ");
 }
 
 template <typename Items, typename Format>
@@ -134,10 +171,11 @@ std::string FormatChange(const v1::Change& change) {
         return FormatCall(action.name(), action.params());
       }));
   add("set", FormatFields(change.variables()));
+  add("completed", JoinFormatted(change.completed_tasks(), FormatCompleted));
   add("cancelled",
       JoinFormatted(change.cancelled_task_ids(), [](int64_t id) { return absl::StrCat("#", id); }));
   add("started", JoinFormatted(change.started_tasks(), FormatTask));
-  add("tagged", FormatNames(change.added_tags()));
+  add("tagged", FormatTagged(change));
   add("untagged", FormatNames(change.removed_tags()));
   if (change.status() != v1::RUN_STATUS_RUNNING && !change.deleted()) {
     add("status", FormatStatus(change.status()));

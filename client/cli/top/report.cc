@@ -154,6 +154,7 @@ class TopReporter {
   }
 
   std::string DescribeTicks() const {
+    if (now_.timers_held()) return Styled(kRed, "timers are held; see `statehive accept-clock`");
     const auto overruns = static_cast<int64_t>(now_.tick_overruns() - before_.tick_overruns());
     const std::string times = DescribeTimes(before_.tick_duration(), now_.tick_duration());
     std::string health = Styled(kGreen, "keeping up");

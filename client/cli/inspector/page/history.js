@@ -112,9 +112,15 @@ function describeEffects(change) {
   const effects = {
     set: [formatFields(change.variables)],
     did: change.actions?.map((action) => formatCall(action.name, action.params)),
+    completed: change.completedTasks?.map(
+      (task) => `${task.name} ${task.failed ? "failed" : "succeeded"}`,
+    ),
     cancelled: change.cancelledTaskIds?.map((id) => `#${id}`),
     started: change.startedTasks?.map((task) => `${formatCall(task.name, task.input)} #${task.id}`),
     gained: change.addedTags,
+    renewed: Object.entries(change.tagDetails ?? {})
+      .filter(([tag]) => !change.addedTags?.includes(tag))
+      .map(([tag, { stacks = 1 }]) => (stacks > 1 ? `${tag} x${stacks}` : tag)),
     lost: change.removedTags,
     now: status === "running" || change.deleted ? [] : [status],
   };

@@ -33,6 +33,8 @@
  * @property {{name: string, params?: Fields}[]} [actions]
  * @property {Task[]} [startedTasks]
  * @property {string[]} [cancelledTaskIds]
+ * @property {{name: string, failed?: boolean}[]} [completedTasks]
+ * @property {Record<string, {stacks?: number}>} [tagDetails]
  * @property {string[]} [addedTags]
  * @property {string[]} [removedTags]
  * @property {Fields} [variables]
