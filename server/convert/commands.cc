@@ -29,8 +29,12 @@ class CommandMaker {
   void Read(const WireMessage& command) {
     using Field = v1::Command;
     command_.id = command.Text(Field::kInstanceIdFieldNumber);
-    Guard(command, Field::kRequestIdFieldNumber, Field::kExpectedRevisionFieldNumber);
-    CreateIfMissing(command, Field::kCreateIfMissingFieldNumber);
+    // Few commands have these, and the tests cost less than the calls.
+    if (command.HasMessage(Field::kRequestIdFieldNumber) ||
+        command.HasInteger(Field::kExpectedRevisionFieldNumber))
+      Guard(command, Field::kRequestIdFieldNumber, Field::kExpectedRevisionFieldNumber);
+    if (command.HasMessage(Field::kCreateIfMissingFieldNumber))
+      CreateIfMissing(command, Field::kCreateIfMissingFieldNumber);
     static constexpr OneOf kKind(
         {}, {},
         {Field::kCreate, Field::kEvent, Field::kSetVariables, Field::kChangeTags, Field::kClaimTask,
@@ -65,7 +69,6 @@ class CommandMaker {
 
   // A field number of 0 is one that the message does not have.
   void Guard(const WireMessage& message, FieldNumber request_id, FieldNumber expected_revision) {
-    if (!message.HasMessage(request_id) && !message.HasInteger(expected_revision)) return;
     const absl::string_view id = message.Text(request_id);
     if (id.empty() && message.Int64(expected_revision) == 0) return;
     if (id.size() > kMaxIdBytes)

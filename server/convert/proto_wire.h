@@ -32,7 +32,9 @@ enum class WireType : uint8_t {
 
 // What the messages of one request share.
 struct WireReading {
-  void Refuse(absl::string_view why) { error.Update(absl::InvalidArgumentError(why)); }
+  [[gnu::cold, gnu::noinline]] void Refuse(absl::string_view why) {
+    error.Update(absl::InvalidArgumentError(why));
+  }
 
   absl::Status error;  // The first.
   // Holds the messages that came in several pieces, for as long as views of them are in use.
@@ -67,7 +69,9 @@ struct OneOf {
 // unknown number or of the wrong type is passed over.
 class WireMessage {
  public:
-  WireMessage(absl::string_view bytes, WireReading& reading) : bytes_(bytes), reading_(reading) {
+  // Without the hints on inlining here and below, reading takes half as long again.
+  [[gnu::flatten]] WireMessage(absl::string_view bytes, WireReading& reading)
+      : bytes_(bytes), reading_(reading) {
     ForEachField([&](int field, int type, Slot value) {
       const uint32_t bit = 1U << field;
       if (type == kSized) repeated_ |= present_[kSized] & bit;
@@ -82,27 +86,26 @@ class WireMessage {
   bool HasMessage(FieldNumber field) const { return Has(kSized, field.number); }
   // The number of the member that is set; 0 for none.
   int Which(const OneOf& oneof) const {
-    int chosen = 0;
-    const char* latest = nullptr;
-    for (int type = 0; type < kTypes; ++type) {
-      for (uint32_t bits = present_[type] & oneof.members[type]; bits != 0; bits &= bits - 1) {
-        const int field = std::countr_zero(bits);
-        if (latest != nullptr && slots_[type][field].data < latest) continue;
-        chosen = field;
-        latest = slots_[type][field].data;
-      }
-    }
-    return chosen;
+    const uint32_t set = (present_[kVarint] & oneof.members[kVarint]) |
+                         (present_[kFixed64] & oneof.members[kFixed64]) |
+                         (present_[kSized] & oneof.members[kSized]);
+    if (set == 0) return 0;
+    return (set & (set - 1)) == 0 ? std::countr_zero(set) : LastOf(oneof);
   }
 
   int64_t Int64(FieldNumber field) const { return static_cast<int64_t>(Bits(kVarint, field)); }
   int32_t Int32(FieldNumber field) const { return static_cast<int32_t>(Int64(field)); }
   bool Bool(FieldNumber field) const { return Int64(field) != 0; }
   double Double(FieldNumber field) const { return std::bit_cast<double>(Bits(kFixed64, field)); }
-  absl::string_view Text(FieldNumber field) const { return CheckText(Bytes(field.number)); }
-  WireMessage Message(FieldNumber field) const { return Member(field.number, {{}, {}, {}}); }
+  [[gnu::always_inline]] absl::string_view Text(FieldNumber field) const {
+    return CheckText(Bytes(field.number));
+  }
+  WireMessage Message(FieldNumber field) const {
+    static constexpr OneOf kNoOthers({}, {}, {});
+    return Member(field.number, kNoOthers);
+  }
   // The message that Which has chosen. Each other member clears the pieces before it.
-  WireMessage Member(int field, const OneOf& oneof) const {
+  [[gnu::always_inline]] WireMessage Member(int field, const OneOf& oneof) const {
     return {(repeated_ >> field & 1) != 0 ? Join(field, oneof) : Bytes(field), reading_};
   }
   // Visits the bytes of each item of a repeated field, until `visit` gives false.
@@ -116,7 +119,7 @@ class WireMessage {
              visit(absl::string_view(value.data, value.number));
     });
   }
-  absl::string_view CheckText(absl::string_view text) const {
+  [[gnu::always_inline]] absl::string_view CheckText(absl::string_view text) const {
     if (IsValidUtf8(text)) return text;
     reading_.Refuse("a string is not valid UTF-8");
     return {};
@@ -131,19 +134,27 @@ class WireMessage {
   static constexpr int kMaxGroupDepth = 100;
 
   struct Slot {
-    const char* data;  // For a number too, since it tells which of two fields came later.
-    uint64_t number;   // Or the size.
+    const char* data;
+    uint64_t number;  // Or the size.
   };
 
   bool Has(int type, int field) const { return (present_[type] >> field & 1) != 0; }
   uint64_t Bits(int type, FieldNumber field) const {
     return Has(type, field.number) ? slots_[type][field.number].number : 0;
   }
-  absl::string_view Bytes(int field) const {
+  [[gnu::always_inline]] absl::string_view Bytes(int field) const {
     if (!Has(kSized, field)) return {};
     return {slots_[kSized][field].data, slots_[kSized][field].number};
   }
-  absl::string_view Join(int field, const OneOf& oneof) const {
+  [[gnu::noinline]] int LastOf(const OneOf& oneof) const {
+    int last = 0;
+    ForEachField([&](int field, int type, Slot) {
+      if ((oneof.members[type] >> field & 1) != 0) last = field;
+      return true;
+    });
+    return last;
+  }
+  [[gnu::noinline]] absl::string_view Join(int field, const OneOf& oneof) const {
     std::string& joined = reading_.joined.emplace_front();
     ForEachField([&](int other, int type, Slot piece) {
       if (other == field && type == kSized) {
@@ -156,8 +167,8 @@ class WireMessage {
     return joined;
   }
 
-  // Reads past the value of a field that has this key.
-  static void Skip(ByteReader& in, uint32_t key, int depth) {
+  // Gives a reader that is past the value of a field with this key.
+  [[gnu::noinline]] static ByteReader Skip(ByteReader in, uint32_t key, int depth) {
     const auto type = static_cast<WireType>(key & 7);
     if (type == WireType::kVarint) {
       in.Varint();
@@ -168,10 +179,11 @@ class WireMessage {
     } else if (type == WireType::kGroupStart && depth < kMaxGroupDepth) {
       const uint32_t end = (key & ~7U) | static_cast<uint32_t>(WireType::kGroupEnd);
       for (uint32_t inner = in.Varint(); in.ok() && inner != end; inner = in.Varint())
-        Skip(in, inner, depth + 1);
+        in = Skip(in, inner, depth + 1);
     } else {
       in.Reject();
     }
+    return in;
   }
 
   // Visits those that a FieldNumber could name, and that have one of the types in use.
@@ -180,22 +192,18 @@ class WireMessage {
       const auto key = static_cast<uint32_t>(in.Varint());
       const int field = static_cast<int>(key >> 3);
       const int type = static_cast<int>(key & 7);
-      Slot value{in.rest().data(), 0};
-      if (type == kSized) {
+      const bool is_wanted = field != 0 && field < FieldNumber::kLimit;
+      if (type == kSized && is_wanted) {
         const absl::string_view text = in.Text();
-        value = {text.data(), text.size()};
-      } else if (type == kVarint) {
-        value.number = in.Varint();
-      } else if (type == kFixed64) {
-        value.number = in.Word();
+        if (in.ok() && !visit(field, kSized, Slot{text.data(), text.size()})) return;
+      } else if (type < kSized && is_wanted) {
+        const uint64_t number = type == kVarint ? in.Varint() : in.Word();
+        if (in.ok() && !visit(field, type, Slot{nullptr, number})) return;
       } else {
-        ByteReader rest = in;  // A copy, so that `in` can stay in registers.
-        Skip(rest, key, 0);
-        in = rest;
+        in = Skip(in, key, 0);
+        if (field == 0) in.Reject();
       }
-      if (!in.ok() || field == 0)
-        return reading_.Refuse("the request is not a valid protobuf message");
-      if (type < kTypes && field < FieldNumber::kLimit && !visit(field, type, value)) return;
+      if (!in.ok()) return reading_.Refuse("the request is not a valid protobuf message");
     }
   }
 
