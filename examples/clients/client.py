@@ -39,7 +39,7 @@ def follow(hive: Any, order: str) -> None:
     request = pb.WatchInstancesRequest(filter=pb.Filter(ids=[order]), with_current=True)
     while True:
         try:
-            for response in hive.WatchInstances(request, metadata=HEADERS):
+            for response in hive.WatchInstances(request, metadata=HEADERS, wait_for_ready=True):
                 steps = [(instance, instance.tasks) for instance in response.current]
                 steps += [(change, change.started_tasks) for change in response.changes]
                 for step, tasks in steps:

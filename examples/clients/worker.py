@@ -53,7 +53,7 @@ class Worker:
 
     def pending_tasks(self) -> Iterator[tuple[str, Any]]:
         request = pb.WatchInstancesRequest(filter=pb.Filter(task=TASK), with_current=True)
-        for response in self.stub.WatchInstances(request, metadata=HEADERS):
+        for response in self.stub.WatchInstances(request, metadata=HEADERS, wait_for_ready=True):
             for instance in response.current:
                 yield from ((instance.id, task) for task in instance.tasks)
             for change in response.changes:

@@ -12,6 +12,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <chrono>
 #include <cstring>
 #include <memory>
 #include <utility>
@@ -26,7 +27,7 @@ namespace {
 // Clients may not take the last descriptors, which the store's files and the metrics need.
 constexpr rlim_t kMostReservedDescriptors = 384;
 constexpr int kSecondsToAwaitFirstByte = 5;
-constexpr int kPauseMs = 50;
+constexpr std::chrono::milliseconds kAcceptPause(50);
 constexpr char kFirstByteOfTls = 0x16;
 
 void SetSocketOption(int socket, int level, int name, int value) {
@@ -35,7 +36,7 @@ void SetSocketOption(int socket, int level, int name, int value) {
 
 // Gives -1 with errno on failure.
 int OpenListeningSocket(const sockaddr* address, socklen_t size) {
-  const int opened = socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  const int opened = socket(address->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
   if (opened < 0) return opened;
   SetSocketOption(opened, SOL_SOCKET, SO_REUSEADDR, 1);
   if (address->sa_family == AF_INET6) SetSocketOption(opened, IPPROTO_IPV6, IPV6_V6ONLY, 0);
@@ -136,15 +137,16 @@ void Listener::HangUp() {
 }
 
 void Listener::AcceptAll(Socket socket) {
-  for (;;) {
+  // A blocking accept would choose its descriptor long before the connection comes.
+  for (pollfd ready{socket.descriptor, POLLIN | POLLRDHUP};;) {
+    if (poll(&ready, 1, -1) > 0 && (ready.revents & (POLLHUP | POLLRDHUP)) != 0)
+      return;  // By Stop.
     const int connection =
         accept4(socket.descriptor, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (connection < 0) {
-      if (errno == EINVAL) return;  // Stop has shut the socket down.
-      if (errno == EINTR || errno == ECONNABORTED) continue;
+      if (errno == EAGAIN || errno == ECONNABORTED || errno == EINVAL) continue;
       LogNowAndThen(absl::StrCat("cannot accept connections for now: ", std::strerror(errno)));
-      // Without a free descriptor, accept fails before it can tell that the socket is shut down.
-      if (pollfd stopped{socket.descriptor, POLLRDHUP}; poll(&stopped, 1, kPauseMs) > 0) return;
+      std::this_thread::sleep_for(kAcceptPause);
     } else if (!Admit(connection)) {
       close(connection);
     } else if (!socket.is_tcp) {

@@ -43,7 +43,6 @@ void AddWithImports(const FileDescriptor* first,
     const FileDescriptor* file = files[next];
     google::protobuf::FileDescriptorProto described;
     file->CopyTo(&described);
-    file->CopyJsonNameTo(&described);
     out.add_file_descriptor_proto(described.SerializeAsString());
     for (int index = 0; index < file->dependency_count(); ++index) {
       if (std::ranges::count(files, file->dependency(index)) == 0)

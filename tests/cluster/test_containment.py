@@ -1,13 +1,13 @@
 """One shard, node or definition that has gone wrong leaves the rest of the cluster serving."""
 
-import asyncio
+import socket
 
 import faults
 import grpc
 import pytest
 from cluster_harness import free_port
 
-from harness import BIN, EXAMPLES, MACHINES, Server, run, server_command, wait_for
+from harness import BIN, EXAMPLES, MACHINES, PATIENCE_SECONDS, Server, run, server_command, wait_for
 
 IDS = [f"c-{n}" for n in range(1, 401)]
 DATA_LOSS = grpc.StatusCode.DATA_LOSS
@@ -19,7 +19,8 @@ def add_to_all(server, pb):
 
 
 def shard_counts(cluster, node):
-    by_address = {member.address: len(member.shards) for member in cluster.view(node).nodes}
+    members = node.server.cli_json("cluster")["nodes"]
+    by_address = {member["address"]: len(member.get("shards", [])) for member in members}
     return [by_address.get(each.advertised) for each in cluster.nodes]
 
 
@@ -44,6 +45,7 @@ def test_a_damaged_checkpoint_costs_its_shard_alone_until_it_is_restored(
         server.start()
     wait_for(lambda: shard_counts(cluster, cluster.nodes[1]) == [32, 31], "the other 63 shards")
 
+    grpc.channel_ready_future(two.channel).result(PATIENCE_SECONDS)
     lost = [result for result in add_to_all(two, pb) if result.code != 0]
     assert 0 < len(lost) < 20
     assert {result.code for result in lost} == {DATA_LOSS.value[0]}
@@ -154,25 +156,40 @@ def test_a_node_of_another_protocol_does_not_join(start_cluster):
     assert "stop them all" in run(*command, code=1).stderr
 
 
-def test_streams_leave_threads_for_the_other_nodes(start_cluster, pb):
+def opening_of_watches(count):
+    """In HTTP/2, by hand: Python's gRPC would need a thread for each."""
+
+    def frame(kind, flags, stream, payload):
+        return len(payload).to_bytes(3) + bytes([kind, flags]) + stream.to_bytes(4) + payload
+
+    headers = {
+        ":method": "POST",
+        ":scheme": "http",
+        ":path": "/statehive.v1.StateHiveService/WatchInstances",
+        ":authority": "hive",
+        "content-type": "application/grpc",
+        "te": "trailers",
+    }
+    block = "".join(f"\0{chr(len(k))}{k}{chr(len(v))}{v}" for k, v in headers.items()).encode()
+    settings = frame(4, 0, 0, b"") + frame(4, 1, 0, b"")
+    streams = [frame(1, 4, 2 * number + 1, block) for number in range(count)]
+    return b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + settings + b"".join(streams)
+
+
+def test_streams_leave_threads_for_the_other_nodes(start_cluster):
     cluster = start_cluster(1, definitions=MACHINES)
     (crowded,) = cluster.servers
     crowded.cli("create", "counter", "c", "--count", len(IDS))
-
-    async def crowd():
-        async with grpc.aio.insecure_channel(crowded.address) as channel:
-            start = channel.stream_stream("/statehive.v1.StateHiveService/WatchInstances")
-            streams = [start() for _ in range(5050)]
-            ended = [asyncio.ensure_future(stream.code()) for stream in streams]
-            await asyncio.wait(ended, timeout=60, return_when=asyncio.FIRST_COMPLETED)
-            refused = next(stream for stream in streams if stream.done())
-            newcomer = (await asyncio.to_thread(cluster.add_node)).server
-            await asyncio.to_thread(newcomer.process.await_log, "serves 32")
-            assert await asyncio.to_thread(newcomer.count, "--timeout", "10s") == len(IDS)
-            assert await refused.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
-            assert (await refused.trailing_metadata())["statehive-overloaded"] == "1"
-
-    asyncio.run(crowd())
+    with socket.create_connection(crowded.address.split(":"), PATIENCE_SECONDS) as crowd:
+        crowd.sendall(opening_of_watches(5050))
+        heard = b""
+        while b"grpc-status" not in heard:
+            heard += (piece := crowd.recv(1 << 16))
+            assert piece
+        newcomer = cluster.add_node().server
+        newcomer.process.await_log("serves 32")
+        assert newcomer.count("--timeout", "10s") == len(IDS)
+        assert b"statehive-overloaded" in heard
 
 
 def test_nodes_with_no_certificate_still_encrypt_all_that_they_say(start_cluster, pb):

@@ -28,9 +28,13 @@ def node_command(url):
     return server_command(store=url, listen=f"127.0.0.1:{free_port()}")
 
 
-def test_silent_addresses_before_the_good_one_hold_nothing_up(postgres, start_server, silent_ports):
-    url = url_of(*[silent.getsockname()[1] for silent in silent_ports], postgres.port)
-    node = start_server(store=url, listen=f"127.0.0.1:{free_port()}", definitions=MACHINES)
+def test_silent_addresses_before_the_good_one_keep_no_node_from_joining(
+    start_cluster, silent_ports
+):
+    cluster = start_cluster(1, definitions=MACHINES)
+    url = url_of(*[silent.getsockname()[1] for silent in silent_ports], cluster.postgres.port)
+    node = cluster.add_node(store=url).server
+    cluster.await_balance()
     node.cli("create", "counter", "c", "--count", 100)
     assert "not serving" not in node.process.stderr
     assert node.process.stop() == 0

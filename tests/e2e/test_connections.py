@@ -72,6 +72,7 @@ def test_calls_that_meet_a_stop_get_unavailable(start_server, pb):
 
     for _ in range(10):
         codes[grpc.StatusCode.OK] = 0
+        grpc.channel_ready_future(server.channel).result(PATIENCE_SECONDS)
         stopped = threading.Event()
         with concurrent.futures.ThreadPoolExecutor() as pool:
             for _ in range(3):
