@@ -14,6 +14,7 @@
 #include "server/formats/element_ports.h"
 #include "server/formats/likeness.h"
 #include "server/formats/node_meanings.h"
+#include "server/formats/restart_check.h"
 #include "server/formats/source_set.h"
 #include "server/formats/summaries.h"
 #include "server/machine/limits.h"
@@ -24,12 +25,6 @@ namespace {
 using BehaviorNodePtr = std::unique_ptr<BehaviorNode>;
 
 enum class ElementKind { kSubtree, kBuiltIn, kCustom, kUnknownParent, kCondition, kActions, kTask };
-
-// What the warning about tasks under a reactive node needs to know of a node.
-struct TaskUsage {
-  const TreeElement* any = nullptr;     // A task at or below it.
-  const TreeElement* always = nullptr;  // One that it starts whenever it starts.
-};
 
 // The parts of an Identity that a node gets from those above and before it.
 struct Lineage {
@@ -45,7 +40,7 @@ class BehaviorAssembler {
         builder_(reader.builder()),
         task_(task),
         native_(library.main_name.empty()),
-        blackboard_(reader, native_),
+        blackboard_(reader, library),
         open_trees_{library.main_name} {
     for (const auto& [name, type] : BuiltInNodes()) {
       if (native_ || !type.native_only) built_in_names_.push_back(name);
@@ -167,7 +162,6 @@ class BehaviorAssembler {
     tree_.nodes.emplace_back();
     tree_.descriptions.push_back(Describe(element, kind, subject, state));
     homes_.push_back(home);
-    usages_.emplace_back();
 
     ElementPorts ports(element, library_, home, reader_, blackboard_, tree_);
     std::unique_ptr<NodeHooks> hooks = ports.Hooks();
@@ -193,7 +187,7 @@ class BehaviorAssembler {
     for (const TreeElement& child : element.children) {
       if (const BehaviorNode* added = Add(child, depth + 1)) node->children.push_back(added);
     }
-    NoteTasks(element, kind, *node);
+    restarts_.Note(element, kind == ElementKind::kTask, *node);
     FinishIdentities(*node);
     lineage_ = outer;
     if (kind == ElementKind::kCondition) {
@@ -446,42 +440,9 @@ class BehaviorAssembler {
     if (advice.empty()) return;
     builder_.diagnostics().Warn(
         element.location,
-        absl::StrCat(Quote(element.type), " is not built in, so clients must see to it", advice));
-  }
-
-  void NoteTasks(const TreeElement& element, ElementKind kind, const BehaviorNode& node) {
-    static const std::vector<std::string> kGates = {
-        "Precondition", "RunOnce", "SkipUnlessUpdated", "WaitValueUpdate", "Cooldown",
-        "Switch2",      "Switch3", "Switch4",           "Switch5",         "Switch6"};
-    TaskUsage& usage = usages_[node.index];
-    if (kind == ElementKind::kTask) usage = {&element, element.runs_once ? nullptr : &element};
-    const bool reactive = element.type == "ReactiveSequence" || element.type == "ReactiveFallback";
-    const TreeElement* unguarded = nullptr;
-    for (const BehaviorNode* child : node.children) {
-      const TaskUsage& below = usages_[child->index];
-      if (reactive && unguarded != nullptr && below.any != nullptr) {
-        builder_.diagnostics().Warn(
-            below.any->location,
-            absl::StrCat("under one ", element.type, ", the task on line ",
-                         unguarded->location.line,
-                         " keeps starting again and halting this one; put a condition before that "
-                         "task, or use a node with memory",
-                         unguarded->shorthand != nullptr
-                             ? ""
-                             : absl::StrCat(". If it ends at once, bind it as nodes: {",
-                                            QuoteIfNeeded(unguarded->type),
-                                            ": instant}, or as a condition")));
-      }
-      if (unguarded == nullptr) unguarded = below.always;
-      if (usage.any == nullptr) usage.any = below.any;
-    }
-    if (!node.children.empty()) usage.always = usages_[node.child().index].always;
-    const NodeHooks* hooks = node.hooks.get();
-    if (std::ranges::count(kGates, element.type) > 0 ||
-        (hooks != nullptr && (hooks->skip_if != nullptr || hooks->success_if != nullptr ||
-                              hooks->failure_if != nullptr || hooks->run_while != nullptr))) {
-      usage.always = nullptr;
-    }
+        absl::StrCat(Quote(element.type), " is not built in, so clients must see to it", advice,
+                     " If it is yours, bind it as nodes: {", QuoteIfNeeded(element.type),
+                     ": task}, or as a condition"));
   }
 
   const TreeLibrary& library_;
@@ -494,10 +455,10 @@ class BehaviorAssembler {
   std::vector<std::string> built_in_names_;
   std::vector<std::string> reserved_names_;  // Those of them that no leaf of the user's has.
   BehaviorTree tree_;
-  std::vector<NodeHome> homes_;  // By node, as are the usages and the identities.
-  std::vector<TaskUsage> usages_;
+  std::vector<NodeHome> homes_;  // By node, as are the identities.
   std::vector<int> identities_;
   Lineage lineage_;
+  RestartCheck restarts_{builder_.diagnostics()};
   absl::flat_hash_map<std::string, int> repeats_;  // Of the leaves' names.
   bool needs_own_room_ = false;
 };

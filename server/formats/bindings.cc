@@ -34,6 +34,9 @@ void ReadExpressions(NativeReader& reader, const DocumentNode* map,
 void ReadActionBinding(NativeReader& reader, const DocumentNode& entry, Bindings& bindings) {
   if (IsPlaceholder(entry)) return;
   const DocumentNode* code = entry.Find("do");
+  if (code == nullptr && reader.tolerates_unknown_keys()) {
+    return reader.Warn(entry, "this is ignored; bind an action as {do: STATEMENTS}");
+  }
   if (code == nullptr) {
     return reader.Error(entry, "bind an action as {do: STATEMENTS}");
   }

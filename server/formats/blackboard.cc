@@ -1,5 +1,6 @@
 #include "server/formats/blackboard.h"
 
+#include <algorithm>
 #include <functional>
 #include <utility>
 
@@ -91,6 +92,22 @@ const Program* Blackboard::Read(absl::string_view name, const Location& location
       });
 }
 
+// A name in capitals that the tree never sets was most likely registered in C++.
+void Blackboard::WarnOfUnboundEnum(absl::string_view name, const Location& location) {
+  const std::string key(name);
+  if (name.size() < 2 || !absl::ascii_isupper(name[0]) || absl::AsciiStrToUpper(name) != name ||
+      library_.given_names.contains(key) || library_.read_names.contains(key)) {
+    return;
+  }
+  const NameScopes::Declaration* variable = reader_.builder().names().FindPublic(name);
+  const bool is_shared = std::ranges::all_of(subtrees_, &Subtree::autoremap);
+  if (is_shared && variable != nullptr && !variable->initial.is_undefined()) return;
+  reader_.builder().diagnostics().Warn(
+      location, absl::StrCat("nothing in the tree sets ", Quote(name),
+                             "; if it is an enum's name, give it in a --with file, as constants: {",
+                             QuoteIfNeeded(name), ": NUMBER}"));
+}
+
 const Program* Blackboard::Compile(const TreeAttribute& script, bool gives_value) {
   if (native_ && script.native == nullptr) {
     return reader_.builder().AddProgram(
@@ -107,6 +124,7 @@ const Program* Blackboard::Compile(const TreeAttribute& script, bool gives_value
           absl::string_view name) { return names.FindConstant(name); };
   const ScriptScope noting(
       [&](absl::string_view name) {
+        WarnOfUnboundEnum(name, script.location);
         variables[name] = Resolve(name, script.location);
         return 0;
       },

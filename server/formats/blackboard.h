@@ -20,7 +20,8 @@ class Blackboard {
   using Variables = absl::flat_hash_map<std::string, const VariableRef*>;
   using Traces = absl::flat_hash_map<std::string, std::string>;
 
-  Blackboard(NativeReader& reader, bool native) : reader_(reader), native_(native) {}
+  Blackboard(NativeReader& reader, const TreeLibrary& library)
+      : reader_(reader), library_(library), native_(library.main_name.empty()) {}
 
   // A name that starts with `@` is the root's.
   const VariableRef* Resolve(absl::string_view name, const Location& location);
@@ -48,8 +49,10 @@ class Blackboard {
   };
 
   const VariableRef* ResolveInRoot(absl::string_view name, const Location& location);
+  void WarnOfUnboundEnum(absl::string_view name, const Location& location);
 
   NativeReader& reader_;
+  const TreeLibrary& library_;
   bool native_;
   std::vector<Subtree> subtrees_;
 };

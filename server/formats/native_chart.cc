@@ -351,41 +351,20 @@ class ChartReader {
         absl::StrCat("In('", layout_.paths[state], "')"), Program::Uses())});
   }
 
-  // A transition leaves its source unless its target starts with a dot, and it leaves no other
-  // state that can stay active.
   void ApplyVersion4Rules(Chart::Transition& transition, const DocumentNode& item,
                           const DocumentNode& target) {
-    const int source = transition.source;
-    const std::vector<int>& targets = transition.targets;
-    const bool is_internal =
-        item.Find("internal") != nullptr
-            ? reader_.Flag(item.Find("internal"))
-            : std::ranges::any_of(NativeReader::Items(&target), [](const DocumentNode& one) {
-                return absl::StartsWith(one.text, ".");
-              });
-    const int domain_before = transition.domain;
-    const auto all_inside = [&](int state) {
-      return layout_.Contains(state, targets.front()) && layout_.Contains(state, targets.back());
+    const auto is_relative = [](const DocumentNode& one) {
+      return absl::StartsWith(one.text, ".");
     };
-    const bool reenters = !is_internal && source != kRoot && all_inside(source);
-    int& domain = transition.domain = NativeDomain(layout_, source, targets, reenters);
-    transition.leaves_least =
-        targets.front() != kRoot && (targets.front() == source ? reenters : !reenters);
-    if (reenters && targets.front() != source && layout_.states[domain].parallel) {
-      transition.leaves_least = true;  // The source is a region, and its siblings must stay.
-    }
-    // A narrower domain keeps the transitions of other regions from conflicting with this one.
-    for (int inner = domain + 1; transition.leaves_least && layout_.states[domain].parallel &&
-                                 inner < layout_.states[domain].end;) {
-      if (!all_inside(inner)) {
-        inner = layout_.states[inner].end;
-      } else if (inner == targets.front() && layout_.states[inner].end == inner + 1) {
-        break;
-      } else {
-        domain = inner++;
-      }
-    }
-    if (domain != domain_before || (transition.leaves_least && all_inside(source))) {
+    const DocumentNode* internal = item.Find("internal");
+    const int usual_domain = transition.domain;
+    SetXstate4Domain(layout_,
+                     internal != nullptr
+                         ? reader_.Flag(internal)
+                         : std::ranges::any_of(NativeReader::Items(&target), is_relative),
+                     transition);
+    const bool leads_inward = layout_.Contains(transition.source, transition.targets.front());
+    if (transition.domain != usual_domain || (transition.leaves_least && leads_inward)) {
       reader_.sources().NoteChange(reader_.At(item),
                                    "this transition now leaves the states that XState 4 does");
     }

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -62,9 +63,10 @@ bool NativeReader::CheckMap(const DocumentNode& node, absl::string_view what, co
     if (std::ranges::count(keys, entry.key) > 0) continue;
     if (entry.key == "meta" || entry.key == "description") continue;
     std::string advice = DidYouMean(entry.key, keys);
-    if (advice.empty() && tolerates_unknown_keys_) {
-      builder_.diagnostics().Warn(
-          AtKey(entry), absl::StrCat(what, " has no key ", Quote(entry.key), ", so it is ignored"));
+    if (tolerates_unknown_keys() &&
+        (advice.empty() || DidYouMean(entry.key, vital_keys_).empty())) {
+      builder_.diagnostics().Warn(AtKey(entry), absl::StrCat(what, " has no key ", Quote(entry.key),
+                                                             ", so it is ignored", advice));
       continue;
     }
     if (advice.empty() && IsBlank(entry)) advice = "; put quotes around a value that has a comma";
@@ -190,9 +192,11 @@ Template NativeReader::OwnParameters(const DocumentNode& map, absl::string_view 
     own.children.back().key = "value";
     return Parameters(&own);
   }
+  absl::flat_hash_set<std::string> own_keys;
+  for (const DocumentNode& entry : own.children) own_keys.insert(entry.key);
   for (const DocumentNode& entry : Entries(params)) {
-    if (own.Find(entry.key) != nullptr || entry.key == "expr") {
-      Error(entry, absl::StrCat("put all of the params under `params`"));
+    if (own_keys.contains(entry.key) || entry.key == "expr") {
+      Error(entry, "put all of the params under `params`");
     }
     own.children.push_back(entry);
   }

@@ -5,6 +5,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/types/span.h"
@@ -37,8 +38,9 @@ class NativeReader {
 
   // Whether `node` is a map, or empty. `meta` and `description` are allowed beside `keys`.
   bool CheckMap(const DocumentNode& node, absl::string_view what, const Keys& keys);
-  // From now on an unknown key is only a warning, unless it is nearly a known one.
-  void TolerateUnknownKeys() { tolerates_unknown_keys_ = true; }
+  // From now on an unknown key is only a warning, unless it is nearly one of `vital`.
+  void TolerateUnknownKeys(Keys vital) { vital_keys_ = std::move(vital); }
+  bool tolerates_unknown_keys() const { return !vital_keys_.empty(); }
   // Each of these takes null for a key that is absent.
   absl::Span<const DocumentNode> Entries(const DocumentNode* map);
   static absl::Span<const DocumentNode> Items(const DocumentNode* one_or_list);
@@ -94,7 +96,7 @@ class NativeReader {
   absl::string_view path_;
   SourceSet& sources_;
   Chart::Postbox* postbox_ = nullptr;
-  bool tolerates_unknown_keys_ = false;
+  Keys vital_keys_;
 };
 
 }  // namespace statehive

@@ -91,7 +91,10 @@ class NodeSettler {
   }
 
   bool IsOwn(const TreeElement& node, const NodeType& built_in) const {
-    if (built_in.gives_way && (node.children.empty() || IsInCpp(node.type))) return true;
+    // In a native file, only a bare name can be a leaf of the user's.
+    const bool is_leaf =
+        node.children.empty() && (!library_.main_name.empty() || node.attributes.empty());
+    if (built_in.gives_way && (is_leaf || IsInCpp(node.type))) return true;
     if (!node.children.empty()) return false;
     const NodeModel* model = ModelOf(node);
     const NodeRole role = model != nullptr ? model->role : node.role;

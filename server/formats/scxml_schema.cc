@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -91,6 +92,9 @@ class ScxmlChecker {
 
   void Check(XmlElement& element) {
     RewriteDraft(element);
+    std::erase_if(element.children, [](const XmlElement& child) {
+      return std::ranges::count(kEditorNamespaces, child.name_space) > 0;
+    });
     const ElementRule& rule = *std::ranges::find(kElementRules, element.name, &ElementRule::name);
     CheckAttributes(element, rule);
     CheckValueIsGivenOnce(element);
@@ -179,10 +183,7 @@ class ScxmlChecker {
       ways = static_cast<int>(element.Has("expr")) + static_cast<int>(element.Has("location"));
     } else if (element.name == "data" || element.name == "assign" || element.name == "content" ||
                element.name == "script") {
-      const bool has_body = !SplitWords(element.text).empty() ||
-                            std::ranges::any_of(element.children, [](const XmlElement& child) {
-                              return std::ranges::count(kEditorNamespaces, child.name_space) == 0;
-                            });
+      const bool has_body = !SplitWords(element.text).empty() || !element.children.empty();
       ways = static_cast<int>(element.Has("src")) + static_cast<int>(element.Has("expr")) +
              static_cast<int>(has_body);
     }
@@ -194,7 +195,6 @@ class ScxmlChecker {
   }
 
   bool KeepsForeign(XmlElement& element, bool is_executable) {
-    if (std::ranges::count(kEditorNamespaces, element.name_space) > 0) return false;
     if (element.name_space == "http://www.w3.org/2001/XInclude" || element.name_space == "xi") {
       sources_.RefuseAtPut(
           element.location,
@@ -214,6 +214,7 @@ class ScxmlChecker {
 
   void CheckChildren(XmlElement& element, const ElementRule& rule) {
     const std::vector<std::string> known = absl::StrSplit(rule.children, ' ');
+    absl::flat_hash_set<absl::string_view> seen;
     const bool takes_one_transition = rule.children == "transition";
     for (XmlElement& child : element.children) {
       if (diagnostics_.full()) return;
@@ -225,7 +226,7 @@ class ScxmlChecker {
         continue;
       }
       if ((takes_one_transition || std::ranges::count(kSingleChildren, child.name) > 0) &&
-          element.Find(child.name) != &child) {
+          !seen.insert(child.name).second) {
         Warn(child, absl::StrCat("<", rule.name, "> takes one <", child.name,
                                  ">, so this one is ignored"));
       }

@@ -92,6 +92,9 @@ struct TreeLibrary {
   absl::btree_map<std::string, TreeElement> trees;  // The root node of each, by name.
   absl::btree_map<std::string, NodeModel> models;
   absl::btree_set<std::string> read_names;  // Of the variables that ports of XML name in braces.
+  // Of those that it gives a value in another way: by `:=`, as a subtree's port, or as a port's
+  // text.
+  absl::btree_set<std::string> given_names;
   bool repeat = false;
 };
 

@@ -10,6 +10,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "server/expr/text.h"
 #include "server/formats/document_builder.h"
@@ -244,14 +245,24 @@ class XmlLibraryReader {
     }
     element.is_version3 = is_version3_;
     RewriteOldSpellings(element, is_declared_, sources_, diagnostics_);
-    for (const TreeAttribute& port : element.attributes) {
-      absl::string_view name = port.text;
-      if (absl::ConsumePrefix(&name, "{") && absl::ConsumeSuffix(&name, "}"))
-        library_.read_names.emplace(name);
-    }
+    for (const TreeAttribute& port : element.attributes) NoteNames(port);
     const std::string target = element.type == kSubtreeType ? element.Text("ID") : element.type;
     if (target != tree) referred_.insert(target);
     for (TreeElement& child : element.children) Normalize(child, tree);
+  }
+
+  void NoteNames(const TreeAttribute& port) {
+    absl::string_view name = port.text;
+    if (absl::ConsumePrefix(&name, "{") && absl::ConsumeSuffix(&name, "}"))
+      library_.read_names.emplace(name);
+    library_.given_names.insert(port.name);
+    if (!absl::StartsWith(port.name, "case_") && IsPlainName(port.text))
+      library_.given_names.insert(port.text);
+    const std::vector<absl::string_view> parts = absl::StrSplit(port.text, ":=");
+    for (size_t next = 0; next + 1 < parts.size(); ++next) {
+      const absl::string_view before = absl::StripTrailingAsciiWhitespace(parts[next]);
+      library_.given_names.emplace(before.substr(before.find_last_of(" ;(@") + 1));
+    }
   }
 
   void ChooseMain(const TreeElement& root) {

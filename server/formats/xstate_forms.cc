@@ -86,7 +86,11 @@ class XstateNormalizer {
   XstateDialect Run(DocumentNode& root) {
     is_json_ = absl::EndsWithIgnoreCase(reader_.At(root).path, ".json");
     // XState passes over keys that it does not know, and people's files have many.
-    if (is_json_) reader_.TolerateUnknownKeys();
+    if (is_json_) {
+      reader_.TolerateUnknownKeys({"states", "initial", "context", "entry", "exit", "always",
+                                   "after", "invoke", "onDone", "onError", "target", "guard",
+                                   "reenter", "params"});
+    }
     is_stringified_ = HasAnyKey(root, {"order"}) && HasAnyKey(root, {"transitions"});
     if (is_stringified_ && !HasAnyKey(root, {"activities"})) {
       has_version5_sign_ = true;

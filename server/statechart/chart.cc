@@ -135,6 +135,31 @@ int ScxmlDomain(const Layout& layout, int source, const std::vector<int>& target
   return kRoot;
 }
 
+void SetXstate4Domain(const Layout& layout, bool internal, Chart::Transition& transition) {
+  const int source = transition.source;
+  const std::vector<int>& targets = transition.targets;
+  const auto all_inside = [&](int state) {
+    return layout.Contains(state, targets.front()) && layout.Contains(state, targets.back());
+  };
+  const bool reenters = !internal && source != kRoot && all_inside(source);
+  int& domain = transition.domain = NativeDomain(layout, source, targets, reenters);
+  // A source that is entered again is left whole, but if it is a region, the others stay.
+  transition.leaves_least = targets.front() != kRoot && (reenters || targets.front() != source);
+  transition.reenters_source = reenters;
+  // A narrower domain keeps the transitions of other regions from conflicting with this one.
+  for (int inner = domain + 1; transition.leaves_least && layout.states[domain].parallel &&
+                               inner < layout.states[domain].end;) {
+    if (!all_inside(inner)) {
+      inner = layout.states[inner].end;
+    } else if (layout.states[inner].end == inner + 1 ||
+               (reenters && inner == source && layout.states[inner].parallel)) {
+      break;
+    } else {
+      domain = inner++;
+    }
+  }
+}
+
 std::unique_ptr<Machine> MakeStatechart(MachineParts parts, Chart chart) {
   if (chart.postbox.waiting != nullptr)
     return MakeChartWithPostbox(std::move(parts), std::move(chart));

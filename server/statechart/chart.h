@@ -23,6 +23,7 @@ struct Chart {
     int domain = kRoot;
     // XState 4's rule: below the domain, only what is in the way of a target is left.
     bool leaves_least = false;
+    bool reenters_source = false;  // With `leaves_least`.
     Actions actions;
     Location location;
   };
@@ -83,6 +84,10 @@ int NativeDomain(const Layout& layout, int source, const std::vector<int>& targe
 
 // The same in SCXML, where `internal` is the transition's type.
 int ScxmlDomain(const Layout& layout, int source, const std::vector<int>& targets, bool internal);
+
+// The same in XState 4, for a transition that has targets. It leaves its source unless it is
+// `internal`, and it leaves no other state that can stay active.
+void SetXstate4Domain(const Layout& layout, bool internal, Chart::Transition& transition);
 
 std::unique_ptr<Machine> MakeStatechart(MachineParts parts, Chart chart);
 

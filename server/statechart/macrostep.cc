@@ -176,8 +176,9 @@ class Macrostep {
   };
 
   // The least that must change for the first of `targets`, with those that it serves too.
-  Move LeastMove(int source, Targets targets) const {
-    const int target = targets.front();
+  Move LeastMove(const Chart::Transition& transition, Targets targets) const {
+    const int source = transition.source;
+    const int target = transition.reenters_source ? source : targets.front();
     if (row_.IsActive(target) && !layout_.Contains(target, source)) {
       return {target, kNone, Before(layout_.states[target].end, targets)};
     }
@@ -193,7 +194,7 @@ class Macrostep {
     for (const Chart::Transition* next : chosen) {
       for (Targets rest = next->targets; !rest.empty();
            rest.remove_prefix(moves.back().targets.size())) {
-        moves.push_back(next->leaves_least ? LeastMove(next->source, rest)
+        moves.push_back(next->leaves_least ? LeastMove(*next, rest)
                                            : Move{next->domain, kNone, rest});
       }
     }

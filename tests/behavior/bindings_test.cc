@@ -75,6 +75,8 @@ TEST(NodeBindings, ConstantsAreEnumNamesInSubtreesAndCases) {
       "case_2='ECO'><A/><B/><C/></Switch2></Sequence>";
   const DefinitionSource in_subtree =
       Xml("<SubTree ID='S'/>", "<BehaviorTree ID='S'>" + choice + "</BehaviorTree>");
+  EXPECT_THAT(LoadWarnings(in_subtree), HasSubstr("constants: {ECO: NUMBER}"));
+  EXPECT_EQ(LoadWarnings(Xml("<Script code='a := 1; TOP := 2; a = TOP'/>")), "");
   EXPECT_EQ(RunningTree(Bound(in_subtree, "constants: {MAX: 1, ECO: 2}")).tasks(), "B");
   EXPECT_EQ(RunningTree(Bound(Xml(choice), "context: {MAX: 1, ECO: 2}")).tasks(), "B");
   EXPECT_THAT(LoadErrors(Bound(Xml("<Script code='ECO := 1'/>"), "constants: {ECO: 2}")),

@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 import sys
 
 import pytest
@@ -15,6 +16,29 @@ needs_real_trees = pytest.mark.skipif(not REAL.is_dir(), reason="there is no ../
 
 def pending(instance):
     return [task["name"] for task in instance.get("tasks", [])]
+
+
+def work_through(tree, bindings):
+    """Lets each task succeed, for 40 ticks at most. Gives the status, and the tasks' names."""
+    flags = [tree, "--with", bindings, "--json"]
+    needs = json.loads(run(BIN / "statehive", "validate", *flags).stdout)["expects"]
+    inputs = [need["name"] for need in needs if need["kind"] == "input"]
+    variables = json.dumps({name: name.startswith("IsWithin") for name in inputs})
+    command = [BIN / "statehive", "run", *flags, "--vars", variables]
+    done = []
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as cli:
+
+        def do(line):
+            print(line, file=cli.stdin, flush=True)
+            return json.loads(cli.stdout.readline())["instance"]
+
+        cli.stdout.readline()
+        for _ in range(40):
+            instance = do("tick")
+            for task in pending(instance):
+                do(f"complete {task} success")
+                done.append(task)
+    return instance["status"], done
 
 
 def test_the_ball_robots_worker_goes_back_for_the_ball(start_server, spawn, stubs):
@@ -99,30 +123,16 @@ def test_real_trees_load_or_name_the_node_of_their_own_that_they_need():
 @pytest.mark.parametrize(
     "bindings", [NAV2_MODELS, EXAMPLES / "nav2" / "bindings.yaml"], ids=["model", "example"]
 )
-def test_each_of_nav2s_trees_reaches_its_goal_when_every_task_succeeds(start_server, bindings):
-    server = start_server(clock="manual")
+def test_each_of_nav2s_trees_reaches_its_goal_when_every_task_succeeds(bindings):
     trees = sorted((REAL / "navigation2").rglob("behavior_trees/*.xml"))
     assert len(trees) > 10
     for tree in trees:
-        name = tree.stem
-        said = run(BIN / "statehive", "validate", tree, "--with", bindings, "--json").stdout
-        inputs = [need["name"] for need in json.loads(said)["expects"] if need["kind"] == "input"]
-        variables = {one: one.startswith("IsWithin") for one in inputs}
-        server.cli("put", tree, "--with", bindings)
-        server.cli("create", name, name, "--vars", json.dumps(variables))
-        done = []
-        # It follows its point until it is cancelled.
-        goal = "RUN_STATUS_RUNNING" if name == "follow_point" else "RUN_STATUS_SUCCEEDED"
-        while len(done) < 40 and not (name == "follow_point" and "FollowPath" in done):
-            server.cli("advance", "100ms")
-            instance = server.cli_json("get", name)
-            if not pending(instance):
-                break
-            for task in instance["tasks"]:
-                server.cli("complete", name, task["id"])
-                done.append(task["name"])
-        assert instance["status"] == goal, (name, done)
-        assert len(done) < 40, (name, done)
+        status, done = work_through(tree, bindings)
+        if tree.stem == "follow_point":  # It follows until it is cancelled.
+            assert status == "RUN_STATUS_RUNNING"
+            assert done.count("FollowPath") > 1
+        else:
+            assert status == "RUN_STATUS_SUCCEEDED", (tree.stem, done)
 
 
 @needs_real_trees

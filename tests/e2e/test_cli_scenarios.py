@@ -193,7 +193,7 @@ def test_junit_has_failures_and_files_that_did_not_load(check, tmp_path):
         ("- expect: {tags: }", '"tags" has no value'),
         ("- advance: soon", '4:16: "soon" is not a duration'),
         ("- tag: Lit", "4:12: `tag` takes +NAME"),
-        ("- {send: open, data: 3}", '"data" takes a map'),
+        ("- {set: 3}", '"set" takes a map'),
         ("send: open", "takes a list of steps"),
     ],
 )

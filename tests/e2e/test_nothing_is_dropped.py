@@ -71,9 +71,9 @@ def test_a_stray_part_is_reported_or_carried_out(tmp_path, example):
     )
     file = tmp_path / example.name
     variants = yaml_variants if example.suffix == ".yaml" else xml_variants
-    assert " loads" in what_is_said(file)
+    assert " loads\n" in what_is_said(file)
     for variant in variants(example.read_text()):
         file.write_text(variant)
         said = what_is_said(file)
-        # A refusal may name the element that has the stray child, and not the child.
-        assert STRAY in said or " loads" not in said, variant
+        # A refusal or a warning may name the element that has the stray child, and not the child.
+        assert STRAY in said or " loads\n" not in said, variant

@@ -114,6 +114,12 @@ TEST(XstateVersion4, ATransitionLeavesItsSourceButNoOtherRegion) {
   EXPECT_EQ(five.Do("send dim").states(), "lamp.low fan.off");
 }
 
+TEST(XstateVersion4, ARegionThatTargetsItsChildWithNoDotIsEnteredAgain) {
+  Scenario desk(XstateJson(R"({"key": "desk", "parallel": true, "states": {"fan": {}, "lamp": {
+    "initial": "high", "on": {"dim": "lamp.low"}, "states": {"high": {}, "low": {}}}}})"));
+  EXPECT_EQ(desk.Do("send dim").moves(), "-lamp.high -lamp +lamp +lamp.low");
+}
+
 TEST(XstateVersion4, AStateNeedsNoInitialChild) {
   Scenario door(XstateJson(
       R"({"key": "door", "initial": "shut", "on": {"lock": ".open"}, "states": {"open": {},
