@@ -30,7 +30,7 @@ absl::StatusOr<std::vector<Part>> Catalog::Load(absl::Span<const Part> parts,
   std::vector<Part> rewritten;
   for (Definition& definition : stored) {
     if (!definition.source.files.empty()) {
-      absl::StatusOr<LoadedDefinition> loaded = LoadDefinition(definition.source, nodes);
+      absl::StatusOr<LoadedDefinition> loaded = LoadStoredDefinition(definition.source, nodes);
       if (!loaded.ok()) {
         return absl::FailedPreconditionError(
             absl::StrCat("this program cannot load version ", definition.version, " of ",

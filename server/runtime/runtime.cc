@@ -4,17 +4,44 @@
 #include <chrono>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
+#include "server/expr/text.h"
+
 namespace statehive {
+namespace {
+
+// A store that cannot be read is not, and opening it will say why.
+bool IsOfFormat1(Store& store) {
+  const std::optional<std::string> header = ReadPart(store, StoreHeader::kKey).value_or(std::nullopt);
+  return header.has_value() && ByteReader(*header).Varint() == 1;
+}
+
+void LogChangesOfMeaning(const Hive& hive) {
+  for (const DefinitionPtr& definition : hive.catalog().List()) {
+    const absl::StatusOr<LoadedDefinition> loaded =
+        LoadStoredDefinition(definition->source, hive.options().nodes);
+    if (!loaded.ok()) continue;
+    for (const Diagnostic& change : loaded->changes) {
+      hive.options().log(LogLevel::kWarning,
+                         absl::StrCat("0.1.0 read version ", definition->version, " of ",
+                                      Quote(definition->name), " differently: ", change.ToString()));
+    }
+  }
+}
+
+}  // namespace
 
 absl::StatusOr<std::unique_ptr<Runtime>> Runtime::Open(std::shared_ptr<Store> store,
                                                        RuntimeOptions options) {
   auto runtime = std::make_unique<Runtime>(std::move(store), std::move(options));
+  const bool is_upgrade = IsOfFormat1(*runtime->store_);
   absl::Status opened = runtime->OpenHive();
   while (absl::IsAborted(opened)) {  // Another node changed the cluster at that moment.
     opened = runtime->store_->Reopen();
     if (opened.ok()) opened = runtime->OpenHive();
   }
   if (!opened.ok()) return opened;
+  if (is_upgrade) LogChangesOfMeaning(*runtime->hive());
   runtime->supervisor_ = std::thread([self = runtime.get()] { self->Supervise(); });
   return runtime;
 }

@@ -78,7 +78,7 @@ def test_a_change_tells_how_each_task_ended(server, put):
             - {name: prove, tasks: [{name: rise, wait: 1s}]}
     """)
     server.cli("create", "baker", "b")
-    server.cli("complete", "b", "Knead", "--failed")
+    server.cli("complete", "b", "Knead", "failure")
     server.cli("complete", "b", "Knead")
     server.cli("advance", "1s")
     changes = server.cli_lines("history", "b")[1:]

@@ -15,16 +15,14 @@ DAY = 86_400
 
 @pytest.fixture
 def set_clock(monkeypatch, tmp_path):
-    """set_clock(days) moves the wall clock of every server that the test starts."""
+    """set_clock(days) moves the wall clock of every program that the test starts."""
     harness.require_tool("faketime")
     (library,) = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
     file = tmp_path / "faketime"
-    settings = [f"LD_PRELOAD={library}", f"FAKETIME_TIMESTAMP_FILE={file}"]
-    settings += ["FAKETIME_NO_CACHE=1", "FAKETIME_DONT_FAKE_MONOTONIC=1"]
-    plain = harness.server_command
-    monkeypatch.setattr(
-        harness, "server_command", lambda **flags: ["env", *settings, *plain(**flags)]
-    )
+    monkeypatch.setenv("LD_PRELOAD", library)
+    monkeypatch.setenv("FAKETIME_TIMESTAMP_FILE", str(file))
+    monkeypatch.setenv("FAKETIME_NO_CACHE", "1")
+    monkeypatch.setenv("FAKETIME_DONT_FAKE_MONOTONIC", "1")
 
     def set_days(days):
         (tmp_path / "next").write_text(f"{days:+}d\n")

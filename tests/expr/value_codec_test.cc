@@ -63,7 +63,7 @@ TEST(ValueCodec, DamageIsRefused) {
 
 TEST(ValueCodec, NestingHasAMarginOverTheLimitOfAValue) {
   Value value;
-  while (value.depth() < kMaxValueDepth + 8) value = Value::Array({value});
+  for (int depth = 0; depth < kMaxValueDepth + 8; ++depth) value = Value::Array({value});
   EXPECT_TRUE(Decodes(Encoded(value)));
   EXPECT_FALSE(Decodes(Encoded(Value::Array({value}))));
 }

@@ -89,7 +89,7 @@ def test_slow_watchers_of_current_instances_hold_little(start_server, pb):
     print(f"{each / MB:.2f} MB for each watcher")
     assert each < 1.5 * MB
 
-    server.cli("broadcast", "send", "add", "--definition", "cart")
+    server.cli("broadcast", "event", "add", "--definition", "cart")
     changed = []
     for response in watches[0]:
         seen += [instance.id for instance in response.current]

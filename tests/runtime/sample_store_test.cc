@@ -144,6 +144,22 @@ TEST(SampleStoreTest, ThoseOfEarlierBuildsOpenWhole) {
   }
 }
 
+TEST(SampleStoreTest, TheFirstStartOnFormat1LogsWhatIsNowReadDifferently) {
+  Rig rig;
+  std::vector<std::string> log;
+  rig.options.log = [&](LogLevel, absl::string_view line) { log.emplace_back(line); };
+  rig.Start();
+  const std::string chart = R"({"entry": {"type": "xstate.raise", "event": {"type": "go"}}})";
+  ASSERT_TRUE(rig.hive()->PutDefinition("", {{{"old.json", chart}}}, false).ok());
+  Part header = rig.hive()->header().ToPart();
+  header.bytes[0] = 1;
+  rig.runtime.reset();
+  ASSERT_EQ(rig.store->Write({}, {header}), absl::OkStatus());
+  rig.Start();
+  rig.Start();
+  EXPECT_THAT(log, testing::ElementsAre(testing::HasSubstr(R"(read version 1 of "old" differently)")));
+}
+
 TEST(SampleStoreTest, ThatOfThisBuildOpensWhole) {
   Rig rig;
   WriteSample(rig);
