@@ -46,7 +46,7 @@ struct CommandLine {
 
   void AddWithFiles(const Flags& flags) {
     flags
-        .Texts("--with", "A file that adds variables, guards and delays",
+        .Texts("--with", "A file of bindings, or XML with more trees or node models",
                [this](auto& path) { arguments.with_files.push_back(path); })
         ->type_name("FILE");
   }

@@ -156,7 +156,7 @@ inline void DeclareTasks(CommandLine& cli) {
     }
     cli.command().mutable_complete_task()->set_failed(word == "failure");
   });
-  complete.Data("OUTPUT", "The task's result",
+  complete.Json("OUTPUT", "The task's result",
                 [&cli] { return cli.command().mutable_complete_task()->mutable_output(); });
   complete.Text(
       "--worker", "Refuse if a worker of another name holds the task",

@@ -108,6 +108,8 @@ absl::StatusOr<std::string> ArrangeCluster(PostgresStore& store, ServerFlags& fl
     flags.cluster.certificate_name = kNodeCertificateName;
   }
   flags.cluster.log = [](absl::string_view line) { spdlog::info("{}", std::string(line)); };
+  // A node's own clock may be wrong, and all nodes must agree on the time.
+  flags.runtime.wall_time = [&store] { return store.DatabaseTime(); };
   flags.runtime.make_cluster = [&store, &options = flags.cluster](Hive& hive) {
     return std::make_unique<Member>(hive, store, options);
   };

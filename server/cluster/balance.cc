@@ -27,13 +27,24 @@ std::vector<const Roster::Node*> StayingNodes(const Roster& roster) {
   return staying;
 }
 
+int TotalCapacity(const Roster& roster, int shard_count) {
+  int capacity = 0;
+  for (const Roster::Node* node : StayingNodes(roster)) capacity += node->capacity;
+  return std::min(capacity, shard_count);
+}
+
 int ShareOf(const Roster& roster, int64_t epoch, int shard_count) {
   const std::vector<const Roster::Node*> staying = StayingNodes(roster);
-  const auto own = std::ranges::find(staying, epoch, &Roster::Node::epoch);
-  if (own == staying.end()) return 0;
-  // The oldest get what is left over, so a node that joins takes shards and moves no others.
-  const int count = static_cast<int>(staying.size());
-  return shard_count / count + (own - staying.begin() < shard_count % count ? 1 : 0);
+  // Dealt out in rounds, oldest first, so a node that joins takes shards and moves no others.
+  int share = 0;
+  for (int round = 0, left = TotalCapacity(roster, shard_count); left > 0; ++round) {
+    for (const Roster::Node* node : staying) {
+      if (left == 0 || round >= node->capacity) continue;
+      --left;
+      share += node->epoch == epoch ? 1 : 0;
+    }
+  }
+  return share;
 }
 
 Balance OrderShards(const Roster& roster, const std::vector<int>& held, int shard_count,

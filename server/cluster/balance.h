@@ -15,7 +15,10 @@ namespace statehive {
 void MarkUnreachable(Roster& roster);
 // Those that are to have a share.
 std::vector<const Roster::Node*> StayingNodes(const Roster& roster);
-// 0 for a node that is not staying. Shares differ by at most one, and add up to `shard_count`.
+// How many of `shard_count` the staying nodes have memory for.
+int TotalCapacity(const Roster& roster, int shard_count);
+// 0 for a node that is not staying. Shares add up to the total capacity, and differ by at most one
+// among the nodes that could take more.
 int ShareOf(const Roster& roster, int64_t epoch, int shard_count);
 
 struct Balance {

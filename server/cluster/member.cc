@@ -273,20 +273,24 @@ absl::Status Member::Tend(const Roster& roster) {
   const bool is_current =
       own != roster.nodes.end() && own->served == held_ && own->leaving == leave_by_.has_value();
   if (!is_current) return absl::OkStatus();
-  const int surplus =
-      static_cast<int>(held_.size()) - ShareOf(roster, epoch(), CountSoundShards(roster));
+  room_.Review();
+  const int capacity = room_.is_short() ? static_cast<int>(held_.size()) : kMaxShards;
+  if (own->capacity != capacity) return client_.SetCapacity(capacity);
+
+  const int sound = CountSoundShards(roster);
+  const int placeable = TotalCapacity(roster, sound);
+  const int surplus = static_cast<int>(held_.size()) - ShareOf(roster, epoch(), sound);
   Balance balance = OrderShards(roster, held_, shard_count_,
                                 [&](int shard) { return hive_.dispatcher().WorkerOfShard(shard); });
+  std::erase_if(balance.free_shards, [&](int shard) { return room_.IsTooLarge(shard); });
+  // When every node is short of memory, each still tries the free shards that it has not yet.
+  const bool is_staying = own->listening && !own->leaving && !own->unreachable;
+  const int wanted = placeable < sound && is_staying ? sound - placeable : -surplus;
   const size_t served = CountServed(roster);
-  if (surplus < 0 && !balance.free_shards.empty() &&
-      (served > 0 || SteadyMicros() >= gather_until_)) {
-    return Take(balance.free_shards, -surplus);
-  }
-  // The last move must be over before the next begins, unless no node is left to finish it.
-  if (surplus <= 0 ||
-      (std::cmp_less(served, CountSoundShards(roster)) && !StayingNodes(roster).empty())) {
-    return absl::OkStatus();
-  }
+  if (wanted > 0 && !balance.free_shards.empty() && (served > 0 || SteadyMicros() >= gather_until_))
+    return Take(balance.free_shards, wanted);
+  // The last move must be over before the next begins, unless no node can finish it.
+  if (surplus <= 0 || std::cmp_less(served, placeable)) return absl::OkStatus();
   const int64_t of_a_shard = hive_.dispatcher().instance_count() / std::ssize(held_) + 1;
   balance.spare_shards.resize(std::clamp<int64_t>(kInstancesInAMove / of_a_shard, 1, surplus));
   return GiveUp(std::move(balance.spare_shards));
@@ -295,33 +299,48 @@ absl::Status Member::Tend(const Roster& roster) {
 absl::Status Member::Take(const std::vector<int>& wanted, int most) {
   const absl::StatusOr<RosterClient::Taken> taken = client_.Take(wanted, most);
   if (!taken.ok() || taken->shards.empty()) return taken.status();
-  held_.insert(held_.end(), taken->shards.begin(), taken->shards.end());
-  std::ranges::sort(held_);
   const Micros started = SteadyMicros();
-  absl::Status status = SyncCatalog().status();
-  if (status.ok()) status = Load(taken->shards, taken->tenure);
+  const size_t held_before = held_.size();
+  const absl::StatusOr<std::vector<PartHead>> checkpoints = store_.ReadPartHeads(kCheckpointPrefix);
+  absl::Status status = checkpoints.ok() ? SyncCatalog().status() : checkpoints.status();
+  if (status.ok()) status = Load(taken->shards, taken->tenure, *checkpoints);
+  std::vector<int> too_large = taken->shards;
+  std::erase_if(too_large, [&](int shard) { return !room_.IsTooLarge(shard); });
+  if (status.ok() && !too_large.empty()) {
+    options_.log(absl::StrCat("left ", too_large.size(),
+                              " shards to other nodes, as they do not "
+                              "fit in this one's --max-memory"));
+    status = client_.Release(too_large);
+  }
   if (status.ok()) status = client_.MarkServed();
   if (!status.ok()) return status;
-  options_.log(absl::StrCat("took ", taken->shards.size(), " shards in ",
+  std::ranges::sort(held_);
+  options_.log(absl::StrCat("took ", held_.size() - held_before, " shards in ",
                             (SteadyMicros() - started) / kMillisecond, " ms, and serves ",
                             held_.size()));
   return absl::OkStatus();
 }
 
-// Shards load together, to read the journal once. After damage, halving finds the shards at fault.
-absl::Status Member::Load(absl::Span<const int> shards, int64_t tenure) {
-  absl::Status status = hive_.TakeShards(shards, tenure);
-  if (!absl::IsDataLoss(status)) return status;
+// Shards load together, to read the journal once. Halving finds any that is damaged or too large.
+absl::Status Member::Load(absl::Span<const int> shards, int64_t tenure,
+                          absl::Span<const PartHead> checkpoints) {
+  absl::Status status = room_.MayFit(shards, checkpoints) ? hive_.TakeShards(shards, tenure)
+                                                          : absl::ResourceExhaustedError("");
+  if (status.ok()) held_.insert(held_.end(), shards.begin(), shards.end());
+  if (!absl::IsDataLoss(status) && !absl::IsResourceExhausted(status)) return status;
   if (const size_t half = shards.size() / 2; half > 0) {
-    status = Load(shards.first(half), tenure);
-    return status.ok() ? Load(shards.subspan(half), tenure) : status;
+    status = Load(shards.first(half), tenure, checkpoints);
+    return status.ok() ? Load(shards.subspan(half), tenure, checkpoints) : status;
   }
   const int shard = shards.front();
+  if (absl::IsResourceExhausted(status)) {
+    room_.NoteTooLarge(shard);
+    return absl::OkStatus();
+  }
   const std::string damage =
       absl::StrCat("shard ", shard, " is set aside: ", status.message(),
                    " (statehive-server --store URL --restore FILE --restore-shard ", shard, ")");
   options_.log(damage);
-  std::erase(held_, shard);
   return client_.SetAside(shard, damage);
 }
 

@@ -16,6 +16,7 @@
 #include "server/cluster/options.h"
 #include "server/cluster/roster.h"
 #include "server/cluster/router.h"
+#include "server/cluster/shard_room.h"
 #include "server/runtime/hive.h"
 
 namespace statehive {
@@ -50,7 +51,8 @@ class Member final : public Cluster {
   void KeepShards();
   absl::Status Tend(const Roster& roster);
   absl::Status Take(const std::vector<int>& wanted, int most);
-  absl::Status Load(absl::Span<const int> shards, int64_t tenure);
+  absl::Status Load(absl::Span<const int> shards, int64_t tenure,
+                    absl::Span<const PartHead> checkpoints);
   absl::Status GiveUp(std::vector<int> spare);
   int CountSoundShards(const Roster& roster) const;
   bool IsDoneLeaving(const Roster& roster) const;
@@ -74,6 +76,7 @@ class Member final : public Cluster {
 
   // Only the thread that keeps the shards uses these.
   std::vector<int> held_;
+  ShardRoom room_{hive_};
   Micros gather_until_ = 0;
   std::optional<Micros> leave_by_;
 

@@ -28,7 +28,7 @@ std::string IntervalOf(Micros duration) { return absl::StrCat(duration, " micros
 // A row for each shard, and for each node that has none. A free shard's epoch reads as 0.
 constexpr char kRosterQuery[] =
     "SELECT version, epoch, address, listening, leaving, statehive.is_over(lease_end), program, "
-    "lease_end, array_to_string(unreachable, ','), shard, served, damage "
+    "lease_end, array_to_string(unreachable, ','), shard, served, damage, capacity "
     "FROM statehive.cluster, statehive.nodes FULL JOIN statehive.shards USING (epoch) "
     "ORDER BY epoch, shard";
 
@@ -39,6 +39,7 @@ Roster::Node ToNode(const SqlRows& rows, int row) {
                     .leaving = rows.Number(row, 4) != 0,
                     .expired = rows.Number(row, 5) != 0,
                     .program = std::string(rows.Bytes(row, 6)),
+                    .capacity = static_cast<int>(rows.Number(row, 12)),
                     .lease_end = rows.Number(row, 7)};
   for (const absl::string_view text : absl::StrSplit(rows.Bytes(row, 8), ',')) {
     if (int64_t epoch = 0; absl::SimpleAtoi(text, &epoch)) node.cannot_reach.push_back(epoch);
@@ -152,15 +153,20 @@ absl::StatusOr<Roster> RosterClient::Renew(absl::Span<const int64_t> cannot_reac
   };
   if (!listening_) listening_ = run("LISTEN statehive", {}).ok();
   const PostgresStore::LeaseTime lease_end = LeaseEndFromNow();
+  const std::string renewal = absl::StrCat(
+      "UPDATE statehive.nodes SET lease_end = clock_timestamp() + $2, unreachable = $3 "
+      "WHERE epoch = $1 RETURNING ",
+      PostgresStore::kTimeSql);
+  const PostgresStore::LeaseTime asked = PostgresStore::LeaseNow();
   absl::StatusOr<SqlRows> rows =
-      run("UPDATE statehive.nodes SET lease_end = clock_timestamp() + $2, unreachable = $3 "
-          "WHERE epoch = $1 RETURNING epoch",
+      run(renewal.c_str(),
           {epoch_, IntervalOf(lease_), absl::StrCat("{", absl::StrJoin(cannot_reach, ","), "}")});
   if (rows.ok() && rows->size() == 0) {
     return absl::AbortedError("this node's lease ran out, and the others have its shards");
   }
   if (rows.ok()) {
     store_.HoldLease(epoch_, lease_end);
+    store_.NoteTime(rows->Number(0, 0), asked);
     rows = run(kRosterQuery, {});
   }
   listening_ = listening_ && rows.ok();
@@ -214,6 +220,15 @@ absl::Status RosterClient::SetAside(int shard, const std::string& damage) {
           "UPDATE statehive.shards SET epoch = NULL, served = false, damage = $3 "
           "WHERE (SELECT statehive.begin_change($1)) > 0 AND epoch = $1 AND shard = $2",
           {epoch_, shard, damage})
+      .status();
+}
+
+absl::Status RosterClient::SetCapacity(int shards) {
+  return store_
+      .Run(
+          "UPDATE statehive.nodes SET capacity = $2 "
+          "WHERE (SELECT statehive.begin_change($1)) > 0 AND epoch = $1",
+          {epoch_, shards})
       .status();
 }
 

@@ -10,6 +10,7 @@
 #include "server/cluster/node_certificate.h"
 #include "server/cluster/options.h"
 #include "server/runtime/clock.h"
+#include "server/runtime/options.h"
 #include "server/store/postgres_store.h"
 
 namespace statehive {
@@ -24,6 +25,7 @@ struct Roster {
     std::vector<int> held;
     std::vector<int> served;  // Those that it has finished loading.
     std::string program;
+    int capacity = kMaxShards;          // The most shards that it has memory for.
     int64_t lease_end = 0;              // It changes with each renewal.
     std::vector<int64_t> cannot_reach;  // The epochs that it has no link to.
     bool unreachable = false;           // No other node can reach it; see MarkUnreachable.
@@ -76,6 +78,7 @@ class RosterClient {
   absl::Status MarkServed();
   absl::Status Release(absl::Span<const int> shards);
   absl::Status SetAside(int shard, const std::string& damage);
+  absl::Status SetCapacity(int shards);
   absl::Status MarkListening();
   absl::Status MarkLeaving();
   absl::Status Leave();

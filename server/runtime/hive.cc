@@ -149,14 +149,21 @@ absl::StatusOr<Micros> Hive::AdvanceClock(Micros duration, absl::FunctionRef<boo
 }
 
 absl::Status Hive::TakeShards(absl::Span<const int> shards, int64_t tenure) {
+  const auto load_a_piece = [&](auto job) {
+    absl::Status status = dispatcher_.OnEveryWorker(job);
+    memory_.Measure();
+    if (!memory_.MayGrow(0)) status.Update(memory_.Refusal("it loads no more shards"));
+    return status;
+  };
   const absl::StatusOr<Recovered> recovered =
-      Recover(store_, catalog_, dispatcher_, shards,
-              [&](auto job) { return dispatcher_.OnEveryWorker(job); });
-  if (!recovered.ok()) {
-    absl::Status emptied =
-        dispatcher_.OnShards(shards, [](Worker& worker, Shard& shard) { worker.Discard(shard); });
-    return emptied.ok() ? recovered.status() : emptied;
-  }
+      Recover(store_, catalog_, dispatcher_, shards, load_a_piece);
+  const auto discard = [](Worker& worker, Shard& shard) { worker.Discard(shard); };
+  absl::Status status = recovered.ok() ? absl::OkStatus() : dispatcher_.OnShards(shards, discard);
+  // What was needed only for loading must not count against the next shards.
+  MemoryLimit::ReleaseFreed();
+  memory_.Measure();
+  status.Update(recovered.status());
+  if (!status.ok()) return status;
   clock_.CatchUpTo(recovered->latest_time);
   // So that a position which a worker takes is after all that the last owner wrote.
   if (absl::Status caught_up = journal_.CatchUp(); !caught_up.ok()) return caught_up;

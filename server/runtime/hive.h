@@ -72,7 +72,7 @@ class Hive {
   absl::StatusOr<std::pair<std::vector<Part>, Position>> CopyDefinitions();
 
   // For the cluster. Shards that were taken at that version of the routes are loaded and served.
-  // After DATA_LOSS none of them is, and the hive goes on with those that it had.
+  // After DATA_LOSS or RESOURCE_EXHAUSTED none is, and the hive goes on with those that it had.
   absl::Status TakeShards(absl::Span<const int> shards, int64_t tenure);
   // Returns once another node could load them quickly.
   absl::Status GiveUpShards(absl::Span<const int> shards);

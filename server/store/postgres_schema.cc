@@ -219,7 +219,6 @@ BEGIN
     -- Nodes of version 1 talk without TLS, so none may be left. One that has died is waited out.
     PERFORM pg_sleep_until(least(max(lease_end), clock_timestamp() + '10s')) FROM statehive.nodes
       HAVING count(*) > 0;
-    LOCK statehive.cluster, statehive.nodes;
     IF EXISTS (SELECT FROM statehive.nodes WHERE lease_end > clock_timestamp()) THEN
       RAISE 'nodes of release 0.1.0 are running; stop them all, then start this release'
         USING ERRCODE = 'SH003';
@@ -232,6 +231,7 @@ BEGIN
     ALTER TABLE statehive.nodes
       ADD protocol integer NOT NULL,  -- The version of the one between nodes.
       ADD program text NOT NULL,      -- Equal for nodes that run the same build.
+      ADD capacity integer NOT NULL DEFAULT 256,       -- The most shards that it has memory for.
       ADD unreachable bigint[] NOT NULL DEFAULT '{}';  -- The epochs that it has no link to.
     -- Why the shard could not be loaded. While this is set, no node takes it.
     ALTER TABLE statehive.shards ADD damage text;

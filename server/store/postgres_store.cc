@@ -4,6 +4,7 @@
 #include <ctime>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "server/store/postgres_schema.h"
 
 namespace statehive {
@@ -58,7 +59,22 @@ absl::Status PostgresStore::Reopen() {
     idle_.clear();
     trim_allowed_ = 0;
   }
-  return Run(kPostgresSchema, {}).status();
+  if (absl::Status upgraded = Run(kPostgresSchema, {}).status(); !upgraded.ok()) return upgraded;
+  const LeaseTime asked = LeaseNow();
+  const absl::StatusOr<SqlRows> time = Run(absl::StrCat("SELECT ", kTimeSql).c_str(), {});
+  if (time.ok()) NoteTime(time->Number(0, 0), asked);
+  return time.status();
+}
+
+int64_t PostgresStore::DatabaseTime() const {
+  return std::chrono::floor<std::chrono::microseconds>(LeaseNow() + time_offset_.load()).count();
+}
+
+// The database read its clock at some moment of the statement. The offset moves only as far as it
+// must to agree with that, so a slow answer does not shift it.
+void PostgresStore::NoteTime(int64_t database_time, LeaseTime asked) {
+  const LeaseTime read = std::chrono::microseconds(database_time);
+  time_offset_ = std::clamp(time_offset_.load(), read - LeaseNow(), read - asked);
 }
 
 void PostgresStore::HoldLease(int64_t epoch, LeaseTime end) {

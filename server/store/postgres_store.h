@@ -50,6 +50,12 @@ class PostgresStore final : public SharedStore {
 
   // From now on writes are of this epoch, and no statement is waited for past `end`.
   void HoldLease(int64_t epoch, LeaseTime end);
+  // The database's time, in microseconds since 1970. It asks nothing, but goes by NoteTime.
+  int64_t DatabaseTime() const;
+  // Takes in the result of kTimeSql, from a statement that began at `asked` and has just ended.
+  void NoteTime(int64_t database_time, LeaseTime asked);
+  static constexpr char kTimeSql[] = "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint";
+
   // For a server that is stopping: while it has no epoch, no statement is waited for any more.
   void StopWaiting() { stopping_ = true; }
   int64_t epoch() const { return epoch_; }
@@ -67,6 +73,7 @@ class PostgresStore final : public SharedStore {
   const PostgresAddress address_;
   std::atomic<int64_t> epoch_ = 0;
   std::atomic<LeaseTime> lease_end_{};
+  std::atomic<LeaseTime> time_offset_{LeaseTime::min()};  // The database's time, less LeaseNow.
   std::atomic<bool> stopping_ = false;
 
   std::mutex reading_end_;  // So that it takes one connection, and waits for no large read.

@@ -1,6 +1,7 @@
 """A client that knows every node sees one node's fault as a pause, and as nothing else."""
 
 import contextlib
+import copy
 import json
 
 import faults
@@ -70,6 +71,22 @@ def test_no_error_and_no_pause_over_the_lease_and_seven_seconds(start_cluster, s
         pauses = {kind: seen["pause"] for kind, seen in progress_of(client).items()}
         print(pauses)
         assert max(pauses.values()) < LEASE_SECONDS + 7
+
+
+def test_no_error_when_the_database_falls_silent_at_one_of_its_addresses(
+    start_cluster, postgres, spawn
+):
+    at_two = copy.copy(postgres)
+    at_two.url_through = lambda port: postgres.url_through(f"{port},127.0.0.1:{postgres.port}")
+    cluster = start_cluster(2, at_two, definitions=MACHINES, lease=f"{LEASE_SECONDS}s")
+    cluster.servers[0].cli("create", "counter", "c", "--count", 100)
+    client = spawn(BIN / "steady-client", "ipv4:" + ",".join(s.address for s in cluster.servers))
+    await_progress(client)
+    for node in cluster.nodes:
+        node.to_database.cut()
+    await_progress(client)
+    print(progress_of(client))
+    assert max(seen["pause"] for seen in progress_of(client).values()) < LEASE_SECONDS + 7
 
 
 def test_the_command_line_passes_over_a_node_that_has_lost_the_database(start_cluster):

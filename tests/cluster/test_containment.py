@@ -1,6 +1,10 @@
 """One shard, node or definition that has gone wrong leaves the rest of the cluster serving."""
 
+import re
+import signal
 import socket
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import faults
 import grpc
@@ -207,3 +211,55 @@ def test_nodes_with_no_certificate_still_encrypt_all_that_they_say(start_cluster
     in_clear = second.channel.unary_unary("/statehive.peer.v1.PeerService/GetNodeStats")
     with pytest.raises(grpc.RpcError, match="only for the nodes"):
         in_clear(b"", metadata=[("authorization", f"Bearer {secret}")])
+
+
+def test_a_node_whose_clock_is_30_days_ahead_fires_no_timer(start_cluster, spawn):
+    def a_month_ahead(**flags):
+        (library,) = Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1")
+        ahead = {"LD_PRELOAD": str(library), "FAKETIME": "+30d", "DONT_FAKE_MONOTONIC": "1"}
+        return Server(lambda *command: spawn(*command, **ahead), **flags)
+
+    cluster = start_cluster(1, definitions=MACHINES)
+    (right,) = cluster.servers
+    right.cli("create", "light", "light", "--count", 200)
+    fast = cluster.add_node(a_month_ahead).server
+    fast.process.await_log("serves 32")
+    assert datetime.fromisoformat(fast.process.stderr.split()[0]) > datetime.now(UTC) + timedelta(
+        29
+    )
+
+    right.cli("broadcast", "set", '{"note": "seen"}', "--definition", "light")
+    fast.process.kill()
+    cluster.await_balance(cluster.nodes[:1])
+    right.cli("broadcast", "set", '{"note": "seen again"}', "--definition", "light")
+    changes = right.cli_lines("watch", "--from-oldest", "--stop-when-caught-up")
+    assert {change["cause"]["kind"] for change in changes} == {"KIND_CREATE", "KIND_VARIABLES"}
+    latest = max(datetime.fromisoformat(change["changeTime"]) for change in changes)
+    assert abs(latest - datetime.now(UTC)) < timedelta(minutes=1)
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL], ids=["checkpoints", "journal"])
+def test_a_node_takes_no_shards_that_it_has_no_memory_for(start_cluster, postgres, pb, how):
+    limit = 160 << 20
+    cluster = start_cluster(1, definitions=MACHINES, lease="2s", shards=16, store=postgres.url)
+    (roomy,) = cluster.servers
+    for number in range(2000):
+        create = pb.CreateInstanceRequest(
+            instance_id=f"c-{number}", create={"definition": "counter"}
+        )
+        create.create.variables["note"] = f"{number:>100000}"
+        roomy.stub.CreateInstance(create)
+    small = cluster.add_node(max_memory=f"{limit >> 20}MiB")
+    assert roomy.process.stop(how) in (0, -how)
+
+    def has_tried_every_shard():
+        told = re.findall(r"(?:left|took) (\d+) shards", small.server.process.stderr)
+        return sum(map(int, told)) >= 16 and shard_counts(cluster, small)[0] is None
+
+    wait_for(has_tried_every_shard, "the small node to take what it can", seconds=90)
+    assert 0 < shard_counts(cluster, small)[1] < 16
+    roomy.start()
+    assert small.server.count() == 2000
+    status = Path(f"/proc/{small.server.process.popen.pid}/status").read_text()
+    assert int(re.search(r"VmHWM:\s+(\d+)", status)[1]) << 10 < limit * 10 / 9
+    assert "not serving" not in small.server.process.stderr

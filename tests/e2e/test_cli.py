@@ -315,3 +315,15 @@ def test_an_interrupted_bench_leaves_nothing_behind(start_server):
     wait_for(lambda: server.count("--state", "b"), "the first events")
     assert bench.stop(signal.SIGINT) == 130
     assert (server.count(), server.cli_lines("definitions")) == (0, [])
+
+
+def test_event_data_may_be_any_json_value(server, tmp_path):
+    chart = tmp_path / "dial.yaml"
+    chart.write_text(
+        "context: {speed: 0}\non: {turn: {do: speed = event.data}}\nstates: {a: {}}\ninitial: a"
+    )
+    server.cli("put", chart)
+    server.cli("create", "dial", "d")
+    assert "turn(250)" in server.cli("send", "d", "turn", "250").stdout
+    assert server.cli_json("get", "d")["variables"]["speed"] == 250
+    assert "JSON" in server.cli("send", "d", "turn", '9, "a": 1', code=2).stderr

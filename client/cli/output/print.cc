@@ -33,7 +33,7 @@ std::string FormatFields(const google::protobuf::Struct& object) {
   std::map<absl::string_view, std::string> fields;
   for (const auto& field : object.fields()) fields[field.first] = FormatValue(field.second);
   return absl::StrJoin(fields, ", ", [](std::string* out, const auto& field) {
-    absl::StrAppend(out, Printable(field.first), "=", field.second);
+    absl::StrAppend(out, Printable(field.first), field.first.empty() ? "" : "=", field.second);
   });
 }
 

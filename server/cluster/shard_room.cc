@@ -1,0 +1,31 @@
+#include "server/cluster/shard_room.h"
+
+#include <algorithm>
+
+namespace statehive {
+namespace {
+
+// While it loads, a checkpoint is in memory beside the instances made of it, which are larger.
+constexpr uint64_t kBytesToLoadAByte = 4;
+
+}  // namespace
+
+bool ShardRoom::MayFit(absl::Span<const int> shards, absl::Span<const PartHead> checkpoints) const {
+  uint64_t needed = hive_.memory().resident();
+  for (const int shard : shards) {
+    const auto* head = std::ranges::find(checkpoints, CheckpointKey(shard), &PartHead::key);
+    if (head != checkpoints.end()) needed += kBytesToLoadAByte * head->size;
+  }
+  return needed < hive_.options().max_memory;
+}
+
+void ShardRoom::NoteTooLarge(int shard) {
+  too_large_.insert(shard);
+  resident_then_ = hive_.memory().resident();
+}
+
+void ShardRoom::Review() {
+  if (hive_.memory().resident() < resident_then_ / 10 * 8) too_large_.clear();
+}
+
+}  // namespace statehive
