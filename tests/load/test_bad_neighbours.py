@@ -102,7 +102,7 @@ def live_beside_them(server, pb):
     for name, event in [("spreader-1", "spread"), ("chatterer-1", "chatter")]:
         with contextlib.suppress(grpc.RpcError):
             server.stub.SendEvent(pb.SendEventRequest(instance_id=name, event=event))
-    server.cli("broadcast", "send", "reset", "--definition", "bystander")
+    server.cli("broadcast", "event", "reset", "--definition", "bystander")
     stop = threading.Event()
     pest = threading.Thread(target=pester, args=(server, pb, stop))
     pest.start()
