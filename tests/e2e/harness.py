@@ -159,7 +159,7 @@ class Server:
     def __init__(self, spawn: Spawn, **flags: object) -> None:
         self._spawn = spawn
         self._flags = flags
-        self.program = BIN / "statehive-server"  # The next start may be of another build.
+        self.program = server_command()[0]  # The next start may be of another build.
         self.start()
         backoff = [
             ("grpc.initial_reconnect_backoff_ms", 100),
