@@ -188,7 +188,7 @@ struct Value::Container : Heap {
 
 Value Value::String(absl::string_view utf8) {
   auto* text = new (::operator new(sizeof(StringHeap) + utf8.size()))
-      StringHeap{Heap(Type::kString), static_cast<uint32_t>(utf8.size())};
+      StringHeap(static_cast<uint32_t>(utf8.size()));
   text->measure = std::min(Utf16Length(utf8), kMaxMeasure);
   std::copy(utf8.begin(), utf8.end(), reinterpret_cast<char*>(text + 1));
   return Value(text);

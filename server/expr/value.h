@@ -137,6 +137,8 @@ class Value {
   };
   // The bytes follow it in the same allocation.
   struct StringHeap : Heap {
+    explicit StringHeap(uint32_t bytes) : Heap(Type::kString), size(bytes) {}
+
     uint32_t size;
   };
   struct Container;

@@ -78,9 +78,9 @@ NodeBinding ReadNodeBinding(NativeReader& reader, const DocumentNode& entry) {
     reader.Error(type, absl::StrCat("bind a node as task, instant, condition, a built-in node, "
                                     "{as: NODE, PORT: …}, {if: …} or {do: …}",
                                     DidYouMean(type.text, known)));
-  } else if (binding.kind != kBuiltIn && &type != &entry) {
-    reader.CheckMap(entry, "this binding", {"as"});
+    return {};
   }
+  if (binding.kind != kBuiltIn && &type != &entry) reader.CheckMap(entry, "this binding", {"as"});
   for (const DocumentNode& port : entry.children) {
     if (port.key == "as" || port.key == "meta" || port.key == "description") continue;
     binding.ports.push_back(ReadBoundPort(reader, port));

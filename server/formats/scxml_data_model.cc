@@ -226,7 +226,7 @@ void ScxmlDataModel::NoteSource(const Source& source) {
             ? "the null data model has no expressions but In(), so this and the others are read as "
               "JavaScript"
             : absl::StrCat(
-                  "the data model ", Quote(language_),
+                  "the data model ", Quote(root_.Get("datamodel")),
                   " is not supported, so this expression and the others are read as JavaScript"));
   }
   if (library_.sources().purpose != LoadPurpose::kPut && HasNewerSyntax(source.text)) {
@@ -299,7 +299,7 @@ void ScxmlDataModel::NoteFlaw(Flaw flaw, int line, absl::string_view message) co
 
 void ScxmlDataModel::RefuseLanguage(const Location& location, absl::string_view cause) const {
   builder_.diagnostics().Error(
-      location, absl::StrCat("the data model ", Quote(language_),
+      location, absl::StrCat("the data model ", Quote(root_.Get("datamodel")),
                              " is not supported, and this does not read as JavaScript: ", cause));
 }
 

@@ -71,7 +71,9 @@ class Selector {
       Transitions kept;
       for (const Chart::Transition* next : chosen_) {
         const auto* blocker = std::ranges::find_if(kept, [&](const Chart::Transition* earlier) {
-          return Conflict(*next, *earlier) &&
+          // In XState 4, one that leaves a parallel state wins over those within it.
+          const bool leaves_more = next->leaves_least && next->domain < earlier->domain;
+          return Conflict(*next, *earlier) && !leaves_more &&
                  (next->source == earlier->source ||
                   !row_.layout().Contains(earlier->source, next->source));
         });

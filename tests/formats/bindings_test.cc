@@ -58,6 +58,11 @@ TEST(Bindings, AMisspeltOneIsPointedOut) {
               HasSubstr(R"(did you mean "countUo")"));
 }
 
+TEST(Bindings, ANodeCannotBeBoundToAnUnknownOne) {
+  EXPECT_THAT(LoadErrors(Yaml("{nodes: {Twice: {as: Repaet}}, behaviorTree: {Twice: A}}")),
+              HasSubstr(R"(did you mean "Repeat")"));
+}
+
 TEST(EventData, NeedNotBeAnObject) {
   Scenario dial("{context: {n: 0}, on: {turn: {do: n = event.data}}}");
   EXPECT_EQ(dial.Do("send turn [1, 2]").variable("n"), "[1,2]");

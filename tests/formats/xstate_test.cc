@@ -120,6 +120,14 @@ TEST(XstateVersion4, ARegionThatTargetsItsChildWithNoDotIsEnteredAgain) {
   EXPECT_EQ(desk.Do("send dim").moves(), "-lamp.high -lamp +lamp +lamp.low");
 }
 
+TEST(XstateVersion4, LeavingAParallelStateWinsOverStayingInIt) {
+  Scenario desk(XstateJson(
+      R"({"key": "desk", "initial": "lit", "states": {"dark": {}, "lit": {"parallel": true, "states": {
+    "lamp": {"initial": "a", "states": {"a": {"on": {"surge": "b"}}, "b": {}}},
+    "fuse": {"on": {"surge": "#desk.dark"}}}}}})"));
+  EXPECT_EQ(desk.Do("send surge").states(), "dark");
+}
+
 TEST(XstateVersion4, AStateNeedsNoInitialChild) {
   Scenario door(XstateJson(
       R"({"key": "door", "initial": "shut", "on": {"lock": ".open"}, "states": {"open": {},
