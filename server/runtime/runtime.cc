@@ -12,7 +12,8 @@ namespace {
 
 // A store that cannot be read is not, and opening it will say why.
 bool IsOfFormat1(Store& store) {
-  const std::optional<std::string> header = ReadPart(store, StoreHeader::kKey).value_or(std::nullopt);
+  const std::optional<std::string> header =
+      ReadPart(store, StoreHeader::kKey).value_or(std::nullopt);
   return header.has_value() && ByteReader(*header).Varint() == 1;
 }
 
@@ -22,9 +23,10 @@ void LogChangesOfMeaning(const Hive& hive) {
         LoadStoredDefinition(definition->source, hive.options().nodes);
     if (!loaded.ok()) continue;
     for (const Diagnostic& change : loaded->changes) {
-      hive.options().log(LogLevel::kWarning,
-                         absl::StrCat("0.1.0 read version ", definition->version, " of ",
-                                      Quote(definition->name), " differently: ", change.ToString()));
+      hive.options().log(
+          LogLevel::kWarning,
+          absl::StrCat("0.1.0 read version ", definition->version, " of ", Quote(definition->name),
+                       " differently: ", change.ToString()));
     }
   }
 }

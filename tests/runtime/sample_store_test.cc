@@ -157,7 +157,8 @@ TEST(SampleStoreTest, TheFirstStartOnFormat1LogsWhatIsNowReadDifferently) {
   ASSERT_EQ(rig.store->Write({}, {header}), absl::OkStatus());
   rig.Start();
   rig.Start();
-  EXPECT_THAT(log, testing::ElementsAre(testing::HasSubstr(R"(read version 1 of "old" differently)")));
+  EXPECT_THAT(log,
+              testing::ElementsAre(testing::HasSubstr(R"(read version 1 of "old" differently)")));
 }
 
 TEST(SampleStoreTest, ThatOfThisBuildOpensWhole) {
