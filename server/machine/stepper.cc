@@ -253,13 +253,16 @@ void Stepper::CheckValues() {
   const MachineParts& parts = machine_->parts();
   const bool sends = !context_.effect_values().empty() || !context_.messages().empty();
   bool any_nan = false;
-  for (int slot = 0; slot < parts.layout.variables.size(); ++slot) {
+  bool any_heap = false;
+  const RowView before = context_.before();
+  for (int slot = 0, count = parts.layout.variables.size(); slot < count; ++slot) {
     const Value& value = context_.variable(slot);
-    const uint64_t before = context_.before().variable(slot).bits();
-    if (value.bits() == before) continue;
-    changed_heap_ |= value.on_heap() || Value::OnHeap(before);
+    const uint64_t old_bits = before.variable(slot).bits();
+    if (value.bits() == old_bits) continue;
+    any_heap |= value.on_heap() || Value::OnHeap(old_bits);
     any_nan |= value.has_nan();
   }
+  changed_heap_ |= any_heap;
   if (changed_heap_ || sends || cause_.data.on_heap() ||
       context_.effects().size() * parts.longest_name_bytes > kMaxChangeBytes / 8) {
     CheckSizes();

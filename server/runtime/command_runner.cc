@@ -112,9 +112,9 @@ void CommandRunner::RunOnce(const Command& command, uint64_t hash, const std::op
       command.kind == CommandKind::kMalformed) {
     if (const absl::Status error = Malformation(command); !error.ok()) return result.Fail(error);
   }
-  if (run_->work > kMaxWorkOfAShare) {
+  if (run_->work >= kMaxWorkOfAShare) {
     return result.Fail(absl::ResourceExhaustedError(absl::StrCat(
-        "the batch has passed the limit of ", kMaxWorkOfAShare, " units of work; send fewer")));
+        "the batch has reached the limit of ", kMaxWorkOfAShare, " units of work; send fewer")));
   }
   if (command.extras == nullptr || command.extras->request_id.empty() || batch_->dry_run) {
     return Apply(command, hash, ref, result);

@@ -17,7 +17,7 @@ namespace {
 constexpr Micros kDowntime = 2 * kSecond;
 constexpr int kMaxTimersAtOneInstant = 1000;
 // Nothing else runs on the worker between the timers of one instance that are due together.
-constexpr int64_t kMaxWorkOfDueTimers = 8 * Environment::kStepBudget;
+constexpr int64_t kMaxWorkOfDueTimers = 8'500'000;
 constexpr int64_t kWorkOfCatchingUp = Environment::kStepBudget;
 constexpr size_t kRecordBytesPerUnit = 16;
 constexpr int64_t kMaxMessageRoom = 512 << 20;

@@ -154,8 +154,8 @@ def planned_work(source):
 def test_fetching_it_for_the_client_needs_builds_and_installs_nothing_else(tmp_path):
     source = make_consumer(tmp_path, "set(STATEHIVE_BUILD_SERVER OFF)\n" + FETCH)
     configure(source, *NO_SERVER_LIBRARIES)
-    assert "client/lib/client.cc" in planned_work(source)
-    assert not re.search(r"/server/|/cli/|rocksdb", planned_work(source))
+    assert "libstatehive_client.a" in planned_work(source)
+    assert not re.search(r"/server/|statehive_cli[._]|rocksdb", planned_work(source))
     run("cmake", "--install", source / "build", "--prefix", tmp_path / "prefix")
     assert not (tmp_path / "prefix").exists()
 
@@ -165,6 +165,6 @@ def test_as_a_subdirectory_it_builds_the_server_library_and_no_programs_or_tests
     lists = source / "CMakeLists.txt"
     lists.write_text(lists.read_text().replace("if(NOT TARGET", ADD + "if(NOT TARGET"))
     configure(source)
-    assert "server/app/server_main.cc" in planned_work(source)
-    assert not re.search(r"app/main\.cc|/cli/|_test\.cc", planned_work(source))
+    assert "libstatehive_app.a" in planned_work(source)
+    assert not re.search(r"statehive-server\.dir|statehive_cli[._]|_test\.dir", planned_work(source))
     run("ninja", "-C", source / "build", "-n")

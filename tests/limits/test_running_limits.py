@@ -184,7 +184,7 @@ def test_request_ids_fill_their_memory_and_are_not_forgotten_early(start_server,
     requests = (send(pb, request_id=f"{n:0200}") for n in range(10_000))
     server.stub.SendEvent(first := next(requests))
     code, details = refusal(list, map(server.stub.SendEvent, requests))
-    assert code == EXHAUSTED and "limit of --dedup-memory" in details
+    assert code == EXHAUSTED and "share of --dedup-memory" in details
     assert server.stub.SendEvent(first).duplicate
 
 
@@ -221,11 +221,12 @@ def large_instance(server, pb):
     return pb.Command(instance_id="a", event={"name": "go"})
 
 
-def test_a_batch_adds_256_mib_to_the_journal(server, pb):
+def test_a_batch_may_add_any_amount_to_the_journal(server, pb):
     request = pb.ApplyCommandsRequest(commands=[large_instance(server, pb)] * 275)
+    before = server.process.resident_bytes()
     results = server.stub.ApplyCommands(request).results
-    assert {result.outcome for result in results[:270]} == {pb.OUTCOME_APPLIED}
-    assert results[-1].code == EXHAUSTED.value[0] and str(256 * MIB) in results[-1].message
+    assert {result.outcome for result in results} == {pb.OUTCOME_APPLIED}
+    assert server.process.resident_bytes() - before < 200 * MIB
 
 
 def test_a_batch_does_250_million_units_of_work(server, pb):
@@ -269,7 +270,7 @@ def test_the_queue_is_bounded(start_server, pb, commands, size, fit, message):
     assert len(refused) <= 3
 
 
-def test_timers_that_are_due_together_add_128_mib_to_the_journal(server, pb):
+def test_timers_that_are_due_together_share_a_limit_on_work(server, pb):
     for count in (130, 140):
         again = f"{{0ms: {{target: a, reenter: true, if: x < {count}, do: x += 1}}}}"
         states = f"initial: a\nstates: {{a: {{after: {again}}}}}"
@@ -277,7 +278,7 @@ def test_timers_that_are_due_together_add_128_mib_to_the_journal(server, pb):
         server.cli("create", f"d{count}", count)
         server.cli("advance", "1s")
     assert "faulted" not in server.cli("get", 130).stdout
-    assert f"limit of {128 * MIB} bytes" in server.cli("get", 140).stdout
+    assert "limit of 8500000 units" in server.cli("get", 140).stdout
 
 
 def test_a_filter_does_ten_thousand_units_of_work_for_an_instance(server, pb):
@@ -287,8 +288,8 @@ def test_a_filter_does_ten_thousand_units_of_work_for_an_instance(server, pb):
 
     server.cli("create", "counter", "a")
     assert count(70_000).total == 1
-    code, details = refusal(count, 90_000)
-    assert code == EXHAUSTED and "limit of 10000 units" in details
+    response = count(90_000)
+    assert response.total == 0 and "limit of 10000 units" in str(response.filter_errors)
 
 
 def test_the_server_has_its_most_instances(start_server, pb):
