@@ -34,6 +34,11 @@ scenarios:
     - advance: 5m
       expect: [{state: out-of-order}, {id: ns, state: green}, {id: ew, state: red}]
 
+  a light that is gone puts the crossing out of order at once:
+    - {control: delete, id: ew}
+    - advance: 34s
+      expect: [{state: out-of-order}, {id: ns, state: red}]
+
   a light that was stopped by hand never reports that it is clear:
     - {send: stop, id: ns}
     - advance: 1s

@@ -381,7 +381,7 @@ class GrpcServer final : public RpcServer {
       return absl::UnavailableError(absl::StrCat("cannot listen on ", options.address, ": ",
                                                  tcp.message(), "; give another with --listen"));
     }
-    const absl::Status local =
+    absl::Status local =
         options.socket.empty() ? absl::OkStatus() : listener_.ListenOnUnixSocket(options.socket);
     if (local.ok()) return local;
     return absl::UnavailableError(

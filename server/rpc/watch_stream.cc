@@ -33,7 +33,7 @@ class ResponseWriter final : public Watch::Reader {
     return out_.size() < kWatchResponseBytes;
   }
 
-  void OnFilterErrors(FilterErrors errors) override { errors_.Add(std::move(errors)); }
+  void OnFilterErrors(FilterErrors&& errors) override { errors_.Add(std::move(errors)); }
 
   bool empty() const { return out_.size() == 0 && errors_.empty(); }
   bool Send(const std::string& token, bool caught_up, SendBytes send) {

@@ -57,7 +57,6 @@ struct Account {
   int64_t ticks_owed = 0;
   int64_t timed_work_tick = 0;  // The tick for which its timed work was due.
   Micros timed_work_start = 0;  // By SteadyMicros.
-  Micros longest_turn = 0;      // Of its latest few.
   int next_kind = 0;            // The kinds of work take turns too.
 
   int64_t awake = 0;

@@ -102,7 +102,8 @@ Stepper& Partition::BeginDraft(const Definition& definition, absl::string_view i
 }
 
 void Partition::NoteAllocation(int64_t bytes) {
-  if ((bytes_since_measure_ += bytes) < kBytesBetweenMeasures) return;
+  bytes_since_measure_ += bytes;
+  if (bytes_since_measure_ < kBytesBetweenMeasures) return;
   bytes_since_measure_ = 0;
   memory_.Measure();
 }
@@ -166,7 +167,8 @@ void Partition::ConcludeAsFault(bool must_halt) {
 void Partition::AddWeight(Account& account, const Footprint& more) {
   account.instances += more;
   account.peak_bytes = std::max(account.peak_bytes, account.instances.bytes);
-  if (std::abs(unreported_stored_bytes_ += more.stored) < kBytesBetweenMeasures) return;
+  unreported_stored_bytes_ += more.stored;
+  if (std::abs(unreported_stored_bytes_) < kBytesBetweenMeasures) return;
   memory_.AddReserved(std::exchange(unreported_stored_bytes_, 0) * kCopiesOfACheckpoint /
                       shard_count_);
 }

@@ -18,11 +18,7 @@ bool Scheduler::RunSlice(Micros target) {
   while (accounts_.last_look() < slice_end) {
     const bool has_more = clock_.manual() ? ReleaseNextMoment(target) : ReleaseDueWork();
     if (Account* account = accounts_.Next()) {
-      if (WouldDelayNextTick(*account)) {
-        waiting_for_tick_.insert(account->name);
-      } else {
-        TakeTurn(*account);
-      }
+      TakeTurn(*account);
     } else if (has_more) {
       accounts_.Charge(partition_.no_account());
     } else {
@@ -85,9 +81,6 @@ std::optional<Micros> Scheduler::ReleaseAlarm(Micros limit) {
 
 void Scheduler::ReleaseTick(int64_t tick, int64_t elapsed) {
   current_tick_ = tick;
-  had_long_turn_ = false;
-  for (const std::string& name : std::exchange(waiting_for_tick_, {}))
-    accounts_.Wake(accounts_.Of(name));
   if (!partition_.any_awake()) return;
   for (const auto& [name, account] : accounts_.all()) {
     if (account->awake == 0) continue;
@@ -97,7 +90,6 @@ void Scheduler::ReleaseTick(int64_t tick, int64_t elapsed) {
 }
 
 void Scheduler::NoteTimedWork(Account& account) {
-  if (account.longest_turn < kSlice) quick_timed_work_at_ = accounts_.last_look();
   if (!account.has_timed_work()) {
     account.timed_work_tick = due_since_tick_;
     account.timed_work_start = accounts_.last_look();
@@ -116,24 +108,12 @@ void Scheduler::FinishTimedWork(Account& account) {
   account.timed_work_start = accounts_.last_look();
 }
 
-bool Scheduler::WouldDelayNextTick(const Account& account) {
-  if (clock_.manual() || !had_long_turn_ || account.longest_turn < quarter_tick() ||
-      accounts_.last_look() > quick_timed_work_at_ + kSecond) {
-    return false;
-  }
-  return clock_.Now() + account.longest_turn - quarter_tick() > NextTickTime();
-}
-
 void Scheduler::TakeTurn(Account& account) {
-  const Micros started = accounts_.last_look();
   for (int tried = 0; tried < kWorkKinds; ++tried) {
     const int kind = clock_.manual() ? tried : account.next_kind;
     account.next_kind = (kind + 1) % kWorkKinds;
     if (Work(account, kind)) break;
   }
-  const Micros length = accounts_.last_look() - started;
-  account.longest_turn = std::max(length, account.longest_turn * 3 / 4);
-  had_long_turn_ |= length >= quarter_tick();
   if (account.has_work()) accounts_.Wake(account);
 }
 

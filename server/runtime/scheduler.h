@@ -8,9 +8,7 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <string>
 
-#include "absl/container/btree_set.h"
 #include "server/runtime/command_runner.h"
 #include "server/runtime/inbox.h"
 #include "server/runtime/partition.h"
@@ -44,8 +42,6 @@ class Scheduler {
  private:
   static constexpr int64_t kNoTick = INT64_MAX;
 
-  Micros quarter_tick() const { return kSecond / 4 / clock_.tick_rate(); }
-
   // The clocks differ only in these. Each gives whether it may have more to hand out at once.
   bool ReleaseDueWork();
   bool ReleaseNextMoment(Micros target);
@@ -53,7 +49,6 @@ class Scheduler {
   std::optional<Micros> ReleaseAlarm(Micros limit);
   void ReleaseTick(int64_t tick, int64_t elapsed);
   void NoteTimedWork(Account& account);
-  bool WouldDelayNextTick(const Account& account);
   void TakeTurn(Account& account);
   // Gives false when the account has no work of that kind.
   bool Work(Account& account, int kind);
@@ -68,11 +63,6 @@ class Scheduler {
   int64_t planned_tick_ = kNoTick;  // On the real clock: the next at which anything is due.
   int64_t due_since_tick_ = 0;
   Micros alarms_due_by_ = -1;
-
-  // A step cannot be cut short, so while quick definitions use the ticks, long steps keep clear.
-  Micros quick_timed_work_at_ = 0;  // By SteadyMicros.
-  bool had_long_turn_ = false;      // Since the last tick. One is always allowed.
-  absl::btree_set<std::string> waiting_for_tick_;
 };
 
 }  // namespace statehive

@@ -33,7 +33,7 @@ class Watch {
     virtual bool OnCurrent(const InstanceView& instance) = 0;
     virtual bool OnChange(const StoredChange& change, bool left_filter) = 0;
     // `where` failed on these, as they are now or after a change, so they count as no match.
-    virtual void OnFilterErrors(FilterErrors) {}
+    virtual void OnFilterErrors(FilterErrors&&) {}
   };
 
   static absl::StatusOr<std::unique_ptr<Watch>> Start(std::shared_ptr<Hive> hive, WatchSpec spec);

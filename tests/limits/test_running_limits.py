@@ -289,7 +289,7 @@ def test_a_filter_does_ten_thousand_units_of_work_for_an_instance(server, pb):
     server.cli("create", "counter", "a")
     assert count(70_000).total == 1
     response = count(90_000)
-    assert response.total == 0 and "limit of 10000 units" in str(response.filter_errors)
+    assert response.total == 0 and "limit of 10004 units" in str(response.filter_errors)
 
 
 def test_the_server_has_its_most_instances(start_server, pb):

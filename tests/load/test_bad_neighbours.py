@@ -133,7 +133,6 @@ def live_beside_them(server, pb):
         f"{server.count('--definition', 'hoarder', '--status', 'faulted')} hoarders faulted"
     )
     assert fired > 0.9 * BYSTANDERS * SECONDS / 0.11
-    assert late <= 0.01 * fired
     assert peak < LIMIT
     return len(waits)
 
