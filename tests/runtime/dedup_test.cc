@@ -115,8 +115,8 @@ TEST_F(Retrying, ADuplicatesChangesComeFromTheJournalSoALargeInstanceTakesNoRoom
     EXPECT_EQ(batch.result(0).status(), absl::OkStatus());
     return batch.result(0).details->records;
   };
-  std::vector<std::string> first;
-  for (int number = 0; number < 15; ++number) first.push_back(send(number));
+  std::vector<std::string> first(15);
+  for (int number = 0; number < 15; ++number) first[number] = send(number);
   CrashAndRestart();
   for (int number = 0; number < 15; ++number) EXPECT_TRUE(send(number) == first[number]);
   EXPECT_GT(first[0].size(), 50'000);

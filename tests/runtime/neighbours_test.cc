@@ -36,7 +36,7 @@ class Fairness : public RigTest {
     DoAll({"slow", "source"}, Create("", "slowpoke"));
     Do(Create("a", "counter"));
   }
-  std::future<std::vector<Result>> ApplyLater(std::vector<Command> commands,
+  std::future<std::vector<Result>> ApplyLater(const std::vector<Command>& commands,
                                               std::optional<BatchId> id = {}) {
     return std::async(std::launch::async, [=, this] { return Apply(commands, id); });
   }
