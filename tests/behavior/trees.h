@@ -27,12 +27,12 @@ inline DefinitionSource Xml(absl::string_view node, absl::string_view others = "
 // After its first tick.
 class RunningTree : public Scenario {
  public:
-  explicit RunningTree(DefinitionSource source, std::string variables = "")
-      : Scenario(std::move(source), {.variables = std::move(variables)}) {
+  explicit RunningTree(const DefinitionSource& source, const std::string& variables = "")
+      : Scenario(source, {.variables = variables}) {
     Do("tick");
   }
-  explicit RunningTree(absl::string_view node, std::string variables = "")
-      : RunningTree(Xml(node), std::move(variables)) {}
+  explicit RunningTree(absl::string_view node, const std::string& variables = "")
+      : RunningTree(Xml(node), variables) {}
 
   // Each of these is followed by a tick.
   Scenario& Succeed(absl::string_view task, absl::string_view output = "") {
