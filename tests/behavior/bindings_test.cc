@@ -141,7 +141,7 @@ TEST(Version3, RoundRobinWrapsUnlessTheFileIsNewer) {
                         "</Control></TreeNodesModel>");
   };
   const auto ending = [](DefinitionSource source) {
-    return RunningTree(std::move(source)).Succeed("A").status();
+    return RunningTree(source).Succeed("A").status();
   };
   EXPECT_EQ(ending(OldXml(node)), "succeeded");
   EXPECT_EQ(ending(Xml(node, model(""))), "succeeded");

@@ -5,8 +5,8 @@ namespace statehive {
 namespace {
 
 // What the script leaves in `x`, or why it could not run.
-std::string ScriptResult(absl::string_view code, std::string variables = "") {
-  const RunningTree tree(absl::StrCat("<Script code=\"", code, "\"/>"), std::move(variables));
+std::string ScriptResult(absl::string_view code, const std::string& variables = "") {
+  const RunningTree tree(absl::StrCat("<Script code=\"", code, "\"/>"), variables);
   return tree.status() == "faulted" ? tree.reason() : tree.variable("x");
 }
 

@@ -7,9 +7,9 @@ namespace {
 // Has planned once, and is following.
 class Navigating : public RunningTree {
  public:
-  explicit Navigating(absl::string_view planner, std::string variables = "")
+  explicit Navigating(absl::string_view planner, const std::string& variables = "")
       : RunningTree(absl::StrCat("<PipelineSequence>", planner, "<Follow/></PipelineSequence>"),
-                    std::move(variables)) {
+                    variables) {
     EXPECT_EQ(Succeed("Plan").tasks(), "Follow");
   }
 };
