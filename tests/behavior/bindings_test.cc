@@ -140,7 +140,7 @@ TEST(Version3, RoundRobinWrapsUnlessTheFileIsNewer) {
     return absl::StrCat("<TreeNodesModel><Control ID='RoundRobin'>", ports,
                         "</Control></TreeNodesModel>");
   };
-  const auto ending = [](DefinitionSource source) {
+  const auto ending = [](const DefinitionSource& source) {
     return RunningTree(source).Succeed("A").status();
   };
   EXPECT_EQ(ending(OldXml(node)), "succeeded");

@@ -3,8 +3,8 @@
 namespace statehive {
 namespace {
 
-std::string StatesOfFile(std::string path, std::string bytes) {
-  return Scenario(DefinitionSource{{{std::move(path), std::move(bytes)}}}).states();
+std::string StatesOfFile(const std::string& path, const std::string& bytes) {
+  return Scenario(DefinitionSource{{{path, bytes}}}).states();
 }
 
 TEST(ScxmlLoading, PrefixesAreResolvedAndOtherNamespacesIgnored) {

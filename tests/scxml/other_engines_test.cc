@@ -110,8 +110,8 @@ TEST(ScxmlOfOthers, WhatWouldBePassedOverIsReported) {
        {"<state id='s' initial='t'/>", "<state id='s'>stray</state>", "<state id='s' lab:rig='1'/>",
         "<datamodel><data id='n' expr='1'>2</data></datamodel>",
         "<parallel id='p'><initial/></parallel>",
-        "<state id='s'><history><transition target='t'/><transition target='t'/></history><state "
-        "id='t'/></state>"}) {
+        ("<state id='s'><history><transition target='t'/><transition target='t'/></history>"
+         "<state id='t'/></state>")}) {
     EXPECT_THAT(LoadWarnings(Scxml(body)), HasSubstr("ignored")) << body;
   }
 }
