@@ -166,5 +166,7 @@ def test_as_a_subdirectory_it_builds_the_server_library_and_no_programs_or_tests
     lists.write_text(lists.read_text().replace("if(NOT TARGET", ADD + "if(NOT TARGET"))
     configure(source)
     assert "libstatehive_app.a" in planned_work(source)
-    assert not re.search(r"statehive-server\.dir|statehive_cli[._]|_test\.dir", planned_work(source))
+    assert not re.search(
+        r"statehive-server\.dir|statehive_cli[._]|_test\.dir", planned_work(source)
+    )
     run("ninja", "-C", source / "build", "-n")
