@@ -33,10 +33,10 @@ void Require(const absl::Status& status) {
   std::_Exit(EXIT_FAILURE);
 }
 
-Fleet::Fleet(RuntimeOptions options) {
+Fleet::Fleet(HiveOptions options) {
   // As little as will do, since history is bounded by itself and not by the number of instances.
   options.retention.bytes = 8 << 20;
-  auto runtime = Runtime::Open(std::make_unique<MemoryStore>(), std::move(options));
+  auto runtime = Supervisor::Open(std::make_unique<MemoryStore>(), std::move(options));
   Require(runtime.status());
   runtime_ = *std::move(runtime);
   hive_ = runtime_->hive();

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "server/runtime/queries.h"
-#include "server/runtime/runtime.h"
+#include "server/hive/supervisor.h"
+#include "server/query/queries.h"
 
 namespace statehive::bench {
 
@@ -16,7 +16,7 @@ void Require(const absl::Status& status);
 
 class Fleet {
  public:
-  explicit Fleet(RuntimeOptions options);
+  explicit Fleet(HiveOptions options);
 
   // Gives the definition's name.
   std::string Put(const std::string& path);
@@ -29,7 +29,7 @@ class Fleet {
   Hive& hive() { return *hive_; }
 
  private:
-  std::unique_ptr<Runtime> runtime_;
+  std::unique_ptr<Supervisor> runtime_;
   std::shared_ptr<Hive> hive_;
 };
 

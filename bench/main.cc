@@ -22,12 +22,12 @@
 #include "absl/time/clock.h"
 #include "bench/fleet.h"
 #include "bench/tags.h"
-#include "server/expr/json.h"
+#include "engine/value/json.h"
 
 namespace statehive::bench {
 namespace {
 
-RuntimeOptions OnEveryCore() {
+HiveOptions OnEveryCore() {
   return {.threads = static_cast<int>(std::thread::hardware_concurrency())};
 }
 
@@ -68,7 +68,7 @@ Value MeasureEvents(const std::string& path, const std::string& event, int count
 
 // The second half pays for nothing that the process needs only once.
 Value MeasureMemory(const std::string& path, int count) {
-  RuntimeOptions options = OnEveryCore();
+  HiveOptions options = OnEveryCore();
   options.manual_clock = true;
   Fleet fleet(options);
   const std::string definition = fleet.Put(path);
@@ -84,7 +84,7 @@ Value MeasureMemory(const std::string& path, int count) {
 // All that the process spends, timers, transitions and records included, over the ticks.
 Value MeasureTicks(const std::string& path, int count, int seconds, const std::string& sleeper_path,
                    int sleepers) {
-  const RuntimeOptions options = {.threads = 1, .manual_clock = true};
+  const HiveOptions options = {.threads = 1, .manual_clock = true};
   Fleet fleet(options);
   const std::string definition = fleet.Put(path);
   fleet.Create(definition, "npc", 0, count);

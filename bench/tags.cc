@@ -38,7 +38,7 @@ void ChangeByHandle(const std::vector<RowRef>& rows, int tag, bool add) {
   }
 }
 
-void MeasureByHandle(Worker& worker, Value& figures) {
+void MeasureByHandle(WorkerThread& worker, Value& figures) {
   std::vector<RowRef> rows;
   for (Shard& shard : worker.partition().shards()) {
     shard.ForEachRow([&](const RowRef& ref) { rows.push_back(ref); });
@@ -79,7 +79,7 @@ Value MeasureTags(const std::string& path, int count) {
   note("queryMilliseconds", Nanoseconds([&] { matches = fleet.Count(poisoned_only).total; }) / 1e6);
   note("matches", static_cast<double>(matches));
   Require(fleet.hive().dispatcher().OnEveryWorker(
-      [&](Worker& worker, int) { MeasureByHandle(worker, figures); }));
+      [&](WorkerThread& worker, int) { MeasureByHandle(worker, figures); }));
 
   const std::vector<std::string> all = ids_where([](int) { return true; });
   note("commandsPerSecond",

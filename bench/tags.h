@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "server/expr/value.h"
+#include "engine/value/value.h"
 
 namespace statehive::bench {
 

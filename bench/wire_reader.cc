@@ -11,7 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "statehive/v1/statehive.pb.h"
-#include "tests/convert/protobuf_reader.h"
+#include "tests/proto/protobuf_reader.h"
 
 namespace statehive::bench {
 namespace {

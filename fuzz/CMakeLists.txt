@@ -9,7 +9,7 @@ target_link_libraries(statehive_fuzz_definition PUBLIC statehive_formats)
 statehive_warnings(statehive_fuzz_definition)
 
 statehive_fuzzer(expression statehive_machine)
-target_sources(fuzz_expression PRIVATE ../server/runtime/options.cc)
+target_sources(fuzz_expression PRIVATE ../server/hive/options.cc)
 statehive_fuzzer(native statehive_fuzz_definition)
 statehive_fuzzer(scxml statehive_fuzz_definition)
 statehive_fuzzer(behavior statehive_fuzz_definition)
@@ -17,7 +17,7 @@ statehive_fuzzer(stored statehive_runtime)
 statehive_fuzzer(messages statehive_convert)
 # The rest of its library needs gRPC, which is slow to build with.
 target_sources(fuzz_messages PRIVATE ../server/cluster/wire.cc)
-target_sources(fuzz_messages PRIVATE ../tests/convert/protobuf_reader.cc)
+target_sources(fuzz_messages PRIVATE ../tests/proto/protobuf_reader.cc)
 statehive_fuzzer(scenario statehive_cli_scenario)
 
 target_compile_options(statehive_expr PRIVATE

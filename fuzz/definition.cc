@@ -6,11 +6,11 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/strings/str_split.h"
+#include "engine/formats/gather.h"
+#include "engine/row/rare_fields.h"
+#include "engine/step/stepper.h"
+#include "engine/value/json.h"
 #include "fuzz/require.h"
-#include "server/expr/json.h"
-#include "server/formats/gather.h"
-#include "server/machine/annex.h"
-#include "server/machine/stepper.h"
 
 namespace statehive {
 namespace {

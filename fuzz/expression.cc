@@ -1,11 +1,11 @@
 // Reads the input as every kind of program, and as each of the small formats: a JSON value, a
 // stored value, a duration, a size and a retention.
+#include "engine/base/duration.h"
+#include "engine/expr/syntax/globals.h"
+#include "engine/value/value_codec.h"
 #include "fuzz/require.h"
-#include "server/expr/globals.h"
-#include "server/expr/value_codec.h"
-#include "server/machine/duration.h"
-#include "server/runtime/options.h"
-#include "tests/expr/sandbox.h"
+#include "server/hive/options.h"
+#include "tests/engine/expr/sandbox.h"
 
 namespace statehive {
 namespace {

@@ -2,9 +2,9 @@
 #include <string>
 
 #include "fuzz/require.h"
+#include "proto/mapping/commands.h"
 #include "server/cluster/wire.h"
-#include "server/convert/commands.h"
-#include "tests/convert/protobuf_reader.h"
+#include "tests/proto/protobuf_reader.h"
 
 namespace statehive {
 namespace {
@@ -38,7 +38,7 @@ void ReadAsFromANode(absl::string_view input) {
   ByteReader in(input);
   ReadShare(in, batch, filter);
   ReadScanRequest(in = ByteReader(input), filter);
-  ReadMail(in = ByteReader(input), 64);
+  ReadMessages(in = ByteReader(input), 64);
   std::vector<Result> results(3);
   ReadResults(in = ByteReader(input), Catalog(), absl::MakeSpan(results));
 }

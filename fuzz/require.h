@@ -10,7 +10,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/string_view.h"
-#include "server/expr/text.h"
+#include "engine/base/text.h"
 
 namespace statehive {
 

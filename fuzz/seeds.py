@@ -52,7 +52,7 @@ def examples(suffix: str) -> Iterator[str]:
 
 
 def expression_seeds() -> Iterator[str]:
-    yield from strings("tests/expr/*.cc")
+    yield from strings("tests/engine/expr/*.cc")
     yield from [
         "1h30m",
         "1.5 s",
@@ -67,7 +67,7 @@ def native_seeds() -> Iterator[str]:
     for text in [*examples(".yaml"), *strings(*(f"tests/{name}/*.cc" for name in folders))]:
         if ": " in text and not text.startswith("<"):
             yield f"# YAML\n{text}"
-    yield from (text for text in strings("tests/formats/xstate_test.cc") if text.startswith("{"))
+    yield from (text for text in strings("tests/engine/formats/xstate_test.cc") if text.startswith("{"))
     for text in examples(".yaml"):
         # The base loader leaves `on` a string, as the server does.
         yield json.dumps(yaml.load(text.split("\n==> ")[0], yaml.BaseLoader))
@@ -75,7 +75,7 @@ def native_seeds() -> Iterator[str]:
 
 def scxml_seeds() -> Iterator[str]:
     yield from examples(".scxml")
-    for text in map(str.strip, strings("tests/scxml/*.cc")):
+    for text in map(str.strip, strings("tests/engine/scxml/*.cc")):
         if text.startswith("<scxml"):
             yield text
         elif re.search("<(state|parallel|final)", text):
@@ -87,7 +87,7 @@ def scxml_seeds() -> Iterator[str]:
 
 def behavior_seeds() -> Iterator[str]:
     yield from examples(".xml")
-    for text in map(str.strip, strings("tests/behavior/*.cc")):
+    for text in map(str.strip, strings("tests/engine/behavior/*.cc")):
         if text.startswith("<root"):
             yield text
         elif "<BehaviorTree" in text:

@@ -19,14 +19,14 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "engine/row/rare_fields.h"
+#include "engine/value/json.h"
+#include "engine/world/checkpoint.h"
 #include "fuzz/require.h"
-#include "server/expr/json.h"
-#include "server/machine/annex.h"
-#include "server/runtime/backup.h"
-#include "server/runtime/checkpoint.h"
-#include "server/runtime/queries.h"
-#include "server/runtime/runtime.h"
-#include "server/runtime/watch.h"
+#include "server/hive/supervisor.h"
+#include "server/query/backup.h"
+#include "server/query/queries.h"
+#include "server/query/watch.h"
 #include "server/store/memory_store.h"
 
 namespace statehive {
@@ -47,11 +47,11 @@ constexpr absl::string_view kTree = "behaviorTree: {Sequence: [{Sleep: , msec: 1
 
 constexpr absl::string_view kMagic = "statehive backup\n";
 
-std::unique_ptr<Runtime> OpenOrNull(std::shared_ptr<Store> store) {
-  RuntimeOptions options;
+std::unique_ptr<Supervisor> OpenOrNull(std::shared_ptr<Store> store) {
+  HiveOptions options;
   options.shards = 2;
   options.manual_clock = true;
-  absl::StatusOr<std::unique_ptr<Runtime>> runtime = Runtime::Open(std::move(store), options);
+  absl::StatusOr<std::unique_ptr<Supervisor>> runtime = Supervisor::Open(std::move(store), options);
   return runtime.ok() ? *std::move(runtime) : nullptr;
 }
 
@@ -86,7 +86,7 @@ void LiveALittle(Hive& hive) {
 }
 
 std::vector<std::string> SampleFrames() {
-  const std::unique_ptr<Runtime> runtime = OpenOrNull(std::make_shared<MemoryStore>());
+  const std::unique_ptr<Supervisor> runtime = OpenOrNull(std::make_shared<MemoryStore>());
   LiveALittle(*runtime->hive());
   std::string backup;
   const absl::Status written = WriteBackup(*runtime->hive(), [&](absl::string_view bytes) {
@@ -219,7 +219,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
 
   std::istringstream file(edits_the_file ? backup.front() : Sealed(frames));
   const auto store = std::make_shared<MemoryStore>();
-  const std::unique_ptr<Runtime> runtime =
+  const std::unique_ptr<Supervisor> runtime =
       RestoreBackup(file, *store).ok() ? OpenOrNull(store) : nullptr;
   Require(runtime != nullptr || !is_sound, "a sound backup opens");
   if (runtime != nullptr) ReadEverything(runtime->hive(), token_bytes);

@@ -19,8 +19,8 @@
 #include "absl/strings/str_cat.h"
 #include "client/cli/output/read.h"
 #include "client/lib/messages.h"
-#include "server/expr/text.h"
-#include "server/machine/duration.h"
+#include "engine/base/duration.h"
+#include "engine/base/text.h"
 #include "statehive/v1/statehive.pb.h"
 
 namespace statehive::cli {

@@ -8,8 +8,8 @@
 #include "client/cli/diagram/source.h"
 #include "client/cli/output/read.h"
 #include "client/cli/view_commands.h"
-#include "server/expr/text.h"
-#include "server/formats/loader.h"
+#include "engine/base/text.h"
+#include "engine/formats/loader.h"
 
 namespace statehive::cli {
 namespace {

@@ -5,9 +5,9 @@
 #include <optional>
 #include <utility>
 
-#include "client/cli/analysis/validate_command.h"
 #include "client/cli/commands.h"
 #include "client/cli/local/run_command.h"
+#include "client/cli/local/validate_command.h"
 #include "client/cli/output/read.h"
 #include "client/cli/output/text.h"
 #include "client/cli/scenario/test_command.h"

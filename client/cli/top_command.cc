@@ -21,7 +21,7 @@ namespace statehive::cli {
 namespace {
 
 // How soon the screen follows a new size or a new reading.
-constexpr absl::Duration kKeyPatience = absl::Milliseconds(50);
+constexpr absl::Duration kKeyTimeout = absl::Milliseconds(50);
 constexpr absl::Duration kSilenceToReport = absl::Seconds(2);
 
 absl::StatusOr<Reading> TakeReading(const client::Client& client, const Arguments& arguments) {
@@ -67,7 +67,7 @@ class TopScreen {
         next = std::async(std::launch::async, [&] { return TakeNextReading(client_, arguments_); });
       }
       terminal_.Draw(Lines());
-      const Terminal::Key key = terminal_.ReadKey(kKeyPatience);
+      const Terminal::Key key = terminal_.ReadKey(kKeyTimeout);
       if (key == Terminal::Key::kQuit) return;
       Scroll(key);
       if (next.wait_for(std::chrono::seconds(0)) == std::future_status::ready) Take(next.get());

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "server/machine/nodes.h"
+#include "engine/step/nodes.h"
 
 namespace statehive::example {
 

@@ -15,7 +15,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "server/runtime/memory_limit.h"
+#include "engine/instances/memory_limit.h"
 
 namespace statehive {
 namespace {
@@ -182,7 +182,7 @@ absl::StatusOr<std::string> ReadWholeFile(absl::string_view path) {
 
 std::variant<ServerFlags, int> ParseServerFlags(int argc, char** argv) {
   ServerFlags flags;
-  RuntimeOptions& runtime = flags.runtime;
+  HiveOptions& runtime = flags.runtime;
   runtime.threads = std::min(UsableCores(), kMaxShards);
   runtime.max_memory = DefaultMemoryLimit();
   CLI::App app("Keeps state machines, state trees and behavior trees, and serves them over gRPC.");

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "server/cluster/options.h"
+#include "server/hive/options.h"
 #include "server/rpc/rpc_server.h"
-#include "server/runtime/options.h"
 #include "server/store/postgres_address.h"
 
 namespace statehive {
@@ -30,7 +30,7 @@ struct ServerFlags {
   bool allow_anonymous = false;
   TlsOptions tls;
   std::vector<std::string> track;
-  RuntimeOptions runtime;
+  HiveOptions runtime;
   ClusterOptions cluster;
   bool json_logs = false;
 };

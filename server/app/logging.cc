@@ -8,9 +8,9 @@
 #include <memory>
 #include <string>
 
+#include "engine/base/text.h"
+#include "engine/value/json.h"
 #include "google/protobuf/stubs/logging.h"
-#include "server/expr/json.h"
-#include "server/expr/text.h"
 
 namespace statehive {
 namespace {

@@ -12,8 +12,8 @@
 #include "absl/container/btree_map.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "server/expr/text.h"
-#include "server/formats/gather.h"
+#include "engine/base/text.h"
+#include "engine/formats/gather.h"
 
 namespace statehive {
 namespace {

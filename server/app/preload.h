@@ -5,7 +5,7 @@
 #include <string>
 
 #include "absl/status/status.h"
-#include "server/runtime/hive.h"
+#include "server/hive/hive.h"
 
 namespace statehive {
 

@@ -22,8 +22,8 @@
 #include "server/app/signals.h"
 #include "server/cluster/member.h"
 #include "server/metrics/metrics_server.h"
+#include "server/query/backup.h"
 #include "server/rpc/rpc_server.h"
-#include "server/runtime/backup.h"
 #include "server/store/memory_store.h"
 #include "server/store/rocksdb_store.h"
 
@@ -176,7 +176,7 @@ absl::Status Serve(ServerFlags flags) {
   HealthRelay health;
   flags.runtime.on_health_change = [&](const absl::Status& status) { health.Report(status); };
   flags.cluster.on_cut_off = [&](bool cut_off) { health.ReportCutOff(cut_off); };
-  const auto runtime = Runtime::Open(*std::move(store), flags.runtime);
+  const auto runtime = Supervisor::Open(*std::move(store), flags.runtime);
   if (!runtime.ok()) return runtime.status();
   spdlog::info(
       "statehive {} keeps {}", STATEHIVE_VERSION,

@@ -8,7 +8,7 @@
 #ifndef STATEHIVE_SERVER_APP_SERVER_MAIN_H_
 #define STATEHIVE_SERVER_APP_SERVER_MAIN_H_
 
-#include "server/machine/nodes.h"
+#include "engine/step/nodes.h"
 
 namespace statehive {
 

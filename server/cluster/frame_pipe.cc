@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "server/runtime/bytes.h"
+#include "engine/base/bytes.h"
 
 namespace statehive {
 

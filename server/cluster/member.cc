@@ -56,18 +56,18 @@ absl::Status Member::LoadCatalog() {
   if (!now.ok()) return now.status();
   const absl::StatusOr<bool> has_company = client_.HasOtherLiveNodes();
   if (!has_company.ok()) return has_company.status();
-  absl::StatusOr<std::vector<Part>> parts = store_.ReadPartsSince(-1, Catalog::kKeyPrefix);
-  if (parts.ok())
-    parts = hive_.mutable_catalog().Load(*parts, hive_.options().nodes, !*has_company);
-  if (!parts.ok()) return parts.status();
+  absl::StatusOr<std::vector<Blob>> blobs = store_.ReadBlobsSince(-1, Catalog::kKeyPrefix);
+  if (blobs.ok())
+    blobs = hive_.mutable_catalog().Load(*blobs, hive_.options().nodes, !*has_company);
+  if (!blobs.ok()) return blobs.status();
   catalog_version_ = now->version;
-  return parts->empty() ? absl::OkStatus()
-                        : store_.WriteUnlessChanged(0, now->version, *parts).status();
+  return blobs->empty() ? absl::OkStatus()
+                        : store_.WriteUnlessChanged(0, now->version, *blobs).status();
 }
 
 // The lease at this address may be that of a process which has died, and is then waited out.
 absl::Status Member::BeginEpoch() {
-  const Micros limit = SteadyMicros() + options_.lease + kLoadingPatience;
+  const Micros limit = SteadyMicros() + options_.lease + kLoadingTimeout;
   for (;;) {
     absl::Status joined = client_.Join(options_, shard_count_);
     if (!absl::IsAlreadyExists(joined) || SteadyMicros() > limit) return joined;
@@ -85,10 +85,10 @@ absl::Status Member::Join() {
   // The runtime tries again after this one, and says nothing.
   if (absl::IsAborted(status)) options_.log(absl::StrCat("could not join yet: ", status.message()));
   if (!status.ok()) return status;
-  const absl::StatusOr<std::vector<PartHead>> checkpoints = store_.ReadPartHeads(kCheckpointPrefix);
+  const absl::StatusOr<std::vector<BlobHead>> checkpoints = store_.ReadBlobHeads(kCheckpointPrefix);
   if (!checkpoints.ok()) return checkpoints.status();
   size_t bytes = 0;
-  for (const PartHead& head : *checkpoints) bytes += head.size;
+  for (const BlobHead& head : *checkpoints) bytes += head.size;
   gather_until_ =
       SteadyMicros() + static_cast<Micros>(bytes / kBytesForASecondOfGathering) * kSecond;
   options_.log(absl::StrCat("joined the cluster as ", options_.address, ", in epoch ", epoch()));
@@ -123,10 +123,10 @@ absl::StatusOr<int64_t> Member::SyncCatalog() {
   if (!closed.ok()) return closed.status();
   if (closed->version == catalog_version_) return catalog_version_;
   Catalog& catalog = hive_.mutable_catalog();
-  absl::StatusOr<std::vector<Part>> parts =
-      store_.ReadPartsSince(catalog_version_, Catalog::kKeyPrefix);
-  if (parts.ok()) parts = catalog.Load(*parts, hive_.options().nodes, /*may_lay_out_anew=*/false);
-  if (!parts.ok()) return parts.status();
+  absl::StatusOr<std::vector<Blob>> blobs =
+      store_.ReadBlobsSince(catalog_version_, Catalog::kKeyPrefix);
+  if (blobs.ok()) blobs = catalog.Load(*blobs, hive_.options().nodes, /*may_lay_out_anew=*/false);
+  if (!blobs.ok()) return blobs.status();
   catalog.SetClosed(std::move(closed->definitions));
   return catalog_version_ = closed->version;
 }
@@ -146,7 +146,7 @@ absl::Status Member::AwaitAllSeen(const absl::StatusOr<int64_t>& version) {
 
 // A node that cannot load a stored definition cannot serve, so each must agree to it first. One
 // that joins later changes the cluster's version, and the put then starts over.
-absl::Status Member::CheckOnOtherBuilds(int64_t version_seen, absl::Span<const Part> parts) {
+absl::Status Member::CheckOnOtherBuilds(int64_t version_seen, absl::Span<const Blob> blobs) {
   std::unique_lock lock(mutex_);
   if (!changed_.wait_for(lock, std::chrono::microseconds(options_.lease),
                          [&] { return roster_.version >= version_seen; })) {
@@ -160,21 +160,21 @@ absl::Status Member::CheckOnOtherBuilds(int64_t version_seen, absl::Span<const P
         node->expired) {
       continue;
     }
-    for (const Part& part : parts) {
-      if (!absl::StartsWith(part.key, Catalog::kKeyPrefix)) continue;
-      if (absl::Status checked = link->CheckDefinition(part.bytes); !checked.ok()) return checked;
+    for (const Blob& blob : blobs) {
+      if (!absl::StartsWith(blob.key, Catalog::kKeyPrefix)) continue;
+      if (absl::Status checked = link->CheckDefinition(blob.bytes); !checked.ok()) return checked;
     }
   }
   return absl::OkStatus();
 }
 
-absl::Status Member::StoreDefinitions(int64_t version_seen, absl::Span<const Part> parts) {
+absl::Status Member::StoreDefinitions(int64_t version_seen, absl::Span<const Blob> blobs) {
   // Unchanged files of --definitions must not make a start wait for a node that has died.
-  if (parts.empty() && !options_.is_listening()) return absl::OkStatus();
-  if (absl::Status checked = CheckOnOtherBuilds(version_seen, parts); !checked.ok()) return checked;
+  if (blobs.empty() && !options_.is_listening()) return absl::OkStatus();
+  if (absl::Status checked = CheckOnOtherBuilds(version_seen, blobs); !checked.ok()) return checked;
   // With nothing to store, the caller still relies on what another node may just have stored.
-  return AwaitAllSeen(parts.empty() ? version_seen
-                                    : store_.WriteUnlessChanged(epoch(), version_seen, parts));
+  return AwaitAllSeen(blobs.empty() ? version_seen
+                                    : store_.WriteUnlessChanged(epoch(), version_seen, blobs));
 }
 
 absl::Status Member::SetClosedDefinitions(const std::vector<int>& ids) {
@@ -230,11 +230,11 @@ void Member::KeepCatalog() {
 
 void Member::KeepShards() {
   bool listening = false;
-  for (uint64_t tended = 0; hive_.journal().status().ok();) {
+  for (uint64_t beats_seen = 0; hive_.journal().status().ok();) {
     std::unique_lock lock(mutex_);
     changed_.wait_for(lock, std::chrono::microseconds(listening ? BeatPeriod() : 5 * kMillisecond),
-                      [&] { return beats_ != tended || leaving_ != leave_by_.has_value(); });
-    const bool has_news = std::exchange(tended, beats_) != beats_;
+                      [&] { return beats_ != beats_seen || leaving_ != leave_by_.has_value(); });
+    const bool has_news = std::exchange(beats_seen, beats_) != beats_;
     const Roster roster = roster_;
     const bool begins_to_leave = leaving_ && !leave_by_.has_value();
     lock.unlock();
@@ -246,7 +246,7 @@ void Member::KeepShards() {
       leave_by_ = kNever;
       status = client_.MarkLeaving();
     } else if (listening) {
-      status = Tend(roster);
+      status = Rebalance(roster);
     } else if (options_.is_listening()) {
       listening = true;
       status = client_.MarkListening();
@@ -268,7 +268,7 @@ bool Member::IsDoneLeaving(const Roster& roster) const {
          SteadyMicros() >= leave_by_;
 }
 
-absl::Status Member::Tend(const Roster& roster) {
+absl::Status Member::Rebalance(const Roster& roster) {
   const auto own = std::ranges::find(roster.nodes, epoch(), &Roster::Node::epoch);
   const bool is_current =
       own != roster.nodes.end() && own->served == held_ && own->leaving == leave_by_.has_value();
@@ -301,9 +301,9 @@ absl::Status Member::Take(const std::vector<int>& wanted, int most) {
   if (!taken.ok() || taken->shards.empty()) return taken.status();
   const Micros started = SteadyMicros();
   const size_t held_before = held_.size();
-  const absl::StatusOr<std::vector<PartHead>> checkpoints = store_.ReadPartHeads(kCheckpointPrefix);
+  const absl::StatusOr<std::vector<BlobHead>> checkpoints = store_.ReadBlobHeads(kCheckpointPrefix);
   absl::Status status = checkpoints.ok() ? SyncCatalog().status() : checkpoints.status();
-  if (status.ok()) status = Load(taken->shards, taken->tenure, *checkpoints);
+  if (status.ok()) status = Load(taken->shards, taken->since_version, *checkpoints);
   std::vector<int> too_large = taken->shards;
   std::erase_if(too_large, [&](int shard) { return !room_.IsTooLarge(shard); });
   if (status.ok() && !too_large.empty()) {
@@ -322,15 +322,15 @@ absl::Status Member::Take(const std::vector<int>& wanted, int most) {
 }
 
 // Shards load together, to read the journal once. Halving finds any that is damaged or too large.
-absl::Status Member::Load(absl::Span<const int> shards, int64_t tenure,
-                          absl::Span<const PartHead> checkpoints) {
-  absl::Status status = room_.MayFit(shards, checkpoints) ? hive_.TakeShards(shards, tenure)
+absl::Status Member::Load(absl::Span<const int> shards, int64_t since_version,
+                          absl::Span<const BlobHead> checkpoints) {
+  absl::Status status = room_.MayFit(shards, checkpoints) ? hive_.TakeShards(shards, since_version)
                                                           : absl::ResourceExhaustedError("");
   if (status.ok()) held_.insert(held_.end(), shards.begin(), shards.end());
   if (!absl::IsDataLoss(status) && !absl::IsResourceExhausted(status)) return status;
   if (const size_t half = shards.size() / 2; half > 0) {
-    status = Load(shards.first(half), tenure, checkpoints);
-    return status.ok() ? Load(shards.subspan(half), tenure, checkpoints) : status;
+    status = Load(shards.first(half), since_version, checkpoints);
+    return status.ok() ? Load(shards.subspan(half), since_version, checkpoints) : status;
   }
   const int shard = shards.front();
   if (absl::IsResourceExhausted(status)) {

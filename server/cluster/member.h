@@ -17,7 +17,7 @@
 #include "server/cluster/roster.h"
 #include "server/cluster/router.h"
 #include "server/cluster/shard_room.h"
-#include "server/runtime/hive.h"
+#include "server/hive/hive.h"
 
 namespace statehive {
 
@@ -30,7 +30,7 @@ class Member final : public Cluster {
   void Leave() override;
   int CountDamagedShards() const override;
   absl::StatusOr<int64_t> SyncCatalog() override;
-  absl::Status StoreDefinitions(int64_t version_seen, absl::Span<const Part> parts) override;
+  absl::Status StoreDefinitions(int64_t version_seen, absl::Span<const Blob> blobs) override;
   absl::Status SetClosedDefinitions(const std::vector<int>& ids) override;
 
   int64_t epoch() const { return client_.epoch(); }
@@ -41,7 +41,7 @@ class Member final : public Cluster {
   absl::Status LoadCatalog();
   absl::Status BeginEpoch();
   Micros BeatPeriod() const;
-  absl::Status CheckOnOtherBuilds(int64_t version_seen, absl::Span<const Part> parts);
+  absl::Status CheckOnOtherBuilds(int64_t version_seen, absl::Span<const Blob> blobs);
   absl::Status AwaitAllSeen(const absl::StatusOr<int64_t>& version);
 
   void KeepLease();
@@ -49,10 +49,10 @@ class Member final : public Cluster {
 
   void KeepCatalog();
   void KeepShards();
-  absl::Status Tend(const Roster& roster);
+  absl::Status Rebalance(const Roster& roster);
   absl::Status Take(const std::vector<int>& wanted, int most);
-  absl::Status Load(absl::Span<const int> shards, int64_t tenure,
-                    absl::Span<const PartHead> checkpoints);
+  absl::Status Load(absl::Span<const int> shards, int64_t since_version,
+                    absl::Span<const BlobHead> checkpoints);
   absl::Status GiveUp(std::vector<int> spare);
   int CountSoundShards(const Roster& roster) const;
   bool IsDoneLeaving(const Roster& roster) const;

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "absl/strings/string_view.h"
-#include "server/runtime/clock.h"
+#include "engine/time/clock.h"
 
 namespace statehive {
 

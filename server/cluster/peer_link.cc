@@ -19,7 +19,7 @@
 namespace statehive {
 namespace {
 
-// Past this, mail is dropped. It is sent again until it has a receipt.
+// Past this, messages is dropped. It is sent again until it has a ack.
 constexpr size_t kMaxUnsentBytes = 64 << 20;
 constexpr std::chrono::seconds kStatsTimeout(5);
 constexpr std::chrono::seconds kCheckTimeout(20);
@@ -54,7 +54,7 @@ class GrpcPeerLink final : public PeerLink {
         authorization_("Bearer " + options.secret),
         catalog_(catalog),
         stub_(OpenPeerChannel(address, options)),
-        reader_([this] { Converse(); }) {}
+        reader_([this] { ReadAnswers(); }) {}
 
   void Run(const BatchShare& share, Journal::Done done) override {
     Ask(
@@ -83,9 +83,11 @@ class GrpcPeerLink final : public PeerLink {
     });
   }
 
-  void Post(const Mail& mail) override {
+  void Post(const MessageBatch& messages) override {
     if (requests_.unsent_bytes() > kMaxUnsentBytes) return;
-    Send(&Request::mutable_mail, 0, [&](ByteWriter& out) { WriteMail(out, mail); }).IgnoreError();
+    Send(&Request::mutable_messages, 0, [&](ByteWriter& out) {
+      WriteMessages(out, messages);
+    }).IgnoreError();
   }
 
   absl::Status status() override {
@@ -93,7 +95,7 @@ class GrpcPeerLink final : public PeerLink {
     return status_;
   }
 
-  bool is_up() override { return greeted_ && status().ok(); }
+  bool is_up() override { return connected_ && status().ok(); }
   const std::string& address() const override { return address_; }
 
   void Close() override {
@@ -184,14 +186,14 @@ class GrpcPeerLink final : public PeerLink {
     if (!waiter.empty()) waiter.mapped()({status, answer.body()});
   }
 
-  void Converse() {
+  void ReadAnswers() {
     context_.AddMetadata("authorization", authorization_);
     const auto stream = stub_.Exchange(&context_);
     peer::v1::ExchangeResponse response;
     const bool answered = stream->Read(&response);
-    const bool greeted = greeted_ = answered && response.protocol() == kPeerProtocol;
-    if (answered && !greeted) context_.TryCancel();
-    if (greeted) {
+    const bool connected = connected_ = answered && response.protocol() == kPeerProtocol;
+    if (answered && !connected) context_.TryCancel();
+    if (connected) {
       std::thread writer([&] {
         peer::v1::ExchangeRequest request;
         requests_.WriteAll([&](std::string&& message) {
@@ -210,12 +212,13 @@ class GrpcPeerLink final : public PeerLink {
     }
     requests_.Close();
     const std::string why = stream->Finish().error_message();
-    const absl::Status failure = Failure(answered && !greeted ? "it speaks another protocol" : why);
+    const absl::Status failure =
+        Failure(answered && !connected ? "it speaks another protocol" : why);
     std::unique_lock lock(mutex_);
     status_ = failure;
     absl::btree_map<uint64_t, Waiter> waiters = std::exchange(waiters_, {});
     lock.unlock();
-    for (auto& [number, waiter] : waiters) waiter({failure, {}, greeted});
+    for (auto& [number, waiter] : waiters) waiter({failure, {}, connected});
   }
 
   const std::string address_;
@@ -224,7 +227,7 @@ class GrpcPeerLink final : public PeerLink {
   peer::v1::PeerService::Stub stub_;
   grpc::ClientContext context_;
   FramePipe requests_;
-  std::atomic<bool> greeted_ = false;
+  std::atomic<bool> connected_ = false;
 
   std::mutex mutex_;
   absl::Status status_;

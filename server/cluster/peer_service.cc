@@ -73,10 +73,10 @@ absl::Status ServePeer(Hive& hive, absl::FunctionRef<bool(std::string&)> read,
   FramePipe::ReadAll(read, [&](absl::string_view frame) {
     peer::v1::Request asked;
     const bool parsed = asked.ParseFromArray(frame.data(), static_cast<int>(frame.size()));
-    if (parsed && asked.has_mail()) {
-      ByteReader in(asked.mail());
-      Mail mail = ReadMail(in, dispatcher.shard_count());
-      if (in.ok()) dispatcher.PostMail(std::move(mail), *dispatcher.LocalRoutes(0));
+    if (parsed && asked.has_messages()) {
+      ByteReader in(asked.messages());
+      MessageBatch messages = ReadMessages(in, dispatcher.shard_count());
+      if (in.ok()) dispatcher.PostMessages(std::move(messages), *dispatcher.LocalRoutes(0));
       return;
     }
     auto request = std::make_unique<PeerRequest>();

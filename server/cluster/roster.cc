@@ -8,7 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "server/cluster/wire.h"
-#include "server/runtime/store_header.h"
+#include "server/journal/store_header.h"
 
 namespace statehive {
 namespace {
@@ -100,7 +100,7 @@ absl::StatusOr<ClusterSecrets> PrepareCluster(PostgresStore& store, int shard_co
     if (absl::IsDataLoss(header.status())) header = ReadHeader(store, shard_count_if_new);
     if (!header.ok()) return header.status();
     absl::Status written =
-        store.WriteUnlessChanged(0, cluster->Number(0, 0), {header->ToPart()}).status();
+        store.WriteUnlessChanged(0, cluster->Number(0, 0), {header->ToBlob()}).status();
     if (!written.ok() && !absl::IsAborted(written)) return written;
   }
 }
@@ -190,7 +190,7 @@ absl::StatusOr<RosterClient::Taken> RosterClient::Take(absl::Span<const int> wan
   Taken taken;
   for (int row = 0; row < rows->size(); ++row) {
     taken.shards.push_back(static_cast<int>(rows->Number(row, 0)));
-    taken.tenure = rows->Number(row, 1);
+    taken.since_version = rows->Number(row, 1);
   }
   return taken;
 }

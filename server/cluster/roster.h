@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "absl/container/btree_map.h"
+#include "engine/time/clock.h"
 #include "server/cluster/node_certificate.h"
 #include "server/cluster/options.h"
-#include "server/runtime/clock.h"
-#include "server/runtime/options.h"
+#include "server/hive/options.h"
 #include "server/store/postgres_store.h"
 
 namespace statehive {
@@ -53,7 +53,7 @@ class RosterClient {
  public:
   struct Taken {
     std::vector<int> shards;
-    int64_t tenure = 0;
+    int64_t since_version = 0;
   };
   struct Closed {
     int64_t version = 0;  // Of the cluster.

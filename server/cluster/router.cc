@@ -22,7 +22,7 @@ class RefusingPeer final : public Peer {
 
   void Run(const BatchShare&, Journal::Done done) override { done(refusal_); }
   void Scan(int, const ScanRequest&, ScanDone done) override { done(refusal_); }
-  void Post(const Mail&) override {}  // The sender keeps it, and sends it again.
+  void Post(const MessageBatch&) override {}  // The sender keeps it, and sends it again.
 
  private:
   const absl::Status refusal_;
@@ -80,12 +80,12 @@ void Router::Update(const Roster& roster, int64_t own_epoch) {
   const int nowhere = dispatcher.worker_count();
   Routes routes{
       roster.version, std::vector<uint16_t>(dispatcher.shard_count(), nowhere), {nullptr}};
-  const auto route = [&](absl::Span<const int> shards, std::shared_ptr<Peer> peer) {
+  const auto shards = [&](absl::Span<const int> shards, std::shared_ptr<Peer> peer) {
     for (const int shard : shards) routes.place_of_shard[shard] = nowhere + routes.peers.size();
     routes.peers.push_back(std::move(peer));
   };
   for (const auto& [shard, damage] : roster.damaged)
-    route({shard}, std::make_shared<RefusingPeer>(absl::DataLossError(damage)));
+    shards({shard}, std::make_shared<RefusingPeer>(absl::DataLossError(damage)));
 
   std::unique_lock lock(mutex_);
   absl::btree_map<int64_t, Neighbor> former = std::exchange(neighbors_, {});
@@ -102,11 +102,11 @@ void Router::Update(const Roster& roster, int64_t own_epoch) {
       if (node.epoch > own_epoch) neighbor.unreachable_from = 0;
     }
     Relink(node, neighbor);
-    route(node.served, WayTo(node, neighbor));
+    shards(node.served, WayTo(node, neighbor));
   }
   lock.unlock();
   dispatcher.SetRoutes(std::make_shared<Routes>(std::move(routes)),
-                       options_.lease + kLoadingPatience);
+                       options_.lease + kLoadingTimeout);
   for (const auto& [epoch, gone] : former) {
     if (gone.link != nullptr) gone.link->Close();
   }

@@ -14,12 +14,12 @@
 #include "server/cluster/options.h"
 #include "server/cluster/peer_link.h"
 #include "server/cluster/roster.h"
-#include "server/runtime/hive.h"
+#include "server/hive/hive.h"
 
 namespace statehive {
 
 // A call waits for a shard through a lease, and then for this long while it is loaded.
-inline constexpr Micros kLoadingPatience = 3 * kSecond;
+inline constexpr Micros kLoadingTimeout = 3 * kSecond;
 
 class Router {
  public:

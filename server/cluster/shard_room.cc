@@ -10,10 +10,10 @@ constexpr uint64_t kBytesToLoadAByte = 4;
 
 }  // namespace
 
-bool ShardRoom::MayFit(absl::Span<const int> shards, absl::Span<const PartHead> checkpoints) const {
+bool ShardRoom::MayFit(absl::Span<const int> shards, absl::Span<const BlobHead> checkpoints) const {
   uint64_t needed = hive_.memory().resident();
   for (const int shard : shards) {
-    const auto* head = std::ranges::find(checkpoints, CheckpointKey(shard), &PartHead::key);
+    const auto* head = std::ranges::find(checkpoints, CheckpointKey(shard), &BlobHead::key);
     if (head != checkpoints.end()) needed += kBytesToLoadAByte * head->size;
   }
   return needed < hive_.options().max_memory;

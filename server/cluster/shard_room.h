@@ -9,7 +9,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/types/span.h"
-#include "server/runtime/hive.h"
+#include "server/hive/hive.h"
 
 namespace statehive {
 
@@ -18,7 +18,7 @@ class ShardRoom {
   explicit ShardRoom(const Hive& hive) : hive_(hive) {}
 
   // Judges by their checkpoints alone, so loading may yet find that they do not fit.
-  bool MayFit(absl::Span<const int> shards, absl::Span<const PartHead> checkpoints) const;
+  bool MayFit(absl::Span<const int> shards, absl::Span<const BlobHead> checkpoints) const;
   void NoteTooLarge(int shard);
   // Forgets which were too large, once a good part of the memory has been freed since.
   void Review();

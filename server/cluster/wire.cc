@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "server/runtime/dedup.h"
+#include "engine/world/dedup.h"
 
 namespace statehive {
 namespace {
@@ -248,19 +248,19 @@ ScanResult ReadScanResult(ByteReader& in) {
   return result;
 }
 
-void WriteMail(ByteWriter& out, const Mail& mail) {
-  out.Varint(mail.letters.size());
-  for (const Letter& letter : mail.letters) WriteLetter(out, letter);
-  for (const Receipt& receipt : mail.receipts) WriteReceipt(out, receipt);
+void WriteMessages(ByteWriter& out, const MessageBatch& messages) {
+  out.Varint(messages.envelopes.size());
+  for (const Envelope& envelope : messages.envelopes) WriteEnvelope(out, envelope);
+  for (const Ack& ack : messages.acks) WriteAck(out, ack);
 }
 
-Mail ReadMail(ByteReader& in, int shard_count) {
-  Mail mail;
+MessageBatch ReadMessages(ByteReader& in, int shard_count) {
+  MessageBatch messages;
   for (uint64_t left = in.Varint(); left > 0 && in.ok(); --left) {
-    mail.letters.push_back(ReadLetter(in, shard_count));
+    messages.envelopes.push_back(ReadEnvelope(in, shard_count));
   }
-  while (!in.empty()) mail.receipts.push_back(ReadReceipt(in, shard_count));
-  return mail;
+  while (!in.empty()) messages.acks.push_back(ReadAck(in, shard_count));
+  return messages;
 }
 
 }  // namespace statehive

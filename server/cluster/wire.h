@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "server/runtime/routes.h"
+#include "server/dispatch/routes.h"
 
 namespace statehive {
 
@@ -32,8 +32,8 @@ ScanRequest ReadScanRequest(ByteReader& in, Filter& filter);
 void WriteScanResult(ByteWriter& out, const ScanResult& result);
 ScanResult ReadScanResult(ByteReader& in);
 
-void WriteMail(ByteWriter& out, const Mail& mail);
-Mail ReadMail(ByteReader& in, int shard_count);
+void WriteMessages(ByteWriter& out, const MessageBatch& messages);
+MessageBatch ReadMessages(ByteReader& in, int shard_count);
 
 }  // namespace statehive
 

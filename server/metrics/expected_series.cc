@@ -1,7 +1,7 @@
 #include "server/metrics/expected_series.h"
 
 #include "absl/container/btree_set.h"
-#include "server/machine/outline.h"
+#include "engine/step/outline.h"
 
 namespace statehive {
 namespace {

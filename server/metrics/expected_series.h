@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "server/runtime/definition.h"
+#include "engine/records/definition.h"
 
 namespace statehive {
 

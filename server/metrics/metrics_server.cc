@@ -15,7 +15,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
 #include "server/metrics/expected_series.h"
-#include "server/runtime/census.h"
+#include "server/query/census.h"
 
 namespace statehive {
 namespace {
@@ -237,7 +237,8 @@ void AddMemoryAndClock(const Hive& hive, Scrape& scrape) {
 
 class Collector final : public prometheus::Collectable {
  public:
-  Collector(const Runtime& runtime, const RpcStats& rpc_stats, std::vector<std::string> tracked_ids)
+  Collector(const Supervisor& runtime, const RpcStats& rpc_stats,
+            std::vector<std::string> tracked_ids)
       : runtime_(runtime), rpc_stats_(rpc_stats), tracked_ids_(std::move(tracked_ids)) {}
 
   std::vector<prometheus::MetricFamily> Collect() const override {
@@ -298,7 +299,7 @@ class Collector final : public prometheus::Collectable {
   const Micros started_ = SteadyMicros();
   mutable std::mutex mutex_;
   mutable absl::flat_hash_map<uint32_t, ExpectedSeries> expected_;  // By definition id.
-  const Runtime& runtime_;
+  const Supervisor& runtime_;
   const RpcStats& rpc_stats_;
   const std::vector<std::string> tracked_ids_;
 };
@@ -326,7 +327,7 @@ class ExposingServer final : public MetricsServer {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<MetricsServer>> MetricsServer::Start(
-    const std::string& address, const Runtime& runtime, const RpcStats& rpc_stats,
+    const std::string& address, const Supervisor& runtime, const RpcStats& rpc_stats,
     std::vector<std::string> tracked_ids) {
   try {
     return std::make_unique<ExposingServer>(

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "server/hive/supervisor.h"
 #include "server/metrics/rpc_stats.h"
-#include "server/runtime/runtime.h"
 
 namespace statehive {
 
@@ -16,7 +16,7 @@ class MetricsServer {
  public:
   // `runtime` and `rpc_stats` outlive the server. `address` is a host and a port.
   static absl::StatusOr<std::unique_ptr<MetricsServer>> Start(const std::string& address,
-                                                              const Runtime& runtime,
+                                                              const Supervisor& runtime,
                                                               const RpcStats& rpc_stats,
                                                               std::vector<std::string> tracked_ids);
   virtual ~MetricsServer() = default;

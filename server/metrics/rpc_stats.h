@@ -8,8 +8,8 @@
 
 #include "absl/container/btree_map.h"
 #include "absl/status/status.h"
-#include "server/runtime/clock.h"
-#include "server/runtime/stats.h"
+#include "engine/instances/stats.h"
+#include "engine/time/clock.h"
 
 namespace statehive {
 

@@ -7,7 +7,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
-#include "server/runtime/command.h"
+#include "engine/world/command.h"
 
 namespace statehive {
 

@@ -5,8 +5,8 @@
 
 #include "absl/container/btree_map.h"
 #include "server/cluster/member.h"
-#include "server/convert/stats.h"
 #include "server/rpc/handlers.h"
+#include "server/rpc/stats.h"
 
 namespace statehive {
 namespace {

@@ -10,8 +10,8 @@
 #include <thread>
 #include <vector>
 
-#include "server/convert/commands.h"
-#include "server/convert/responses.h"
+#include "proto/mapping/commands.h"
+#include "proto/mapping/responses.h"
 #include "server/rpc/handlers.h"
 
 namespace statehive {

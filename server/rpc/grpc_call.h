@@ -8,7 +8,7 @@
 #include <string>
 
 #include "absl/status/status.h"
-#include "server/runtime/command.h"
+#include "engine/world/command.h"
 
 namespace statehive {
 

@@ -5,12 +5,12 @@
 #include <utility>
 
 #include "absl/strings/escaping.h"
-#include "server/convert/commands.h"
-#include "server/convert/requests.h"
-#include "server/convert/responses.h"
-#include "server/convert/values.h"
-#include "server/runtime/backup.h"
-#include "server/runtime/queries.h"
+#include "proto/mapping/commands.h"
+#include "proto/mapping/requests.h"
+#include "proto/mapping/responses.h"
+#include "proto/mapping/values.h"
+#include "server/query/backup.h"
+#include "server/query/queries.h"
 
 namespace statehive {
 namespace {

@@ -8,8 +8,8 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "server/hive/hive.h"
 #include "server/metrics/rpc_stats.h"
-#include "server/runtime/hive.h"
 #include "statehive/v1/statehive.pb.h"
 
 namespace statehive {

@@ -19,7 +19,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-#include "server/runtime/clock.h"
+#include "engine/time/clock.h"
 
 namespace statehive {
 namespace {

@@ -14,7 +14,7 @@ namespace {
 
 class PeerService final : public peer::v1::PeerService::Service {
  public:
-  PeerService(const Runtime& runtime, RpcStats& stats, const std::string& secret)
+  PeerService(const Supervisor& runtime, RpcStats& stats, const std::string& secret)
       : runtime_(runtime), stats_(stats), authorization_("Bearer " + secret) {}
 
   grpc::Status Exchange(grpc::ServerContext* context,
@@ -69,14 +69,14 @@ class PeerService final : public peer::v1::PeerService::Service {
     return {grpc::UNAUTHENTICATED, "this service is only for the nodes of this cluster"};
   }
 
-  const Runtime& runtime_;
+  const Supervisor& runtime_;
   RpcStats& stats_;
   const std::string authorization_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakePeerService(const Runtime& runtime, RpcStats& stats,
+std::unique_ptr<grpc::Service> MakePeerService(const Supervisor& runtime, RpcStats& stats,
                                                const std::string& secret) {
   return std::make_unique<PeerService>(runtime, stats, secret);
 }

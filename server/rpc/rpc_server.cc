@@ -18,8 +18,8 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "server/convert/commands.h"
-#include "server/convert/responses.h"
+#include "proto/mapping/commands.h"
+#include "proto/mapping/responses.h"
 #include "server/rpc/call_slots.h"
 #include "server/rpc/grpc_call.h"
 #include "server/rpc/handlers.h"
@@ -59,7 +59,7 @@ grpc::ByteBuffer BufferOf(absl::string_view bytes) {
 
 class Service final : public ServiceBase {
  public:
-  Service(const Runtime& served, RpcStats& counted, Access access)
+  Service(const Supervisor& served, RpcStats& counted, Access access)
       : runtime(served), stats(counted), access_(std::move(access)) {
     TakeAsBytes("StreamCommands", &Service::ServeCommandStream);
     TakeAsBytes("WatchInstances", &Service::ServeOneRequest<v1::WatchInstancesRequest>);
@@ -119,7 +119,7 @@ class Service final : public ServiceBase {
     return access_.is_open() ? absl::OkStatus() : access_.Check(method, AuthorizationOf(context));
   }
 
-  const Runtime& runtime;
+  const Supervisor& runtime;
   RpcStats& stats;
   CallSlots blocking_calls{kMaxBlockingCalls};
   std::atomic<int> queued_calls = 0;  // Those that a completion queue will yet be told of.
@@ -308,7 +308,7 @@ void SetServerLimits(size_t buffer_bytes, grpc::ServerBuilder& builder) {
 
 class GrpcServer final : public RpcServer {
  public:
-  GrpcServer(const RpcOptions& options, const Runtime& runtime, RpcStats& stats)
+  GrpcServer(const RpcOptions& options, const Supervisor& runtime, RpcStats& stats)
       : service_(runtime, stats, options.access), listener_(options.warn) {
     side_services_.push_back(MakeReflectionService());
     if (!options.node_secret.empty())
@@ -405,7 +405,7 @@ class GrpcServer final : public RpcServer {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const RpcOptions& options,
-                                                            const Runtime& runtime,
+                                                            const Supervisor& runtime,
                                                             RpcStats& stats) {
   auto server = std::make_unique<GrpcServer>(options, runtime, stats);
   if (absl::Status started = server->Start(options); !started.ok()) return started;

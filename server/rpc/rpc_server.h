@@ -7,10 +7,10 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "server/hive/supervisor.h"
 #include "server/metrics/rpc_stats.h"
 #include "server/rpc/access.h"
 #include "server/rpc/tls.h"
-#include "server/runtime/runtime.h"
 
 namespace statehive {
 
@@ -31,7 +31,8 @@ class RpcServer {
  public:
   // `runtime` and `stats` outlive the server.
   static absl::StatusOr<std::unique_ptr<RpcServer>> Start(const RpcOptions& options,
-                                                          const Runtime& runtime, RpcStats& stats);
+                                                          const Supervisor& runtime,
+                                                          RpcStats& stats);
   virtual ~RpcServer() = default;
   virtual int port() const = 0;
   virtual void SetServing(bool serving) = 0;

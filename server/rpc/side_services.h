@@ -5,8 +5,8 @@
 #include <memory>
 #include <string>
 
+#include "server/hive/supervisor.h"
 #include "server/metrics/rpc_stats.h"
-#include "server/runtime/runtime.h"
 
 namespace grpc {
 class Service;
@@ -15,7 +15,7 @@ class Service;
 namespace statehive {
 
 // `runtime` and `stats` outlive it. It serves only those who give `secret` over TLS.
-std::unique_ptr<grpc::Service> MakePeerService(const Runtime& runtime, RpcStats& stats,
+std::unique_ptr<grpc::Service> MakePeerService(const Supervisor& runtime, RpcStats& stats,
                                                const std::string& secret);
 
 // Both v1 and v1alpha, of which gRPC's own plugin has only the latter.

@@ -4,8 +4,8 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
-#include "server/convert/requests.h"
-#include "server/convert/responses.h"
+#include "proto/mapping/requests.h"
+#include "proto/mapping/responses.h"
 #include "server/rpc/handlers.h"
 
 namespace statehive {

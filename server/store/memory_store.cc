@@ -7,10 +7,10 @@
 namespace statehive {
 
 absl::Status MemoryStore::Write(absl::Span<const JournalEntry> entries,
-                                absl::Span<const Part> parts) {
+                                absl::Span<const Blob> blobs) {
   const std::lock_guard lock(mutex_);
   journal_.insert(journal_.end(), entries.begin(), entries.end());
-  for (const Part& part : parts) parts_[part.key] = part.bytes;
+  for (const Blob& blob : blobs) blobs_[blob.key] = blob.bytes;
   return absl::OkStatus();
 }
 
@@ -27,15 +27,15 @@ absl::StatusOr<std::vector<JournalEntry>> MemoryStore::ReadJournal(Position from
   return entries;
 }
 
-absl::Status MemoryStore::ReadParts(absl::string_view prefix, PartVisitor visit) {
+absl::Status MemoryStore::ReadBlobs(absl::string_view prefix, BlobVisitor visit) {
   std::unique_lock lock(mutex_);
-  std::vector<Part> found;
-  for (const auto& [key, bytes] : parts_) {
+  std::vector<Blob> found;
+  for (const auto& [key, bytes] : blobs_) {
     if (absl::StartsWith(key, prefix)) found.push_back({key, bytes});
   }
   lock.unlock();
-  for (const Part& part : found) {
-    if (absl::Status status = visit(part.key, part.bytes); !status.ok()) return status;
+  for (const Blob& blob : found) {
+    if (absl::Status status = visit(blob.key, blob.bytes); !status.ok()) return status;
   }
   return absl::OkStatus();
 }

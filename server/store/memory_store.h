@@ -14,9 +14,9 @@ namespace statehive {
 
 class MemoryStore : public Store {
  public:
-  absl::Status Write(absl::Span<const JournalEntry> entries, absl::Span<const Part> parts) override;
+  absl::Status Write(absl::Span<const JournalEntry> entries, absl::Span<const Blob> blobs) override;
   absl::StatusOr<std::vector<JournalEntry>> ReadJournal(Position from, size_t max_bytes) override;
-  absl::Status ReadParts(absl::string_view prefix, PartVisitor visit) override;
+  absl::Status ReadBlobs(absl::string_view prefix, BlobVisitor visit) override;
   absl::Status Trim(Position position) override;
   absl::Status Reopen() override { return absl::OkStatus(); }
   bool outlives_process() const override { return false; }
@@ -24,7 +24,7 @@ class MemoryStore : public Store {
  private:
   std::mutex mutex_;
   std::deque<JournalEntry> journal_;
-  std::map<std::string, std::string> parts_;
+  std::map<std::string, std::string> blobs_;
 };
 
 }  // namespace statehive

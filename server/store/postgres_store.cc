@@ -109,33 +109,33 @@ absl::StatusOr<SqlRows> PostgresStore::Read(const char* sql, SqlValues values) {
 
 absl::StatusOr<Position> PostgresStore::WriteAt(int64_t start,
                                                 absl::Span<const JournalEntry> entries,
-                                                absl::Span<const Part> parts) {
+                                                absl::Span<const Blob> blobs) {
   const auto bytes = [](const JournalEntry& entry) -> const std::string& { return *entry.bytes; };
   const absl::StatusOr<SqlRows> end =
       Run("SELECT statehive.write($1, $2, $3, $4, $5)",
-          {epoch(), start, BlobsOf(entries, bytes), BlobsOf(parts, &Part::key),
-           BlobsOf(parts, &Part::bytes)});
+          {epoch(), start, BlobsOf(entries, bytes), BlobsOf(blobs, &Blob::key),
+           BlobsOf(blobs, &Blob::bytes)});
   if (!end.ok()) return end.status();
   return end->Number(0, 0);
 }
 
 absl::Status PostgresStore::Write(absl::Span<const JournalEntry> entries,
-                                  absl::Span<const Part> parts) {
+                                  absl::Span<const Blob> blobs) {
   const Position start = entries.empty() ? 0 : entries.front().start;
-  return WriteAt(static_cast<int64_t>(start), entries, parts).status();
+  return WriteAt(static_cast<int64_t>(start), entries, blobs).status();
 }
 
 absl::StatusOr<Position> PostgresStore::Append(absl::Span<const JournalEntry> entries,
-                                               absl::Span<const Part> parts) {
-  return WriteAt(kAtTheEnd, entries, parts);
+                                               absl::Span<const Blob> blobs) {
+  return WriteAt(kAtTheEnd, entries, blobs);
 }
 
 absl::StatusOr<int64_t> PostgresStore::WriteUnlessChanged(int64_t writer_epoch,
                                                           int64_t version_seen,
-                                                          absl::Span<const Part> parts) {
+                                                          absl::Span<const Blob> blobs) {
   const absl::StatusOr<SqlRows> version =
       Run("SELECT statehive.write_unless_changed($1, $2, $3, $4)",
-          {writer_epoch, version_seen, BlobsOf(parts, &Part::key), BlobsOf(parts, &Part::bytes)});
+          {writer_epoch, version_seen, BlobsOf(blobs, &Blob::key), BlobsOf(blobs, &Blob::bytes)});
   if (!version.ok()) return version.status();
   return version->Number(0, 0);
 }
@@ -162,40 +162,40 @@ absl::StatusOr<Position> PostgresStore::ReadEnd() {
   return end->Number(0, 0);
 }
 
-// One at a time, since a part may be large.
-absl::Status PostgresStore::ReadParts(absl::string_view prefix, PartVisitor visit) {
+// One at a time, since a blob may be large.
+absl::Status PostgresStore::ReadBlobs(absl::string_view prefix, BlobVisitor visit) {
   for (std::string from(prefix);; from.push_back('\1')) {
-    const absl::StatusOr<SqlRows> part =
+    const absl::StatusOr<SqlRows> blob =
         Run("SELECT key, bytes FROM statehive.parts WHERE key >= $1 AND starts_with(key, $2) "
             "ORDER BY key LIMIT 1",
             {from, std::string(prefix)});
-    if (!part.ok() || part->size() == 0) return part.status();
-    from = std::string(part->Bytes(0, 0));
-    if (absl::Status status = visit(from, part->Bytes(0, 1)); !status.ok()) return status;
+    if (!blob.ok() || blob->size() == 0) return blob.status();
+    from = std::string(blob->Bytes(0, 0));
+    if (absl::Status status = visit(from, blob->Bytes(0, 1)); !status.ok()) return status;
   }
 }
 
-absl::StatusOr<std::vector<Part>> PostgresStore::ReadPartsSince(int64_t version,
+absl::StatusOr<std::vector<Blob>> PostgresStore::ReadBlobsSince(int64_t version,
                                                                 absl::string_view prefix) {
   const absl::StatusOr<SqlRows> rows =
       Run("SELECT key, bytes FROM statehive.parts WHERE version > $1 AND starts_with(key, $2) "
           "ORDER BY key",
           {version, std::string(prefix)});
   if (!rows.ok()) return rows.status();
-  std::vector<Part> parts;
-  parts.reserve(rows->size());
+  std::vector<Blob> blobs;
+  blobs.reserve(rows->size());
   for (int row = 0; row < rows->size(); ++row) {
-    parts.push_back({std::string(rows->Bytes(row, 0)), std::string(rows->Bytes(row, 1))});
+    blobs.push_back({std::string(rows->Bytes(row, 0)), std::string(rows->Bytes(row, 1))});
   }
-  return parts;
+  return blobs;
 }
 
-absl::StatusOr<std::vector<PartHead>> PostgresStore::ReadPartHeads(absl::string_view prefix) {
+absl::StatusOr<std::vector<BlobHead>> PostgresStore::ReadBlobHeads(absl::string_view prefix) {
   const absl::StatusOr<SqlRows> rows =
       Run("SELECT key, length(bytes), first_bytes FROM statehive.parts WHERE starts_with(key, $1)",
           {std::string(prefix)});
   if (!rows.ok()) return rows.status();
-  std::vector<PartHead> heads;
+  std::vector<BlobHead> heads;
   heads.reserve(rows->size());
   for (int row = 0; row < rows->size(); ++row) {
     heads.push_back({std::string(rows->Bytes(row, 0)), static_cast<size_t>(rows->Number(row, 1)),

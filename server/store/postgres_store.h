@@ -30,13 +30,13 @@ class PostgresStore final : public SharedStore {
   explicit PostgresStore(PostgresAddress address);
   ~PostgresStore() override;
 
-  absl::Status Write(absl::Span<const JournalEntry> entries, absl::Span<const Part> parts) override;
+  absl::Status Write(absl::Span<const JournalEntry> entries, absl::Span<const Blob> blobs) override;
   absl::StatusOr<Position> Append(absl::Span<const JournalEntry> entries,
-                                  absl::Span<const Part> parts) override;
+                                  absl::Span<const Blob> blobs) override;
   absl::StatusOr<std::vector<JournalEntry>> ReadJournal(Position from, size_t max_bytes) override;
   absl::StatusOr<Position> ReadEnd() override;
-  absl::Status ReadParts(absl::string_view prefix, PartVisitor visit) override;
-  absl::StatusOr<std::vector<PartHead>> ReadPartHeads(absl::string_view prefix) override;
+  absl::Status ReadBlobs(absl::string_view prefix, BlobVisitor visit) override;
+  absl::StatusOr<std::vector<BlobHead>> ReadBlobHeads(absl::string_view prefix) override;
   absl::Status Trim(Position position) override;
   // Forgets the epoch, and every connection.
   absl::Status Reopen() override;
@@ -44,9 +44,9 @@ class PostgresStore final : public SharedStore {
 
   // Gives the cluster's new version. ABORTED unless it was still at `version_seen`.
   absl::StatusOr<int64_t> WriteUnlessChanged(int64_t writer_epoch, int64_t version_seen,
-                                             absl::Span<const Part> parts);
+                                             absl::Span<const Blob> blobs);
   // Those that were written at a later version of the cluster, in order of key.
-  absl::StatusOr<std::vector<Part>> ReadPartsSince(int64_t version, absl::string_view prefix);
+  absl::StatusOr<std::vector<Blob>> ReadBlobsSince(int64_t version, absl::string_view prefix);
 
   // From now on writes are of this epoch, and no statement is waited for past `end`.
   void HoldLease(int64_t epoch, LeaseTime end);
@@ -65,7 +65,7 @@ class PostgresStore final : public SharedStore {
 
  private:
   absl::StatusOr<Position> WriteAt(int64_t start, absl::Span<const JournalEntry> entries,
-                                   absl::Span<const Part> parts);
+                                   absl::Span<const Blob> blobs);
   // As Run, but only a few at a time, so that watchers cannot use up the database's connections.
   absl::StatusOr<SqlRows> Read(const char* sql, SqlValues values);
   void Sweep();

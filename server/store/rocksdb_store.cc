@@ -74,20 +74,20 @@ std::vector<rocksdb::ColumnFamilyDescriptor> ColumnFamilies() {
   rocksdb::BlockBasedTableOptions table;
   table.no_block_cache = true;  // Everything is read once, in order.
   table.block_size = 64 << 10;
-  rocksdb::ColumnFamilyOptions parts;
-  parts.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
-  parts.compression = rocksdb::kNoCompression;
-  parts.write_buffer_size = 8 << 20;
-  parts.max_write_buffer_number = 4;
-  parts.level_compaction_dynamic_level_bytes = true;
+  rocksdb::ColumnFamilyOptions blobs;
+  blobs.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
+  blobs.compression = rocksdb::kNoCompression;
+  blobs.write_buffer_size = 8 << 20;
+  blobs.max_write_buffer_number = 4;
+  blobs.level_compaction_dynamic_level_bytes = true;
 
   // Keys only rise, so a flushed file moves to the last level unread, and is trimmed whole.
-  rocksdb::ColumnFamilyOptions journal = parts;
+  rocksdb::ColumnFamilyOptions journal = blobs;
   journal.level_compaction_dynamic_level_bytes = false;
   journal.num_levels = 2;
   journal.level0_file_num_compaction_trigger = 1;
   journal.ttl = 0;
-  return {{rocksdb::kDefaultColumnFamilyName, parts}, {"journal", journal}};
+  return {{rocksdb::kDefaultColumnFamilyName, blobs}, {"journal", journal}};
 }
 
 class RocksDbStore final : public Store {
@@ -105,13 +105,13 @@ class RocksDbStore final : public Store {
   }
 
   absl::Status Write(absl::Span<const JournalEntry> entries,
-                     absl::Span<const Part> parts) override {
+                     absl::Span<const Blob> blobs) override {
     if (database_ == nullptr) return Closed();
     if (!flushed_) {
       // The old log must go before a new one is written to. Its last write may never have been
       // synced, and the mark could not tell of a loss in it once later writes had passed the mark.
       // This waits for the first write, so that on a full disk trimming can come before it.
-      absl::Status flushed = Convert(database_->Flush({}, {parts_.get(), journal_.get()}));
+      absl::Status flushed = Convert(database_->Flush({}, {blobs_.get(), journal_.get()}));
       if (!flushed.ok()) return flushed;
       flushed_ = true;
       SetRoomAside();
@@ -122,9 +122,9 @@ class RocksDbStore final : public Store {
     for (const JournalEntry& entry : entries) {
       batch_.Put(journal_.get(), JournalKey(entry.end()), *entry.bytes);
     }
-    for (const Part& part : parts) {
+    for (const Blob& blob : blobs) {
       // One of 4 GiB is refused, and the journal must not be trimmed as though it were stored.
-      if (const rocksdb::Status put = batch_.Put(part.key, part.bytes); !put.ok())
+      if (const rocksdb::Status put = batch_.Put(blob.key, blob.bytes); !put.ok())
         return Convert(put);
     }
     // The mark trails by one write and is not synced: it only has to be no higher than the truth.
@@ -154,7 +154,7 @@ class RocksDbStore final : public Store {
   }
 
   // The lock is not held while the visitor runs, since that may wait for a slow client.
-  absl::Status ReadParts(absl::string_view prefix, PartVisitor visit) override {
+  absl::Status ReadBlobs(absl::string_view prefix, BlobVisitor visit) override {
     for (std::string from(prefix);;) {
       std::shared_lock lock(mutex_);
       if (database_ == nullptr) return Closed();
@@ -223,7 +223,7 @@ class RocksDbStore final : public Store {
     if (opened.IsInvalidArgument()) return rocksdb::Status::Corruption(opened.getState());
     if (!opened.ok()) return opened;
     database_.reset(database);
-    parts_.reset(families[0]);
+    blobs_.reset(families[0]);
     journal_.reset(families[1]);
     if (database_->GetLatestSequenceNumber() < mark) {
       return rocksdb::Status::Corruption(
@@ -236,7 +236,7 @@ class RocksDbStore final : public Store {
 
   void Close() {
     journal_.reset();
-    parts_.reset();
+    blobs_.reset();
     database_.reset();
   }
 
@@ -258,7 +258,7 @@ class RocksDbStore final : public Store {
   const int mark_file_;
   std::shared_mutex mutex_;  // Keeps readers out while the database is replaced.
   std::unique_ptr<rocksdb::DB> database_;
-  std::unique_ptr<rocksdb::ColumnFamilyHandle> parts_;
+  std::unique_ptr<rocksdb::ColumnFamilyHandle> blobs_;
   std::unique_ptr<rocksdb::ColumnFamilyHandle> journal_;
   rocksdb::WriteBatch batch_;
   bool flushed_ = false;

@@ -1,4 +1,4 @@
-// Where opaque bytes are kept: a journal that only grows at its end, and named parts that are
+// Where opaque bytes are kept: a journal that only grows at its end, and named blobs that are
 // replaced whole. What the bytes mean, and when to trim, is the runtime's business.
 #ifndef STATEHIVE_SERVER_STORE_STORE_H_
 #define STATEHIVE_SERVER_STORE_STORE_H_
@@ -25,7 +25,7 @@ struct JournalEntry {
   std::shared_ptr<const std::string> bytes;  // Never empty.
 };
 
-struct Part {
+struct Blob {
   std::string key;
   std::string bytes;
 };
@@ -35,7 +35,7 @@ class SharedStore;
 // Write, Trim and Reopen are called by one thread at a time. Reads may come from any, meanwhile.
 class Store {
  public:
-  using PartVisitor =
+  using BlobVisitor =
       absl::FunctionRef<absl::Status(absl::string_view key, absl::string_view bytes)>;
 
   virtual ~Store() = default;
@@ -43,12 +43,12 @@ class Store {
   // All or nothing, and safe from a power cut once it returns OK. After an error it is unknown
   // which, and nothing may be written until Reopen has succeeded.
   virtual absl::Status Write(absl::Span<const JournalEntry> entries,
-                             absl::Span<const Part> parts) = 0;
+                             absl::Span<const Blob> blobs) = 0;
   // The entries that end after `from`, in order, up to the first that reaches `max_bytes`.
   virtual absl::StatusOr<std::vector<JournalEntry>> ReadJournal(Position from,
                                                                 size_t max_bytes) = 0;
   // In order of key. Stops at the visitor's first error, and returns it.
-  virtual absl::Status ReadParts(absl::string_view prefix, PartVisitor visit) = 0;
+  virtual absl::Status ReadBlobs(absl::string_view prefix, BlobVisitor visit) = 0;
   // Allows entries that end at or before `position` to be dropped, oldest first. Some may stay.
   virtual absl::Status Trim(Position position) = 0;
   virtual absl::Status Reopen() = 0;
@@ -58,8 +58,8 @@ class Store {
   virtual SharedStore* shared() { return nullptr; }
 };
 
-// What can be learnt of a part without reading it.
-struct PartHead {
+// What can be learnt of a blob without reading it.
+struct BlobHead {
   std::string key;
   size_t size = 0;
   std::string first_bytes;  // Up to 8.
@@ -69,13 +69,13 @@ struct PartHead {
 // deposed, and trims only what every server has allowed it to.
 class SharedStore : public Store {
  public:
-  static constexpr size_t kMaxPartBytes = 1'000'000'000;
+  static constexpr size_t kMaxBlobBytes = 1'000'000'000;
 
   // As Write, but it puts the entries after whatever is there, and gives where they end.
   virtual absl::StatusOr<Position> Append(absl::Span<const JournalEntry> entries,
-                                          absl::Span<const Part> parts) = 0;
+                                          absl::Span<const Blob> blobs) = 0;
   virtual absl::StatusOr<Position> ReadEnd() = 0;
-  virtual absl::StatusOr<std::vector<PartHead>> ReadPartHeads(absl::string_view prefix) = 0;
+  virtual absl::StatusOr<std::vector<BlobHead>> ReadBlobHeads(absl::string_view prefix) = 0;
   // While this is true, no other server can have taken this one's place.
   virtual bool holds_lease() const = 0;
 

@@ -96,7 +96,7 @@ def test_every_installed_header_has_the_headers_that_it_includes(prefix):
         for header in root.rglob("*.h")
         for name in re.findall(r'#include "((?:client|server|statehive)/.*)"', header.read_text())
     }
-    assert "server/machine/nodes.h" in included
+    assert "engine/step/nodes.h" in included
     assert [name for name in included if not (root / name).exists()] == []
 
 

@@ -105,7 +105,7 @@ def test_each_map_has_the_keys_that_the_loader_takes(tmp_path, schema, maps, com
 
 
 def test_the_loader_has_no_kind_of_map_that_the_schema_lacks(tmp_path):
-    source = "".join(file.read_text() for file in (ROOT / "server" / "formats").glob("*.cc"))
+    source = "".join(file.read_text() for file in (ROOT / "engine" / "formats").rglob("*.cc"))
     kinds = set(re.findall(r'(?:CheckMap\([^,()]+,\s*|check\()"([^"]+)"', source))
     texts = [text for text, _ in DEFINITION_MAPS.values()] + LOOSE_MAPS
     probed = "".join(complaints(tmp_path, "validate", text.replace("@", WRONG)) for text in texts)

@@ -3,9 +3,9 @@
 #include <vector>
 
 #include "absl/strings/str_join.h"
-#include "server/convert/values.h"
-#include "server/expr/json.h"
-#include "server/machine/row.h"
+#include "engine/row/row.h"
+#include "engine/value/json.h"
+#include "proto/mapping/values.h"
 
 namespace statehive {
 namespace {

@@ -24,7 +24,7 @@ struct ScenarioOptions {
   std::string variables;  // A JSON object.
   std::optional<int64_t> seed;
   bool explain = false;
-  RuntimeOptions runtime;
+  HiveOptions runtime;
 };
 
 class Scenario : public Report {

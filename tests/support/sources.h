@@ -5,7 +5,7 @@
 #include <string>
 
 #include "absl/strings/string_view.h"
-#include "server/formats/loader.h"
+#include "engine/formats/loader.h"
 
 namespace statehive {
 

@@ -3,14 +3,14 @@
 #include <stdexcept>
 #include <utility>
 
-#include "server/expr/json.h"
+#include "engine/value/json.h"
 #include "server/store/memory_store.h"
 
 namespace statehive {
 
-World::World(RuntimeOptions options) : World(std::make_unique<MemoryStore>(), std::move(options)) {}
+World::World(HiveOptions options) : World(std::make_unique<MemoryStore>(), std::move(options)) {}
 
-World::World(std::unique_ptr<Store> store, RuntimeOptions options)
+World::World(std::unique_ptr<Store> store, HiveOptions options)
     : playground_(cli::Playground::Open(std::move(store), std::move(options)).value()) {}
 
 void World::Put(DefinitionSource source) { playground_->Put("", std::move(source)).value(); }

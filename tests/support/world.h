@@ -21,8 +21,8 @@ namespace statehive {
 
 class World {
  public:
-  explicit World(RuntimeOptions options = {});
-  World(std::unique_ptr<Store> store, RuntimeOptions options);
+  explicit World(HiveOptions options = {});
+  World(std::unique_ptr<Store> store, HiveOptions options);
 
   void Put(DefinitionSource source);
 

@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "server/machine/outline.h"
+#include "engine/step/outline.h"
 
 namespace statehive::cli {
 

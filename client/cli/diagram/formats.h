@@ -19,8 +19,8 @@ std::string ToMermaid(const Picture& picture);
 std::string ToDot(const Picture& picture);
 
 // Has Graphviz's `dot` program lay out ToDot(). FAILED_PRECONDITION if that is not installed,
-// RESOURCE_EXHAUSTED if it takes longer than `patience`, and INTERNAL if it gives up.
-absl::StatusOr<std::string> ToSvg(const Picture& picture, absl::Duration patience,
+// RESOURCE_EXHAUSTED if it takes longer than `timeout`, and INTERNAL if it gives up.
+absl::StatusOr<std::string> ToSvg(const Picture& picture, absl::Duration timeout,
                                   const client::Cancellation& cancellation);
 
 }  // namespace statehive::cli

@@ -8,7 +8,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "client/cli/output/text.h"
-#include "server/expr/text.h"
+#include "engine/base/text.h"
 
 namespace statehive::cli {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "absl/strings/string_view.h"
 #include "client/cli/diagram/picture.h"
-#include "server/machine/outline.h"
+#include "engine/step/outline.h"
 
 namespace statehive::cli {
 

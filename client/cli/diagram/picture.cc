@@ -9,7 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "client/cli/diagram/excerpt.h"
 #include "client/cli/diagram/labels.h"
-#include "server/expr/text.h"
+#include "engine/base/text.h"
 
 namespace statehive::cli {
 namespace {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "server/machine/outline.h"
+#include "engine/step/outline.h"
 
 namespace statehive::cli {
 

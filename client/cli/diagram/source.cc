@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "server/convert/requests.h"
-#include "server/formats/loader.h"
+#include "engine/formats/loader.h"
+#include "proto/mapping/requests.h"
 
 namespace statehive::cli {
 

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "server/machine/outline.h"
+#include "engine/step/outline.h"
 #include "statehive/v1/statehive.pb.h"
 
 namespace statehive::cli {

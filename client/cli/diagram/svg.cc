@@ -67,7 +67,7 @@ absl::StatusOr<pid_t> StartDot(const std::array<MemoryFile, 3>& streams) {
 
 }  // namespace
 
-absl::StatusOr<std::string> ToSvg(const Picture& picture, absl::Duration patience,
+absl::StatusOr<std::string> ToSvg(const Picture& picture, absl::Duration timeout,
                                   const client::Cancellation& cancellation) {
   const std::array<MemoryFile, 3> streams;
   if (!streams[STDIN_FILENO].Fill(ToDot(picture))) {
@@ -75,7 +75,7 @@ absl::StatusOr<std::string> ToSvg(const Picture& picture, absl::Duration patienc
   }
   const absl::StatusOr<pid_t> child = StartDot(streams);
   if (!child.ok()) return child.status();
-  const absl::Time deadline = absl::Now() + patience;
+  const absl::Time deadline = absl::Now() + timeout;
   int ending = 0;
   while (waitpid(*child, &ending, WNOHANG) == 0) {
     if (absl::Now() < deadline && cancellation.SleepFor(absl::Milliseconds(5))) continue;
@@ -83,7 +83,7 @@ absl::StatusOr<std::string> ToSvg(const Picture& picture, absl::Duration patienc
     waitpid(*child, &ending, 0);
     if (cancellation.cancelled()) return absl::CancelledError("cancelled");
     return absl::ResourceExhaustedError(
-        absl::StrCat("Graphviz found no layout within ", absl::FormatDuration(patience)));
+        absl::StrCat("Graphviz found no layout within ", absl::FormatDuration(timeout)));
   }
   if (ending == 0) return streams[STDOUT_FILENO].Contents();
   const std::string complaint = streams[STDERR_FILENO].Contents().substr(0, 300);

@@ -10,8 +10,8 @@
 #include "client/cli/diagram/formats.h"
 #include "client/cli/diagram/source.h"
 #include "client/cli/output/print.h"
+#include "engine/base/text.h"
 #include "google/protobuf/util/json_util.h"
-#include "server/expr/text.h"
 
 namespace statehive::cli {
 namespace {

@@ -12,7 +12,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "client/cli/inspector/page_files.h"
-#include "server/expr/json.h"
+#include "engine/value/json.h"
 
 namespace statehive::cli {
 namespace {

@@ -6,10 +6,10 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "server/convert/responses.h"
-#include "server/expr/json.h"
-#include "server/expr/text.h"
-#include "server/machine/event_data.h"
+#include "engine/base/text.h"
+#include "engine/step/event_data.h"
+#include "engine/value/json.h"
+#include "proto/mapping/responses.h"
 
 namespace statehive::cli {
 namespace {
@@ -57,7 +57,7 @@ absl::StatusOr<Value> ObjectOrNothing(absl::string_view json, bool any_value = f
 
 absl::StatusOr<std::unique_ptr<Console>> Console::Open(absl::string_view name,
                                                        DefinitionSource source,
-                                                       RuntimeOptions options) {
+                                                       HiveOptions options) {
   absl::StatusOr<std::unique_ptr<Playground>> playground = Playground::Open(std::move(options));
   if (!playground.ok()) return playground.status();
   const absl::StatusOr<Hive::Put> put = (*playground)->Put(name, std::move(source));

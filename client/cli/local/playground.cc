@@ -5,9 +5,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "server/convert/responses.h"
-#include "server/expr/text.h"
-#include "server/runtime/queries.h"
+#include "engine/base/text.h"
+#include "proto/mapping/responses.h"
+#include "server/query/queries.h"
 #include "server/store/memory_store.h"
 
 namespace statehive::cli {
@@ -38,16 +38,16 @@ std::optional<Value> ToTagChanges(const std::vector<std::string>& words) {
   return Value::Array({add, remove});
 }
 
-absl::StatusOr<std::unique_ptr<Playground>> Playground::Open(RuntimeOptions options) {
+absl::StatusOr<std::unique_ptr<Playground>> Playground::Open(HiveOptions options) {
   options.shards = 1;
   return Open(std::make_unique<MemoryStore>(), std::move(options));
 }
 
 absl::StatusOr<std::unique_ptr<Playground>> Playground::Open(std::unique_ptr<Store> store,
-                                                             RuntimeOptions options) {
+                                                             HiveOptions options) {
   options.manual_clock = true;
   options.retention.age = kNever;
-  auto runtime = Runtime::Open(std::move(store), std::move(options));
+  auto runtime = Supervisor::Open(std::move(store), std::move(options));
   if (!runtime.ok()) return runtime.status();
   auto playground = std::make_unique<Playground>();
   playground->runtime_ = *std::move(runtime);

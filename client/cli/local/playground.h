@@ -13,8 +13,8 @@
 #include <string>
 #include <vector>
 
-#include "server/runtime/runtime.h"
-#include "server/runtime/watch.h"
+#include "server/hive/supervisor.h"
+#include "server/query/watch.h"
 #include "statehive/v1/statehive.pb.h"
 
 namespace statehive::cli {
@@ -25,9 +25,9 @@ std::optional<Value> ToTagChanges(const std::vector<std::string>& words);
 class Playground {
  public:
   // On a memory store, with one shard.
-  static absl::StatusOr<std::unique_ptr<Playground>> Open(RuntimeOptions options);
+  static absl::StatusOr<std::unique_ptr<Playground>> Open(HiveOptions options);
   static absl::StatusOr<std::unique_ptr<Playground>> Open(std::unique_ptr<Store> store,
-                                                          RuntimeOptions options);
+                                                          HiveOptions options);
 
   // An empty `name` takes the file's.
   absl::StatusOr<Hive::Put> Put(absl::string_view name, DefinitionSource source);
@@ -52,7 +52,7 @@ class Playground {
  private:
   absl::Status AddUnreadChanges(v1::SendEventResponse& response);
 
-  std::unique_ptr<Runtime> runtime_;
+  std::unique_ptr<Supervisor> runtime_;
   std::unique_ptr<Watch> watch_;
 };
 

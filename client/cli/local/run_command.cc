@@ -12,7 +12,7 @@
 #include "client/cli/local/console.h"
 #include "client/cli/output/print.h"
 #include "client/cli/output/text.h"
-#include "server/convert/requests.h"
+#include "proto/mapping/requests.h"
 
 namespace statehive::cli {
 namespace {
@@ -41,7 +41,7 @@ void PrintStep(const v1::SendEventResponse& response, bool json) {
 int RunLocal(const RunOptions& options) {
   // With --json, standard output is only for the lines that programs read.
   std::ostream& reasons = options.json ? std::cerr : std::cout;
-  RuntimeOptions runtime;
+  HiveOptions runtime;
   if (options.explain) {
     runtime.explain = [&](absl::string_view line) { reasons << "  " << Printable(line) << '\n'; };
   }

@@ -9,9 +9,9 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "engine/base/text.h"
+#include "engine/formats/gather.h"
 #include "google/protobuf/util/json_util.h"
-#include "server/expr/text.h"
-#include "server/formats/gather.h"
 
 namespace statehive::cli {
 namespace {

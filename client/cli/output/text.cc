@@ -7,7 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "server/expr/text.h"
+#include "engine/base/text.h"
 
 namespace statehive::cli {
 namespace {

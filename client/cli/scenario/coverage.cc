@@ -4,7 +4,7 @@
 #include <system_error>
 
 #include "absl/strings/str_cat.h"
-#include "client/cli/analysis/flaws.h"
+#include "engine/analysis/flaws.h"
 
 namespace statehive::cli {
 

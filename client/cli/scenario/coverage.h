@@ -7,8 +7,8 @@
 #include <tuple>
 #include <vector>
 
-#include "server/machine/outline.h"
-#include "server/machine/trail.h"
+#include "engine/step/outline.h"
+#include "engine/step/trail.h"
 
 namespace statehive::cli {
 

@@ -8,10 +8,10 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "server/convert/responses.h"
-#include "server/convert/values.h"
-#include "server/expr/json.h"
-#include "server/expr/text.h"
+#include "engine/base/text.h"
+#include "engine/value/json.h"
+#include "proto/mapping/responses.h"
+#include "proto/mapping/values.h"
 
 namespace statehive::cli {
 namespace {

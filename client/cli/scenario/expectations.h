@@ -7,7 +7,7 @@
 
 #include "client/cli/local/playground.h"
 #include "client/cli/scenario/scenario_file.h"
-#include "server/formats/native_reader.h"
+#include "engine/formats/native/native_reader.h"
 
 namespace statehive::cli {
 

@@ -8,7 +8,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "client/cli/output/text.h"
-#include "server/expr/json.h"
+#include "engine/value/json.h"
 
 namespace statehive::cli {
 namespace {

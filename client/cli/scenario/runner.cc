@@ -13,8 +13,8 @@
 #include "client/cli/output/print.h"
 #include "client/cli/output/read.h"
 #include "client/cli/scenario/expectations.h"
-#include "server/convert/requests.h"
-#include "server/expr/text.h"
+#include "engine/base/text.h"
+#include "proto/mapping/requests.h"
 
 namespace statehive::cli {
 namespace {
@@ -34,7 +34,7 @@ class ScenarioRun {
   ScenarioRun(const ScenarioFile& file, bool explain) : file_(file), explain_(explain) {}
 
   absl::Status Open(const std::vector<DefinitionSource>& sources) {
-    RuntimeOptions options;
+    HiveOptions options;
     options.tick_rate = file_.tick_rate.value_or(options.tick_rate);
     // Engines add to a trail only while they explain themselves.
     options.trail = &trail_;

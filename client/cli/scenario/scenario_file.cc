@@ -8,11 +8,11 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "client/cli/scenario/expectations.h"
-#include "server/expr/json.h"
-#include "server/expr/text.h"
-#include "server/formats/native_reader.h"
-#include "server/formats/source_set.h"
-#include "server/machine/event_data.h"
+#include "engine/base/text.h"
+#include "engine/formats/native/native_reader.h"
+#include "engine/formats/source_set.h"
+#include "engine/step/event_data.h"
+#include "engine/value/json.h"
 
 namespace statehive::cli {
 namespace {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "server/formats/loader.h"
-#include "server/machine/stepper.h"
+#include "engine/formats/loader.h"
+#include "engine/step/stepper.h"
 
 namespace statehive::cli {
 

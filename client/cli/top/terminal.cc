@@ -79,9 +79,9 @@ void Terminal::Draw(const std::vector<std::string>& lines) {
   drawn_size_ = now;
 }
 
-Terminal::Key Terminal::ReadKey(absl::Duration patience) {
+Terminal::Key Terminal::ReadKey(absl::Duration timeout) {
   pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
-  if (poll(&input, 1, static_cast<int>(absl::ToInt64Milliseconds(patience))) <= 0) {
+  if (poll(&input, 1, static_cast<int>(absl::ToInt64Milliseconds(timeout))) <= 0) {
     return Key::kNone;
   }
   std::array<char, 64> bytes;

@@ -35,7 +35,7 @@ class Terminal {
   // with the same lines.
   void Draw(const std::vector<std::string>& lines);
   // Ctrl-Z suspends the program in here. A terminal that has gone away gives kQuit.
-  Key ReadKey(absl::Duration patience);
+  Key ReadKey(absl::Duration timeout);
 
  private:
   void Enter();

@@ -1,0 +1,17 @@
+// Finds transitions that are never taken because another of their state always wins.
+#ifndef STATEHIVE_ENGINE_ANALYSIS_HIDDEN_H_
+#define STATEHIVE_ENGINE_ANALYSIS_HIDDEN_H_
+
+#include <vector>
+
+#include "engine/step/outline.h"
+
+namespace statehive::cli {
+
+// By transition: the one that hides it, or null.
+using Hiders = std::vector<const Outline::Transition*>;
+Hiders FindHiders(const Outline& outline);
+
+}  // namespace statehive::cli
+
+#endif  // STATEHIVE_ENGINE_ANALYSIS_HIDDEN_H_

@@ -1,0 +1,18 @@
+// Finds rounds of eventless transitions that, once begun, use up the step's budget.
+#ifndef STATEHIVE_ENGINE_ANALYSIS_LOOPS_H_
+#define STATEHIVE_ENGINE_ANALYSIS_LOOPS_H_
+
+#include <vector>
+
+#include "engine/step/outline.h"
+
+namespace statehive::cli {
+
+using Loop = std::vector<const Outline::Transition*>;
+
+// Only a statechart can have them: the trees leave what is not done for their next tick.
+std::vector<Loop> FindEventlessLoops(const Outline& outline, const std::vector<bool>& reachable);
+
+}  // namespace statehive::cli
+
+#endif  // STATEHIVE_ENGINE_ANALYSIS_LOOPS_H_

@@ -1,0 +1,99 @@
+// The built-in functions and methods. To add one, write it and give it a row in its file's table.
+#ifndef STATEHIVE_ENGINE_EXPR_BUILTINS_BUILTINS_H_
+#define STATEHIVE_ENGINE_EXPR_BUILTINS_BUILTINS_H_
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "engine/expr/eval/node.h"
+#include "engine/value/value.h"
+
+namespace statehive {
+
+// An arrow function. It cannot outlive the call that it is written in, nor call itself, so its
+// parameters and locals are simply some of the program's locals.
+struct Callback {
+  // `first_after`, if given, gets what the first parameter holds at the end.
+  Value Invoke(Frame& frame, Value first, absl::Span<const Value> rest,
+               Value* first_after = nullptr) const;
+
+  NodePtr body;
+  int first_slot = 0;
+  int parameter_count = 0;
+  int slot_count = 0;
+  size_t cost = 1;  // Of one call, in units of budget.
+};
+
+struct BuiltinCall {
+  // Undefined past the last one.
+  const Value& argument(size_t index) const;
+  // An argument that counts from the end when negative, clamped to 0..length.
+  size_t Position(size_t index, size_t length, size_t if_undefined) const;
+
+  Frame& frame;
+  Value& self;                        // What a method is called on.
+  absl::Span<const Value> arguments;  // Those after the callback.
+  const Callback* callback = nullptr;
+};
+
+// The caller pays budget for the size of `self`, the arguments and the result, and checks the
+// result against the limits. A built-in need only guard against work or growth beyond that.
+struct Builtin {
+  enum Trait {
+    kNeedsCallback = 1,
+    kMayTakeCallback = 2,
+    kChangesSelf = 4,
+    kPaysForItself = 8,   // It spends its own budget instead.
+    kActs = 16,           // On the world, so it is no part of an expression.
+    kUselessOnCopy = 32,  // Its point is to change `self`, so that must be a variable.
+  };
+
+  bool Has(int trait) const { return (traits & trait) != 0; }
+
+  absl::string_view name;
+  Value (*run)(BuiltinCall& call);
+  int traits = 0;
+};
+
+// Functions are named in full, as in "Math.max" and "new Date".
+absl::Span<const Builtin> MathFunctions();
+absl::Span<const Builtin> GlobalFunctions();
+absl::Span<const Builtin> DateFunctions();
+absl::Span<const Builtin> ArrayMethods();
+absl::Span<const Builtin> StringMethods();
+absl::Span<const Builtin> NumberMethods();
+absl::Span<const Builtin> DateMethods();  // Of numbers too, since a date is one.
+absl::Span<const Builtin> ObjectMethods();
+
+// What a method's name means for each type of receiver.
+struct Method {
+  const Builtin* For(const Value& receiver) const;
+  // Null for an unknown method. Only those of arrays have traits that the compiler looks at.
+  const Builtin* any() const {
+    for (const Builtin* builtin : {of_array, of_string, of_number}) {
+      if (builtin != nullptr) return builtin;
+    }
+    return of_object;
+  }
+
+  const Builtin* of_array = nullptr;
+  const Builtin* of_string = nullptr;
+  const Builtin* of_number = nullptr;
+  const Builtin* of_object = nullptr;
+};
+
+const Builtin* FindBuiltinFunction(absl::string_view name);
+Method FindMethod(absl::string_view name);
+// Such as "Math.PI" and "NaN"; null for another name.
+const double* FindBuiltinNumber(absl::string_view name);
+
+// For suggestions.
+std::vector<std::string> BuiltinNames();
+std::vector<std::string> MethodNames();
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_ENGINE_EXPR_BUILTINS_BUILTINS_H_

@@ -1,0 +1,120 @@
+// Turns a syntax tree into nodes, resolving its names. compiler_calls.cc has the part for calls and
+// built-in names, and compiler_control.cc that for loops and functions.
+#ifndef STATEHIVE_ENGINE_EXPR_COMPILE_COMPILER_H_
+#define STATEHIVE_ENGINE_EXPR_COMPILE_COMPILER_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "engine/expr/builtins/call_nodes.h"
+#include "engine/expr/compile/locals.h"
+#include "engine/expr/compile/program.h"
+#include "engine/expr/eval/function.h"
+#include "engine/expr/eval/loop_nodes.h"
+#include "engine/expr/eval/node.h"
+#include "engine/expr/eval/place.h"
+#include "engine/expr/syntax/syntax.h"
+
+namespace statehive {
+
+class Compiler {
+ public:
+  Compiler(Program::Kind kind, const Scope& scope, SourceError& error)
+      : kind_(kind), scope_(scope), error_(error) {}
+
+  // The result must not run if an error was found.
+  NodePtr CompileProgram(const Syntax& root);
+  void CompileFunction(const Syntax& syntax, Function& function);
+  void CompileSetter(const Syntax& target, Function& function);
+  const Program::Uses& uses() const { return uses_; }
+  const std::vector<std::pair<Scope::Flaw, SourceError>>& flaws() const { return flaws_; }
+
+ private:
+  struct Jumps {
+    bool may_break = false;
+    bool may_continue = false;
+  };
+
+  NodePtr Compile(const Syntax& syntax);
+  std::vector<NodePtr> CompileEach(absl::Span<const Syntax> list);
+  std::vector<Element> CompileElements(absl::Span<const Syntax> list);
+  NodePtr CompileName(const Syntax& name);
+  NodePtr CompileMember(const Syntax& member);
+  NodePtr CompileUnary(const Syntax& unary);
+  NodePtr CompileBinary(const Syntax& binary);
+  NodePtr CompileConditional(const Syntax& conditional);
+  NodePtr CompileBlock(const Syntax& block);
+  NodePtr CompileDeclaration(const Syntax& declaration);
+  NodePtr CompileAssignment(const Syntax& assignment);
+  NodePtr CompileDelete(const Syntax& deletion);
+  // `advice` is for when the target is a variable, but the program may change nothing.
+  Place CompilePlace(const Syntax& target, bool replaces_target, absl::string_view advice = "");
+  int Declare(const Syntax& name, Syntax::Kind declared_by, const Function* function = nullptr);
+  bool DeclaresGlobal(const Syntax& declaration) const;
+  bool IsDeclared(absl::string_view name) const;
+  bool IsPlace(const Syntax& syntax) const;
+  bool IsGlobalCode() const;
+  // The name that a chain of members starts with, if nothing has that name; else null.
+  const Syntax* UnknownStart(const Syntax& syntax) const;
+  // These two find writes that JavaScript would pass on to another variable.
+  void NoteCopy(const Syntax& name, const Syntax& from);
+  void NoteWrite(const Syntax& name, bool replaces_it);
+
+  // "dt", "Math.PI" or "event.data", if `syntax` has such a form and its start is not shadowed.
+  std::optional<std::string> BuiltinPath(const Syntax& syntax) const;
+  static bool IsBuiltinName(absl::string_view name);
+  NodePtr CompileBuiltinValue(const Syntax& syntax, const std::string& path);
+  NodePtr CompileCall(const Syntax& call);
+  NodePtr CompileFunctionCall(const Syntax& call, const std::string& path);
+  NodePtr CompileIn(const Syntax& call);
+  NodePtr CompileTagCall(const Syntax& call, const std::string& path);
+  NodePtr CompileMethodCall(const Syntax& call);
+  NodePtr CompileForEach(const Syntax& call);
+  CallArguments CompileArguments(const Syntax& call, const Builtin& builtin);
+  Callback CompileCallback(const Syntax& arrow);
+  void NoteAction(const Syntax& call, absl::string_view name);
+  NodePtr FailOnUnknownName(const Syntax& syntax, const std::string& path);
+
+  NodePtr CompileLoop(const Syntax& loop);
+  NodePtr CompileEachLoop(const Syntax& loop);
+  LoopBody CompileLoopBody(const Syntax& body, size_t nodes_before);
+  NodePtr CompileSwitch(const Syntax& choice);
+  NodePtr CompileJump(const Syntax& jump);
+  NodePtr CompileStatements(absl::Span<const Syntax> statements);
+  NodePtr CompileFunctionBody(const Syntax& syntax, bool has_this);
+  const Function* FindFunction(const Syntax& name) const;
+  NodePtr CompileOwnCall(const Syntax& call);
+  NodePtr CompileInstanceOf(const Syntax& test);
+  size_t CostSince(size_t nodes_before, int slot_count) const;
+
+  // Gives a stand-in, so that compiling can go on.
+  NodePtr Fail(const Syntax& at, std::string message);
+  // The same, but in global code it gives a node that fails, and the rest still runs.
+  NodePtr FailWhenReached(const Syntax& at, std::string message);
+  void AddFlaw(Scope::Flaw flaw, const Syntax& at, std::string message);
+  static constexpr size_t kMaxFlaws = 10;
+
+  Program::Kind kind_;
+  const Scope& scope_;
+  SourceError& error_;
+  Program::Uses uses_;
+  std::vector<std::pair<Scope::Flaw, SourceError>> flaws_;
+  absl::flat_hash_set<std::string> copies_;  // The names that were given a part of another.
+  // The slots of the locals that are assigned whole, and of those whose members are.
+  absl::flat_hash_set<int> replaced_locals_;
+  absl::flat_hash_set<int> changed_locals_;
+  Locals locals_;
+  int open_functions_ = 0;
+  Jumps jumps_;
+  // Running counts, which tell how much a part of the tree holds.
+  size_t nodes_compiled_ = 0;
+  size_t writes_compiled_ = 0;
+};
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_ENGINE_EXPR_COMPILE_COMPILER_H_

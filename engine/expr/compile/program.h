@@ -1,0 +1,114 @@
+// Compiles the expression language, a subset of ECMAScript, and runs what it compiled.
+//
+//   absl::StatusOr<Program> guard = Program::Compile("hp < 30", Program::Kind::kExpression, scope);
+//   if (guard->Test(environment)) Flee();
+#ifndef STATEHIVE_ENGINE_EXPR_COMPILE_PROGRAM_H_
+#define STATEHIVE_ENGINE_EXPR_COMPILE_PROGRAM_H_
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "engine/expr/eval/environment.h"
+#include "engine/expr/eval/node.h"
+#include "engine/value/value.h"
+
+namespace statehive {
+
+struct Function;
+
+// The names that an expression may use.
+class Scope {
+ public:
+  struct Variable {
+    int slot = 0;
+    bool writable = true;
+    bool starts_unset = false;  // Reading it while it is undefined is an error that names it.
+  };
+
+  virtual ~Scope() = default;
+  virtual std::optional<Variable> FindVariable(absl::string_view name) const = 0;
+  virtual std::vector<std::string> VariableNames() const = 0;  // For suggestions.
+  virtual absl::StatusOr<int> FindState(absl::string_view path) const = 0;
+  virtual absl::StatusOr<int> FindTag(absl::string_view name) const = 0;
+  // One that programs share. It need not be compiled yet, and must outlast them.
+  virtual const Function* FindFunction(absl::string_view) const { return nullptr; }
+  // Null when no constant has the name.
+  virtual const Value* FindConstant(absl::string_view) const { return nullptr; }
+  // What `params` stands for in a binding; null anywhere else.
+  virtual NodePtr MakeParams() const { return nullptr; }
+
+  // Global code compiles in spite of these, and tells of each with its line in the source.
+  enum class Flaw {
+    kFailsWhenReached,  // Such as an unknown name.
+    kChangesACopy,      // In JavaScript it would change the original too.
+  };
+  virtual void NoteFlaw(Flaw, int, absl::string_view) const {}
+};
+
+// Immutable, so any number of threads may run one program.
+class Program {
+ public:
+  enum class Kind {
+    kExpression,  // Gives a value and changes nothing: no assignment, raise, send or emit.
+    kStatements,
+    kTreeScript,  // In the syntax of BehaviorTree.CPP. Gives the value of its last statement.
+    // These two follow ECMAScript's global code, as SCXML needs: anything may have effects,
+    // an unknown name fails only when it is reached, and what a script declares is in the Scope
+    // (see globals.h).
+    kGlobalExpression,
+    kGlobalScript,
+  };
+  // What a program needs from the instance that runs it.
+  struct Uses {
+    bool random = false;
+    bool send = false;
+    bool raise = false;
+    std::vector<std::string> emitted_names;  // Those written as literals.
+    std::vector<std::string> raised_names;   // Likewise.
+    std::map<std::string, int> variables;    // Those read, with their slots.
+  };
+
+  // Gives undefined.
+  Program();
+
+  // Runs `root`, which is written in C++. `source` is for messages.
+  Program(NodePtr root, absl::string_view source, Uses uses);
+
+  // The error names the construct and where it is in `source`; `error_line` counts from 1.
+  static absl::StatusOr<Program> Compile(absl::string_view source, Kind kind, const Scope& scope,
+                                         int* error_line = nullptr);
+  // Makes a function for global code to share. `source` is a function, or with `as_setter` a
+  // variable or a member of one, to which the function then assigns its argument.
+  static absl::Status CompileFunction(absl::string_view source, bool as_setter, const Scope& scope,
+                                      Function& function, int* error_line);
+  static Program Constant(Value value);
+  // Reads one variable, whose name need not be an identifier.
+  static Program Read(absl::string_view name, Scope::Variable variable);
+
+  // An error goes to `environment`, quoting the source, and the result is then meaningless.
+  Value Evaluate(Environment& environment) const {
+    Frame frame{environment, source_};
+    return root_->Evaluate(frame);
+  }
+  bool Test(Environment& environment) const {
+    Frame frame{environment, source_};
+    return root_->Test(frame);
+  }
+
+  const std::string& source() const { return source_; }
+  const Uses& uses() const { return uses_; }
+
+ private:
+  std::shared_ptr<const Node> root_;
+  std::string source_;
+  Uses uses_;
+};
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_ENGINE_EXPR_COMPILE_PROGRAM_H_

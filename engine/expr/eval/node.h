@@ -1,0 +1,101 @@
+// The compiled form of a program: a tree of nodes, each of which knows how to run itself.
+#ifndef STATEHIVE_ENGINE_EXPR_EVAL_NODE_H_
+#define STATEHIVE_ENGINE_EXPR_EVAL_NODE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+#include "absl/strings/string_view.h"
+#include "engine/expr/eval/environment.h"
+#include "engine/value/value.h"
+
+namespace statehive {
+
+// One run of a program. After a failure nodes carry on with undefined, but do no costly work.
+struct Frame {
+  enum class Jump : uint8_t { kNone, kReturn, kBreak, kContinue };
+
+  // Going over this much of a value costs a unit of budget.
+  static constexpr size_t kBytesPerUnit = 8;
+
+  bool failed() const { return environment.failed(); }
+  // Gives undefined, for the failing node to return.
+  Value Fail(absl::string_view cause,
+             absl::StatusCode code = absl::StatusCode::kFailedPrecondition);
+  // These are false if the step has failed, now or before.
+  bool Spend(size_t units) { return !failed() && environment.Spend(static_cast<int64_t>(units)); }
+  bool SpendOn(const Value& value) {
+    return Spend(value.on_heap() ? value.byte_size() / kBytesPerUnit : 0);
+  }
+  bool CheckLimits(int depth, size_t bytes);
+  bool CheckLimits(const Value& value) { return CheckLimits(value.depth(), value.byte_size()); }
+  // Pays for a new string and checks its size.
+  Value MakeString(absl::string_view utf8);
+
+  Environment& environment;
+  const std::string& source;
+  Value* locals = nullptr;
+  int height = 0;           // Of the functions that are being called, in all.
+  Jump jump = Jump::kNone;  // Blocks stop, and hand up the value of a `return`.
+  bool chain_cut = false;   // A `?.` met null or undefined, so the rest of its chain is skipped.
+};
+
+class Node {
+ public:
+  virtual ~Node() = default;
+
+  virtual Value Evaluate(Frame& frame) const = 0;
+  virtual bool Test(Frame& frame) const = 0;
+  // Evaluate() without a copy. The result may live in `holder`, and lasts until the next write.
+  virtual const Value& Borrow(Frame& frame, Value& holder) const {
+    return holder = Evaluate(frame);
+  }
+
+  // These let a parent do this node's work itself, saving a call.
+  virtual const Value* constant() const { return nullptr; }
+  virtual std::optional<int> variable_slot() const { return std::nullopt; }
+  virtual bool is_dt() const { return false; }
+};
+
+using NodePtr = std::unique_ptr<const Node>;
+
+// Runs a function of the frame that gives a Value or a bool.
+template <typename Function>
+class FunctionNode : public Node {
+ public:
+  explicit FunctionNode(Function function) : function_(std::move(function)) {}
+
+  Value Evaluate(Frame& frame) const final {
+    if constexpr (kGivesBool) {
+      return Value::Bool(function_(frame));
+    } else {
+      return function_(frame);
+    }
+  }
+  bool Test(Frame& frame) const final {
+    if constexpr (kGivesBool) {
+      return function_(frame);
+    } else {
+      return function_(frame).truthy();
+    }
+  }
+
+ private:
+  static constexpr bool kGivesBool = std::is_same_v<std::invoke_result_t<Function, Frame&>, bool>;
+
+  Function function_;
+};
+
+template <typename Function>
+NodePtr MakeNode(Function function) {
+  return NodePtr(new FunctionNode<Function>(std::move(function)));
+}
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_ENGINE_EXPR_EVAL_NODE_H_

@@ -1,0 +1,201 @@
+#include "engine/expr/eval/operator_nodes.h"
+
+#include "engine/expr/eval/nodes.h"
+#include "engine/expr/eval/operators.h"
+
+namespace statehive {
+namespace {
+
+struct VariableOperand {
+  const Value& Get(Frame& frame) const { return frame.environment.variable(slot); }
+  int slot;
+};
+
+struct ConstantOperand {
+  const Value& Get(Frame&) const { return value; }
+  Value value;
+};
+
+struct DtOperand {
+  static Value Get(Frame& frame) { return Value::Number(frame.environment.DtSeconds()); }
+};
+
+struct NodeOperand {
+  Value Get(Frame& frame) const { return node->Evaluate(frame); }
+  NodePtr node;
+};
+
+// Each of these two calls `make` with its argument turned into a type, to pick a variant. There
+// are few choices on the left, since every variant is compiled.
+template <typename Make>
+NodePtr WithLeftOperand(NodePtr node, bool may_borrow, Make make) {
+  const std::optional<int> slot = node->variable_slot();
+  return slot && may_borrow ? make(VariableOperand{*slot}) : make(NodeOperand{std::move(node)});
+}
+
+template <typename Make>
+NodePtr WithRightOperand(NodePtr node, Make make) {
+  if (const Value* value = node->constant()) return make(ConstantOperand{*value});
+  return WithLeftOperand(std::move(node), true, make);
+}
+
+template <Operator kOp, typename Left, typename Right>
+NodePtr NumericNode(Left left, Right right) {
+  return MakeNode([left = std::move(left), right = std::move(right)](Frame& frame) {
+    const Value& a = left.Get(frame);
+    const Value& b = right.Get(frame);
+    if constexpr (IsComparison(kOp)) {
+      if (a.is_number() && b.is_number()) [[likely]] {
+        return CompareNumbers(kOp, a.number(), b.number());
+      }
+      return CompareValues(frame, kOp, a, b);
+    } else {
+      if (a.is_number() && b.is_number()) [[likely]] {
+        return Value::Number(Calculate(kOp, a.number(), b.number()));
+      }
+      return CalculateValues(frame, kOp, a, b);
+    }
+  });
+}
+
+template <Operator kOp>
+NodePtr SpecializedNode(NodePtr left, NodePtr right, bool right_writes) {
+  return WithLeftOperand(std::move(left), !right_writes, [&](auto a) {
+    const auto make = [&](auto b) { return NumericNode<kOp>(std::move(a), std::move(b)); };
+    if constexpr (kOp == Operator::kMultiply) {
+      if (right->is_dt()) return make(DtOperand());
+    }
+    return WithRightOperand(std::move(right), make);
+  });
+}
+
+NodePtr GeneralNode(Operator op, NodePtr left, NodePtr right) {
+  return MakeNode([op, left = std::move(left), right = std::move(right)](Frame& frame) {
+    const Value a = left->Evaluate(frame);
+    Value holder;
+    const Value& b = right->Borrow(frame, holder);
+    if (op == Operator::kComma) return b;
+    if (op == Operator::kIn) return Value::Bool(CompareValues(frame, op, a, b));
+    return CalculateValues(frame, op, a, b);
+  });
+}
+
+template <Operator kOp>
+class LogicalNode final : public Node {
+ public:
+  LogicalNode(NodePtr left, NodePtr right) : left_(std::move(left)), right_(std::move(right)) {}
+
+  Value Evaluate(Frame& frame) const override {
+    Value left = left_->Evaluate(frame);
+    if (ShortCircuits(kOp, left)) return left;
+    return right_->Evaluate(frame);
+  }
+  bool Test(Frame& frame) const override {
+    if (kOp == Operator::kAnd) return left_->Test(frame) && right_->Test(frame);
+    if (kOp == Operator::kOr) return left_->Test(frame) || right_->Test(frame);
+    return Evaluate(frame).truthy();
+  }
+
+ private:
+  NodePtr left_;
+  NodePtr right_;
+};
+
+template <Operator kOp>
+NodePtr UpdateVariableNode(int slot, NodePtr value) {
+  return WithRightOperand(std::move(value), [slot](auto right) {
+    return MakeNode([slot, right = std::move(right)](Frame& frame) {
+      const Value a = frame.environment.variable(slot);
+      const Value& b = right.Get(frame);
+      Value result = a.is_number() && b.is_number()
+                         ? Value::Number(Calculate(kOp, a.number(), b.number()))
+                         : CalculateValues(frame, kOp, a, b);
+      if (!frame.failed()) frame.environment.mutable_variable(slot) = result;
+      return result;
+    });
+  });
+}
+
+}  // namespace
+
+NodePtr UnaryNode(Operator op, NodePtr operand) {
+  if (op == Operator::kNot) {
+    if (const std::optional<int> slot = operand->variable_slot()) {
+      return MakeNode(
+          [slot = *slot](Frame& frame) { return !frame.environment.variable(slot).truthy(); });
+    }
+    return MakeNode([operand = std::move(operand)](Frame& frame) { return !operand->Test(frame); });
+  }
+  if (op == Operator::kTypeof) {
+    return MakeNode(
+        [operand = std::move(operand)](Frame& frame) { return TypeOf(operand->Evaluate(frame)); });
+  }
+  // -x is x * -1, +x is x * 1, and ~x is x ^ -1.
+  NodePtr constant = ConstantNode(Value::Number(op == Operator::kToNumber ? 1 : -1));
+  return BinaryNode(op == Operator::kBitNot ? Operator::kBitXor : Operator::kMultiply,
+                    std::move(operand), std::move(constant), false);
+}
+
+NodePtr BinaryNode(Operator op, NodePtr left, NodePtr right, bool right_writes) {
+  using enum Operator;
+  const Value* a = left->constant();
+  const Value* b = right->constant();
+  if (op < kLess && a != nullptr && b != nullptr && a->is_number() && b->is_number()) {
+    return ConstantNode(Value::Number(Calculate(op, a->number(), b->number())));
+  }
+  const auto with = [&](auto make) {
+    return make(std::move(left), std::move(right), right_writes);
+  };
+  switch (op) {
+    case kAdd:
+      return with(SpecializedNode<kAdd>);
+    case kSubtract:
+      return with(SpecializedNode<kSubtract>);
+    case kMultiply:
+      return with(SpecializedNode<kMultiply>);
+    case kDivide:
+      return with(SpecializedNode<kDivide>);
+    case kRemainder:
+      return with(SpecializedNode<kRemainder>);
+    case kLess:
+      return with(SpecializedNode<kLess>);
+    case kLessOrEqual:
+      return with(SpecializedNode<kLessOrEqual>);
+    case kGreater:
+      return with(SpecializedNode<kGreater>);
+    case kGreaterOrEqual:
+      return with(SpecializedNode<kGreaterOrEqual>);
+    case kEqual:
+      return with(SpecializedNode<kEqual>);
+    case kNotEqual:
+      return with(SpecializedNode<kNotEqual>);
+    case kStrictEqual:
+      return with(SpecializedNode<kStrictEqual>);
+    case kStrictNotEqual:
+      return with(SpecializedNode<kStrictNotEqual>);
+    case kAnd:
+      return std::make_unique<LogicalNode<kAnd>>(std::move(left), std::move(right));
+    case kOr:
+      return std::make_unique<LogicalNode<kOr>>(std::move(left), std::move(right));
+    case kCoalesce:
+      return std::make_unique<LogicalNode<kCoalesce>>(std::move(left), std::move(right));
+    default:
+      return GeneralNode(op, std::move(left), std::move(right));
+  }
+}
+
+NodePtr AssignVariableNode(int slot, Operator op, NodePtr value) {
+  if (op == Operator::kAdd) return UpdateVariableNode<Operator::kAdd>(slot, std::move(value));
+  if (op == Operator::kSubtract)
+    return UpdateVariableNode<Operator::kSubtract>(slot, std::move(value));
+  if (op != Operator::kNone) value = BinaryNode(op, VariableNode(slot), std::move(value), true);
+  return WithRightOperand(std::move(value), [slot](auto right) {
+    return MakeNode([slot, right = std::move(right)](Frame& frame) {
+      Value result = right.Get(frame);
+      if (!frame.failed()) frame.environment.mutable_variable(slot) = result;
+      return result;
+    });
+  });
+}
+
+}  // namespace statehive

@@ -1,0 +1,51 @@
+// Reads XML in any encoding into elements that know their namespace and where they stood.
+#ifndef STATEHIVE_ENGINE_FORMATS_DOCUMENT_XML_DOCUMENT_H_
+#define STATEHIVE_ENGINE_FORMATS_DOCUMENT_XML_DOCUMENT_H_
+
+#include <memory>
+#include <pugixml.hpp>
+#include <string>
+#include <vector>
+
+#include "engine/formats/loader.h"
+
+namespace statehive {
+
+// The views last as long as the document.
+struct XmlElement {
+  // Empty when there is no such attribute.
+  absl::string_view Get(const char* attribute) const { return node.attribute(attribute).value(); }
+  bool Has(const char* attribute) const { return !Get(attribute).empty(); }
+  // The first child of that name, or null.
+  const XmlElement* Find(absl::string_view child) const;
+  // All that is between its tags, as XML.
+  std::string InnerMarkup() const;
+
+  absl::string_view name;  // Without a prefix.
+  absl::string_view name_space;
+  Location location;
+  std::string text;  // Of its own text nodes.
+  Location text_location;
+  std::vector<XmlElement> children;
+  pugi::xml_node node;
+};
+
+struct XmlDocument {
+  std::unique_ptr<pugi::xml_document> nodes;
+  XmlElement root;
+};
+
+// By the byte order mark, else by the declaration.
+absl::StatusOr<std::string> XmlAsUtf8(std::string bytes);
+
+// Warns of what pugixml passes over: entities, and elements after the root.
+void WarnOfUnreadXml(const pugi::xml_document& document, const Location& where,
+                     Diagnostics& diagnostics);
+inline constexpr unsigned kXmlParseOptions = pugi::parse_default | pugi::parse_doctype;
+
+// Locations point into `file`. After an error the result is incomplete.
+XmlDocument ReadXml(const SourceFile& file, Diagnostics& diagnostics);
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_ENGINE_FORMATS_DOCUMENT_XML_DOCUMENT_H_

@@ -1,0 +1,49 @@
+// Turns a definition's files into a Machine. It opens no file: callers bring the bytes.
+#ifndef STATEHIVE_ENGINE_FORMATS_LOADER_H_
+#define STATEHIVE_ENGINE_FORMATS_LOADER_H_
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "engine/base/diagnostics.h"
+#include "engine/step/machine.h"
+
+namespace statehive {
+
+struct SourceFile {
+  bool operator==(const SourceFile&) const = default;
+
+  std::string path;  // The suffix picks the format.
+  std::string bytes;
+};
+
+struct DefinitionSource {
+  std::vector<SourceFile> files;  // The main file first.
+  std::vector<SourceFile> with_files;
+};
+
+struct LoadedDefinition {
+  std::string name;  // The one in the file, else the file's stem.
+  std::unique_ptr<const Machine> machine;
+  std::vector<Diagnostic> warnings;
+  // Only from LoadStoredDefinition: each place that the releases of store format 1 read in another
+  // way, or accepted though it is now refused.
+  std::vector<Diagnostic> changes;
+};
+
+// A fault in the files is INVALID_ARGUMENT, with a "path:line:column: cause" line for each.
+absl::StatusOr<LoadedDefinition> LoadDefinition(const DefinitionSource& source,
+                                                const NodeRegistry& nodes);
+
+// For a version in a store, which must load though a later rule would refuse it at a put. Whatever
+// LoadDefinition accepts gives the same machine here.
+absl::StatusOr<LoadedDefinition> LoadStoredDefinition(const DefinitionSource& source,
+                                                      const NodeRegistry& nodes);
+
+bool HasDefinitionSuffix(absl::string_view path);
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_ENGINE_FORMATS_LOADER_H_

@@ -1,0 +1,47 @@
+// Bindings say what the names in a machine stand for. They are written in a native file, or in a
+// --with file beside a definition of any format.
+#ifndef STATEHIVE_ENGINE_FORMATS_NATIVE_BINDINGS_H_
+#define STATEHIVE_ENGINE_FORMATS_NATIVE_BINDINGS_H_
+
+#include <string>
+#include <vector>
+
+#include "engine/formats/behavior/tree_element.h"
+#include "engine/formats/native/native_reader.h"
+
+namespace statehive {
+
+// In the order written. Of two with one name, the later wins.
+struct Bindings {
+  struct Datum {
+    std::string name;
+    Value value;
+    Location location;
+  };
+  struct Code {
+    std::string name;
+    Source source;
+    Value default_params;  // An object, or undefined.
+  };
+
+  std::vector<Datum> context;
+  std::vector<Datum> constants;
+  std::vector<Code> guards;
+  std::vector<Code> delays;
+  std::vector<Code> actions;
+  TreeBindings trees;
+};
+
+const NativeReader::Keys& BindingKeys();
+
+// Adds those at the top of the file that `reader` is in.
+void ReadBindings(NativeReader& reader, const DocumentNode& root, Bindings& bindings);
+void ReadWithFiles(const std::vector<NativeFile>& files, MachineBuilder& builder,
+                   SourceSet& sources, Bindings& bindings);
+
+// Puts them in force for a native file, or a tree in XML.
+void ApplyBindings(const Bindings& bindings, MachineBuilder& builder, SourceSet& sources);
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_ENGINE_FORMATS_NATIVE_BINDINGS_H_

@@ -1,0 +1,127 @@
+#include "engine/formats/native/native_file.h"
+
+#include <utility>
+
+#include "absl/functional/any_invocable.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "engine/base/text.h"
+#include "engine/formats/behavior/behavior_assembler.h"
+#include "engine/formats/behavior/xml_trees.h"
+#include "engine/formats/native/bindings.h"
+#include "engine/formats/native/native_behavior.h"
+#include "engine/formats/native/native_chart.h"
+#include "engine/formats/native/native_systems.h"
+#include "engine/formats/native/native_tree.h"
+#include "engine/formats/source_set.h"
+
+namespace statehive {
+namespace {
+
+const NativeReader::Keys kKeysOfAnyFile = {
+    "id", "transient", "invariants", "tagRules", "systems", "deleteAfterDone", "deleteAfterIdle",
+    // Editors write these, and they say nothing of how the machine runs.
+    "$schema", "version", "types", "schema", "schemas", "tsTypes", "predictableActionArguments",
+    "preserveActionOrder"};
+
+// After the machine, since its evaluators declare variables too.
+void ReadRules(NativeReader& reader, const DocumentNode& root) {
+  MachineBuilder& builder = reader.builder();
+  for (const DocumentNode& item : NativeReader::Items(root.Find("transient"))) {
+    const std::string name = reader.Name(item);
+    if (NameScopes::Declaration* variable = builder.names().FindPublic(name)) {
+      variable->transient = true;
+    } else {
+      reader.Error(item, absl::StrCat("no variable ", Quote(name), "; declare it under context"));
+    }
+  }
+  ReadSystems(reader, root);
+  builder.parts().invariants = reader.Expressions(root.Find("invariants"));
+  if (const DocumentNode* node = root.Find("deleteAfterDone")) {
+    builder.ExpireAfterDone(reader.Duration(*node));
+  }
+  if (const DocumentNode* node = root.Find("deleteAfterIdle")) {
+    builder.ExpireAfterIdle(reader.Duration(*node));
+  }
+}
+
+// Makes the machine once the builder has finished without an error.
+using MachineMaker = absl::AnyInvocable<std::unique_ptr<const Machine>(MachineParts)>;
+
+MachineMaker ReadBehavior(NativeReader& reader, const DocumentNode& root, bool is_xml) {
+  MachineBuilder& builder = reader.builder();
+  std::optional<TreeLibrary> library =
+      is_xml ? ReadXmlTrees(*reader.sources().open.front(), reader.sources(), builder.diagnostics())
+             : ReadNativeTrees(reader, root);
+  if (!library.has_value()) return nullptr;
+  builder.parts().open = is_xml;
+  return [tree = AssembleBehaviorTree(*std::move(library), reader, nullptr),
+          reactions = reader.ReactionsOf(root.Find("on"))](MachineParts parts) mutable {
+    return MakeBehaviorMachine(std::move(parts), std::move(tree), std::move(reactions));
+  };
+}
+
+MachineMaker ReadMachine(NativeReader& reader, const DocumentNode& root, bool is_xml,
+                         const XstateDialect& dialect) {
+  if (is_xml || root.Find("behaviorTree") != nullptr) return ReadBehavior(reader, root, is_xml);
+  if (root.Find("stateTree") != nullptr) {
+    return [tree = ReadTree(reader, root)](MachineParts parts) mutable {
+      return MakeStateTree(std::move(parts), std::move(tree));
+    };
+  }
+  return [chart = ReadChart(reader, root, dialect)](MachineParts parts) mutable {
+    return MakeStatechart(std::move(parts), std::move(chart));
+  };
+}
+
+NativeReader::Keys KeysOfKind(const DocumentNode& root) {
+  if (root.Find("behaviorTree") != nullptr) return BehaviorFileKeys();
+  if (root.Find("stateTree") != nullptr) return TreeFileKeys();
+  NativeReader::Keys keys = ChartRootKeys();
+  keys.insert(keys.end(), {"stateTree", "behaviorTree"});
+  return keys;
+}
+
+}  // namespace
+
+bool CheckFileKeys(NativeReader& reader, const DocumentNode& root, NativeReader::Keys keys) {
+  keys.insert(keys.end(), kKeysOfAnyFile.begin(), kKeysOfAnyFile.end());
+  keys.insert(keys.end(), BindingKeys().begin(), BindingKeys().end());
+  return reader.CheckMap(root, "a definition", keys);
+}
+
+absl::StatusOr<LoadedDefinition> CompileNative(NativeFile main_file,
+                                               const std::vector<NativeFile>& with_files,
+                                               SourceSet& sources, const NodeRegistry& nodes) {
+  MachineBuilder builder(nodes);
+  NativeReader reader(builder, main_file.path, sources);
+  const DocumentNode& root = main_file.root;
+  const bool is_xml = IsXmlPath(main_file.path);
+  XstateDialect dialect;
+  if (!is_xml && root.Find("behaviorTree") == nullptr && root.Find("stateTree") == nullptr) {
+    dialect = NormalizeXstate(reader, main_file.root);
+  }
+  if (!CheckFileKeys(reader, root, KeysOfKind(root))) return builder.diagnostics().status();
+
+  Bindings bindings;
+  ReadBindings(reader, root, bindings);
+  ReadWithFiles(with_files, builder, sources, bindings);
+  ApplyBindings(bindings, builder, sources);
+
+  LoadedDefinition loaded;
+  if (const DocumentNode* id = root.Find("id")) loaded.name = reader.Name(*id);
+  MachineMaker make = ReadMachine(reader, root, is_xml, dialect);
+  if (!bindings.trees.main.empty() && !sources.has_xml_tree) {
+    builder.diagnostics().Warn(bindings.trees.main_location,
+                               "`main` has no effect, since the definition has no tree in XML");
+  }
+  ReadRules(reader, root);
+  MachineParts parts = builder.Finish(reader.At(root));
+  if (!builder.diagnostics().ok()) return builder.diagnostics().status();
+
+  loaded.machine = make(std::move(parts));
+  loaded.warnings = builder.diagnostics().warnings();
+  return loaded;
+}
+
+}  // namespace statehive

@@ -1,0 +1,17 @@
+// Lowers the states and transitions of one <scxml> element to a Chart.
+#ifndef STATEHIVE_ENGINE_FORMATS_SCXML_SCXML_CHART_H_
+#define STATEHIVE_ENGINE_FORMATS_SCXML_SCXML_CHART_H_
+
+#include <memory>
+
+#include "engine/formats/scxml/scxml_library.h"
+
+namespace statehive {
+
+// `root` has passed CheckScxml. Gives null after an error, which is in `builder`.
+std::unique_ptr<const Machine> ReadScxmlChart(const XmlElement& root, bool is_child,
+                                              MachineBuilder& builder, ScxmlLibrary& library);
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_ENGINE_FORMATS_SCXML_SCXML_CHART_H_

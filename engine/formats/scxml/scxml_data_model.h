@@ -1,0 +1,95 @@
+// The variables and functions of one SCXML chart, and the expressions that use them. Scripts
+// declare names too, so nothing compiles until the whole chart has been read. What then does not
+// compile gives a warning, and an error each time that it is reached.
+//
+// Every data model is read as the expression language. In another than `ecmascript` that gives a
+// warning, and what does not parse is refused.
+#ifndef STATEHIVE_ENGINE_FORMATS_SCXML_SCXML_DATA_MODEL_H_
+#define STATEHIVE_ENGINE_FORMATS_SCXML_SCXML_DATA_MODEL_H_
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "absl/container/btree_map.h"
+#include "absl/container/btree_set.h"
+#include "engine/build/builder.h"
+#include "engine/formats/scxml/scxml_library.h"
+#include "engine/scxml/session.h"
+
+namespace statehive {
+
+class ScxmlDataModel final : private Scope {
+ public:
+  // `root` is the chart's <scxml>.
+  ScxmlDataModel(const XmlElement& root, MachineBuilder& builder, Session& session,
+                 ScxmlLibrary& library);
+
+  // Those of the --with files. Only the main chart gets their `context`.
+  void ApplyBindings(bool is_child);
+  bool IsBoundVariable(absl::string_view name) const { return bound_variables_.contains(name); }
+  // Null when no action has that binding.
+  const Function* BoundAction(absl::string_view name) const;
+  // Null when no delay has that binding.
+  const Program* BoundDelay(absl::string_view name);
+  // The null data model has no values, and Qt then takes what a <log> has as text.
+  bool LogsText(const Source& source);
+
+  const VariableRef* DeclareVariable(absl::string_view name, const Location& location);
+  void DeclareFunction(const std::string& name, const Source& function);
+
+  const Program* Expression(const Source& source);
+  // An expression that may also be a bound guard's name, or In() of an id without quotes.
+  const Program* Test(const Source& source);
+  // The same, for a transition.
+  const Program* Condition(const Source& source);
+  const Program* Script(const Source& source);
+  const Program* Keep(Program program) {
+    return &builder_.parts().programs.emplace_back(std::move(program));
+  }
+  const Program* Constant(Value value) { return Keep(Program::Constant(std::move(value))); }
+  const Assignee* LocationOf(const Source& source);
+
+  // In place of MachineBuilder::Finish.
+  MachineParts Finish(const Location& file_start);
+
+ private:
+  std::optional<Variable> FindVariable(absl::string_view name) const override;
+  std::vector<std::string> VariableNames() const override;
+  absl::StatusOr<int> FindState(absl::string_view path) const override;
+  absl::StatusOr<int> FindTag(absl::string_view name) const override;
+  const Function* FindFunction(absl::string_view name) const override;
+  const Value* FindConstant(absl::string_view name) const override;
+  void NoteFlaw(Flaw flaw, int line, absl::string_view message) const override;
+
+  void RefuseLanguage(const Location& location, absl::string_view cause) const;
+  Source AsTest(Source source);
+  Source AsOurs(Source source) const;
+  void NoteSource(const Source& source);
+  Program* AddProgram(const Source& source, Program::Kind kind);
+  void AddFunction(const Source& source, bool as_setter, Function& function);
+  // Warns, and gives what runs in place of `source`.
+  NodePtr Faulty(const Source& source, int line, const absl::Status& error);
+
+  const XmlElement& root_;
+  MachineBuilder& builder_;
+  Session& session_;
+  ScxmlLibrary& library_;
+  std::string language_;
+  bool reading_bindings_ = false;  // They are in the expression language, whatever the chart is in.
+  bool has_expressions_ = false;
+  Location compiling_;
+  absl::btree_set<std::string> bound_variables_;
+  absl::btree_map<std::string, Function*> bound_guards_;
+  absl::btree_map<std::string, Function*> bound_actions_;
+  MachineParts* finished_ = nullptr;
+  int faults_ = 0;
+  std::vector<std::function<void()>> pending_;
+  absl::btree_map<std::string, const VariableRef*> system_variables_;
+  absl::btree_map<std::string, Function*> functions_;
+  absl::btree_set<std::string> script_variables_;
+};
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_ENGINE_FORMATS_SCXML_SCXML_DATA_MODEL_H_

@@ -1,0 +1,62 @@
+// Loads SCXML: the main chart, and once each, the charts and files that it names.
+#ifndef STATEHIVE_ENGINE_FORMATS_SCXML_SCXML_LIBRARY_H_
+#define STATEHIVE_ENGINE_FORMATS_SCXML_SCXML_LIBRARY_H_
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/build/builder.h"
+#include "engine/formats/document/xml_document.h"
+#include "engine/formats/native/bindings.h"
+#include "engine/formats/source_set.h"
+
+namespace statehive {
+
+class ScxmlLibrary {
+ public:
+  ScxmlLibrary(SourceSet& sources, const NodeRegistry& nodes) : sources_(sources), nodes_(nodes) {}
+
+  // The name is empty when the file gives none.
+  absl::StatusOr<LoadedDefinition> Load(const SourceFile& file,
+                                        const std::vector<NativeFile>& with_files);
+
+  SourceSet& sources() { return sources_; }
+  const Bindings& bindings() const { return bindings_; }
+
+  // These give null after an error.
+  std::shared_ptr<const Machine> ChildOf(const XmlElement& root, Diagnostics& diagnostics);
+  std::shared_ptr<const Machine> ChildInFile(absl::string_view source, const Location& where,
+                                             Diagnostics& diagnostics);
+  // Whether there is such a file, and it is not one of those that are invoking.
+  bool MayInvoke(absl::string_view source, const Location& where) const;
+  // Work that is done again for each <invoke> counts toward the definition's limits.
+  bool CountWork(size_t bytes, const Location& where, Diagnostics& diagnostics) {
+    return sources_.Count(1, bytes, where, diagnostics);
+  }
+  // Of the file that `element` names in `src`.
+  Source ReadText(const XmlElement& element, Diagnostics& diagnostics);
+
+ private:
+  // Null after an error.
+  const XmlElement* RootOf(const SourceFile& file, Diagnostics& diagnostics);
+
+  SourceSet& sources_;
+  const NodeRegistry& nodes_;
+  Bindings bindings_;
+  std::map<const SourceFile*, XmlDocument> documents_;
+  std::map<const XmlElement*, std::shared_ptr<const Machine>> children_;
+  int depth_ = 0;
+};
+
+// By the suffix .scxml, or by the root element of an .xml file.
+bool IsScxmlFile(const SourceFile& file);
+// The paths of the files that a chart may need, as written.
+std::vector<std::string> ScxmlReferences(const SourceFile& file);
+// The strings in a chart's expressions that end in .scxml, without `file:`.
+std::vector<std::string> QuotedChartPaths(const XmlElement& root);
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_ENGINE_FORMATS_SCXML_SCXML_LIBRARY_H_

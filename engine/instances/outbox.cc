@@ -1,0 +1,212 @@
+#include "engine/instances/outbox.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "absl/strings/str_cat.h"
+#include "engine/base/check.h"
+#include "engine/instances/accounts.h"
+#include "engine/instances/id_index.h"
+
+namespace statehive {
+namespace {
+
+// With no envelope, it only says how far the numbers have got.
+void WriteSentRecord(ByteWriter& out, ShardPair shards, uint64_t number, const Envelope* envelope) {
+  const size_t begin = BeginRecord(out, RecordKind::kMessageSent);
+  if (envelope != nullptr) {
+    WriteEnvelope(out, *envelope);
+  } else {
+    WriteAck(out, {shards, number});
+  }
+  EndRecord(out, begin);
+}
+
+void WriteDeliveryRecord(ByteWriter& out, ShardPair shards, uint64_t number) {
+  const size_t begin = BeginRecord(out, RecordKind::kDelivery);
+  out.Varint(shards.to_shard);
+  out.Varint(shards.from_shard);
+  out.Varint(number);
+  EndRecord(out, begin);
+}
+
+}  // namespace
+
+int64_t BytesOf(const Message& message) {
+  constexpr size_t kBytesOfAnyMessage = 256;
+  return static_cast<int64_t>(kBytesOfAnyMessage + message.name.byte_size() +
+                              message.data.byte_size());
+}
+
+void WriteAck(ByteWriter& out, const Ack& ack) {
+  out.Varint(ack.shards.from_shard);
+  out.Varint(ack.shards.to_shard);
+  out.Varint(ack.number);
+}
+
+Ack ReadAck(ByteReader& in, int shard_count) {
+  return {{in.Below(shard_count), in.Below(shard_count)}, in.Varint()};
+}
+
+void WriteEnvelope(ByteWriter& out, const Envelope& envelope) {
+  WriteAck(out, {envelope.shards, envelope.number});
+  out.Byte(envelope.is_return ? 1 : 0);
+  out.Text(envelope.sender);
+  out.Text(envelope.message.to.string());
+  out.Text(envelope.message.name.string());
+  out.Data(envelope.message.data);
+}
+
+Envelope ReadEnvelope(ByteReader& in, int shard_count) {
+  const Ack head = ReadAck(in, shard_count);
+  const bool is_return = in.Byte() != 0;
+  Envelope envelope{head.shards,
+                    head.number,
+                    std::string(in.Text()),
+                    {Value::String(in.Text()), Value::String(in.Text()), in.Data()},
+                    is_return};
+  if (ShardOfHash(HashId(envelope.message.to.string()), shard_count) != head.shards.to_shard)
+    in.Reject();
+  return envelope;
+}
+
+void MessageBatch::Append(MessageBatch other) {
+  std::ranges::move(other.envelopes, std::back_inserter(envelopes));
+  std::ranges::move(other.acks, std::back_inserter(acks));
+}
+
+absl::Status Outbox::CheckRoom(absl::string_view sender, const Backlog& of_definition,
+                               absl::Span<const Message> messages) const {
+  int64_t bytes = 0;
+  for (const Message& message : messages) bytes += BytesOf(message);
+  const auto own = backlog_by_sender_.find(sender);
+  if (bytes + (own == backlog_by_sender_.end() ? 0 : own->second->bytes.load()) >
+      kMaxMessageBytesOfAnInstance) {
+    return absl::ResourceExhaustedError(absl::StrCat(
+        "it sends faster than its messages are delivered, and would pass the limit of ",
+        kMaxMessageBytesOfAnInstance, " bytes under way"));
+  }
+  if (HasShareOfRoom(of_definition.bytes + bytes, backlog_->bytes + bytes, room_bytes_)) {
+    return absl::OkStatus();
+  }
+  return absl::ResourceExhaustedError(absl::StrCat(
+      "its definition sends faster than its messages are delivered, and has used its share of the ",
+      room_bytes_, " bytes that a thread may have under way"));
+}
+
+const Envelope& Outbox::Keep(Envelope envelope, const std::shared_ptr<Backlog>& of_definition) {
+  if (envelope.is_return) {
+    envelope.backlog = backlog_;  // Its "sender" did not ask to send it.
+  } else {
+    std::shared_ptr<Backlog>& own = backlog_by_sender_[envelope.sender];
+    if (own == nullptr) own = std::make_shared<Backlog>(of_definition);
+    envelope.backlog = own;
+  }
+  envelope.backlog->Add(BytesOf(envelope.message));
+  return channels_[envelope.shards].unacknowledged.emplace_back(std::move(envelope));
+}
+
+void Outbox::Send(int from_shard, absl::string_view sender,
+                  const std::shared_ptr<Backlog>& of_definition, const Message& message,
+                  ByteWriter& journal) {
+  const ShardPair shards{from_shard, ShardOfHash(HashId(message.to.string()), shard_count_)};
+  const Envelope& envelope =
+      Keep({shards, ++channels_[shards].last_number, std::string(sender), message,
+            /*is_return=*/of_definition == nullptr},
+           of_definition);
+  WriteSentRecord(journal, shards, envelope.number, &envelope);
+  outgoing_.envelopes.push_back(envelope);
+}
+
+bool Outbox::Accept(const Envelope& envelope, ByteWriter& journal) {
+  uint64_t& delivered = delivered_[envelope.shards];
+  if (envelope.number > delivered + 1) return false;
+  outgoing_.acks.push_back({envelope.shards, envelope.number});
+  if (envelope.number <= delivered) return false;
+  delivered = envelope.number;
+  WriteDeliveryRecord(journal, envelope.shards, envelope.number);
+  return true;
+}
+
+void Outbox::Acknowledge(const Ack& ack) {
+  const auto channel = channels_.find(ack.shards);
+  if (channel == channels_.end()) return;
+  std::deque<Envelope>& envelopes = channel->second.unacknowledged;
+  for (; !envelopes.empty() && envelopes.front().number <= ack.number; envelopes.pop_front()) {
+    const Envelope& envelope = envelopes.front();
+    envelope.backlog->Add(-BytesOf(envelope.message));
+    Check(envelope.backlog->bytes >= 0, "a backlog loses only what it has gained");
+    if (envelope.backlog->bytes == 0 && !envelope.is_return)
+      backlog_by_sender_.erase(envelope.sender);
+  }
+  if (ack.number >= channel->second.awaited && std::exchange(channel->second.probing, false)) {
+    std::ranges::copy(envelopes, std::back_inserter(outgoing_.envelopes));
+  }
+}
+
+bool Outbox::Restore(const Record& record) {
+  ByteReader in(record.body);
+  const auto [shards, number] = ReadAck(in, shard_count_);
+  if (record.kind == RecordKind::kDelivery) {
+    delivered_[{shards.to_shard, shards.from_shard}] = number;
+    return in.ok();
+  }
+  channels_[shards].last_number = number;
+  if (in.empty()) return in.ok();
+  in = ByteReader(record.body);
+  Envelope envelope = ReadEnvelope(in, shard_count_);
+  if (in.ok()) Keep(std::move(envelope), backlog_);
+  return in.ok();
+}
+
+std::vector<Ack> Outbox::Deliveries() const {
+  std::vector<Ack> acks;
+  acks.reserve(delivered_.size());
+  for (const auto& [shards, number] : delivered_) acks.push_back({shards, number});
+  return acks;
+}
+
+void Outbox::Resend(int shard) {
+  for (const auto& [shards, channel] : channels_) {
+    if (shards.from_shard != shard) continue;
+    std::ranges::copy(channel.unacknowledged, std::back_inserter(outgoing_.envelopes));
+  }
+}
+
+void Outbox::ResendStalled(absl::FunctionRef<bool(int shard)> is_served) {
+  for (auto& [shards, channel] : channels_) {
+    if (channel.unacknowledged.empty() || !is_served(shards.from_shard)) continue;
+    const uint64_t first = channel.unacknowledged.front().number;
+    if (std::exchange(channel.awaited, first) != first) continue;
+    channel.probing = true;
+    outgoing_.envelopes.push_back(channel.unacknowledged.front());
+  }
+}
+
+void Outbox::Forget(int shard) {
+  for (int other = 0; other < shard_count_; ++other) {
+    Acknowledge({{shard, other}, UINT64_MAX});
+    channels_.erase({shard, other});
+    delivered_.erase({other, shard});
+  }
+}
+
+// These are of senders whose last message was taken after its ack had come.
+void Outbox::Tidy() {
+  absl::erase_if(backlog_by_sender_, [](const auto& entry) { return entry.second->bytes == 0; });
+}
+
+void Outbox::WriteCheckpoint(int shard, ByteWriter& out) const {
+  for (const auto& [shards, channel] : channels_) {
+    if (shards.from_shard != shard) continue;
+    for (const Envelope& envelope : channel.unacknowledged) {
+      WriteSentRecord(out, shards, envelope.number, &envelope);
+    }
+    WriteSentRecord(out, shards, channel.last_number, nullptr);
+  }
+  for (const auto& [shards, number] : delivered_) {
+    if (shards.to_shard == shard) WriteDeliveryRecord(out, shards, number);
+  }
+}
+
+}  // namespace statehive

@@ -1,0 +1,539 @@
+#include "engine/instances/partition.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_cat.h"
+#include "engine/base/check.h"
+#include "engine/base/text.h"
+#include "engine/time/held_timers.h"
+
+namespace statehive {
+namespace {
+
+// A timer later than this was not merely waiting for a tick: the host was down or suspended.
+constexpr Micros kDowntime = 2 * kSecond;
+constexpr int kMaxTimersAtOneInstant = 1000;
+// Nothing else runs on the worker between the timers of one instance that are due together.
+constexpr int64_t kMaxWorkOfDueTimers = 8'500'000;
+constexpr int64_t kWorkOfCatchingUp = Environment::kStepBudget;
+constexpr size_t kRecordBytesPerUnit = 16;
+constexpr int64_t kMaxMessageRoom = 512 << 20;
+constexpr int64_t kBytesBetweenMeasures = 512 << 10;
+// Making and writing a checkpoint takes about this many copies of it.
+constexpr int64_t kCopiesOfACheckpoint = 4;
+
+int64_t MessageRoom(const HiveOptions& options) {
+  const uint64_t share = options.max_memory / 16 / options.threads;
+  return static_cast<int64_t>(
+      std::clamp<uint64_t>(share, 2 * kMaxMessageBytesOfAnInstance, kMaxMessageRoom));
+}
+
+uint64_t AlarmKey(const RowRef& ref) {
+  return static_cast<uint64_t>(ref.shard->number()) << RowHandle::kBits | ref.handle.bits();
+}
+
+}  // namespace
+
+Partition::Partition(const PartitionSetting& setting, int first_shard, int end_shard)
+    : options_(setting.options),
+      clock_(setting.clock),
+      first_shard_(first_shard),
+      shard_count_(setting.shard_count),
+      instance_count_(setting.instance_count),
+      memory_(setting.memory),
+      accounts_(/*by_name=*/clock_.manual()),
+      no_account_(accounts_.Of("")),
+      outbox_(shard_count_, MessageRoom(options_)) {
+  shards_.reserve(end_shard - first_shard);
+  for (int number = first_shard; number < end_shard; ++number) shards_.emplace_back(number);
+  stepper_.set_explainer(options_.explain, options_.trail);
+}
+
+void Partition::CatchUpWithClock() {
+  const Micros now = clock_.Now();
+  if (clock_.history_version() != history_version_) FollowHistory();
+  if (!clock_.manual()) AdvanceNow(now);
+}
+
+void Partition::FollowHistory() {
+  history_version_ = clock_.history_version();
+  const std::shared_ptr<const WallHistory> history = clock_.history();
+  stepper_.set_wall_offset(history->offset());
+  const bool was_holding = holds_timers();
+  hold_start_ = history->holds_timers() && !clock_.manual() ? history->holds.back().start : kNever;
+  if (!was_holding || holds_timers()) return;
+  AdvanceNow(clock_.Now());
+  for (Shard& shard : shards_) {
+    shard.served_since = now_;
+    if (shard.served) LengthenTimersArmedOnHold(shard);
+  }
+}
+
+void Partition::LengthenTimersArmedOnHold(Shard& shard) {
+  const std::shared_ptr<const WallHistory> history = clock_.history();
+  if (history->holds.empty()) return;
+  shard.ForEachRow([&](const RowRef& ref) {
+    if (!HasTimersToLengthen(ref.row(), *history)) return;
+    Publish(ref, now_);
+    LengthenTimers(ref.row(), *history);
+    WriteStateRecord(journal_, ref.view(), now_);
+  });
+}
+
+absl::Status Partition::CheckRoomForAnInstance() const {
+  if (instance_count_.load(std::memory_order_relaxed) < options_.max_instances)
+    return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      absl::StrCat("the server has its limit of ", options_.max_instances,
+                   " instances; delete some, or raise --max-instances"));
+}
+
+Stepper& Partition::BeginDraft(const Definition& definition, absl::string_view id,
+                               const std::optional<RowRef>& replaced) {
+  stepper_.Begin(*definition.machine, draft_.Reset(definition.layout()).words(), id, now_);
+  stepping_ = {&definition.machine->parts(), &accounts_.Of(definition.name), /*is_draft=*/true};
+  if (replaced.has_value()) {
+    stepping_.replaced = Footprint::Of(replaced->row(), replaced->table->machine().parts());
+  }
+  return stepper_;
+}
+
+void Partition::NoteAllocation(int64_t bytes) {
+  bytes_since_measure_ += bytes;
+  if (bytes_since_measure_ < kBytesBetweenMeasures) return;
+  bytes_since_measure_ = 0;
+  memory_.Measure();
+}
+
+bool Partition::MayHoldMore(int64_t owned, int64_t more) {
+  NoteAllocation(more);
+  // Ids fall evenly, so the other workers have about as much of it.
+  return memory_.MayGrow(owned * options_.threads);
+}
+
+absl::Status Partition::CheckGrowth() {
+  // A value that keeps its size can still cost memory, when it ceases to be shared.
+  constexpr int64_t kSmallInstanceBytes = 256;
+  const Cause& cause = stepper_.cause();
+  if (cause.kind == Cause::Kind::kControl && cause.symbol != static_cast<int>(Control::kRestart)) {
+    return absl::OkStatus();
+  }
+  const StepContext& context = stepper_.context();
+  const Footprint after = Footprint::Of(context.row(), *stepping_.parts);
+  NoteAllocation(after.bytes);
+  if (!memory_.near()) return absl::OkStatus();
+
+  const Footprint more =
+      after -
+      (stepping_.is_draft ? stepping_.replaced : Footprint::Of(context.before(), *stepping_.parts));
+  if (more.bytes < 0 || (more.bytes == 0 && after.bytes < kSmallInstanceBytes))
+    return absl::OkStatus();
+  // A large fleet that is merely running should outlast a small one that keeps growing.
+  const Account& account = *stepping_.account;
+  const bool is_new = cause.kind == Cause::Kind::kCreate;
+  if ((account.instances.bytes + more.bytes <= account.peak_bytes && memory_.has_slack()) ||
+      MayHoldMore(is_new ? account.instances.bytes : account.instances.grown, 0)) {
+    return absl::OkStatus();
+  }
+  return memory_.Refusal(
+      absl::StrCat(Quote(account.name), is_new ? " gets no new instances" : " may not grow"));
+}
+
+bool Partition::CheckLimits() {
+  const StepContext& context = stepper_.context();
+  absl::Status status;
+  if (!context.messages().empty()) {
+    std::shared_ptr<Backlog>& sent = stepping_.account->sent;
+    if (sent == nullptr) sent = outbox_.NewBacklog();
+    status = outbox_.CheckRoom(context.id(), *sent, context.messages());
+  }
+  if (status.ok() && (stepper_.changed_heap() || stepping_.is_draft)) status = CheckGrowth();
+  if (!status.ok()) stepper_.Reject(status);
+  return status.ok();
+}
+
+void Partition::ConcludeAsFault(bool must_halt) {
+  if (must_halt) return stepper_.ConcludeAsFrozen();
+  stepper_.ConcludeAsFault();
+  if (stepper_.context().row().status() == RunStatus::kFaulted || stepper_.deleted()) return;
+  // The step into the fault state is held to the same limits. When it passes one, that error
+  // stands.
+  if (!IsWithinLimits()) stepper_.ConcludeAsFrozen();
+}
+
+void Partition::AddWeight(Account& account, const Footprint& more) {
+  account.instances += more;
+  account.peak_bytes = std::max(account.peak_bytes, account.instances.bytes);
+  unreported_stored_bytes_ += more.stored;
+  if (std::abs(unreported_stored_bytes_) < kBytesBetweenMeasures) return;
+  memory_.AddReserved(std::exchange(unreported_stored_bytes_, 0) * kCopiesOfACheckpoint /
+                      shard_count_);
+}
+
+void Partition::Weigh() {
+  const StepContext& context = stepper_.context();
+  const MachineParts& parts = *stepping_.parts;
+  if (stepper_.changed_heap() || stepper_.deleted()) {
+    AddWeight(*stepping_.account,
+              Footprint::Of(context.row(), parts) - Footprint::Of(context.before(), parts));
+  } else if (stepper_.impact() == Impact::kNothing) {
+    // A value that was replaced by an equal one may be shared, so it is the one to keep.
+    for (int slot = 0; slot < parts.layout.variables.size(); ++slot) {
+      const Value& old_value = context.before().variable(slot);
+      if (old_value.bits() != context.variable(slot).bits())
+        context.row().values()[slot] = old_value;
+    }
+  }
+}
+
+void Partition::Record(const RowRef& ref, RowView before, const Definition* old_definition) {
+  const StepContext& context = stepper_.context();
+  const MutableRow row = ref.row();
+  Check(row.status() != RunStatus::kAbsent && ref.shard->served,
+        "only an instance that is served changes");
+  row.set_revision(row.revision() + 1);
+  Value rare_fields_before;  // `before` may point at it, and does not own it.
+  if (holds_timers()) {
+    rare_fields_before = row.variable(Layout::kRareFieldsSlot);
+    NoteTimersArmedOnHold(hold_start_, before, row);
+  }
+  const size_t size_before = journal_.size();
+  WriteChangeRecord(journal_, ref.view(), context.now(), before, old_definition,
+                    StepSummary::Of(stepper_));
+  DefinitionStats& stats = ref.table->stats();
+  stats.CountStep(context.effects());
+  if (context.faulted()) ++stats.faults;
+  if (context.deferred()) ++stats.deferred_steps;
+  for (const Message& message : context.messages()) {
+    outbox_.Send(ref.shard->number(), ref.id(), ref.table->account().sent, message, journal_);
+  }
+  work_ += static_cast<int64_t>((journal_.size() - size_before) / kRecordBytesPerUnit);
+  accounts_.CountWritten(ref.table->account(), journal_.size() - size_before);
+}
+
+void Partition::Keep(const RowRef& ref) {
+  Weigh();
+  const Impact impact = stepper_.impact();
+  if (impact == Impact::kNothing) return;
+  if (impact == Impact::kHidden) {
+    WriteStateRecord(journal_, ref.view(), stepper_.context().now());
+  } else if (impact != Impact::kTransient) {
+    Record(ref, stepper_.context().before(), nullptr);
+  }
+  if (stepper_.deleted()) {
+    Remove(ref);
+  } else {
+    Schedule(ref);
+  }
+}
+
+RowRef Partition::Place(uint64_t hash, const DefinitionPtr& definition, absl::string_view id,
+                        RowView row) {
+  std::unique_ptr<DefinitionStats>& stats = definition_stats_[definition->id];
+  if (stats == nullptr)
+    stats = std::make_unique<DefinitionStats>(definition, accounts_.Of(definition->name));
+  const RowRef ref = ShardOf(hash).Add(hash, id, *stats);
+  ref.row().CopyFrom(row);
+  if (ref.table->size() == 1) stats->account->tables.emplace(ref.shard->number(), ref.handle.table);
+  return ref;
+}
+
+RowRef Partition::KeepDraft(uint64_t hash, const DefinitionPtr& definition,
+                            const std::optional<RowRef>& replaced) {
+  const RowRef ref = Place(hash, definition, stepper_.context().id(), draft_.view());
+  AddWeight(ref.table->account(), Footprint::Of(ref.row(), *stepping_.parts) - stepping_.replaced);
+  if (replaced.has_value()) {
+    Record(ref, replaced->row(), replaced->table->definition().get());
+    SetAwake(*replaced, false);
+    ref.shard->Remove(*replaced);
+  } else {
+    Record(ref, stepper_.context().before(), nullptr);
+    instance_count_.fetch_add(1, std::memory_order_relaxed);
+  }
+  Schedule(ref);
+  return ref;
+}
+
+void Partition::Remove(const RowRef& ref) {
+  instance_count_.fetch_sub(1, std::memory_order_relaxed);
+  ref.shard->RaiseFloor(ref.row());
+  AddWeight(ref.table->account(),
+            Footprint() - Footprint::Of(ref.row(), ref.table->machine().parts()));
+  SetAwake(ref, false);
+  ref.shard->Remove(ref);
+}
+
+// An alarm that is early does no harm, so one is set only when the deadline moves nearer.
+void Partition::Schedule(const RowRef& ref) {
+  const RowView row = ref.row();
+  Micros& alarm = ref.table->alarm(ref.handle.row);
+  if (const Micros deadline = row.next_deadline(); deadline < alarm) {
+    alarm = deadline;
+    wheel_.Add({deadline, AlarmKey(ref)});
+  }
+  ref.table->NoteTags(ref.handle.row);
+  const MachineParts& parts = ref.table->machine().parts();
+  if (parts.ticks || parts.systems != nullptr) {
+    SetAwake(ref,
+             row.status() == RunStatus::kRunning && (parts.ticks || parts.systems->WantTicks(row)));
+  }
+}
+
+Micros Partition::StepTimeOf(Micros deadline, const Shard& shard) {
+  if (clock_.manual()) return deadline;
+  // A step at its deadline keeps a cycle from drifting, but after downtime it would replay every
+  // round that was missed.
+  if (deadline < shard.served_since) return now_;
+  schedule_stats_.timer_lateness.Add(now_ - deadline);
+  return now_ - deadline > kDowntime ? now_ : deadline;
+}
+
+// Only on the manual clock does a tick's step have the tick's own time.
+std::optional<double> Partition::TickSecondsAt(Micros time) const {
+  if (!clock_.manual() || clock_.TimeOfTick(clock_.FirstTickFrom(time)) != time)
+    return std::nullopt;
+  return 1.0 / clock_.tick_rate();
+}
+
+bool Partition::FireTimers(const RowRef& ref, Micros limit) {
+  if (holds_timers()) return true;
+  Micros instant = kNever;
+  int at_instant = 0;
+  bool was_past_limit = false;
+  Micros time = 0;
+  const int64_t work_before = work_;
+  for (Micros deadline = ref.row().next_deadline(); deadline <= limit;
+       deadline = ref.row().next_deadline()) {
+    at_instant = std::exchange(instant, deadline) == deadline ? at_instant + 1 : 0;
+    time = std::max({time, StepTimeOf(deadline, *ref.shard), ref.row().transition_time()});
+    // A cycle that costs more than its period would never catch up, so it skips what it has missed.
+    if (!clock_.manual() && work_ - work_before > kWorkOfCatchingUp) time = now_;
+    Publish(ref, time);
+    const int timer = ref.row().armed(0).timer;
+    if (options_.explain) {
+      options_.explain(absl::StrCat("timer ", ref.row().layout().TimerKey(timer)));
+    }
+    Begin(ref, time).FireNextTimer(TickSecondsAt(time));
+    // A deletion ends any loop, so no limit stands in its way.
+    const bool loops = !stepper_.deleted() &&
+                       at_instant > kMaxTimersAtOneInstant + ref.row().layout().timer_capacity;
+    const bool costs_too_much = !stepper_.deleted() && work_ - work_before > kMaxWorkOfDueTimers;
+    if (loops) {
+      stepper_.Fail(absl::ResourceExhaustedError(absl::StrCat(
+          "timers with no delay fired more than ", kMaxTimersAtOneInstant,
+          " times in a row; they loop through ", Quote(ref.row().layout().TimerKey(timer)))));
+    } else if (costs_too_much) {
+      stepper_.Fail(absl::ResourceExhaustedError(
+          absl::StrCat("the timers that were due together passed the limit of ",
+                       kMaxWorkOfDueTimers, " units of work")));
+    }
+    // The fault state gets one chance. If the timers go on from there, the instance is frozen.
+    ConcludeUnattended(/*must_halt=*/(loops || costs_too_much) &&
+                       std::exchange(was_past_limit, true));
+    Keep(ref);
+    if (stepper_.deleted()) return false;
+  }
+  return true;
+}
+
+std::optional<Micros> Partition::ReleaseAlarm(Micros limit,
+                                              absl::FunctionRef<void(Account&)> on_due) {
+  const std::optional<TimerWheel::Alarm> alarm =
+      holds_timers() ? std::nullopt : wheel_.PopDue(limit);
+  if (!alarm.has_value()) return std::nullopt;
+  const auto& tables = shard(static_cast<int>(alarm->key >> RowHandle::kBits)).tables();
+  const RowHandle handle = RowHandle::FromBits(alarm->key);
+  if (handle.table < tables.size() && tables[handle.table] != nullptr) {
+    Account& account = tables[handle.table]->account();
+    on_due(account);
+    account.due.push_back(*alarm);
+  }
+  return alarm->time;
+}
+
+void Partition::FireAlarm(TimerWheel::Alarm alarm) {
+  Shard& owner = shard(static_cast<int>(alarm.key >> RowHandle::kBits));
+  const RowHandle handle = RowHandle::FromBits(alarm.key);
+  if (!owner.Holds(handle)) return;
+  const RowRef ref = owner.At(handle);
+  if (ref.table->alarm(handle.row) != alarm.time) return;
+  AdvanceNow(alarm.time);
+  if (!FireTimers(ref, alarm.time)) return;
+  const Micros next = ref.table->alarm(handle.row) = ref.row().next_deadline();
+  Check(next > alarm.time, "firing an instance's timers leaves none of them due");
+  if (next != kNever) wheel_.Add({next, alarm.key});
+}
+
+void Partition::Publish(const RowRef& ref, Micros time) {
+  if (!ref.table->unpublished().contains(ref.handle.row)) return;
+  const RowView before = ref.table->last_published(ref.handle.row);
+  const MutableRow row = ref.row();
+  if (CompareRows(before, row) < Impact::kVariables) {
+    WriteStateRecord(journal_, ref.view(), time);
+  } else {
+    row.set_revision(row.revision() + 1);
+    const Cause tick{Cause::Kind::kTick};
+    WriteChangeRecord(journal_, ref.view(), time, before, nullptr, {&tick});
+  }
+  ref.table->MarkPublished(ref.handle.row);
+}
+
+void Partition::PublishAll(Shard& shard) {
+  for (uint32_t number = 0; number < shard.tables().size(); ++number) {
+    if (const Table* table = shard.tables()[number].get()) {
+      table->unpublished().ForEach([&](uint32_t row) { Publish(shard.At({number, row}), now_); });
+    }
+  }
+}
+
+void Partition::TickRow(const RowRef& ref, double dt_seconds, bool publish) {
+  Table& table = *ref.table;
+  if (table.alarm(ref.handle.row) <= now_ &&
+      (!FireTimers(ref, now_) || !table.awake.contains(ref.handle.row))) {
+    return;
+  }
+  Begin(ref).Tick(dt_seconds);
+  ConcludeUnattended();
+  const Impact impact = stepper_.impact();
+  if (impact == Impact::kVisible && !table.unpublished().contains(ref.handle.row)) return Keep(ref);
+  Weigh();
+  if (impact == Impact::kVisible) {
+    // What earlier ticks did to the variables goes out with this change.
+    Record(ref, table.last_published(ref.handle.row), nullptr);
+    table.MarkPublished(ref.handle.row);
+    Schedule(ref);
+    return;
+  }
+  if (impact >= Impact::kHidden) table.MarkUnpublished(ref.handle.row, stepper_.context().before());
+  // A tick that changed nothing, and read nothing but the row, would do the same again.
+  const bool settled = impact == Impact::kNothing && !stepper_.context().is_volatile();
+  if (settled && options_.sleep) SetAwake(ref, false);
+  if (settled || publish) Publish(ref, now_);
+}
+
+void Partition::ContinueTick(Account& account) {
+  Account::Tick& tick = account.tick;
+  const int rate = clock_.tick_rate();
+  const double dt_seconds = static_cast<double>(tick.elapsed) / rate;
+  for (auto place = account.tables.lower_bound(tick.table); place != account.tables.end();
+       ++place) {
+    if (std::exchange(tick.table, *place) != *place) tick.row = 0;
+    Shard& owner = shard(place->first);
+    Table* table =
+        place->second < owner.tables().size() ? owner.tables()[place->second].get() : nullptr;
+    if (table == nullptr || &table->account() != &account) continue;
+    // Once a second, and in turn, so that no one tick bears the records of every shard.
+    const bool publish = (tick.number + owner.number()) % rate < tick.elapsed;
+    for (uint32_t row = table->awake.NextFrom(tick.row); row != RowSet::kNoRow;
+         row = table->awake.NextFrom(row + 1)) {
+      TickRow({&owner, table, {place->second, row}}, dt_seconds, publish);
+      if (GoOn(account)) continue;
+      tick.row = row + 1;
+      return;
+    }
+  }
+  tick.elapsed = 0;
+}
+
+bool Partition::has_senders() const {
+  return std::ranges::any_of(shards_, [](const Shard& shard) {
+    return std::ranges::any_of(shard.tables(), [](const std::unique_ptr<Table>& table) {
+      return table != nullptr && table->size() > 0 && table->machine().parts().sends;
+    });
+  });
+}
+
+void Partition::Restore(uint64_t hash, const DefinitionPtr& definition, absl::string_view id,
+                        RowView row) {
+  std::optional<RowRef> ref = ShardOf(hash).Find(hash, id);
+  if (ref.has_value() && ref->table->definition() == definition) {
+    ref->row().CopyFrom(row);
+  } else {
+    if (ref.has_value()) ref->shard->Remove(*ref);
+    ref = Place(hash, definition, id, row);
+  }
+  const MachineParts& parts = definition->machine->parts();
+  for (int slot = parts.layout.transient_slot; slot < parts.layout.variables.size(); ++slot) {
+    ref->row().values()[slot] = parts.defaults[slot];
+  }
+}
+
+void Partition::ResetAlarms() {
+  wheel_.Clear();
+  for (Shard& shard : shards_) {
+    if (!shard.served) continue;
+    shard.ForEachRow([&](const RowRef& ref) {
+      const Micros deadline = ref.table->alarm(ref.handle.row) = ref.row().next_deadline();
+      if (deadline != kNever) wheel_.Add({deadline, AlarmKey(ref)});
+    });
+  }
+}
+
+void Partition::Serve(Shard& shard, int64_t since_version) {
+  CatchUpWithClock();
+  AdvanceNow(clock_.Now());
+  shard.served = true;
+  shard.served_since = now_;
+  shard.since_version = since_version;
+  instance_count_ += static_cast<int64_t>(shard.size());
+  LengthenTimersArmedOnHold(shard);
+  shard.ForEachRow([&](const RowRef& ref) {
+    AddWeight(ref.table->account(), Footprint::Of(ref.row(), ref.table->machine().parts()));
+    Schedule(ref);
+  });
+  outbox_.Resend(shard.number());
+}
+
+void Partition::Drop(Shard& shard) {
+  if (shard.served) {
+    instance_count_ -= static_cast<int64_t>(shard.size());
+    shard.ForEachRow([&](const RowRef& ref) {
+      AddWeight(ref.table->account(),
+                Footprint() - Footprint::Of(ref.row(), ref.table->machine().parts()));
+      SetAwake(ref, false);
+    });
+  }
+  outbox_.Forget(shard.number());
+  shard = Shard(shard.number());
+}
+
+void Partition::Tidy(const Catalog& catalog) {
+  size_t rows = 0;
+  for (Shard& shard : shards_) {
+    shard.ShrinkTables();
+    rows += shard.size();
+  }
+  if (wheel_.size() > 2 * rows) ResetAlarms();
+  absl::flat_hash_set<const DefinitionStats*> in_use;
+  for (const auto& [name, account] : accounts_.all()) account->tables.clear();
+  for (const Shard& shard : shards_) {
+    for (uint32_t number = 0; number < shard.tables().size(); ++number) {
+      const Table* table = shard.tables()[number].get();
+      if (table == nullptr) continue;
+      in_use.insert(&table->stats());
+      table->account().tables.emplace(shard.number(), number);
+    }
+  }
+  absl::erase_if(definition_stats_, [&](const auto& entry) {
+    const DefinitionStats& stats = *entry.second;
+    const DefinitionPtr current = catalog.FindById(entry.first);
+    if (in_use.contains(&stats) || (current != nullptr && current->machine != nullptr))
+      return false;
+    stats_of_deleted_versions_[stats.definition->name].Add(stats);
+    return true;
+  });
+  // Counts stay while any version has the name, so that a metric does not step back.
+  absl::erase_if(stats_of_deleted_versions_,
+                 [&](const auto& entry) { return catalog.List(entry.first).empty(); });
+  absl::flat_hash_set<const Account*> counted;
+  for (const auto& [id, stats] : definition_stats_) counted.insert(stats->account);
+  accounts_.Tidy([&](const Account& account) {
+    return counted.contains(&account) || !catalog.List(account.name).empty();
+  });
+  outbox_.Tidy();
+}
+
+}  // namespace statehive

@@ -1,0 +1,213 @@
+// One worker's share of the instances, and all that follows from stepping one of them: its record,
+// its counts, its envelopes, its alarm, and whether it is awake.
+//
+//   Stepper& stepper = partition.Begin(ref);
+//   stepper.SendEvent("open", Value());
+//   if (partition.Conclude()) partition.Keep(ref);
+//
+// Not thread-safe.
+#ifndef STATEHIVE_ENGINE_INSTANCES_PARTITION_H_
+#define STATEHIVE_ENGINE_INSTANCES_PARTITION_H_
+
+#include <algorithm>
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/container/btree_map.h"
+#include "engine/instances/accounts.h"
+#include "engine/instances/memory_limit.h"
+#include "engine/instances/outbox.h"
+#include "engine/instances/shard.h"
+#include "engine/step/stepper.h"
+#include "engine/time/clock.h"
+#include "engine/time/timer_wheel.h"
+#include "server/hive/options.h"
+
+namespace statehive {
+
+// What all the partitions of a hive have in common.
+struct PartitionSetting {
+  const HiveOptions& options;
+  const Clock& clock;
+  MemoryLimit& memory;
+  std::atomic<int64_t>& instance_count;
+  int shard_count = 0;
+};
+
+class Partition {
+ public:
+  // It holds the shards numbered [first_shard, end_shard), and serves none yet.
+  Partition(const PartitionSetting& setting, int first_shard, int end_shard);
+
+  const HiveOptions& options() const { return options_; }
+  const Clock& clock() const { return clock_; }
+  int shard_count() const { return shard_count_; }
+  std::vector<Shard>& shards() { return shards_; }
+  Shard& shard(int number) { return shards_[number - first_shard_]; }
+  Shard& ShardOf(uint64_t hash) { return shard(ShardOfHash(hash, shard_count_)); }
+  Micros now() const { return now_; }
+  void AdvanceNow(Micros time) { now_ = std::max(now_, time); }
+  // On the real clock: moves now() to the present, and takes in what the wall clock has done.
+  void CatchUpWithClock();
+  Micros wall_offset() const { return stepper_.context().wall_offset(); }
+  bool holds_timers() const { return hold_start_ != kNever; }
+  // The records that the next commit will hold.
+  ByteWriter& journal() { return journal_; }
+  Outbox& outbox() { return outbox_; }
+
+  Accounts& accounts() { return accounts_; }
+  Account& no_account() { return no_account_; }
+  Account& AccountOfInstance(uint64_t hash, absl::string_view id) {
+    const std::optional<RowRef> ref = ShardOf(hash).Find(hash, id);
+    return ref.has_value() ? ref->table->account() : no_account_;
+  }
+  // The units of work of all steps so far, with their records counted in.
+  int64_t work() const { return work_; }
+  // Counts the work since the last call as the account's, and gives whether its turn goes on.
+  bool GoOn(Account& account) {
+    return accounts_.GoOn(account, work_ - std::exchange(work_counted_, work_));
+  }
+  // Whether the memory limit lets an owner that has `owned` bytes on this worker take `more`.
+  bool MayHoldMore(int64_t owned, int64_t more);
+
+  // Finds an instance, with its due timers fired and all that ticks did to it recorded.
+  std::optional<RowRef> Open(uint64_t hash, absl::string_view id) {
+    std::optional<RowRef> ref = ShardOf(hash).Find(hash, id);
+    if (ref.has_value() && !Open(*ref)) ref.reset();
+    return ref;
+  }
+  // The same for one that has been found. Gives false when a timer has deleted it.
+  bool Open(const RowRef& ref) {
+    if (ref.table->alarm(ref.handle.row) <= now_ && !FireTimers(ref, now_)) return false;
+    if (ref.table->unpublished().size() > 0) Publish(ref, now_);
+    return true;
+  }
+
+  Stepper& Begin(const RowRef& ref) { return Begin(ref, now_); }
+  absl::Status CheckRoomForAnInstance() const;
+  // Starts a step on a clear row that is in no table, for a creation or a migration.
+  Stepper& BeginDraft(const Definition& definition, absl::string_view id,
+                      const std::optional<RowRef>& replaced = std::nullopt);
+  // As Stepper::Conclude, with the limits that only the runtime knows.
+  bool Conclude() {
+    // Read now, since a step that fails gets its budget back.
+    work_ += Environment::kStepBudget - std::max<int64_t>(stepper_.context().budget_left(), 0);
+    return stepper_.Conclude() && IsWithinLimits();
+  }
+  // Concludes a step that no caller waits for, so that an error is a fault.
+  void ConcludeUnattended(bool must_halt = false) {
+    if (!Conclude()) ConcludeAsFault(must_halt);
+  }
+  // Makes the concluded step part of the next commit. After a deletion, `ref` is no longer valid.
+  void Keep(const RowRef& ref);
+  // The same for a draft, which takes the place of `replaced` if there is one.
+  RowRef KeepDraft(uint64_t hash, const DefinitionPtr& definition,
+                   const std::optional<RowRef>& replaced);
+
+  // Hands the earliest alarm to its account, if it is due by `limit`, and gives its time.
+  std::optional<Micros> ReleaseAlarm(Micros limit, absl::FunctionRef<void(Account&)> on_due);
+  void FireAlarm(TimerWheel::Alarm alarm);
+  Micros earliest_alarm() const { return holds_timers() ? kNever : wheel_.Earliest(); }
+  bool any_awake() const { return awake_count_ > 0; }
+  bool has_senders() const;  // Whether any instance has a definition that calls send().
+  // Goes on with the account's tick, until that is finished or its turn is over.
+  void ContinueTick(Account& account);
+  // Records what ticks have done to variables.
+  void PublishAll(Shard& shard);
+
+  // For recovery: puts a row in place of any with its id, and records nothing.
+  void Restore(uint64_t hash, const DefinitionPtr& definition, absl::string_view id, RowView row);
+  // Once it is loaded: sets its alarms, wakes whatever can tick, and sends what has no ack.
+  void Serve(Shard& shard, int64_t since_version);
+  // Empties a shard that is to be another node's.
+  void Drop(Shard& shard);
+  // Frees what deleted instances and definitions have left behind.
+  void Tidy(const Catalog& catalog);
+
+  const absl::btree_map<uint32_t, std::unique_ptr<DefinitionStats>>& definition_stats() const {
+    return definition_stats_;
+  }
+  const absl::btree_map<std::string, NamedStats>& stats_of_deleted_versions() const {
+    return stats_of_deleted_versions_;
+  }
+  ScheduleStats& schedule_stats() { return schedule_stats_; }
+
+ private:
+  Stepper& Begin(const RowRef& ref, Micros time) {
+    stepper_.Begin(ref.table->machine(), ref.row().words(), ref.id(), time);
+    stepping_ = {&ref.table->machine().parts(), &ref.table->account()};
+    return stepper_;
+  }
+  bool IsWithinLimits() {
+    const bool may_pass_one =
+        stepper_.changed_heap() || stepping_.is_draft || !stepper_.context().messages().empty();
+    return !may_pass_one || CheckLimits();
+  }
+  void NoteAllocation(int64_t bytes);
+  bool CheckLimits();
+  absl::Status CheckGrowth();
+  void ConcludeAsFault(bool must_halt);
+  // Counts what the concluded step has done to the size of its instance.
+  void Weigh();
+  void AddWeight(Account& account, const Footprint& more);
+  void FollowHistory();
+  void Record(const RowRef& ref, RowView before, const Definition* old_definition);
+  void Publish(const RowRef& ref, Micros time);
+  void TickRow(const RowRef& ref, double dt_seconds, bool publish);
+  // Gives false when one of them deleted the instance.
+  bool FireTimers(const RowRef& ref, Micros limit);
+  Micros StepTimeOf(Micros deadline, const Shard& shard);
+  std::optional<double> TickSecondsAt(Micros time) const;
+  void Schedule(const RowRef& ref);
+  void SetAwake(const RowRef& ref, bool awake) {
+    const int change = ref.table->awake.Set(ref.handle.row, awake);
+    awake_count_ += change;
+    ref.table->account().awake += change;
+  }
+  void ResetAlarms();
+  void LengthenTimersArmedOnHold(Shard& shard);
+  void Remove(const RowRef& ref);
+  RowRef Place(uint64_t hash, const DefinitionPtr& definition, absl::string_view id, RowView row);
+
+  const HiveOptions& options_;
+  const Clock& clock_;
+  const int first_shard_;
+  const int shard_count_;
+  std::atomic<int64_t>& instance_count_;
+  MemoryLimit& memory_;
+
+  Accounts accounts_;
+  Account& no_account_;
+  absl::btree_map<std::string, NamedStats> stats_of_deleted_versions_;
+  // Before the shards, whose tables refer to them.
+  absl::btree_map<uint32_t, std::unique_ptr<DefinitionStats>> definition_stats_;
+  std::vector<Shard> shards_;
+  Micros now_ = 0;
+  Stepper stepper_;
+  struct {
+    const MachineParts* parts = nullptr;
+    Account* account = nullptr;
+    bool is_draft = false;
+    Footprint replaced;  // By the draft.
+  } stepping_;
+  int64_t work_ = 0;
+  int64_t work_counted_ = 0;
+  int64_t bytes_since_measure_ = 0;
+  int64_t unreported_stored_bytes_ = 0;
+  uint64_t history_version_ = 0;
+  Micros hold_start_ = kNever;
+  OwnedRow draft_;
+  ByteWriter journal_;
+  Outbox outbox_;
+  TimerWheel wheel_;
+  int64_t awake_count_ = 0;
+  ScheduleStats schedule_stats_;
+};
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_ENGINE_INSTANCES_PARTITION_H_

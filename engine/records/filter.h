@@ -1,0 +1,108 @@
+// Chooses instances for a list, a count, a broadcast or a watch.
+#ifndef STATEHIVE_ENGINE_RECORDS_FILTER_H_
+#define STATEHIVE_ENGINE_RECORDS_FILTER_H_
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/status/status.h"
+#include "engine/records/records.h"
+
+namespace statehive {
+
+// Every field that is set must match.
+class Filter {
+ public:
+  bool empty() const;
+  bool TestsMoreThanTags() const;  // And the definition.
+  // Refuses what could only be a mistake: a name that no definition which it chooses has, or a
+  // `where` that none can evaluate.
+  absl::Status Check(const Catalog& catalog) const;
+  bool MatchesId(absl::string_view id) const;
+
+  std::string definition;
+  int version = 0;
+  absl::flat_hash_set<std::string> ids;
+  std::string id_prefix;
+  std::string state;
+  std::vector<std::string> with_tags;
+  std::vector<std::string> without_tags;
+  RunStatus status = RunStatus::kAbsent;
+  std::string task;
+  std::string where;
+  Micros no_transition_for = 0;
+  bool for_watch = false;
+};
+
+// The instances for which `where` could not be evaluated.
+struct FilterErrors {
+  static constexpr size_t kMaxListed = 100;
+
+  bool empty() const { return count == 0; }
+  void Add(absl::string_view id, absl::Status error);
+  void Add(FilterErrors other);
+
+  int64_t count = 0;
+  std::vector<std::pair<std::string, absl::Status>> listed;  // The first of them, by id.
+};
+
+// A filter with its names looked up in each definition that it meets. Not thread-safe.
+class Matcher {
+ public:
+  // What RowView::TagBits says of a match.
+  struct Sieve {
+    uint64_t wanted = 0;
+    uint64_t unwanted = 0;
+    bool decides = false;  // Whether every instance that passes is a match.
+  };
+
+  explicit Matcher(const Filter& filter, Micros wall_offset = 0) : filter_(filter) {
+    set_wall_offset(wall_offset);
+  }
+  void set_wall_offset(Micros offset) { context_.set_wall_offset(offset); }
+
+  const Filter& filter() const { return filter_; }
+  // False when no instance of the definition can match.
+  bool MayMatch(const Definition& definition) { return Bind(definition).problem.ok(); }
+  bool Matches(const InstanceView& instance, Micros now);
+  // The instances that did not match because `where` failed on them.
+  const FilterErrors& errors() const { return errors_; }
+  FilterErrors TakeErrors() {
+    overruns_ = 0;
+    return std::exchange(errors_, {});
+  }
+  // Not OK once `where` has run out of its budget so often that going on would hold the worker for
+  // long. From then on nothing matches.
+  absl::Status status() const;
+  Sieve SieveFor(const Definition& definition);
+  // Why no instance of the definition can match, or OK.
+  const absl::Status& Problem(const Definition& definition) { return Bind(definition).problem; }
+
+ private:
+  struct Binding {
+    absl::Status problem;
+    int state = kNone;
+    std::vector<int> with_tags;
+    std::vector<int> without_tags;
+    std::optional<Program> where;
+  };
+
+  const Binding& Bind(const Definition& definition);
+  absl::Status Resolve(const Definition& definition, Binding& binding) const;
+
+  const Filter& filter_;
+  absl::flat_hash_map<uint32_t, Binding> bindings_;
+  const Binding* last_binding_ = nullptr;
+  uint32_t last_definition_ = 0;
+  StepContext context_;
+  FilterErrors errors_;
+  int overruns_ = 0;
+};
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_ENGINE_RECORDS_FILTER_H_

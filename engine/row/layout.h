@@ -1,0 +1,150 @@
+// What each word of an instance's row means. A layout is plain data and is stored with its
+// definition, so rows and their history can be read without the code that compiled them.
+//
+//   revision and status | transition time | active states | tags | timers   what clients see
+//   entry times | slots                                                      the engine's own
+//   rare_fields | variables | hidden variables | transient variables               values
+#ifndef STATEHIVE_ENGINE_ROW_LAYOUT_H_
+#define STATEHIVE_ENGINE_ROW_LAYOUT_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/string_view.h"
+
+namespace statehive {
+
+inline constexpr int kNone = -1;
+inline constexpr int kRoot = 0;
+
+// Names, each with a number that counts up from 0.
+class SymbolTable {
+ public:
+  int Add(absl::string_view name);  // The name's old number if it has one.
+  int Find(absl::string_view name) const {
+    // Most tables are this small, and comparing beats hashing there.
+    if (names_.size() <= 6) {
+      for (size_t i = 0; i < names_.size(); ++i) {
+        if (absl::string_view(names_[i]) == name) return static_cast<int>(i);
+      }
+      return kNone;
+    }
+    const auto found = numbers_.find(name);
+    return found == numbers_.end() ? kNone : found->second;
+  }
+
+  const std::string& operator[](int number) const { return names_[number]; }
+  const std::vector<std::string>& names() const { return names_; }
+  int size() const { return static_cast<int>(names_.size()); }
+
+ private:
+  std::vector<std::string> names_;
+  absl::flat_hash_map<std::string, int> numbers_;
+};
+
+struct Layout {
+  static constexpr int kRevisionWord = 0;
+  static constexpr int kTransitionTimeWord = 1;
+  static constexpr int kStatesWord = 2;
+  static constexpr int kRareFieldsSlot = 0;
+
+  // States are numbered in document order, so the descendants of a state are a range.
+  struct State {
+    int parent = kNone;
+    int end = 0;  // One past the last descendant.
+    int entered_word = 0;
+    bool parallel = false;
+    bool accepting = false;
+    std::vector<int> tags;
+  };
+
+  // Timers, tasks and slots are known across versions by their state and their name in it.
+  struct Timer {
+    enum class Kind : uint8_t { kEngine, kWait, kTimeout, kLease, kExpiry, kTag, kSystem };
+    int state = kRoot;
+    std::string name;
+    Kind kind = Kind::kEngine;
+    int task = kNone;  // For kWait, kTimeout and kLease.
+  };
+  struct Task {
+    int state = kRoot;
+    std::string name;
+    std::string public_name;  // What workers know it by.
+  };
+  struct Slot {
+    enum class Kind : uint8_t {
+      kByte,
+      kWord,
+      kSiblingSet,  // A bit for each descendant of the state's parent: a history.
+    };
+    int state = kRoot;
+    std::string name;
+    Kind kind = Kind::kWord;
+    // Otherwise it has a meaning only while its state is active, and shares its place with the
+    // slots of states that cannot be active at the same time.
+    bool lasting = false;
+    // From the start of the row: in bytes for kByte, else in words. Slots of one kind that are
+    // added one after another, and are all lasting or all of one state, lie side by side.
+    int offset = 0;
+  };
+
+  // Whether `state` is `ancestor` or below it.
+  bool Contains(int ancestor, int state) const {
+    return state >= ancestor && state < states[ancestor].end;
+  }
+  // The variable that clients know by this name, or kNone.
+  int FindPublicVariable(absl::string_view name) const;
+  bool IsPublicVariable(int slot) const {
+    return slot != kRareFieldsSlot && (slot < hidden_slot || slot >= transient_slot);
+  }
+  std::vector<std::string> PublicVariableNames() const;
+  std::string TimerKey(int timer) const;  // Such as `open/after/5s`.
+  int SlotWords(const Slot& slot) const;
+  int stored_words() const { return values_word + transient_slot; }
+
+  // Gives each state the start of `need[state]` units that no state active with it shares.
+  // The last element of the result is the total.
+  std::vector<int> ShareAmongStates(const std::vector<int>& need) const;
+  // Works out every offset and size from the lists.
+  void Arrange();
+  // The part of that which follows from the states, the tags and the timer capacity.
+  void ArrangeVisiblePart();
+
+  SymbolTable paths;  // Of the states. The root's is empty.
+  std::vector<State> states;
+  std::vector<Timer> timers;
+  std::vector<Task> tasks;
+  std::vector<Slot> slots;
+  SymbolTable
+      variables;  // By slot. Names of the rare_fields and hidden variables start with a NUL.
+  int hidden_slot = 0;
+  int transient_slot = 0;
+  SymbolTable events;
+  SymbolTable actions;
+  SymbolTable tags;
+  std::vector<std::vector<int>> granting_states;  // By tag.
+
+  int state_words = 0;
+  int tags_word = 0;  // A byte for each tag: the stacks that were added.
+  int timers_word = 0;
+  int timer_capacity = 0;
+  int engine_word = 0;
+  int values_word = 0;
+  int row_words = 0;
+};
+
+// The path of the state called `name` below `parent_path`; a dot in the name becomes `\.`.
+std::string ChildPath(absl::string_view parent_path, absl::string_view name);
+
+// Of the timer that ends a tag with a duration.
+std::string TagTimerName(absl::string_view tag);
+
+// Whether an event's name matches `pattern`, which is a name, `*` or `prefix.*`.
+bool EventMatches(absl::string_view pattern, absl::string_view name);
+bool IsEventWildcard(absl::string_view pattern);
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_ENGINE_ROW_LAYOUT_H_

@@ -1,0 +1,114 @@
+#include "engine/row/rare_fields.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace statehive {
+namespace {
+
+constexpr auto kTasksIndex = static_cast<size_t>(RareField::kTasks);
+
+Value PackTask(const PendingTask& task) {
+  return Value::Array({Value::Number(static_cast<double>(task.id)), Value::Number(task.task),
+                       task.input, task.claimed_by});
+}
+
+bool IsWellFormedTask(const Value& entry, const Layout& layout) {
+  const absl::Span<const Value> parts = entry.items();
+  return parts.size() == 4 && parts[0].is_number() && parts[1].is_number() &&
+         parts[1].number() >= 0 && parts[1].number() < static_cast<double>(layout.tasks.size());
+}
+
+}  // namespace
+
+const Value& GetRareField(RowView row, RareField field) {
+  static const Value kUnset;
+  const absl::Span<const Value> fields = row.variable(Layout::kRareFieldsSlot).items();
+  const auto index = static_cast<size_t>(field);
+  return index < fields.size() ? fields[index] : kUnset;
+}
+
+int64_t GetRareInteger(RowView row, RareField field) {
+  const Value& value = GetRareField(row, field);
+  return value.is_number() ? static_cast<int64_t>(value.number()) : 0;
+}
+
+void SetRareField(Value& rare_fields, RareField field, Value value) {
+  const auto index = static_cast<size_t>(field);
+  if (value.is_undefined() && index >= rare_fields.items().size()) return;
+  if (!rare_fields.is_array()) rare_fields = Value::Array();
+  while (rare_fields.items().size() <= index) rare_fields.Append(Value());
+  rare_fields.SetItem(index, std::move(value));
+  while (!rare_fields.items().empty() && rare_fields.items().back().is_undefined()) {
+    rare_fields.EraseItem(rare_fields.items().size() - 1);
+  }
+  if (rare_fields.items().empty()) rare_fields = Value();
+}
+
+std::vector<PendingTask> PendingTasks(RowView row) {
+  std::vector<PendingTask> tasks;
+  for (const Value& entry : GetRareField(row, RareField::kTasks).items()) {
+    const absl::Span<const Value> parts = entry.items();
+    tasks.push_back({static_cast<int64_t>(parts[0].number()), static_cast<int>(parts[1].number()),
+                     parts[2], parts[3]});
+  }
+  return tasks;
+}
+
+void SetPendingTasks(Value& rare_fields, const std::vector<PendingTask>& tasks) {
+  std::vector<Value> entries;
+  entries.reserve(tasks.size());
+  for (const PendingTask& task : tasks) entries.push_back(PackTask(task));
+  SetRareField(rare_fields, RareField::kTasks,
+               entries.empty() ? Value() : Value::Array(std::move(entries)));
+}
+
+void AddPendingTask(Value& rare_fields, const PendingTask& task) {
+  if (rare_fields.items().size() <= kTasksIndex ||
+      rare_fields.items()[kTasksIndex].is_undefined()) {
+    return SetPendingTasks(rare_fields, {task});
+  }
+  rare_fields.UpdateItem(kTasksIndex, [&](Value& entries) { entries.Append(PackTask(task)); });
+}
+
+void RemovePendingTask(Value& rare_fields, size_t position) {
+  if (rare_fields.items()[kTasksIndex].items().size() == 1) return SetPendingTasks(rare_fields, {});
+  rare_fields.UpdateItem(kTasksIndex, [&](Value& entries) { entries.EraseItem(position); });
+}
+
+int PendingPosition(RowView row, int task) {
+  const absl::Span<const Value> entries = GetRareField(row, RareField::kTasks).items();
+  const auto* found = std::ranges::find(entries, task, [](const Value& entry) {
+    return static_cast<int>(entry.items()[1].number());
+  });
+  return found == entries.end() ? kNone : static_cast<int>(found - entries.begin());
+}
+
+int64_t PendingTaskId(RowView row, int task) {
+  const int position = PendingPosition(row, task);
+  if (position == kNone) return 0;
+  const Value& entry = GetRareField(row, RareField::kTasks).items()[position];
+  return static_cast<int64_t>(entry.items()[0].number());
+}
+
+bool IsWellFormed(RowView row) {
+  const Layout& layout = row.layout();
+  const int state_count = static_cast<int>(layout.states.size());
+  bool sound = static_cast<int>(row.status()) < kRunStatusCount &&
+               row.FirstActive(state_count, 64 * layout.state_words) == kNone;
+  for (int position = 0; position < layout.timer_capacity; ++position) {
+    sound = sound && row.words()[layout.timers_word + 2 * position + 1] <= layout.timers.size();
+  }
+  return sound &&
+         std::ranges::all_of(GetRareField(row, RareField::kTasks).items(),
+                             [&](const Value& entry) { return IsWellFormedTask(entry, layout); });
+}
+
+bool HasPendingTask(RowView row, absl::string_view public_name) {
+  return std::ranges::any_of(GetRareField(row, RareField::kTasks).items(), [&](const Value& entry) {
+    const auto task = static_cast<size_t>(entry.items()[1].number());
+    return row.layout().tasks[task].public_name == public_name;
+  });
+}
+
+}  // namespace statehive

@@ -1,0 +1,51 @@
+// A chart with the tables that make stepping it quick.
+#ifndef STATEHIVE_ENGINE_STATECHART_COMPILED_CHART_H_
+#define STATEHIVE_ENGINE_STATECHART_COMPILED_CHART_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "engine/statechart/chart.h"
+
+namespace statehive {
+
+struct CompiledChart : Chart {
+  // In each state, `on` holds the exact names by symbol, then wildcards from longest to shortest.
+  std::vector<std::vector<int>> exact_symbols;
+  std::vector<int> event_of_timer;
+  std::vector<const Invoke*> invoke_of_task;
+  absl::flat_hash_map<int, std::vector<int>> tasks_of_error_event;  // Invokes may share an id.
+  // By state and event: the transition, where that needs no guard and leads from a leaf to its
+  // sibling. It is empty for a chart with parallel or history states, and for a very large one.
+  std::vector<const Transition*> hops;
+  bool has_eventless = false;
+  bool has_history = false;
+  bool any_leaves_least = false;
+};
+
+class Statechart : public Machine {
+ public:
+  Statechart(MachineParts parts, Chart chart);
+
+  Outcome Step(const Input& input, StepContext& context) const override;
+  std::vector<std::string> AllowedEvents(RowView row) const override;
+  absl::Status Validate(RowView row) const override;
+  Outline Describe() const override;
+
+ protected:
+  const CompiledChart& chart() const { return chart_; }
+
+ private:
+  void SortCandidates(Chart::State& state);
+  void FindHops();
+
+  CompiledChart chart_;
+};
+
+// Takes one input to completion: the algorithm of the SCXML Recommendation, appendix D.
+Outcome RunMacrostep(const CompiledChart& chart, const Input& input, StepContext& context);
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_ENGINE_STATECHART_COMPILED_CHART_H_

@@ -1,0 +1,209 @@
+#include "engine/statechart/selection.h"
+
+#include <algorithm>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+
+namespace statehive {
+namespace {
+
+// `door` matches `door` and `door.open`. The one descriptor with no symbol is `*`.
+bool MatchesByPrefix(const Chart::Transition& transition, const Event& event) {
+  const size_t length = transition.event.size();
+  return transition.symbol == event.symbol || transition.symbol == kNone ||
+         (event.name.size() > length && event.name[length] == '.' &&
+          absl::StartsWith(event.name, transition.event));
+}
+
+class Selector {
+ public:
+  Selector(const CompiledChart& chart, StepContext& context, Transitions& chosen)
+      : chart_(chart), context_(context), row_(context.row()), chosen_(chosen) {}
+
+  // A state is asked only when nothing below it has taken the event.
+  bool ForEvent(int state) {
+    bool taken = false;
+    const int end = row_.layout().states[state].end;
+    for (int child = row_.FirstActive(state + 1, end); child != kNone;
+         child = row_.FirstActive(row_.layout().states[child].end, end)) {
+      taken |= ForEvent(child);
+    }
+    if (context_.explaining()) {
+      ForEachCandidate(state, [&](const Chart::Transition& candidate) {
+        if (taken) {
+          Explain("lost", candidate, ", since one before it or below it won");
+        } else {
+          taken = Try(candidate);
+        }
+        return false;
+      });
+      return taken;
+    }
+    return taken || ForEachCandidate(
+                        state, [&](const Chart::Transition& candidate) { return Try(candidate); });
+  }
+
+  // Each active leaf offers the first transition that holds, from itself upward.
+  template <typename Matches>
+  void FromEachLeaf(std::vector<Chart::Transition> Chart::State::* candidates, Matches matches) {
+    const Layout& layout = row_.layout();
+    const int end = layout.states[kRoot].end;
+    int last_leaf = kNone;
+    for (int leaf = kRoot, next = kNone; leaf != kNone; leaf = next) {
+      next = row_.FirstActive(leaf + 1, end);
+      if (next != kNone && layout.states[next].parent == leaf) continue;
+      for (int state = leaf; state != kNone; state = layout.states[state].parent) {
+        // An ancestor shared with an earlier leaf may have given its transition already.
+        if (state <= last_leaf &&
+            std::ranges::count(chosen_, state, &Chart::Transition::source) > 0)
+          break;
+        if (TryInOrder(chart_.states[state].*candidates, matches)) break;
+      }
+      last_leaf = leaf;
+    }
+  }
+
+  // Of two transitions that would leave the same state, the one from deeper wins, else the first.
+  void RemoveConflicts() {
+    if (chosen_.size() > 1) {
+      Transitions kept;
+      for (const Chart::Transition* next : chosen_) {
+        const auto* blocker = std::ranges::find_if(kept, [&](const Chart::Transition* earlier) {
+          // In XState 4, one that leaves a parallel state wins over those within it.
+          const bool leaves_more = next->leaves_least && next->domain < earlier->domain;
+          return Conflict(*next, *earlier) && !leaves_more &&
+                 (next->source == earlier->source ||
+                  !row_.layout().Contains(earlier->source, next->source));
+        });
+        if (blocker != kept.end()) {
+          ExplainConflict(*next, **blocker);
+          continue;
+        }
+        const auto* end = std::remove_if(kept.begin(), kept.end(), [&](const auto* earlier) {
+          if (!Conflict(*next, *earlier)) return false;
+          ExplainConflict(*earlier, *next);
+          return true;
+        });
+        kept.erase(end, kept.end());
+        kept.push_back(next);
+      }
+      chosen_ = std::move(kept);
+    }
+    if (!context_.explaining()) return;
+    for (const Chart::Transition* winner : chosen_) {
+      Explain("won", *winner);
+      context_.Reach(winner);
+    }
+  }
+
+  bool refused() const { return refused_; }
+
+ private:
+  template <typename Matches>
+  bool TryInOrder(const std::vector<Chart::Transition>& candidates, Matches matches) {
+    for (const Chart::Transition& candidate : candidates) {
+      if (matches(candidate) && Try(candidate)) return true;
+    }
+    return false;
+  }
+
+  // Stops at the first candidate for which `visit` gives true.
+  template <typename Visit>
+  bool ForEachCandidate(int state, Visit visit) {
+    const std::vector<Chart::Transition>& on = chart_.states[state].on;
+    const std::vector<int>& symbols = chart_.exact_symbols[state];
+    const Event& event = context_.event();
+    for (auto next = std::ranges::lower_bound(symbols, event.symbol);
+         next != symbols.end() && *next == event.symbol; ++next) {
+      if (visit(on[next - symbols.begin()])) return true;
+    }
+    for (auto next = on.begin() + static_cast<int>(symbols.size()); next != on.end(); ++next) {
+      if (EventMatches(next->event, event.name) && visit(*next)) return true;
+    }
+    return false;
+  }
+
+  bool Try(const Chart::Transition& candidate) {
+    if (!candidate.conditions.empty()) {
+      if (context_.explaining()) Explain("try", candidate);
+      if (FirstRefusal(candidate.conditions, context_) != nullptr) {
+        if (context_.explaining() && !context_.failed()) {
+          Explain("lost", candidate, ", since its guard said no");
+        }
+        refused_ = true;
+        return false;
+      }
+    }
+    chosen_.push_back(&candidate);
+    return true;
+  }
+
+  bool LeavesAState(const Chart::Transition& transition) const {
+    return !transition.targets.empty() &&
+           (transition.domain == kNone || row_.ActiveChild(transition.domain) != kNone);
+  }
+
+  bool Conflict(const Chart::Transition& a, const Chart::Transition& b) const {
+    const int outer = std::min(a.domain, b.domain);
+    return (outer == kNone || row_.layout().Contains(outer, std::max(a.domain, b.domain))) &&
+           LeavesAState(a) && LeavesAState(b);
+  }
+
+  void Explain(absl::string_view verdict, const Chart::Transition& transition,
+               absl::string_view why = "") const {
+    context_.Explain(
+        absl::StrCat(verdict, ": ", DescribeTransition(row_.layout(), transition), why));
+  }
+
+  void ExplainConflict(const Chart::Transition& loser, const Chart::Transition& winner) const {
+    if (!context_.explaining()) return;
+    Explain("lost", loser,
+            ", since it conflicts with " + DescribeTransition(row_.layout(), winner));
+  }
+
+  const CompiledChart& chart_;
+  StepContext& context_;
+  RowView row_;
+  Transitions& chosen_;
+  bool refused_ = false;
+};
+
+}  // namespace
+
+Outcome SelectForEvent(const CompiledChart& chart, StepContext& context, Transitions& chosen) {
+  Selector selector(chart, context, chosen);
+  if (chart.scxml_order) {
+    selector.FromEachLeaf(&Chart::State::on, [&event = context.event()](const auto& candidate) {
+      return MatchesByPrefix(candidate, event);
+    });
+  } else {
+    selector.ForEvent(kRoot);
+  }
+  if (chosen.empty()) {
+    return selector.refused() ? Outcome::kGuardRefused : Outcome::kUnhandled;
+  }
+  if (chosen.size() > 1 || context.explaining()) selector.RemoveConflicts();
+  return Outcome::kApplied;
+}
+
+void SelectEventless(const CompiledChart& chart, StepContext& context, Transitions& chosen) {
+  Selector selector(chart, context, chosen);
+  selector.FromEachLeaf(&Chart::State::always, [](const Chart::Transition&) { return true; });
+  selector.RemoveConflicts();
+}
+
+std::string DescribeTransition(const Layout& layout, const Chart::Transition& transition) {
+  const auto append_name = [&](std::string* text, int state) {
+    text->append(state == kRoot ? "(root)" : layout.paths[state]);
+  };
+  std::string text;
+  append_name(&text, transition.source);
+  absl::StrAppend(
+      &text, " --", transition.event.empty() ? "(always)" : transition.event, "--> ",
+      transition.targets.empty() ? "(stay)" : absl::StrJoin(transition.targets, ", ", append_name));
+  return text;
+}
+
+}  // namespace statehive

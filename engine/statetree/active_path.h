@@ -1,0 +1,68 @@
+// The path of active states, and the life of everything that runs on it: tasks and evaluators.
+#ifndef STATEHIVE_ENGINE_STATETREE_ACTIVE_PATH_H_
+#define STATEHIVE_ENGINE_STATETREE_ACTIVE_PATH_H_
+
+#include <optional>
+#include <vector>
+
+#include "engine/statetree/compiled_tree.h"
+#include "engine/statetree/path_finder.h"
+
+namespace statehive {
+
+class ActivePath {
+ public:
+  struct Completion {
+    int state = kNone;
+    bool succeeded = false;
+  };
+
+  ActivePath(const CompiledTree& tree, StepContext& context)
+      : tree_(tree), context_(context), row_(context.row()) {}
+
+  int leaf() const { return row_.LastActive(kRoot, static_cast<int>(tree_.states.size())); }
+
+  // Starts the evaluators and the global tasks.
+  void Start();
+  // Ticks the evaluators, then the tasks. Gives whether any task has a result to act on.
+  bool Tick();
+  // Leaves the states, then stops the global tasks and the evaluators.
+  void Stop();
+  // Makes the evaluators' variables current.
+  void Refresh() {
+    for (const Tree::Evaluator& evaluator : tree_.evaluators) Compute(evaluator);
+  }
+  // Leaves `target` and all below its active ancestors, then enters the path down to `new_leaf`.
+  void Move(int target, int new_leaf, const Actions& actions, PathFinder& finder);
+  // Completes the path after a migration, and starts what is new on it.
+  void Adopt(const Additions& additions, PathFinder& finder);
+
+  void SetResult(int task, TaskStatus status);
+  // Whether the global tasks have ended the tree, and how.
+  std::optional<bool> GlobalVerdict() const { return Verdict(tree_.global_tasks, false); }
+  // The completed state nearest the root that has not been acted on.
+  Completion FindCompletion() const;
+  // Keeps the results of the state's tasks from completing it again.
+  void Acknowledge(int state);
+  void RunCompletedCallbacks();
+
+ private:
+  using TaskUses = std::vector<Tree::TaskUse>;
+
+  void Compute(const Tree::Evaluator& evaluator);
+  void RunHook(const Tree::Evaluator& evaluator, const Program* program,
+               void (EvaluatorNode::*method)(NodeContext&) const);
+  bool IsRunning(const Tree::TaskUse& use) const;
+  void Begin(const Tree::TaskUse& use);
+  void EndTasks(const TaskUses& uses, bool may_sustain);
+  void TickTasks(const TaskUses& uses, bool& ran, bool& has_result);
+  std::optional<bool> Verdict(const TaskUses& uses, bool needs_all) const;
+
+  const CompiledTree& tree_;
+  StepContext& context_;
+  MutableRow row_;
+};
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_ENGINE_STATETREE_ACTIVE_PATH_H_

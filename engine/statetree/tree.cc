@@ -1,0 +1,62 @@
+#include "engine/statetree/tree.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/statetree/compiled_tree.h"
+
+namespace statehive {
+namespace {
+
+class StateTree final : public Machine {
+ public:
+  StateTree(MachineParts parts, Tree tree) : Machine(std::move(parts)), tree_{std::move(tree)} {
+    tree_.transition_of_timer.resize(layout().timers.size());
+    tree_.use_of_task.resize(layout().tasks.size());
+    for (const Tree::TaskUse& use : tree_.global_tasks) tree_.use_of_task[use.task->index] = &use;
+    for (size_t state = 0; state < tree_.states.size(); ++state) {
+      const int parent = layout().states[state].parent;
+      uint8_t priorities = parent == kNone ? 0 : tree_.priorities[parent];
+      for (const Tree::Transition& transition : tree_.states[state].transitions) {
+        priorities |= 1 << transition.priority;
+        if (transition.timer != kNone) tree_.transition_of_timer[transition.timer] = &transition;
+      }
+      tree_.priorities.push_back(priorities);
+      for (const Tree::TaskUse& use : tree_.states[state].tasks) {
+        tree_.use_of_task[use.task->index] = &use;
+      }
+    }
+  }
+
+  Outcome Step(const Input& input, StepContext& context) const override {
+    return RunTreeStep(tree_, input, context);
+  }
+
+  std::vector<std::string> AllowedEvents(RowView row) const override {
+    std::vector<std::string> events;
+    events.reserve(tree_.reactions.size());
+    for (const Reaction& reaction : tree_.reactions) events.push_back(reaction.pattern);
+    row.ForEachActive([&](int state) {
+      for (const Tree::Transition& transition : tree_.states[state].transitions) {
+        if (transition.triggers == Tree::Transition::kEvent) events.push_back(transition.event);
+      }
+    });
+    std::ranges::sort(events);
+    events.erase(std::unique(events.begin(), events.end()), events.end());
+    return events;
+  }
+
+  Outline Describe() const override { return DescribeTree(tree_, parts()); }
+
+ private:
+  CompiledTree tree_;
+};
+
+}  // namespace
+
+std::unique_ptr<Machine> MakeStateTree(MachineParts parts, Tree tree) {
+  parts.ticks = true;
+  return std::make_unique<StateTree>(std::move(parts), std::move(tree));
+}
+
+}  // namespace statehive

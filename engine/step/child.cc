@@ -1,0 +1,267 @@
+#include "engine/step/child.h"
+
+#include <xxhash.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "engine/base/text.h"
+#include "engine/row/limits.h"
+
+namespace statehive {
+namespace {
+
+// A packed row is an array: the shape, the words before the values in base 64, then the values.
+constexpr size_t kPackedShape = 0;
+constexpr size_t kPackedWords = 1;
+constexpr size_t kPackedValues = 2;
+
+constexpr int64_t kChildStepCost = 20;
+constexpr size_t kMaxStandIns = 10'000;
+
+Value ShapeOf(const Layout& layout) {
+  std::string text =
+      absl::StrCat(layout.values_word, ";", absl::StrJoin(layout.variables.names(), ","));
+  for (int state = 0; state < layout.paths.size(); ++state) {
+    absl::StrAppend(&text, ";", layout.paths[state], ",", layout.states[state].parent,
+                    layout.states[state].parallel ? "p" : "");
+  }
+  const auto append = [&](const auto& entries) {
+    for (const auto& entry : entries) absl::StrAppend(&text, ";", entry.state, ",", entry.name);
+  };
+  append(layout.timers);
+  append(layout.tasks);
+  append(layout.slots);
+  return Value::Number(static_cast<double>(XXH3_64bits(text.data(), text.size()) >> 11));
+}
+
+Value PublicVariablesOf(RowView row) {
+  Value object = Value::Object();
+  for (int slot = 0; slot < row.layout().variables.size(); ++slot) {
+    if (!row.layout().IsPublicVariable(slot) || row.variable(slot).is_undefined()) continue;
+    object.Set(row.layout().variables[slot], row.variable(slot));
+  }
+  return object;
+}
+
+void PassOnEffects(const StepContext& child, StepContext& parent, Child::Result& result) {
+  auto next_value = child.effect_values().begin();
+  for (const Effect& effect : child.effects()) {
+    if (effect.kind == Effect::Kind::kEnter) {
+      if (parent.explaining()) parent.Reach(&child.layout().states[effect.symbol]);
+    } else if (effect.kind == Effect::Kind::kAction) {
+      parent.Emit(Value::String(child.layout().actions[effect.symbol]), Value());
+    } else if (effect.kind == Effect::Kind::kActionWithValues) {
+      parent.Emit(next_value[0], next_value[1]);
+      next_value += 2;
+    }
+  }
+  for (const Message& message : child.messages()) {
+    if (message.data.is_array()) {
+      result.to_parent.push_back(message);
+    } else {
+      parent.Send(message.to, message.name, message.data);
+    }
+  }
+  if (child.is_volatile()) parent.MarkVolatile();
+  if (child.deferred()) parent.MarkDeferred();
+}
+
+}  // namespace
+
+Child::Child(std::shared_ptr<const Machine> machine, MachineBuilder& builder, int state,
+             const std::string& key, const Location& location)
+    : machine_(std::move(machine)),
+      shape_(ShapeOf(machine_->layout())),
+      packed_(builder.names().DeclareHidden(absl::StrCat(builder.layout().paths[state], "/", key),
+                                            "")) {
+  const MachineParts& parts = machine_->parts();
+  builder.parts().packed_children.emplace_back(packed_, machine_.get());
+  if (!parts.layout.timers.empty()) timer_ = builder.AddTimer({state, key + "/timer"});
+  if (parts.random_slot != kNone) builder.UseRandom();
+  builder.parts().ticks |= parts.ticks;
+  builder.parts().sends |= parts.sends;
+  for (const std::string& action : parts.layout.actions.names()) {
+    builder.parts().layout.actions.Add(action);
+  }
+  for (const Mention& mention : parts.mentions) {
+    // Clients cannot set a child's variables.
+    if (mention.kind == Mention::Kind::kInput || mention.kind == Mention::Kind::kVariable) continue;
+    builder.Note(mention.kind, mention.name, mention.location);
+  }
+  if (builder.parts().tasks.size() + parts.tasks.size() > kMaxStandIns) {
+    builder.diagnostics().Error(
+        location, absl::StrCat("with those of its children, this has more tasks than the limit of ",
+                               kMaxStandIns));
+    return;
+  }
+  for (const auto& task : parts.tasks) {
+    const NodeUse use{.name = parts.layout.tasks[task->index].public_name,
+                      .state = state,
+                      .key = absl::StrCat(key, "/task/", task->index)};
+    stand_ins_.push_back(task->remote ? builder.AddTask(MakeRemoteTask({}), use, std::nullopt)
+                                      : nullptr);
+  }
+}
+
+bool Child::Owns(const Input& input) const {
+  if (input.kind == Input::Kind::kTimer) return input.index == timer_;
+  return (input.kind == Input::Kind::kTaskSucceeded || input.kind == Input::Kind::kTaskFailed) &&
+         std::ranges::any_of(stand_ins_, [&](const Task* task) {
+           return task != nullptr && task->index == input.index;
+         });
+}
+
+absl::Status Child::Validate(RowView parent) const {
+  const absl::Span<const Value> packed = parent.variable(packed_->slot).items();
+  if (!IsRunning(parent) || (!packed.empty() && packed[kPackedShape] == shape_)) {
+    return absl::OkStatus();
+  }
+  return absl::FailedPreconditionError(
+      "a running child has other states, variables, timers or tasks in the new version; let it end "
+      "first");
+}
+
+Child::Result Child::Start(StepContext& parent, absl::string_view id,
+                           const Value& variables) const {
+  std::optional<int64_t> seed;
+  if (machine_->parts().random_slot != kNone) seed = static_cast<int64_t>(parent.Random() * 0x1p53);
+  Forget(parent);
+  return Run(parent, id, [&](Stepper& stepper) {
+    stepper.Create(variables, seed, /*floor=*/0);
+    return Outcome::kApplied;
+  });
+}
+
+Child::Result Child::Step(StepContext& parent, absl::string_view id, const Input& input,
+                          const Event& event) const {
+  return Run(parent, id, [&](Stepper& stepper) {
+    if (input.kind == Input::Kind::kEvent)
+      return stepper.SendEvent(event.name, event.data, event.sender);
+    if (input.kind == Input::Kind::kTick) {
+      stepper.Tick(parent.dt_seconds());
+    } else if (input.kind == Input::Kind::kStop) {
+      stepper.Apply(Control::kStop, "");
+    } else if (input.kind != Input::Kind::kTimer) {
+      CompleteTask(stepper, input, event.data);
+    } else if (stepper.context().row().armed(0).timer != kNone) {
+      stepper.FireNextTimer(std::nullopt);
+    }
+    return Outcome::kApplied;
+  });
+}
+
+void Child::CompleteTask(Stepper& stepper, const Input& input, const Value& output) const {
+  for (const PendingTask& pending : PendingTasks(stepper.context().row())) {
+    if (stand_ins_[pending.task]->index != input.index) continue;
+    stepper.CompleteTask(pending.id, input.kind == Input::Kind::kTaskFailed, output);
+  }
+}
+
+Child::Result Child::Run(StepContext& parent, absl::string_view id,
+                         absl::FunctionRef<Outcome(Stepper&)> operation) const {
+  const Layout& layout = machine_->layout();
+  if (parent.failed() || !parent.Spend(kChildStepCost + layout.row_words / 4)) return {};
+  OwnedRow storage;
+  const MutableRow row = storage.Reset(layout);
+  if (IsRunning(parent.row()) && !Unpack(parent, row)) {
+    parent.Fail(absl::DataLossError("the stored state of a child machine is damaged"));
+    return {};
+  }
+  Stepper stepper;
+  stepper.set_wall_offset(parent.wall_offset());
+  if (parent.explaining()) {
+    stepper.set_explainer(
+        [&](absl::string_view line) { parent.Explain(absl::StrCat("child: ", line)); },
+        parent.trail());
+    // First, so that a rollback of the parent also forgets what the child reaches.
+    parent.Reach(machine_.get());
+  }
+  stepper.Begin(*machine_, row.words(), id, parent.now());
+  Result result{.outcome = operation(stepper)};
+  if (!stepper.Conclude()) {
+    parent.Fail(absl::Status(stepper.error().code(),
+                             absl::StrCat("in a child: ", stepper.error().message())));
+    return {};
+  }
+  const StepContext& child = stepper.context();
+  parent.Spend(Environment::kStepBudget - child.budget_left());
+  // Nobody could resume or create it again, so a child that faults or expires has failed.
+  if (row.status() == RunStatus::kFaulted || stepper.deleted()) row.set_status(RunStatus::kFailed);
+  result.status = row.status();
+  if (result.status == RunStatus::kSucceeded) result.variables = PublicVariablesOf(row);
+  PassOnEffects(child, parent, result);
+  MirrorTasks(child.before(), row, parent);
+  Pack(row, parent);
+  return result;
+}
+
+bool Child::Unpack(const StepContext& parent, MutableRow row) const {
+  const absl::Span<const Value> packed = parent.variable(packed_->slot).items();
+  std::string bytes;
+  const Layout& layout = row.layout();
+  if (packed.size() != kPackedValues + layout.variables.size() ||
+      !packed[kPackedWords].is_string() ||
+      !absl::Base64Unescape(packed[kPackedWords].string(), &bytes) ||
+      bytes.size() != layout.values_word * sizeof(uint64_t)) {
+    return false;
+  }
+  std::memcpy(row.words(), bytes.data(), bytes.size());
+  std::ranges::copy(packed.subspan(kPackedValues), row.values());
+  if (!IsWellFormed(row)) return false;
+  if (timer_ != kNone) row.ShiftTimers(Postponement(parent, timer_, row.next_deadline()));
+  return true;
+}
+
+void Child::Pack(RowView row, StepContext& parent) const {
+  const bool running = row.status() == RunStatus::kRunning;
+  if (timer_ != kNone) SetDeadline(parent.row(), timer_, running ? row.next_deadline() : kNever);
+  Value packed;
+  if (running) {
+    const Layout& layout = row.layout();
+    const absl::string_view bytes(reinterpret_cast<const char*>(row.words()),
+                                  layout.values_word * sizeof(uint64_t));
+    std::vector<Value> items = {shape_, Value::String(absl::Base64Escape(bytes))};
+    for (int slot = 0; slot < layout.variables.size(); ++slot) items.push_back(row.variable(slot));
+    packed = Value::Array(std::move(items));
+    parent.Fail(CheckValueLimits(packed));
+  }
+  parent.Assign(packed_->slot, std::move(packed));
+}
+
+void Child::MirrorTasks(RowView before, RowView after, StepContext& parent) const {
+  const std::vector<PendingTask> old_tasks = PendingTasks(before);
+  std::vector<PendingTask> tasks;
+  if (after.status() == RunStatus::kRunning) tasks = PendingTasks(after);
+  const auto lacks = [](const std::vector<PendingTask>& list, const PendingTask& task) {
+    return std::ranges::count(list, task.id, &PendingTask::id) == 0;
+  };
+  for (const PendingTask& task : old_tasks) {
+    if (lacks(tasks, task)) stand_ins_[task.task]->Settle(parent);
+  }
+  for (const PendingTask& task : tasks) {
+    if (lacks(old_tasks, task)) parent.StartTask(stand_ins_[task.task]->index, task.input);
+  }
+}
+
+Micros Postponement(const StepContext& context, int timer, Micros deadline) {
+  for (const RowView row : {RowView(context.row()), context.before()}) {
+    const int position = row.FindArmed(timer);
+    if (position != kNone && deadline != kNever) return row.armed(position).deadline - deadline;
+  }
+  return 0;
+}
+
+void SetDeadline(MutableRow row, int timer, Micros deadline) {
+  const int position = row.FindArmed(timer);
+  if (deadline == kNever) {
+    row.Cancel(timer);
+  } else if (position == kNone || row.armed(position).deadline != deadline) {
+    row.Arm(timer, deadline);
+  }
+}
+
+}  // namespace statehive

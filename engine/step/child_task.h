@@ -1,0 +1,39 @@
+// Runs a statechart or a state tree as a task of another machine.
+#ifndef STATEHIVE_ENGINE_STEP_CHILD_TASK_H_
+#define STATEHIVE_ENGINE_STEP_CHILD_TASK_H_
+
+#include <optional>
+#include <utility>
+
+#include "engine/step/child.h"
+#include "engine/step/task.h"
+
+namespace statehive {
+
+class ChildTask final : public Task {
+ public:
+  // `input` gives the child's variables.
+  ChildTask(Child child, Template input) : child_(std::move(child)), input_(std::move(input)) {
+    ticks = child_.machine().parts().ticks;
+  }
+
+  TaskStatus Enter(StepContext& context) const override;
+  TaskStatus Tick(StepContext& context) const override;
+  void Settle(StepContext& context) const override;
+  TaskStatus Receive(const Input& input, StepContext& context) const override;
+  const Describable* Embedded() const override { return &child_.machine(); }
+
+  const Child& child() const { return child_; }
+  // Gives it the event being handled. Nothing if it has no transition to take.
+  std::optional<TaskStatus> Offer(StepContext& context) const;
+
+ private:
+  TaskStatus Conclude(const Child::Result& result, StepContext& context) const;
+
+  Child child_;
+  Template input_;
+};
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_ENGINE_STEP_CHILD_TASK_H_

@@ -1,0 +1,244 @@
+// All that a step may touch: one row, and the effects that it gathers. The row is changed in
+// place, beside a copy that rollback and change detection use.
+//
+// Not thread-safe: each worker has its own.
+#ifndef STATEHIVE_ENGINE_STEP_STEP_CONTEXT_H_
+#define STATEHIVE_ENGINE_STEP_STEP_CONTEXT_H_
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "absl/strings/string_view.h"
+#include "engine/expr/eval/environment.h"
+#include "engine/row/rare_fields.h"
+#include "engine/row/row.h"
+#include "engine/step/tag_rule.h"
+#include "engine/step/trail.h"
+
+namespace statehive {
+
+struct Effect {
+  // The numbers are stored.
+  enum class Kind : uint8_t {
+    kExit,
+    kEnter,
+    kAction,
+    kActionWithValues,  // Its name and its params are the next two of the effect values.
+  };
+  Kind kind = Kind::kExit;
+  int symbol = 0;  // A state or an action.
+  Micros time_in_state = 0;
+};
+
+// Something that a step did which its rows do not show. Unlike an effect, it alone is no change.
+struct Note {
+  // The numbers are stored.
+  enum class Kind : uint8_t { kTaskSucceeded, kTaskFailed, kTagRenewed };
+
+  Kind kind = Kind::kTaskSucceeded;
+  int symbol = 0;       // A task or a tag.
+  int64_t task_id = 0;  // Of a remote task.
+};
+
+// The event being handled. The views last as long as the step.
+struct Event {
+  int symbol = kNone;  // In Layout::events.
+  absl::string_view name;
+  Value data;
+  absl::string_view sender;
+};
+
+struct Message {
+  Value to;
+  Value name;
+  Value data;
+};
+
+class StepContext final : public Environment {
+ public:
+  using Explainer = std::function<void(absl::string_view)>;
+
+  void Begin(MutableRow row, absl::string_view id, Micros now) {
+    row_ = row;
+    id_ = id;
+    now_ = now;
+    const Layout& layout = row.layout();
+    if (before_.size() < static_cast<size_t>(layout.row_words)) before_.resize(layout.row_words);
+    const uint64_t* words = row.words();
+    for (int word = 0; word < layout.row_words; ++word) before_[word] = words[word];
+    variables_ = row.values();
+    bits_before_ = before_.data() + layout.values_word;
+    replaced_.clear();
+    dt_seconds_ = 0;
+    ForgetEffects();
+  }
+  // Puts the row back as Begin found it, and forgets the effects and the error.
+  void Rollback();
+
+  MutableRow row() const { return row_; }
+  // Valid until the next Begin.
+  RowView before() const { return {row_.layout(), before_.data()}; }
+  const Layout& layout() const { return row_.layout(); }
+  absl::string_view id() const { return id_; }
+  Micros now() const { return now_; }
+  // What the wall clock is ahead of now(), which is steady. Expressions see the wall clock.
+  Micros wall_offset() const { return wall_offset_; }
+  void set_wall_offset(Micros offset) { wall_offset_ = offset; }
+  void set_dt_seconds(double seconds) { dt_seconds_ = seconds; }
+  double dt_seconds() const { return dt_seconds_; }  // Unlike DtSeconds, marks nothing.
+  int64_t budget_left() const { return budget_; }
+
+  void Enter(int state) {
+    row_.SetActive(state, true);
+    if (state == kRoot) return;
+    row_.words()[layout().states[state].entered_word] = static_cast<uint64_t>(now_);
+    AddEffect(Effect::Kind::kEnter, state, 0);
+  }
+  void Exit(int state) {
+    row_.SetActive(state, false);
+    if (state == kRoot) return;
+    AddEffect(Effect::Kind::kExit, state, now_ - row_.entered_time(state));
+  }
+  void Publish(int action) { AddEffect(Effect::Kind::kAction, action, 0); }
+  const std::vector<Effect>& effects() const { return effects_; }
+  const std::vector<Value>& effect_values() const { return effect_values_; }
+  const std::vector<Message>& messages() const { return messages_; }
+  const std::vector<Note>& notes() const { return notes_; }
+  // Call it while a remote task is still pending.
+  void NoteResult(int task, bool failed);
+
+  // Stores a value that came from outside an expression.
+  void Assign(int slot, Value value) { mutable_variable(slot) = std::move(value); }
+  Value& mutable_rare_fields() { return mutable_variable(Layout::kRareFieldsSlot); }
+  void SetRare(RareField field, Value value) {
+    SetRareField(mutable_rare_fields(), field, std::move(value));
+  }
+  // Ends the machine, with its timers and tasks. The states stay, to be looked at.
+  void Finish(RunStatus status, absl::string_view reason);
+
+  // Publishes a remote task under a new id, or withdraws it if it is pending.
+  void StartTask(int task, Value input);
+  void WithdrawTask(int task);
+
+  const Event& event() const { return event_; }
+  Event& mutable_event() { return event_; }
+  void RaiseKnown(int symbol, Value data) { raised_.push_back({symbol, Value(), std::move(data)}); }
+  bool has_raised() const { return next_raised_ < raised_.size(); }
+  // Makes the oldest raised event the one being handled.
+  void TakeRaised();
+  void DropRaised() { next_raised_ = raised_.size(); }
+
+  // Null when the definition has no tag rules.
+  void set_tag_rules(const TagRule* rules) { tag_rules_ = rules; }
+  const TagRule& RuleOf(int tag) const;
+  // Gives the tag that blocks it, or kNone once it is added.
+  int TryAddTag(int tag);
+  // Between these two, AddTag and RemoveTag only take note.
+  void BufferTagChanges() { buffering_tags_ = true; }
+  void ApplyBufferedTagChanges();
+
+  void set_random_slot(int slot) { random_slot_ = slot; }
+  // Says that the result depends on more than the row, so the instance must not sleep.
+  void MarkVolatile() { is_volatile_ = true; }
+  bool is_volatile() const { return is_volatile_; }
+  void MarkDeferred() { deferred_ = true; }  // Work is left for the next tick.
+  bool deferred() const { return deferred_; }
+  void MarkFaulted() { faulted_ = true; }
+  bool faulted() const { return faulted_; }
+  const std::string& detail() const { return detail_; }  // For the change's cause.
+  void set_detail(absl::string_view detail) { detail_.assign(detail.data(), detail.size()); }
+
+  // Callers build a line only `if (explaining())`, so that this costs nothing when off.
+  void set_explainer(Explainer explainer, Trail* trail) {
+    explainer_ = std::move(explainer);
+    trail_ = trail;
+  }
+  bool explaining() const { return explainer_ != nullptr; }
+  void Explain(absl::string_view line) const { explainer_(line); }
+  // Notes a state, a transition or a node for coverage. This too only `if (explaining())`.
+  void Reach(const void* key);
+  Trail* trail() const { return trail_; }
+
+  Value EventName() override;
+  Value EventData() override;
+  Value EventSender() override;
+  Value Self() override { return Value::String(id_); }
+  double DtSeconds() override;
+  double NowMilliseconds() override;
+  double Random() override;
+  bool In(int state) override { return row_.IsActive(state); }
+  bool HasTag(int tag) override { return row_.HasTag(tag); }
+  int Stacks(int tag) override { return row_.Stacks(tag); }
+  void AddTag(int tag) override;
+  void RemoveTag(int tag) override;
+  absl::StatusOr<int> FindTag(absl::string_view name) const override;
+  void Raise(Value name, Value data) override;
+  void Send(Value id, Value name, Value data) override;
+  void Emit(Value name, Value data) override;
+
+ private:
+  struct Raised {
+    int symbol;
+    Value name;  // Undefined when the symbol gives it.
+    Value data;
+  };
+
+  // In place, since copying a struct that was just written stalls the processor.
+  void AddEffect(Effect::Kind kind, int symbol, Micros time_in_state) {
+    Effect& effect = effects_.emplace_back();
+    effect.kind = kind;
+    effect.symbol = symbol;
+    effect.time_in_state = time_in_state;
+  }
+
+  void ForgetEffects() {
+    effects_.clear();
+    effect_values_.clear();
+    messages_.clear();
+    notes_.clear();
+    last_missing_ = nullptr;
+    nan_cause_.clear();
+    raised_.clear();
+    next_raised_ = 0;
+    event_ = {};
+    detail_.clear();
+    is_volatile_ = false;
+    deferred_ = false;
+    faulted_ = false;
+    has_reached_ = false;
+    budget_ = kStepBudget;
+    if (failed()) error_ = absl::OkStatus();
+  }
+
+  MutableRow row_;
+  absl::string_view id_;
+  Micros now_ = 0;
+  Micros wall_offset_ = 0;
+  double dt_seconds_ = 0;
+  int random_slot_ = kNone;
+  const TagRule* tag_rules_ = nullptr;
+  bool buffering_tags_ = false;
+  std::vector<std::pair<int, bool>> buffered_tags_;  // A tag, and whether to add it.
+  std::vector<uint64_t> before_;
+  std::vector<Effect> effects_;
+  std::vector<Value> effect_values_;
+  std::vector<Message> messages_;
+  std::vector<Note> notes_;
+  std::vector<Raised> raised_;
+  size_t next_raised_ = 0;
+  Event event_;
+  std::string detail_;
+  bool is_volatile_ = false;
+  bool deferred_ = false;
+  bool faulted_ = false;
+  bool has_reached_ = false;
+  Explainer explainer_;
+  Trail* trail_ = nullptr;
+  size_t trail_size_before_ = 0;
+};
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_ENGINE_STEP_STEP_CONTEXT_H_

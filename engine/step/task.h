@@ -1,0 +1,75 @@
+// Work that lasts while a state is active. Every engine drives tasks through this one interface.
+#ifndef STATEHIVE_ENGINE_STEP_TASK_H_
+#define STATEHIVE_ENGINE_STEP_TASK_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/step/constructs.h"
+
+namespace statehive {
+
+// The numbers are stored; 0 stands for a task that has not begun.
+enum class TaskStatus : uint8_t { kRunning = 1, kSucceeded = 2, kFailed = 3 };
+
+class Describable;
+class TaskNode;
+struct Input;
+
+// Immutable: what differs between instances is in the row.
+class Task {
+ public:
+  virtual ~Task() = default;
+
+  virtual TaskStatus Enter(StepContext& context) const = 0;
+  virtual TaskStatus Tick(StepContext&) const { return TaskStatus::kRunning; }
+  virtual void Completed(StepContext&) const {}
+  virtual void Exit(StepContext&) const {}
+  // Drops the timers and the pending entry, once the task has a result or is left.
+  virtual void Settle(StepContext& context) const;
+  // A task that embeds a definition gets the timers and the ends of tasks that are its own, in
+  // place of the machine, and kAdopt after a migration.
+  virtual TaskStatus Receive(const Input&, StepContext&) const { return TaskStatus::kRunning; }
+
+  // For an Outline: what it does, where its name does not say, and the definition that it runs.
+  virtual std::string Summary() const { return ""; }
+  virtual const Describable* Embedded() const { return nullptr; }
+
+  // What all kinds have. Call Begin and End, which look after these, instead of Enter and Exit.
+  TaskStatus Begin(StepContext& context) const;
+  TaskStatus Advance(StepContext& context) const;
+  void End(StepContext& context) const;
+
+  int index = kNone;  // In Layout::tasks.
+  bool ticks = false;
+  bool remote = false;
+  int wait_timer = kNone;
+  int lease_timer = kNone;
+  int timeout_timer = kNone;
+  Delay timeout;
+  const VariableRef* output = nullptr;
+  const Task* owner = nullptr;  // The task that embeds the definition that this is part of.
+};
+
+struct InlineTaskCode {
+  const Program* enter = nullptr;
+  const Program* tick = nullptr;
+  const Program* completed = nullptr;
+  const Program* exit = nullptr;
+  Conditions succeed_if;
+  Conditions fail_if;
+};
+
+std::unique_ptr<Task> MakeWaitTask(Delay delay);
+std::unique_ptr<Task> MakeInlineTask(InlineTaskCode code);
+std::unique_ptr<Task> MakeRemoteTask(Template input);
+// `data_slots` are zeroed each time the task is entered.
+std::unique_ptr<Task> MakeNodeTask(std::string name, std::unique_ptr<TaskNode> node,
+                                   std::vector<int> data_slots);
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_ENGINE_STEP_TASK_H_

@@ -1,0 +1,70 @@
+#include "engine/time/timer_wheel.h"
+
+#include <bit>
+
+namespace statehive {
+
+void TimerWheel::Add(Alarm alarm) {
+  ++size_;
+  Place(alarm);
+}
+
+void TimerWheel::Place(Alarm alarm) {
+  const uint64_t grain = static_cast<uint64_t>(alarm.time) >> kGrainBits;
+  if (grain <= current_grain_) {
+    near_.push(alarm);
+    return;
+  }
+  const int level = (static_cast<int>(std::bit_width(grain ^ current_grain_)) - 1) / kLevelBits;
+  const uint64_t index = grain >> (level * kLevelBits) & 63;
+  slots_[level][index].push_back(alarm);
+  occupied_[level] |= uint64_t{1} << index;
+}
+
+std::optional<TimerWheel::Slot> TimerWheel::FirstOccupied() const {
+  for (int level = 0; level < kLevels; ++level) {
+    if (occupied_[level] == 0) continue;
+    const int index = std::countr_zero(occupied_[level]);
+    const int shift = level * kLevelBits;
+    return Slot{level, index, ((current_grain_ >> shift & ~uint64_t{63}) | index) << shift};
+  }
+  return std::nullopt;
+}
+
+std::optional<TimerWheel::Alarm> TimerWheel::PopDue(Micros now) {
+  while (near_.empty()) {
+    const std::optional<Slot> slot = FirstOccupied();
+    if (!slot.has_value() || slot->first_grain > static_cast<uint64_t>(now) >> kGrainBits) {
+      return std::nullopt;
+    }
+    current_grain_ = slot->first_grain;
+    occupied_[slot->level] &= ~(uint64_t{1} << slot->index);
+    // Each goes to a lower level. Taking them one by one frees memory as fast as it is needed.
+    for (std::deque<Alarm>& alarms = slots_[slot->level][slot->index]; !alarms.empty();
+         alarms.pop_front()) {
+      Place(alarms.front());
+    }
+  }
+  const Alarm alarm = near_.top();
+  if (alarm.time > now) return std::nullopt;
+  near_.pop();
+  --size_;
+  return alarm;
+}
+
+Micros TimerWheel::Earliest() const {
+  if (!near_.empty()) return near_.top().time;
+  const std::optional<Slot> slot = FirstOccupied();
+  return slot.has_value() ? static_cast<Micros>(slot->first_grain << kGrainBits) : kNever;
+}
+
+void TimerWheel::Clear() {
+  near_ = {};
+  for (auto& level : slots_) {
+    for (std::deque<Alarm>& alarms : level) alarms.clear();
+  }
+  occupied_ = {};
+  size_ = 0;
+}
+
+}  // namespace statehive

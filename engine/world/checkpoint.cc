@@ -1,0 +1,36 @@
+#include "engine/world/checkpoint.h"
+
+#include <cstring>
+
+#include "engine/world/inbox.h"
+
+namespace statehive {
+
+void SetCheckpointPosition(Blob& checkpoint, Position position) {
+  std::memcpy(checkpoint.bytes.data(), &position, sizeof(position));
+}
+
+Blob MakeCheckpoint(Partition& partition, CommandRunner& runner, Shard& shard) {
+  ByteWriter out;
+  out.Word(0);
+  out.Word(partition.now());
+  const size_t begin = BeginRecord(out, RecordKind::kShardTotals);
+  out.Varint(shard.number());
+  out.Varint(shard.floor);
+  EndRecord(out, begin);
+  shard.ForEachRow([&](const RowRef& ref) {
+    InstanceView instance = ref.view();
+    // Watchers have not been told of the rest, and would never be if it were recovered from here.
+    if (ref.table->unpublished().contains(ref.handle.row)) {
+      instance.row = ref.table->last_published(ref.handle.row);
+    }
+    WriteStateRecord(out, instance, partition.now());
+  });
+  runner.requests().WriteCheckpoint(shard.number(), out);
+  runner.batches().WriteCheckpoint(shard.number(), out);
+  partition.outbox().WriteCheckpoint(shard.number(), out);
+  Inbox::WriteCheckpoint(shard, out);
+  return {CheckpointKey(shard.number()), std::move(out).Release()};
+}
+
+}  // namespace statehive

@@ -1,0 +1,300 @@
+#include "engine/world/command_runner.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "absl/strings/str_cat.h"
+#include "engine/base/text.h"
+#include "engine/build/name_scopes.h"
+#include "engine/row/limits.h"
+#include "engine/row/rare_fields.h"
+
+namespace statehive {
+namespace {
+
+using CommandKind = Command::Kind;
+
+// A second or two, for which the definition's other callers wait.
+constexpr int64_t kMaxWorkOfAShare = 250'000'000;
+
+const Command::Extras& ExtrasOf(const Command& command) {
+  static const Command::Extras kNoExtras;
+  return command.extras != nullptr ? *command.extras : kNoExtras;
+}
+
+absl::Status Malformation(const Command& command) {
+  if (command.kind == CommandKind::kMalformed) return command.extras->error;
+  if (command.id.empty() || command.id.size() > kMaxIdBytes) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("an instance id has from 1 to ", kMaxIdBytes, " bytes"));
+  }
+  if (command.name.size() > kMaxNameBytes) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("a name or a reason is longer than the limit of ", kMaxNameBytes, " bytes"));
+  }
+  if (!command.name.empty()) return absl::OkStatus();
+  if (command.kind == CommandKind::kEvent) return absl::InvalidArgumentError("name the event");
+  if (command.kind == CommandKind::kCreate)
+    return absl::InvalidArgumentError("name the definition");
+  if (command.kind == CommandKind::kClaim) return absl::InvalidArgumentError("name the worker");
+  return absl::OkStatus();
+}
+
+void Complete(const Command& command, Stepper& stepper) {
+  if (!command.name.empty()) {
+    for (const PendingTask& task : PendingTasks(stepper.context().row())) {
+      if (task.id != command.number || !task.claimed_by.is_string()) continue;
+      if (task.claimed_by.string() == command.name) break;
+      return stepper.Fail(absl::AlreadyExistsError(
+          absl::StrCat("task ", task.id, " is claimed by ", Quote(task.claimed_by.string()),
+                       ", so ", Quote(command.name), " cannot complete it")));
+    }
+  }
+  stepper.CompleteTask(command.number, command.kind == CommandKind::kFail, command.data);
+}
+
+// For the commands that are one step of an instance that exists.
+void Perform(const Command& command, Stepper& stepper, Result& result) {
+  if (command.kind == CommandKind::kEvent) {
+    result.outcome = stepper.SendEvent(command.name, command.data);
+  } else if (command.kind == CommandKind::kSet) {
+    stepper.SetVariables(command.data);
+  } else if (command.kind == CommandKind::kTags) {
+    std::string blocked;
+    const absl::Span<const Value> lists = command.data.items();
+    result.outcome = stepper.ChangeTags(lists[0].items(), lists[1].items(), blocked);
+    if (!blocked.empty()) result.mutable_details().message = std::move(blocked);
+  } else if (command.kind == CommandKind::kClaim) {
+    stepper.ClaimTask(command.number, command.name, ExtrasOf(command).lease);
+  } else if (command.kind == CommandKind::kControl) {
+    stepper.Apply(static_cast<Control>(command.number), command.name);
+  } else {
+    Complete(command, stepper);
+  }
+}
+
+// Tries the command on a copy of the row that `drafted` has just made.
+absl::Status Rehearse(const Command& command, const Machine& machine, const StepContext& drafted) {
+  OwnedRow copy;
+  const MutableRow row = copy.Reset(machine.layout());
+  row.CopyFrom(drafted.row());
+  Stepper stepper;
+  stepper.set_wall_offset(drafted.wall_offset());
+  stepper.Begin(machine, row.words(), command.id, drafted.now());
+  Result unused;
+  Perform(command, stepper, unused);
+  return stepper.Conclude() ? absl::OkStatus() : stepper.error();
+}
+
+// A state that no version has is a slip, though one that only this version lacks need not be.
+absl::Status CheckStateMap(const StateMap& state_map, const Definition& from,
+                           const Catalog& catalog) {
+  for (const auto& [old_path, new_path] : state_map) {
+    const auto has_it = [&path = old_path](const DefinitionPtr& version) {
+      return version->layout().paths.Find(path) != kNone;
+    };
+    if (from.layout().paths.Find(old_path) != kNone ||
+        std::ranges::any_of(catalog.List(from.name), has_it))
+      continue;
+    return absl::InvalidArgumentError(
+        absl::StrCat("in the state map, the old version has ",
+                     FindStateByPath(from.layout(), old_path).status().message()));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+void CommandRunner::RunOnce(const Command& command, uint64_t hash, const std::optional<RowRef>& ref,
+                            Account& account, Result& result) {
+  // One test for what is nearly always so; Malformation then tells which part is not.
+  if (command.id.size() - 1 >= kMaxIdBytes || command.name.size() - 1 >= kMaxNameBytes ||
+      command.kind == CommandKind::kMalformed) {
+    if (const absl::Status error = Malformation(command); !error.ok()) return result.Fail(error);
+  }
+  if (run_->work >= kMaxWorkOfAShare) {
+    return result.Fail(absl::ResourceExhaustedError(absl::StrCat(
+        "the batch has reached the limit of ", kMaxWorkOfAShare, " units of work; send fewer")));
+  }
+  if (command.extras == nullptr || command.extras->request_id.empty() || batch_->dry_run) {
+    return Apply(command, hash, ref, result);
+  }
+  if (requests_.Recall(command, hash, account, result)) return;
+  Apply(command, hash, ref, result);
+  if (!result.skipped) requests_.Remember(command, hash, account, result);
+}
+
+void CommandRunner::Apply(const Command& command, uint64_t hash, std::optional<RowRef> ref,
+                          Result& result) {
+  if (ref.has_value() && !partition_.Open(*ref)) ref.reset();
+  if (std::optional<Matcher>& only_if = run_->only_if;
+      only_if.has_value() &&
+      !(ref.has_value() && only_if->Matches(ref->view(), partition_.now()))) {
+    if (!only_if->errors().empty()) return result.Fail(only_if->TakeErrors().listed.front().second);
+    result.skipped = true;
+    return;
+  }
+  const size_t first_record = partition_.journal().size();
+  const Command::Extras* extras = command.extras.get();
+  const int64_t expected = extras == nullptr ? 0 : extras->expected_revision;
+  if (ref.has_value()) {
+    result.revision = ref->row().revision();
+    if (expected != 0 && expected != result.revision) {
+      return result.Fail(
+          absl::AbortedError(absl::StrCat(Quote(command.id), " is at revision ", result.revision,
+                                          ", not ", expected, "; read it again and decide anew")));
+    }
+    if (command.kind == CommandKind::kCreate) {
+      return result.Fail(
+          absl::AlreadyExistsError(absl::StrCat("there is already an instance ", Quote(command.id),
+                                                "; choose another id, or delete it")));
+    }
+  } else if (expected == 0 && (command.kind == CommandKind::kCreate ||
+                               (extras != nullptr && extras->create_if_missing.has_value()))) {
+    ref = Create(command, hash, result);
+  } else {
+    return result.Fail(
+        absl::NotFoundError(absl::StrCat("no instance ", Quote(command.id),
+                                         "; create it first, or list instances to see their ids")));
+  }
+
+  if (ref.has_value() && command.kind == CommandKind::kMigrate) {
+    Migrate(command, hash, *ref, result);
+  } else if (ref.has_value() && command.kind != CommandKind::kCreate &&
+             command.kind != CommandKind::kGet) {
+    Step(command, *ref, result);
+  }
+  if (batch_->return_changes) AttachChanges(first_record, result);
+  if (Shard& shard = partition_.ShardOf(hash); !shard.mailboxes.empty() && !batch_->dry_run) {
+    inbox_.Release(shard, command.id);
+  }
+}
+
+void CommandRunner::AttachChanges(size_t first_record, Result& result) {
+  Result::Details& details = result.mutable_details();
+  for (ByteReader in(partition_.journal().view().substr(first_record)); !in.empty();) {
+    const absl::string_view from_here = in.rest();
+    if (!ReadRecord(in).is_change()) continue;
+    details.records.append(from_here.data(), from_here.size() - in.rest().size());
+    ++details.change_count;
+  }
+  details.changes_from = log_.next_position();
+}
+
+void CommandRunner::Step(const Command& command, const RowRef& ref, Result& result) {
+  Stepper& stepper = partition_.Begin(ref);
+  Perform(command, stepper, result);
+  if (!partition_.Conclude()) {
+    result.Fail(stepper.error());
+  } else if (result.outcome != Outcome::kApplied && command.kind == CommandKind::kEvent) {
+    result.mutable_details().message = ExplainOutcome(
+        ref.table->machine(), stepper.context().before(), command.id, command.name, result.outcome);
+  }
+  if (batch_->dry_run) return stepper.Discard();
+  if (command.kind == CommandKind::kEvent)
+    ++ref.table->stats().events[static_cast<int>(result.outcome)];
+  if (stepper.impact() >= Impact::kVariables) ++result.revision;
+  partition_.Keep(ref);
+}
+
+const DefinitionPtr* CommandRunner::FindDefinition(absl::string_view name, int version,
+                                                   Result& result) {
+  const uint64_t generation = catalog_.generation();
+  if (found_definition_ == nullptr || found_in_generation_ != generation ||
+      found_for_version_ != version || found_definition_->name != name) {
+    absl::StatusOr<DefinitionPtr> definition = catalog_.FindOpen(name, version);
+    if (!definition.ok()) {
+      result.Fail(definition.status());
+      return nullptr;
+    }
+    found_definition_ = *std::move(definition);
+    found_for_version_ = version;
+    found_in_generation_ = generation;
+  }
+  return &found_definition_;
+}
+
+bool CommandRunner::ConcludeDraft(uint64_t hash, Stepper& stepper, Result& result) {
+  if (partition_.ShardOf(hash).full()) {
+    stepper.Fail(absl::ResourceExhaustedError(
+        absl::StrCat("a shard has reached its limit of ", IdIndex::kMaxSize,
+                     " instances, or of definition versions in use")));
+  }
+  if (!partition_.Conclude()) result.Fail(stepper.error());
+  return result.outcome != Outcome::kError;
+}
+
+std::optional<RowRef> CommandRunner::KeepDraft(uint64_t hash, const DefinitionPtr& definition,
+                                               const std::optional<RowRef>& replaced,
+                                               Result& result) {
+  if (batch_->dry_run) return std::nullopt;
+  const RowRef ref = partition_.KeepDraft(hash, definition, replaced);
+  result.revision = ref.row().revision();
+  return ref;
+}
+
+std::optional<RowRef> CommandRunner::Create(const Command& command, uint64_t hash, Result& result) {
+  const Command::Extras& extras = ExtrasOf(command);
+  const bool on_the_way = command.kind != CommandKind::kCreate;
+  const DefinitionPtr* definition =
+      on_the_way ? FindDefinition(extras.create_if_missing->definition,
+                                  extras.create_if_missing->version, result)
+                 : FindDefinition(command.name, static_cast<int>(command.number), result);
+  if (definition == nullptr) return std::nullopt;
+  if (const absl::Status full = partition_.CheckRoomForAnInstance(); !full.ok()) {
+    result.Fail(full);
+    return std::nullopt;
+  }
+  Stepper& stepper = partition_.BeginDraft(**definition, command.id);
+  stepper.Create(on_the_way ? extras.create_if_missing->variables : command.data, extras.seed,
+                 partition_.ShardOf(hash).floor);
+  if (!ConcludeDraft(hash, stepper, result)) return std::nullopt;
+  // The creation and the command are two changes, but a command that fails must leave neither.
+  if (on_the_way) {
+    const absl::Status rehearsed = Rehearse(command, *(*definition)->machine, stepper.context());
+    if (!rehearsed.ok()) {
+      result.Fail(rehearsed);
+      return std::nullopt;
+    }
+  }
+  return KeepDraft(hash, *definition, std::nullopt, result);
+}
+
+void CommandRunner::Migrate(const Command& command, uint64_t hash, const RowRef& ref,
+                            Result& result) {
+  const DefinitionPtr* definition =
+      FindDefinition(ref.table->definition()->name, static_cast<int>(command.number), result);
+  if (definition == nullptr) return;
+  const Definition& from = *ref.table->definition();
+  // One that is there already is left alone, so that a rollout can simply be run again.
+  if ((*definition)->id == from.id) {
+    result.skipped = run_->only_if.has_value();
+    result.mutable_details().message =
+        absl::StrCat("it is on version ", from.version, " already, and was left as it is");
+    return;
+  }
+  const absl::Status checked = CheckStateMap(ExtrasOf(command).state_map, from, catalog_);
+  if (!checked.ok()) return result.Fail(checked);
+  Stepper& stepper = partition_.BeginDraft(**definition, command.id, ref);
+  constexpr size_t kCorrespondencesKept = 16;
+  if (correspondences_.size() > kCorrespondencesKept) correspondences_.clear();
+  const auto [matches, is_new] = correspondences_.try_emplace({from.id, (*definition)->id});
+  if (is_new || matches->second.state_map != ExtrasOf(command).state_map) {
+    matches->second = Correspondence::Of(from.machine->parts(), (*definition)->machine->parts(),
+                                         ExtrasOf(command).state_map);
+  }
+  stepper.Migrate(ref.row(), matches->second, command.data);
+  if (ConcludeDraft(hash, stepper, result)) KeepDraft(hash, *definition, ref, result);
+}
+
+void CommandRunner::AttachInstance(const Command& command, uint64_t hash, Result& result) {
+  // Opening it could fire a timer that the command armed, which belongs to a later moment.
+  const std::optional<RowRef> ref = result.duplicate
+                                        ? partition_.Open(hash, command.id)
+                                        : partition_.ShardOf(hash).Find(hash, command.id);
+  if (!ref.has_value() || ref->table->unpublished().contains(ref->handle.row)) return;
+  result.mutable_details().instance = {std::string(command.id), ref->table->definition(),
+                                       OwnedRow(ref->row())};
+}
+
+}  // namespace statehive

@@ -1,0 +1,219 @@
+#include "engine/world/inbox.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "engine/base/check.h"
+#include "engine/base/text.h"
+
+namespace statehive {
+namespace {
+
+void WriteHeldRecord(ByteWriter& out, const Envelope& envelope) {
+  const size_t begin = BeginRecord(out, RecordKind::kMessageHeld);
+  out.Text(envelope.message.to.string());
+  WriteEnvelope(out, envelope);
+  EndRecord(out, begin);
+}
+
+void ReleaseSender(Envelope& envelope) {
+  if (envelope.backlog != nullptr)
+    std::exchange(envelope.backlog, {})->Add(-BytesOf(envelope.message));
+}
+
+Mailbox* FindMailbox(Shard& shard, absl::string_view id) {
+  if (shard.mailboxes.empty()) return nullptr;
+  const auto found = shard.mailboxes.find(id);
+  return found == shard.mailboxes.end() ? nullptr : &found->second;
+}
+
+bool IsThereAndFrozen(const std::optional<RowRef>& ref) {
+  return ref.has_value() && IsFrozen(ref->row().status());
+}
+
+}  // namespace
+
+Account& Inbox::Receive(const Envelope& envelope) {
+  Shard& shard = partition_.shard(envelope.shards.to_shard);
+  if (!shard.served || !partition_.outbox().Accept(envelope, partition_.journal())) {
+    return partition_.no_account();
+  }
+  const absl::string_view id = envelope.message.to.string();
+  const uint64_t hash = HashId(id);
+  std::optional<RowRef> ref = shard.Find(hash, id);
+  Account& account = ref.has_value() ? ref->table->account() : partition_.no_account();
+  const Mailbox* earlier = FindMailbox(shard, id);
+  if (earlier == nullptr && (!ref.has_value() || partition_.accounts().IsWithinShare(account))) {
+    ref = partition_.Open(hash, id);
+    if (!IsThereAndFrozen(ref)) {
+      Deliver(envelope, ref);
+      return account;
+    }
+  }
+  const bool is_frozen = IsThereAndFrozen(ref);
+  if (!HasRoom(envelope, earlier, account, is_frozen)) {
+    Return(envelope, "mailbox-full", "it has its limit of messages waiting");
+    return account;
+  }
+  Envelope held = envelope;
+  if (is_frozen) held.backlog = nullptr;  // Its sender is not to blame for a pause.
+  WriteHeldRecord(partition_.journal(), held);
+  Mailbox& mailbox = Hold(shard, std::move(held), account);
+  if (!is_frozen) Queue(mailbox, id);
+  return account;
+}
+
+bool Inbox::HasRoom(const Envelope& envelope, const Mailbox* mailbox, const Account& account,
+                    bool is_frozen) {
+  // A return cannot be returned, and there are no more of them than their receiver has sent.
+  // A message that still counts against its sender is within that sender's limits.
+  if (envelope.is_return || (envelope.backlog != nullptr && !is_frozen)) return true;
+  const int64_t bytes = BytesOf(envelope.message) + (mailbox == nullptr ? 0 : mailbox->bytes);
+  return (!is_frozen || bytes <= kMaxMessageBytesOfAnInstance) &&
+         partition_.MayHoldMore(account.held_message_bytes, BytesOf(envelope.message));
+}
+
+Mailbox& Inbox::Hold(Shard& shard, Envelope envelope, Account& account) {
+  Mailbox& mailbox = shard.mailboxes[envelope.message.to.string()];
+  if (mailbox.account == nullptr) mailbox.account = &account;
+  const int64_t bytes = BytesOf(envelope.message);
+  if (envelope.backlog != nullptr) envelope.backlog->Add(bytes);
+  mailbox.bytes += bytes;
+  mailbox.account->held_message_bytes += bytes;
+  ++mailbox.account->held_messages;
+  mailbox.envelopes.push_back(std::move(envelope));
+  return mailbox;
+}
+
+Envelope Inbox::Take(Shard& shard, absl::string_view id) {
+  const auto found = shard.mailboxes.find(id);
+  Check(found != shard.mailboxes.end(), "a message is taken only from a mailbox that has one");
+  Mailbox& mailbox = found->second;
+  Envelope envelope = std::move(mailbox.envelopes.front());
+  mailbox.envelopes.pop_front();
+  ReleaseSender(envelope);
+  mailbox.bytes -= BytesOf(envelope.message);
+  mailbox.account->held_message_bytes -= BytesOf(envelope.message);
+  --mailbox.account->held_messages;
+  if (mailbox.envelopes.empty()) shard.mailboxes.erase(found);
+  return envelope;
+}
+
+void Inbox::Queue(Mailbox& mailbox, absl::string_view id) {
+  if (std::exchange(mailbox.is_queued, true)) return;
+  mailbox.account->mailboxes.emplace_back(id);
+  partition_.accounts().Wake(*mailbox.account);
+}
+
+bool Inbox::DeliverFromMailbox(Shard& shard, absl::string_view id) {
+  Mailbox* mailbox = FindMailbox(shard, id);
+  if (mailbox == nullptr || !shard.served) return false;
+  const std::optional<RowRef> ref = partition_.Open(HashId(id), id);
+  if (IsThereAndFrozen(ref)) {
+    if (std::exchange(mailbox->is_queued, false))
+      std::ranges::for_each(mailbox->envelopes, ReleaseSender);
+    return false;
+  }
+  const size_t begin = BeginRecord(partition_.journal(), RecordKind::kMessageTaken);
+  partition_.journal().Text(id);
+  EndRecord(partition_.journal(), begin);
+  Deliver(Take(shard, id), ref);
+  return FindMailbox(shard, id) != nullptr;
+}
+
+void Inbox::DeliverNext(Account& account) {
+  std::string id = std::move(account.mailboxes.front());
+  account.mailboxes.pop_front();
+  if (DeliverFromMailbox(partition_.ShardOf(HashId(id)), id))
+    account.mailboxes.push_back(std::move(id));
+}
+
+void Inbox::Release(Shard& shard, absl::string_view id) {
+  const Mailbox* mailbox = FindMailbox(shard, id);
+  if (mailbox == nullptr || mailbox->is_queued) return;
+  // They come before the caller's next command, unless they are so costly that others would wait.
+  const int64_t enough = partition_.work() + Environment::kStepBudget * 4;
+  while (DeliverFromMailbox(shard, id)) {
+    if (partition_.work() > enough && !partition_.clock().manual())
+      return Queue(*FindMailbox(shard, id), id);
+  }
+}
+
+void Inbox::Deliver(const Envelope& envelope, const std::optional<RowRef>& receiver) {
+  const absl::string_view name = envelope.message.name.string();
+  if (!receiver.has_value()) {
+    if (!envelope.is_return) return Return(envelope, "not-found", "there is no such instance");
+    ++partition_.schedule_stats().undelivered_sends_of_the_deleted;
+    return;
+  }
+  DefinitionStats& stats = receiver->table->stats();
+  if (envelope.is_return) {
+    ++stats.undelivered_sends;
+    partition_.Begin(*receiver).ReportUndelivered(envelope.message.data, name);
+  } else if (const RunStatus status = receiver->row().status(); IsFinished(status)) {
+    return Return(envelope, "finished", absl::StrCat("its status is ", RunStatusName(status)));
+  } else {
+    if (const auto& explain = partition_.options().explain) {
+      explain(absl::StrCat("event ", name, " from ", envelope.sender));
+    }
+    Stepper& stepper = partition_.Begin(*receiver);
+    const Outcome outcome = stepper.SendEvent(name, envelope.message.data, envelope.sender);
+    ++stats.events[static_cast<int>(stepper.context().failed() ? Outcome::kError : outcome)];
+  }
+  partition_.ConcludeUnattended();
+  partition_.Keep(*receiver);
+}
+
+void Inbox::Return(const Envelope& envelope, absl::string_view reason, absl::string_view why) {
+  const absl::string_view receiver = envelope.message.to.string();
+  Value data = Value::Object();
+  data.Set("to", envelope.message.to);
+  data.Set("event", envelope.message.name);
+  data.Set("reason", Value::String(reason));
+  const std::string detail = absl::StrCat(Quote(envelope.message.name.string()), " did not reach ",
+                                          Quote(receiver), ": ", why);
+  partition_.outbox().Send(envelope.shards.to_shard, receiver, /*of_definition=*/nullptr,
+                           {Value::String(envelope.sender), Value::String(detail), data},
+                           partition_.journal());
+}
+
+bool Inbox::Restore(Shard& shard, const Record& record) {
+  ByteReader in(record.body);
+  const absl::string_view id = in.Text();
+  if (record.kind == RecordKind::kMessageTaken) {
+    if (FindMailbox(shard, id) == nullptr) return false;
+    Take(shard, id);
+    return true;
+  }
+  Envelope envelope = ReadEnvelope(in, partition_.shard_count());
+  if (!in.ok() || envelope.message.to.string() != id) return false;
+  Hold(shard, std::move(envelope), partition_.AccountOfInstance(HashId(id), id));
+  return true;
+}
+
+void Inbox::Serve(Shard& shard) {
+  std::vector<absl::string_view> ids;
+  for (const auto& [id, mailbox] : shard.mailboxes) {
+    if (!IsThereAndFrozen(shard.Find(HashId(id), id))) ids.push_back(id);
+  }
+  std::ranges::sort(ids);
+  for (const absl::string_view id : ids) Queue(*FindMailbox(shard, id), id);
+}
+
+void Inbox::Forget(Shard& shard) {
+  std::vector<std::string> ids;
+  for (const auto& [id, mailbox] : shard.mailboxes) ids.push_back(id);
+  for (const std::string& id : ids) {
+    while (FindMailbox(shard, id) != nullptr) Take(shard, id);
+  }
+}
+
+void Inbox::WriteCheckpoint(const Shard& shard, ByteWriter& out) {
+  for (const auto& [id, mailbox] : shard.mailboxes) {
+    for (const Envelope& envelope : mailbox.envelopes) WriteHeldRecord(out, envelope);
+  }
+}
+
+}  // namespace statehive

@@ -1,0 +1,49 @@
+// Gives instances the messages that others have sent them. One that cannot be taken at once, since
+// its receiver is paused or its definition has had its share of the time, goes into the receiver's
+// mailbox. That is stored, so the messages behind it, for other instances, need not wait.
+//
+// Not thread-safe: an inbox belongs to one worker, and serves its shards.
+#ifndef STATEHIVE_ENGINE_WORLD_INBOX_H_
+#define STATEHIVE_ENGINE_WORLD_INBOX_H_
+
+#include <string>
+
+#include "engine/instances/partition.h"
+
+namespace statehive {
+
+class Inbox {
+ public:
+  explicit Inbox(Partition& partition) : partition_(partition) {}
+
+  // Gives the account whose work that was.
+  Account& Receive(const Envelope& envelope);
+  // Delivers one message from the first of the account's mailboxes.
+  void DeliverNext(Account& account);
+  // For after a command, which may have resumed, ended or deleted an instance with held messages.
+  void Release(Shard& shard, absl::string_view id);
+
+  // For recovery. False when the record is damaged.
+  bool Restore(Shard& shard, const Record& record);
+  void Serve(Shard& shard);
+  void Forget(Shard& shard);
+  static void WriteCheckpoint(const Shard& shard, ByteWriter& out);
+
+ private:
+  // Steps the receiver, which is not frozen, or tells the sender why not.
+  void Deliver(const Envelope& envelope, const std::optional<RowRef>& receiver);
+  void Return(const Envelope& envelope, absl::string_view reason, absl::string_view why);
+  bool HasRoom(const Envelope& envelope, const Mailbox* mailbox, const Account& account,
+               bool is_frozen);
+  Mailbox& Hold(Shard& shard, Envelope envelope, Account& account);
+  Envelope Take(Shard& shard, absl::string_view id);
+  // Gives false when the mailbox is empty, or must wait for a resume.
+  bool DeliverFromMailbox(Shard& shard, absl::string_view id);
+  void Queue(Mailbox& mailbox, absl::string_view id);
+
+  Partition& partition_;
+};
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_ENGINE_WORLD_INBOX_H_

@@ -1,0 +1,222 @@
+#include "engine/world/scan.h"
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "engine/base/prefetch.h"
+
+namespace statehive {
+namespace {
+
+constexpr size_t kMaxPieceBytes = 128 << 10;
+
+using VisitRow = absl::FunctionRef<void(const RowRef&)>;
+
+constexpr size_t kScanLookahead = 16;
+
+bool Selects(Matcher& matcher, const RowRef& ref, Micros now, bool with_errors) {
+  const int64_t errors_before = matcher.errors().count;
+  return matcher.Matches(ref.view(), now) ||
+         (with_errors && matcher.errors().count > errors_before);
+}
+
+void ScanTable(Shard& shard, uint32_t number, Matcher& matcher, Micros now, VisitRow visit,
+               bool with_errors) {
+  Table& table = *shard.tables()[number];
+  const Matcher::Sieve sieve = matcher.SieveFor(*table.definition());
+  const uint64_t tested = sieve.wanted | sieve.unwanted;
+  const uint64_t* tag_bits = table.tag_bits().data();
+  // Sifting a run of rows first lets those that are left be fetched side by side.
+  std::array<uint32_t, 2048> rows;
+  // A row with a wanted tag is in use. So if it has no states either, a count need not read it.
+  const bool is_settled = sieve.decides && sieve.wanted != 0;
+  const bool reads_rows = !is_settled || table.machine().layout().states.size() > 1;
+  for (uint32_t next = 0; next < table.end();) {
+    size_t count = 0;
+    for (const uint32_t end = std::min<uint32_t>(table.end(), next + rows.size()); next < end;
+         ++next) {
+      rows[count] = next;
+      count += tested == 0 || (tag_bits[next] & tested) == sieve.wanted ? 1 : 0;
+    }
+    for (size_t index = 0; index < count; ++index) {
+      if (reads_rows && index + kScanLookahead < count)
+        PrefetchLine(table.row(rows[index + kScanLookahead]).words());
+      const RowRef ref(&shard, &table, {number, rows[index]});
+      if (is_settled ||
+          (sieve.decides ? table.holds(rows[index]) : Selects(matcher, ref, now, with_errors)))
+        visit(ref);
+    }
+  }
+}
+
+void ForEachMatch(Partition& partition, Shard& shard, Matcher& matcher, VisitRow visit,
+                  bool with_errors = false) {
+  const Filter& filter = matcher.filter();
+  for (const std::string& id : filter.ids) {
+    const uint64_t hash = HashId(id);
+    if (ShardOfHash(hash, partition.shard_count()) != shard.number()) continue;
+    const std::optional<RowRef> ref = shard.Find(hash, id);
+    if (ref.has_value() && Selects(matcher, *ref, partition.now(), with_errors)) visit(*ref);
+  }
+  for (uint32_t number = 0; filter.ids.empty() && number < shard.tables().size(); ++number) {
+    const Table* table = shard.tables()[number].get();
+    if (table == nullptr || !matcher.MayMatch(*table->definition())) continue;
+    ScanTable(shard, number, matcher, partition.now(), visit, with_errors);
+  }
+}
+
+void WriteCount(Partition& partition, Shard& shard, Matcher& matcher, ByteWriter& out) {
+  uint64_t total = 0;
+  std::vector<std::vector<uint64_t>> by_table(shard.tables().size());
+  ForEachMatch(partition, shard, matcher, [&](const RowRef& ref) {
+    std::vector<uint64_t>& by_state = by_table[ref.handle.table];
+    if (by_state.empty()) by_state.resize(ref.row().layout().states.size());
+    if (by_state.size() > 1) ref.row().ForEachActiveLeaf([&](int leaf) { ++by_state[leaf]; });
+    ++total;
+  });
+  out.Varint(total);
+  for (size_t table = 0; table < by_table.size(); ++table) {
+    for (int state = 0; state < std::ssize(by_table[table]); ++state) {
+      if (by_table[table][state] == 0) continue;
+      out.Text(shard.tables()[table]->machine().layout().paths[state]);
+      out.Varint(by_table[table][state]);
+    }
+  }
+}
+
+// Pages go by a rank that follows from the id, so a page token outlives a restart and a move. The
+// index has the bits that it takes. They are scrambled, or whoever created instances in the order
+// of a listing would crowd them into one end of the index.
+constexpr uint32_t kRanks = 1 << IdIndex::kTagBits;
+uint32_t RankOfTag(uint32_t tag) { return tag * 0x9e3779b1U % kRanks; }
+using PageOrder = std::pair<uint32_t, absl::string_view>;
+PageOrder PageOrderOf(absl::string_view id) {
+  return {id.empty() ? 0 : RankOfTag(HashId(id) >> RowHandle::kBits), id};
+}
+
+// The next matches after `request.after_id`: at least `max_rows` of them, or all.
+std::vector<std::pair<PageOrder, RowHandle>> FindPage(Partition& partition, Shard& shard,
+                                                      Matcher& matcher,
+                                                      const ScanRequest& request) {
+  const PageOrder after = PageOrderOf(request.after_id);
+  std::vector<std::pair<PageOrder, RowHandle>> found;
+  uint32_t from = after.first;
+  const auto take = [&](const RowRef& ref) {
+    const PageOrder order = PageOrderOf(ref.id());
+    if (order.first >= from && order > after) found.emplace_back(order, ref.handle);
+  };
+  // Where most rows match, a narrow range of ranks holds a page, and the rest need not be read.
+  std::vector<RowHandle> candidates;
+  for (size_t rows = request.max_rows * 5 / 4 + 16;
+       found.size() < request.max_rows && from < kRanks; rows *= 4) {
+    if (rows > shard.size() / 4 || !request.filter->ids.empty() ||
+        (found.empty() && !candidates.empty())) {
+      matcher.TakeErrors();  // It meets those instances again.
+      ForEachMatch(partition, shard, matcher, take);
+      break;
+    }
+    const auto width =
+        static_cast<uint32_t>(std::min<uint64_t>(kRanks * rows / shard.size() + 1, kRanks - from));
+    candidates.clear();
+    shard.index().ForEach([&](uint32_t tag, RowHandle handle) {
+      if (RankOfTag(tag) - from < width) candidates.push_back(handle);
+    });
+    for (const RowHandle handle : candidates) shard.tables()[handle.table]->Prefetch(handle.row);
+    for (const RowHandle handle : candidates) {
+      if (matcher.Matches(shard.At(handle).view(), partition.now())) take(shard.At(handle));
+    }
+    from += width;
+  }
+  return found;
+}
+
+// Gives false, having stopped, when the piece is too large and could be divided.
+bool WriteStates(Partition& partition, Shard& shard, Matcher& matcher, const ScanRequest& request,
+                 ByteWriter& out) {
+  const auto is_full = [&] {
+    return out.size() > kMaxPieceBytes && request.piece_bits < kMaxPieceBits;
+  };
+  const auto write = [&](const RowRef& ref) {
+    if (!is_full()) WriteStateRecord(out, ref.view(), partition.now());
+  };
+  if (request.piece_bits == 0) {
+    ForEachMatch(partition, shard, matcher, write);
+    return !is_full();
+  }
+  shard.index().ForEach([&](uint32_t tag, RowHandle handle) {
+    if (PieceOfHash(uint64_t{tag} << RowHandle::kBits, request.piece_bits) != request.piece) return;
+    if (matcher.Matches(shard.At(handle).view(), partition.now())) write(shard.At(handle));
+  });
+  return !is_full();
+}
+
+// Gives whether it was cut short.
+bool WritePage(Partition& partition, Shard& shard, Matcher& matcher, const ScanRequest& request,
+               ByteWriter& out) {
+  std::vector<std::pair<PageOrder, RowHandle>> found = FindPage(partition, shard, matcher, request);
+  const auto by_order = &std::pair<PageOrder, RowHandle>::first;
+  if (found.size() > request.max_rows) {
+    std::ranges::nth_element(found, found.begin() + static_cast<ptrdiff_t>(request.max_rows), {},
+                             by_order);
+    found.resize(request.max_rows);
+  }
+  std::ranges::sort(found, {}, by_order);
+  size_t bytes = 0;
+  for (const auto& [order, handle] : found) {
+    if (bytes > kMaxPageBytes) return true;
+    bytes += EstimateBytes(shard.At(handle).view());
+    WriteSnapshot(out, shard.At(handle).view());
+  }
+  return false;
+}
+
+}  // namespace
+
+size_t EstimateBytes(const InstanceView& instance) {
+  const RowView row = instance.row;
+  const Layout& layout = row.layout();
+  size_t bytes = instance.id.size() + instance.definition->name.size();
+  for (int slot = 0; slot < layout.variables.size(); ++slot) {
+    bytes += row.variable(slot).byte_size() + layout.variables[slot].size();
+  }
+  row.ForEachActiveLeaf([&](int leaf) { bytes += layout.paths[leaf].size(); });
+  for (int event = 0; event < layout.events.size(); ++event)
+    bytes += layout.events[event].size() + 3;
+  return bytes;
+}
+
+absl::StatusOr<ScanResult> ScanShard(WorkerThread& worker, Shard& shard,
+                                     const ScanRequest& request) {
+  Partition& partition = worker.partition();
+  partition.PublishAll(shard);
+  Matcher matcher(*request.filter, partition.wall_offset());
+  ScanResult result;
+  ByteWriter out;
+  switch (request.kind) {
+    case ScanRequest::Kind::kCount:
+      WriteCount(partition, shard, matcher, out);
+      break;
+    case ScanRequest::Kind::kIds:
+      ForEachMatch(
+          partition, shard, matcher, [&](const RowRef& ref) { out.Text(ref.id()); },
+          /*with_errors=*/true);
+      break;
+    case ScanRequest::Kind::kStates:
+      if (!WriteStates(partition, shard, matcher, request, out))
+        return ScanResult{.cut_short = true};
+      result.position = worker.CommitAndLocate();
+      break;
+    case ScanRequest::Kind::kPage:
+      result.cut_short = WritePage(partition, shard, matcher, request, out);
+      break;
+    case ScanRequest::Kind::kCheckpoint:
+      return ScanResult{worker.Checkpoint(shard).bytes};
+  }
+  if (!matcher.status().ok()) return matcher.status();
+  result.bytes = out.ToString();
+  result.errors = matcher.TakeErrors();
+  return result;
+}
+
+}  // namespace statehive

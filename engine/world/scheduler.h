@@ -1,0 +1,70 @@
+// Makes time pass for one partition. It hands due timers and ticks to their definitions' accounts,
+// and gives those turns at all their waiting work, in slices short enough that the worker can look
+// at what has arrived.
+//
+// Not thread-safe.
+#ifndef STATEHIVE_ENGINE_WORLD_SCHEDULER_H_
+#define STATEHIVE_ENGINE_WORLD_SCHEDULER_H_
+
+#include <algorithm>
+#include <cstdint>
+
+#include "engine/instances/partition.h"
+#include "engine/world/command_runner.h"
+#include "engine/world/inbox.h"
+
+namespace statehive {
+
+class Scheduler {
+ public:
+  static constexpr Micros kSlice = kMillisecond;
+
+  Scheduler(Partition& partition, CommandRunner& runner, Inbox& inbox)
+      : partition_(partition),
+        runner_(runner),
+        inbox_(inbox),
+        accounts_(partition.accounts()),
+        clock_(partition.clock()) {}
+
+  // Does a slice of the work that is due. The manual clock is on its way to `target`; the real one
+  // does not use it. Gives whether any more could be done at once.
+  bool RunSlice(Micros target = kNever);
+  // On the real clock: when there will next be something to do, if nothing arrives.
+  Micros NextTickTime();
+  // Time can pass until this without anything happening; kNever when nothing ever will.
+  Micros NextWork() const {
+    const Micros soonest = partition_.now() + 1;
+    return partition_.any_awake() || accounts_.any_ready()
+               ? soonest
+               : std::max(soonest, partition_.earliest_alarm());
+  }
+
+ private:
+  static constexpr int64_t kNoTick = INT64_MAX;
+
+  // The clocks differ only in these. Each gives whether it may have more to hand out at once.
+  bool ReleaseDueWork();
+  bool ReleaseNextMoment(Micros target);
+
+  std::optional<Micros> ReleaseAlarm(Micros limit);
+  void ReleaseTick(int64_t tick, int64_t elapsed);
+  void NoteTimedWork(Account& account);
+  void TakeTurn(Account& account);
+  // Gives false when the account has no work of that kind.
+  bool Work(Account& account, int kind);
+  void FinishTimedWork(Account& account);
+
+  Partition& partition_;
+  CommandRunner& runner_;
+  Inbox& inbox_;
+  Accounts& accounts_;
+  const Clock& clock_;
+  int64_t current_tick_ = -1;
+  int64_t planned_tick_ = kNoTick;  // On the real clock: the next at which anything is due.
+  int64_t due_since_tick_ = 0;
+  Micros alarms_due_by_ = -1;
+};
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_ENGINE_WORLD_SCHEDULER_H_

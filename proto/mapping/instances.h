@@ -1,0 +1,26 @@
+// Instances and their changes, as clients see them.
+#ifndef STATEHIVE_PROTO_MAPPING_INSTANCES_H_
+#define STATEHIVE_PROTO_MAPPING_INSTANCES_H_
+
+#include "engine/records/filter.h"
+#include "engine/records/records.h"
+#include "engine/time/clock.h"
+#include "proto/mapping/proto_wire.h"
+#include "statehive/v1/statehive.pb.h"
+
+namespace statehive {
+
+// The fields of a v1::Instance, and of a v1::Change. `clock` gives their times as the wall clock
+// had them.
+void WriteInstance(const InstanceView& instance, const Clock& clock, WireWriter& out);
+void WriteChange(const StoredChange& change, const Clock& clock, WireWriter& out);
+// Nothing if there are none.
+void WriteFilterErrors(int field, const FilterErrors& errors, WireWriter& out);
+
+// These are for a runtime on the manual clock.
+void FillInstance(const InstanceView& instance, v1::Instance& message);
+void FillChange(const StoredChange& change, v1::Change& message);
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_PROTO_MAPPING_INSTANCES_H_

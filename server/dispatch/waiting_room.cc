@@ -1,0 +1,60 @@
+#include "server/dispatch/waiting_room.h"
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "engine/time/clock.h"
+
+namespace statehive {
+
+void WaitingRoom::Pass(Batch& batch) {
+  if (batch.shard_deadline_ != 0 && std::ranges::any_of(batch.results_, &Result::misrouted) &&
+      SteadyMicros() < batch.shard_deadline_) {
+    const std::lock_guard lock(mutex_);
+    if (!closed_) return waiters_.push_back(&batch);
+  }
+  finish_(batch);
+}
+
+void WaitingRoom::RetryAll() {
+  std::unique_lock lock(mutex_);
+  const std::vector<Batch*> waiters = std::exchange(waiters_, {});
+  lock.unlock();
+  for (Batch* batch : waiters) Retry(*batch);
+}
+
+void WaitingRoom::Retry(Batch& whole) {
+  auto owner = std::make_unique<Batch>();
+  Batch& part = *owner;
+  part.origin = {whole.fingerprint_};
+  std::vector<uint32_t> indexes;
+  for (uint32_t index = 0; index < whole.commands.size(); ++index) {
+    if (!whole.result(index).misrouted) continue;
+    indexes.push_back(index);
+    part.commands.push_back(whole.commands[index]);
+    part.origin->indexes.push_back(whole.IndexInWhole(index));
+  }
+  part.id = whole.id;
+  part.return_instances = whole.return_instances;
+  part.return_changes = whole.return_changes;
+  part.dry_run = whole.dry_run;
+  part.only_if = whole.only_if;
+  part.queue_even_if_full = true;
+  part.done = [this, &whole, owner = std::move(owner), indexes = std::move(indexes)] {
+    for (size_t at = 0; at < indexes.size(); ++at)
+      whole.result(indexes[at]) = std::move(owner->result(at));
+    Pass(whole);
+  };
+  submit_(part);
+}
+
+void WaitingRoom::Close() {
+  std::unique_lock lock(mutex_);
+  closed_ = true;
+  const std::vector<Batch*> waiters = std::exchange(waiters_, {});
+  lock.unlock();
+  for (Batch* batch : waiters) finish_(*batch);
+}
+
+}  // namespace statehive

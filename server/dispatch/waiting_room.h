@@ -1,0 +1,41 @@
+// Holds the batches whose commands found no node to serve them, and submits those commands again
+// when the routes change. So a shard that moves is a short delay to most callers, and no error.
+//
+// Thread-safe.
+#ifndef STATEHIVE_SERVER_DISPATCH_WAITING_ROOM_H_
+#define STATEHIVE_SERVER_DISPATCH_WAITING_ROOM_H_
+
+#include <functional>
+#include <mutex>
+#include <vector>
+
+#include "engine/world/command.h"
+
+namespace statehive {
+
+class WaitingRoom {
+ public:
+  using Handler = std::function<void(Batch&)>;
+
+  WaitingRoom(Handler submit, Handler finish)
+      : submit_(std::move(submit)), finish_(std::move(finish)) {}
+
+  // Finishes the batch: at once, unless some of it was misrouted and it may still wait.
+  void Pass(Batch& batch);
+  void RetryAll();
+  // Finishes those that wait, and admits no more.
+  void Close();
+
+ private:
+  void Retry(Batch& whole);
+
+  const Handler submit_;
+  const Handler finish_;
+  std::mutex mutex_;
+  std::vector<Batch*> waiters_;
+  bool closed_ = false;
+};
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_SERVER_DISPATCH_WAITING_ROOM_H_

@@ -1,0 +1,303 @@
+#include "server/dispatch/worker_thread.h"
+
+#include <algorithm>
+#include <chrono>
+#include <iterator>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "engine/world/checkpoint.h"
+#include "server/journal/change_finder.h"
+
+namespace statehive {
+namespace {
+
+constexpr size_t kCommitBytes = 128 << 10;
+// With more than this unwritten, the definitions that write most wait for the store.
+constexpr uint64_t kStoreIsBehindBytes = 4 << 20;
+constexpr Micros kResendPeriod = kSecond / 2;
+constexpr Micros kLongestWait = kResendPeriod;
+constexpr Micros kTidyPeriod = 5 * kSecond;
+constexpr Micros kLongestUncommitted = 20 * kMillisecond;
+
+absl::Status Stopped() {
+  return absl::UnavailableError("the server is stopping, or reloading its store");
+}
+
+}  // namespace
+
+WorkerThread::WorkerThread(const WorkerSetting& setting, int first_shard, int end_shard)
+    : setting_(setting),
+      partition_(setting, first_shard, end_shard),
+      inbox_(partition_),
+      runner_(
+          partition_, inbox_, setting.catalog,
+          {[&journal = setting.journal] { return journal.next_position(); },
+           [this](absl::string_view id, Result& result) { FindChangesOfDuplicate(id, result); }}),
+      scheduler_(partition_, runner_, inbox_),
+      checkpoint_positions_(setting.shard_count) {}
+
+void WorkerThread::Serve(int shard, int64_t since_version, Position checkpoint) {
+  checkpoint_positions_[shard] = checkpoint;
+  partition_.Serve(partition_.shard(shard), since_version);
+  inbox_.Serve(partition_.shard(shard));
+}
+
+void WorkerThread::GiveUp(Shard& shard) {
+  partition_.PublishAll(shard);
+  StoreCheckpoint(shard, [](const absl::Status&) {});
+  Discard(shard);
+}
+
+void WorkerThread::Discard(Shard& shard) {
+  runner_.requests().Forget(shard.number());
+  inbox_.Forget(shard);
+  partition_.Drop(shard);
+}
+
+void WorkerThread::Clear() {
+  for (Shard& shard : partition_.shards()) Discard(shard);
+  runner_.batches().Clear();
+  envelopes_.clear();
+}
+
+void WorkerThread::Stop() {
+  {
+    const std::lock_guard lock(mutex_);
+    closed_ = true;
+  }
+  has_work_.notify_one();
+  if (thread_.joinable()) thread_.join();
+}
+
+template <typename Add>
+bool WorkerThread::Enqueue(Add add) {
+  std::unique_lock lock(mutex_);
+  if (closed_) return false;
+  add();
+  const bool must_wake = std::exchange(waiting_, false);
+  lock.unlock();
+  if (must_wake) has_work_.notify_one();
+  return true;
+}
+
+void WorkerThread::Post(const BatchShare& share) {
+  if (!Enqueue([&] { arrivals_.shares.push_back(share); })) setting_.finish_share(share, Stopped());
+}
+
+void WorkerThread::Post(Job job, Journal::Done done) {
+  if (!Enqueue([&] { arrivals_.jobs.push_back({std::move(job), std::move(done)}); }))
+    done(Stopped());
+}
+
+// MessageBatch that is dropped here is sent again after recovery.
+void WorkerThread::Post(MessageBatch messages) {
+  Enqueue([&] { arrivals_.messages.Append(std::move(messages)); });
+}
+
+bool WorkerThread::TakeArrivals(Micros until) {
+  std::unique_lock lock(mutex_);
+  const Micros wait = std::min(until - setting_.clock.Now(), kLongestWait);
+  if (wait > 0 && jobs_.empty() && envelopes_.empty()) {
+    waiting_ = true;
+    busy_since_.store(kNever, std::memory_order_relaxed);
+    has_work_.wait_for(lock, std::chrono::microseconds(wait),
+                       [&] { return closed_ || nudged_ || !arrivals_.empty(); });
+  }
+  waiting_ = nudged_ = false;
+  shares_.swap(arrivals_.shares);
+  std::ranges::move(arrivals_.jobs, std::back_inserter(jobs_));
+  arrivals_.jobs.clear();
+  MessageBatch messages = std::exchange(arrivals_.messages, {});
+  const bool is_open = !closed_;
+  lock.unlock();
+  for (const Ack& ack : messages.acks) partition_.outbox().Acknowledge(ack);
+  std::ranges::move(messages.envelopes, std::back_inserter(envelopes_));
+  return is_open;
+}
+
+void WorkerThread::Run() {
+  Micros next_work = 0;
+  for (bool is_open = true; is_open;) {
+    is_open = TakeArrivals(next_work);
+    busy_since_.store(SteadyMicros(), std::memory_order_relaxed);
+    partition_.CatchUpWithClock();
+    RunShares();
+    ReceiveMessages();
+    if (!jobs_.empty()) RunJob();
+    // Answers should not wait behind a tick.
+    if (runner_.any_finished()) Commit();
+    if (setting_.clock.manual()) {
+      next_work = kNever;
+    } else if (RunScheduler()) {
+      next_work = partition_.now();
+    } else {
+      next_work = partition_.accounts().any_waiting_for_store()
+                      ? partition_.now() + Scheduler::kSlice
+                      : scheduler_.NextTickTime();
+    }
+    ResendIfDue();
+    Commit();
+    CheckpointIfDue();
+    TidyIfDue();
+    // Jobs and tidying can give the scheduler work.
+    if (!setting_.clock.manual() && partition_.accounts().any_ready()) next_work = 0;
+  }
+  while (!jobs_.empty()) RunJob();
+  FinishWaitingCommands();
+  for (Shard& shard : partition_.shards()) partition_.PublishAll(shard);
+  Commit();
+  busy_since_ = kNever;
+}
+
+bool WorkerThread::RunScheduler() {
+  partition_.accounts().SetStoreIsBehind(setting_.journal.unwritten_bytes() > kStoreIsBehindBytes);
+  partition_.accounts().SetHasUnsortedWork(!shares_.empty() || !envelopes_.empty());
+  return scheduler_.RunSlice();
+}
+
+void WorkerThread::FinishWaitingCommands() {
+  partition_.accounts().SetStoreIsBehind(false);
+  for (const Micros end = SteadyMicros() + kMaxQueueTime;
+       runner_.any_waiting() && SteadyMicros() < end;) {
+    scheduler_.RunSlice();
+    Commit();
+  }
+  runner_.RefuseWaiting(Stopped());
+}
+
+void WorkerThread::RunShares() {
+  if (shares_.empty()) return;
+  Accounts& accounts = partition_.accounts();
+  accounts.StartClock();
+  Micros slice_end = accounts.last_look() + Scheduler::kSlice;
+  Micros commit_by = accounts.last_look() + kLongestUncommitted;
+  const auto let_others_run = [&] {
+    if (partition_.journal().size() >= kCommitBytes) Commit();
+    accounts.StartClock();
+    if (accounts.last_look() < slice_end) return;
+    busy_since_.store(accounts.last_look(), std::memory_order_relaxed);
+    if (accounts.last_look() >= commit_by) {
+      // Under load a round is long, and neither answers nor scrapes should wait for its end.
+      const Micros jobs_end = accounts.last_look() + Scheduler::kSlice;
+      while (!jobs_.empty() && SteadyMicros() < jobs_end) RunJob();
+      Commit();
+      commit_by = jobs_end + kLongestUncommitted;
+    }
+    if (!setting_.clock.manual()) RunScheduler();
+    accounts.StartClock();
+    slice_end = accounts.last_look() + Scheduler::kSlice;
+  };
+  for (const BatchShare& share : shares_) {
+    if (accounts.last_look() - share.posted > kMaxQueueTime && !share.batch->queue_even_if_full) {
+      setting_.finish_share(share, WaitedTooLong());
+      let_others_run();
+      continue;
+    }
+    const auto run = std::make_shared<ShareRun>(share);
+    for (bool has_all = false; !has_all; let_others_run()) has_all = runner_.TakeSome(run);
+  }
+  shares_.clear();
+}
+
+void WorkerThread::FindChangesOfDuplicate(absl::string_view id, Result& result) {
+  if (FindChanges(setting_.journal, setting_.catalog, id, result)) return;
+  if (result.details->changes_from < setting_.journal.trimmed()) return;
+  // The retry has come so soon that its first try is not yet written.
+  Commit();
+  setting_.journal.WaitUntilWritten(last_commit_);
+  FindChanges(setting_.journal, setting_.catalog, id, result);
+}
+
+void WorkerThread::ReceiveMessages() {
+  if (envelopes_.empty()) return;
+  partition_.accounts().StartClock();
+  for (bool goes_on = true; goes_on && !envelopes_.empty(); envelopes_.pop_front()) {
+    goes_on = partition_.GoOn(inbox_.Receive(envelopes_.front()));
+  }
+}
+
+void WorkerThread::Receive(const MessageBatch& messages) {
+  for (const Ack& ack : messages.acks) partition_.outbox().Acknowledge(ack);
+  partition_.accounts().StartClock();
+  for (const Envelope& envelope : messages.envelopes) partition_.GoOn(inbox_.Receive(envelope));
+}
+
+void WorkerThread::RunJob() {
+  QueuedJob next = std::move(jobs_.front());
+  jobs_.pop_front();
+  busy_since_.store(SteadyMicros(), std::memory_order_relaxed);
+  next.job(*this);
+  finished_jobs_.push_back(std::move(next.done));
+}
+
+void WorkerThread::Commit(bool even_if_empty) {
+  ByteWriter& records = partition_.journal();
+  const bool appends = even_if_empty || records.size() > 0;
+  MessageBatch messages = partition_.outbox().TakeOutgoing();
+  if (!appends && !runner_.any_finished() && finished_jobs_.empty() && messages.empty()) return;
+  Journal::Done done =
+      [&setting = setting_, messages = std::move(messages), shares = runner_.TakeFinished(),
+       jobs = std::exchange(finished_jobs_, {})](const absl::Status& status) mutable {
+        if (status.ok() && !messages.empty()) setting.forward_mail(std::move(messages));
+        for (const BatchShare& share : shares) setting.finish_share(share, status);
+        for (Journal::Done& job_done : jobs) job_done(status);
+      };
+  if (appends) {
+    last_commit_ = setting_.journal.Append(partition_.now(), records.view(), std::move(done));
+    records.Clear();
+  } else {
+    setting_.journal.WhenDurable(last_commit_, std::move(done));
+  }
+}
+
+Position WorkerThread::CommitAndLocate() {
+  Commit();
+  return setting_.journal.PositionAfter(last_commit_);
+}
+
+Blob WorkerThread::Checkpoint(Shard& shard) {
+  Commit();  // It syncs while the checkpoint is made.
+  Blob checkpoint = MakeCheckpoint(partition_, runner_, shard);
+  SetCheckpointPosition(checkpoint, CommitAndLocate());
+  return checkpoint;
+}
+
+void WorkerThread::StoreCheckpoint(Shard& shard, Journal::Done done) {
+  Blob checkpoint = Checkpoint(shard);
+  const Position position = ByteReader(checkpoint.bytes).Word();
+  checkpoint_positions_[shard.number()] = position;
+  setting_.journal.PutCheckpoint(shard.number(), position, std::move(checkpoint), std::move(done));
+}
+
+// One shard at a time, so that neither this thread nor the journal's is held up for long.
+void WorkerThread::CheckpointIfDue() {
+  const Position target = setting_.journal.checkpoint_target();
+  if (target == 0 || checkpoint_under_way_) return;
+  for (Shard& shard : partition_.shards()) {
+    if (!shard.served || checkpoint_positions_[shard.number()] >= target) continue;
+    checkpoint_under_way_ = true;
+    StoreCheckpoint(shard, [this](const absl::Status&) {
+      checkpoint_under_way_ = !setting_.journal.status().ok();
+      Enqueue([&] { nudged_ = true; });
+    });
+    return;
+  }
+}
+
+void WorkerThread::ResendIfDue() {
+  if (!setting_.options.make_cluster || partition_.now() < next_resend_) return;
+  next_resend_ = partition_.now() + kResendPeriod;
+  partition_.outbox().ResendStalled([&](int shard) { return partition_.shard(shard).served; });
+}
+
+void WorkerThread::TidyIfDue() {
+  const Micros steady = SteadyMicros();
+  if (steady < next_tidy_) return;
+  next_tidy_ = steady + kTidyPeriod;
+  runner_.requests().Expire();
+  runner_.batches().Expire();
+  partition_.Tidy(setting_.catalog);
+}
+
+}  // namespace statehive

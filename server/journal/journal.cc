@@ -1,0 +1,349 @@
+#include "server/journal/journal.h"
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "engine/base/bytes.h"
+#include "engine/base/check.h"
+
+namespace statehive {
+namespace {
+
+constexpr uint64_t kMaxUnwrittenBytes = 32 << 20;
+// Recovery replays about this much, or twice the size of the checkpoints if that is more.
+constexpr uint64_t kReplayBytes = 64 << 20;
+// A pin holds this much past the retention, or as much again if that is more. Otherwise a backup
+// whose client has stopped reading would fill the disk.
+constexpr uint64_t kPinnedBytes = 256 << 20;
+constexpr uint64_t kAgeSamples = 256;
+
+Position Behind(Position end, uint64_t bytes) { return end > bytes ? end - bytes : 0; }
+
+}  // namespace
+
+Micros TimeOfEntry(const JournalEntry& entry) {
+  return static_cast<Micros>(ByteReader(*entry.bytes).Word());
+}
+
+std::string CheckpointKey(int shard) { return absl::StrCat(kCheckpointPrefix, shard); }
+
+Journal::Pin::Pin(Journal& journal) : journal_(journal) {
+  const std::lock_guard lock(journal_.mutex_);
+  entry_ = journal_.pins_.insert(journal_.trimmed());
+}
+
+Journal::Pin::~Pin() {
+  const std::lock_guard lock(journal_.mutex_);
+  journal_.pins_.erase(entry_);
+}
+
+Journal::Journal(Store& store, const Clock& clock, Retention retention,
+                 std::function<void(const absl::Status&)> on_failure)
+    : store_(store), clock_(clock), retention_(retention), on_failure_(std::move(on_failure)) {}
+
+absl::Status Journal::Open(Position end, std::vector<CheckpointInfo> checkpoints) {
+  durable_ = appended_ = written_ = answered_ = end;
+  trimmed_ = end;
+  checkpoints_ = std::move(checkpoints);
+  // A few samples tell the age of what is there closely enough.
+  for (Position next = 0; next < end;) {
+    const absl::StatusOr<std::vector<JournalEntry>> entries = store_.ReadJournal(next, 1);
+    if (!entries.ok()) return entries.status();
+    if (entries->empty()) break;
+    const JournalEntry& entry = entries->front();
+    if (next == 0) trimmed_ = entry.start;
+    NoteAge(entry.end(), TimeOfEntry(entry));
+    next = std::max(entry.end(), std::min(entry.end() + (end - trimmed_) / kAgeSamples, end - 1));
+  }
+  return Trim();
+}
+
+void Journal::Stop() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  has_work_.notify_one();
+  if (thread_.joinable()) thread_.join();
+}
+
+void Journal::Fail(const absl::Status& failure) {
+  const std::lock_guard lock(mutex_);
+  ordered_failure_.Update(failure);
+  has_work_.notify_one();
+}
+
+void Journal::Enqueue(Done done, absl::FunctionRef<void(Group&)> add) {
+  std::unique_lock lock(mutex_);
+  has_progressed_.wait(lock,
+                       [&] { return appended_ - written_ < kMaxUnwrittenBytes || !status_.ok(); });
+  const bool was_idle = waiting_.empty();
+  Group lost;
+  add(status_.ok() ? waiting_ : lost);
+  if (!status_.ok()) {
+    const absl::Status status = status_;
+    lock.unlock();
+    done(status);
+    return;
+  }
+  waiting_.callbacks.push_back(std::move(done));
+  lock.unlock();
+  if (was_idle) has_work_.notify_one();
+}
+
+Ticket Journal::Append(Micros time, absl::string_view records, Done done) {
+  auto bytes = std::make_shared<const std::string>(absl::StrCat(
+      absl::string_view(reinterpret_cast<const char*>(&time), kEntryHeaderBytes), records));
+  Ticket end = 0;
+  Enqueue(std::move(done), [&](Group& group) {
+    group.entries.push_back({appended_, std::move(bytes)});
+    end = appended_ = group.entries.back().end();
+  });
+  return end;
+}
+
+void Journal::PutBlobs(std::vector<Blob> blobs, Done done) {
+  Enqueue(std::move(done),
+          [&](Group& group) { std::ranges::move(blobs, std::back_inserter(group.blobs)); });
+}
+
+void Journal::PutCheckpoint(int shard, Position position, Blob blob, Done done) {
+  Enqueue(std::move(done), [&](Group& group) {
+    group.checkpoints.emplace_back(shard, CheckpointInfo{position, blob.bytes.size()});
+    group.blobs.push_back(std::move(blob));
+  });
+}
+
+void Journal::WhenDurable(Ticket ticket, Done done) {
+  std::unique_lock lock(mutex_);
+  const bool is_durable = ticket <= answered_ && status_.ok();
+  lock.unlock();
+  if (is_durable) {
+    done(CheckLease());
+  } else {
+    Enqueue(std::move(done), [](Group&) {});
+  }
+}
+
+absl::Status Journal::CheckLease() const {
+  if (shared_ == nullptr || shared_->holds_lease()) return absl::OkStatus();
+  return absl::UnavailableError("this node's lease has run out, so another may have its shards");
+}
+
+Position Journal::PositionAfter(Ticket ticket) {
+  if (shared_ == nullptr) return std::max(ticket, durable());
+  WaitUntilWritten(ticket);
+  return durable();
+}
+
+void Journal::WaitUntilWritten(Ticket ticket) {
+  std::unique_lock lock(mutex_);
+  has_progressed_.wait(lock, [&] { return written_ >= ticket || !status_.ok(); });
+}
+
+void Journal::RaiseDurable(Position end) {
+  {
+    const std::lock_guard lock(mutex_);
+    durable_ = std::max(durable(), end);
+  }
+  has_progressed_.notify_all();
+}
+
+absl::Status Journal::CatchUp() {
+  if (absl::Status ended = status(); !ended.ok() || shared_ == nullptr) return ended;
+  const absl::StatusOr<Position> end = shared_->ReadEnd();
+  if (end.ok() && *end > durable()) RaiseDurable(*end);
+  return end.status();
+}
+
+// Trimming and checkpoints go by the whole journal, and by every shard's checkpoint.
+absl::Status Journal::LookAtOtherServers(bool knows_end) {
+  if (shared_ == nullptr || SteadyMicros() < next_look_) return absl::OkStatus();
+  next_look_ = SteadyMicros() + kSecond / 2;
+  const absl::StatusOr<std::vector<BlobHead>> heads = shared_->ReadBlobHeads(kCheckpointPrefix);
+  if (!heads.ok()) return heads.status();
+  for (const BlobHead& head : *heads) {
+    size_t shard = 0;
+    if (absl::SimpleAtoi(head.key.substr(kCheckpointPrefix.size()), &shard) &&
+        shard < checkpoints_.size()) {
+      checkpoints_[shard] = {ByteReader(head.first_bytes).Word(), head.size};
+    }
+  }
+  absl::Status status = knows_end ? absl::OkStatus() : CatchUp();
+  if (durable() > std::max(trimmed(), age_marks_.empty() ? too_old_ : age_marks_.back().end)) {
+    NoteAge(durable(), clock_.Now());
+  }
+  return status;
+}
+
+void Journal::Run() {
+  Group group;
+  for (;;) {
+    absl::Status status;
+    {
+      std::unique_lock lock(mutex_);
+      answered_ = written_;
+      has_work_.wait_for(lock, std::chrono::seconds(1),
+                         [&] { return stopping_ || !waiting_.empty() || !ordered_failure_.ok(); });
+      if (stopping_ && waiting_.empty()) break;
+      std::swap(group, waiting_);
+      status = ordered_failure_;
+    }
+    if (status.ok()) status = Write(group);
+    if (status.ok()) {
+      // A write shows that the shards were still ours; a read has only the lease to go by.
+      const absl::Status answer = group.entries.empty() ? CheckLease() : absl::OkStatus();
+      for (Done& done : group.callbacks) done(answer);
+      group.callbacks.clear();
+      // A failure here is one more that the next write, or the lease, would show.
+      LookAtOtherServers(/*knows_end=*/!group.entries.empty()).IgnoreError();
+      status = Trim();
+    }
+    if (!status.ok()) {
+      const absl::Status failure = absl::UnavailableError(status.message());
+      for (Done& done : group.callbacks) done(failure);
+      End(failure);
+      on_failure_(status);
+      return;
+    }
+    group.entries.clear();
+    group.blobs.clear();
+    group.checkpoints.clear();
+  }
+  End(absl::UnavailableError("the server is stopping"));
+}
+
+void Journal::End(const absl::Status& reason) {
+  std::unique_lock lock(mutex_);
+  status_ = reason;
+  Group unwritten = std::exchange(waiting_, {});
+  lock.unlock();
+  has_progressed_.notify_all();
+  for (Done& done : unwritten.callbacks) done(reason);
+}
+
+// The blobs are checkpoints, which need not be written with the entries or with each other.
+absl::StatusOr<Position> Journal::WriteShared(Group& group) {
+  absl::StatusOr<Position> end = group.entries.empty() ? 0 : shared_->Append(group.entries, {});
+  for (const Blob& blob : group.blobs) {
+    // Without its checkpoint a shard loads from an older one, and the journal is kept for that.
+    if (!end.ok() || blob.bytes.size() > SharedStore::kMaxBlobBytes) continue;
+    if (absl::Status written = shared_->Write({}, {&blob, 1}); !written.ok()) return written;
+  }
+  group.checkpoints.clear();  // LookAtOtherServers reads which there are.
+  return end;
+}
+
+absl::Status Journal::Write(Group& group) {
+  if (group.entries.empty() && group.blobs.empty()) return absl::OkStatus();
+  const Micros started = SteadyMicros();
+  const Ticket last = group.entries.empty() ? written_.load() : group.entries.back().end();
+  absl::StatusOr<Position> end = last;
+  if (shared_ != nullptr) {
+    end = WriteShared(group);
+  } else if (absl::Status written = store_.Write(group.entries, group.blobs); !written.ok()) {
+    end = written;
+  }
+  if (!end.ok()) return end.status();
+  for (const auto& [shard, checkpoint] : group.checkpoints) checkpoints_[shard] = checkpoint;
+  for (JournalEntry& entry : group.entries) {
+    entry.start += *end - last;
+    NoteAge(entry.end(), TimeOfEntry(entry));
+  }
+  Check(last >= written_, "entries are written in the order that they were appended");
+  recent_.Add(group.entries);
+  {
+    const std::lock_guard lock(mutex_);
+    written_ = last;
+    if (!group.entries.empty()) durable_ = std::max(durable(), *end);
+    commit_durations_.Add(SteadyMicros() - started);
+  }
+  has_progressed_.notify_all();
+  return absl::OkStatus();
+}
+
+void Journal::NoteAge(Position end, Micros time) {
+  if (retention_.age == kNever) return;
+  if (age_marks_.empty() || time / kSecond > age_marks_.back().time / kSecond) {
+    age_marks_.push_back({end, time});
+  } else {
+    age_marks_.back() = {end, std::max(time, age_marks_.back().time)};
+  }
+}
+
+absl::Status Journal::Trim() {
+  for (const Micros now = clock_.Now();
+       !age_marks_.empty() && (clock_.Age(age_marks_.front().time, now) > retention_.age ||
+                               age_marks_.front().end <= trimmed());
+       age_marks_.pop_front()) {
+    too_old_ = age_marks_.front().end;
+  }
+  Position position = std::max(too_old_, Behind(durable(), retention_.bytes));
+  if (store_.outlives_process()) {
+    uint64_t checkpoint_bytes = 0;
+    for (const CheckpointInfo& checkpoint : checkpoints_) {
+      position = std::min(position, checkpoint.position);
+      checkpoint_bytes += checkpoint.bytes;
+    }
+    const uint64_t replay =
+        std::max(std::min(kReplayBytes, retention_.bytes), 2 * checkpoint_bytes);
+    checkpoint_target_ = std::max(too_old_, Behind(durable(), replay));
+  }
+  {
+    const std::lock_guard lock(mutex_);
+    if (!pins_.empty()) {
+      const Position at_least = Behind(position, std::max(kPinnedBytes, retention_.bytes));
+      position = std::clamp(*pins_.begin(), at_least, position);
+    }
+    // Small steps would ask the store at every commit, for nothing that it could free.
+    const uint64_t step =
+        too_old_ > trimmed() ? 1 : std::min<uint64_t>(1 << 20, retention_.bytes / 16 + 1);
+    if (position < trimmed() + step) return absl::OkStatus();
+    trimmed_ = position;
+  }
+  return store_.Trim(position);
+}
+
+absl::StatusOr<std::vector<JournalEntry>> Journal::Read(Position from, size_t max_bytes) {
+  const Position end = durable();
+  if (absl::Status ended = status(); !ended.ok()) return ended;
+  if (from >= end) return std::vector<JournalEntry>();
+  std::vector<JournalEntry> entries = recent_.Read(from, max_bytes);
+  std::unique_lock fetching(fetching_, std::defer_lock);
+  if (entries.empty() && from + RecentEntries::kBytes > end) {
+    fetching.lock();
+    entries = recent_.Read(from, max_bytes);
+  }
+  if (entries.empty()) {
+    absl::StatusOr<std::vector<JournalEntry>> stored = store_.ReadJournal(from, max_bytes);
+    if (!stored.ok()) return stored;
+    if (stored->empty() || stored->front().start > from) {
+      return absl::OutOfRangeError("that part of the history is past --retention");
+    }
+    entries = *std::move(stored);
+  }
+  std::erase_if(entries, [&](const JournalEntry& entry) { return entry.end() > end; });
+  if (fetching.owns_lock()) recent_.Add(entries);
+  return entries;
+}
+
+void Journal::WaitPast(Position position, Micros timeout) {
+  std::unique_lock lock(mutex_);
+  has_progressed_.wait_for(lock, std::chrono::microseconds(timeout),
+                           [&] { return durable_ > position || !status_.ok(); });
+}
+
+absl::Status Journal::status() const {
+  const std::lock_guard lock(mutex_);
+  return status_;
+}
+
+LatencyHistogram Journal::commit_durations() const {
+  const std::lock_guard lock(mutex_);
+  return commit_durations_;
+}
+
+}  // namespace statehive

@@ -1,0 +1,49 @@
+// All that a scrape of the metrics shows. What can be read off the rows is counted only here, so
+// that stepping pays nothing for it.
+#ifndef STATEHIVE_SERVER_QUERY_CENSUS_H_
+#define STATEHIVE_SERVER_QUERY_CENSUS_H_
+
+#include <array>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/container/btree_map.h"
+#include "server/hive/hive.h"
+
+namespace statehive {
+
+// By Outcome.
+inline constexpr std::array<const char*, 5> kOutcomeNames = {"", "applied", "unhandled",
+                                                             "guard_refused", "error"};
+
+struct Census {
+  struct Leaf {
+    int64_t instances = 0;
+    Micros longest_stay = 0;  // Among those that are running.
+  };
+  // Of all the versions of one name.
+  struct OfDefinition : NamedStats {
+    std::array<int64_t, kRunStatusCount> by_status{};
+    absl::btree_map<std::string, Leaf> leaves;
+    absl::btree_map<std::string, int64_t> by_tag;
+    Micros busy_time = 0;
+    int64_t instance_bytes = 0;
+    int64_t held_messages = 0;
+  };
+
+  absl::btree_map<std::string, OfDefinition> definitions;
+  std::vector<InstanceSnapshot> tracked;
+  ScheduleStats schedule;
+  LatencyHistogram commit_duration;
+  int shard_count = 0;
+  int shards_served = 0;  // By this server, and all that the rest of the census tells of.
+  uint64_t forwarded_commands = 0;
+};
+
+absl::StatusOr<Census> TakeCensus(Hive& hive, const std::vector<std::string>& tracked_ids,
+                                  absl::string_view only_definition = {});
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_SERVER_QUERY_CENSUS_H_

@@ -1,0 +1,177 @@
+#include "server/query/queries.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "absl/container/btree_set.h"
+#include "absl/strings/escaping.h"
+
+namespace statehive {
+namespace {
+
+constexpr size_t kBroadcastBatch = 1000;
+// Enough to keep every worker and the store busy.
+constexpr size_t kBroadcastsUnderWay = 16;
+
+// The id of the last instance that was listed, and a check against typing errors.
+std::string EncodePageToken(absl::string_view id) {
+  ByteWriter out;
+  out.Text(id);
+  out.Word(HashId(id));
+  return absl::WebSafeBase64Escape(out.view());
+}
+
+absl::StatusOr<std::string> DecodePageToken(absl::string_view token) {
+  if (token.empty()) return "";
+  std::string bytes;
+  absl::WebSafeBase64Unescape(token, &bytes);
+  ByteReader in(bytes);
+  const absl::string_view id = in.Text();
+  if (in.Word() == HashId(id) && in.empty()) return std::string(id);
+  return absl::InvalidArgumentError("that is not a page token; pass next_page_token unchanged");
+}
+
+// A catalog that is out of date must not be what refuses a filter.
+absl::Status CheckQuery(Hive& hive, const Filter& filter) {
+  const absl::Status serving = hive.journal().CheckServing();
+  return serving.ok() ? filter.Check(hive.catalog()) : serving;
+}
+
+class PageFiller {
+ public:
+  PageFiller(const Catalog& catalog, size_t size) : definitions_(catalog), size_(size) {}
+
+  // One more than fits, to tell whether there is another page.
+  size_t rows_wanted() const { return size_ - page.instances.size() + 1; }
+  bool full() const { return !page.next_token.empty(); }
+
+  absl::Status Add(const ScanResult& scanned) {
+    if (!full()) page.errors.Add(scanned.errors);
+    for (ByteReader in(scanned.bytes); !full() && (!in.empty() || scanned.cut_short);) {
+      if (in.empty() || page.instances.size() == size_ || bytes_ > kMaxPageBytes) {
+        page.next_token = EncodePageToken(page.instances.back().id);
+        break;
+      }
+      page.instances.push_back(ReadSnapshot(in, definitions_));
+      if (!in.ok()) return absl::UnavailableError("a definition was deleted meanwhile; try again");
+      bytes_ += EstimateBytes(page.instances.back().view());
+    }
+    return absl::OkStatus();
+  }
+
+  InstancePage page;
+
+ private:
+  DefinitionCache definitions_;
+  size_t size_;
+  size_t bytes_ = 0;
+};
+
+// Submits all the batches at once, and shows each to `on_batch` once all are done.
+absl::Status BroadcastTo(Hive& hive, absl::Span<const absl::string_view> ids, const Filter& filter,
+                         const Command& command, bool dry_run,
+                         absl::FunctionRef<bool(const Batch&)> on_batch) {
+  std::vector<Batch> batches((ids.size() + kBroadcastBatch - 1) / kBroadcastBatch);
+  Countdown countdown(static_cast<int>(batches.size()));
+  for (Batch& batch : batches) {
+    batch.only_if = &filter;
+    batch.dry_run = dry_run;
+    batch.queue_even_if_full = true;
+    batch.commands.assign(std::min(kBroadcastBatch, ids.size()), command);
+    for (size_t index = 0; index < batch.commands.size(); ++index)
+      batch.commands[index].id = ids[index];
+    ids.remove_prefix(batch.commands.size());
+    batch.done = [done = countdown.Callback()]() mutable { done(absl::OkStatus()); };
+    hive.Submit(batch);
+  }
+  countdown.Wait().IgnoreError();
+  for (const Batch& batch : batches) {
+    if (absl::Status unsettled = batch.Unsettled(); !unsettled.ok()) return unsettled;
+    if (!on_batch(batch)) return absl::CancelledError("the broadcast was cancelled part way");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+std::vector<int> ShardsFor(const Filter& filter, int shard_count) {
+  if (filter.ids.empty()) return AllShards(shard_count);
+  absl::btree_set<int> shards;
+  for (const std::string& id : filter.ids) shards.insert(ShardOfHash(HashId(id), shard_count));
+  return {shards.begin(), shards.end()};
+}
+
+absl::StatusOr<InstancePage> ListInstances(Hive& hive, const Filter& filter, size_t size,
+                                           absl::string_view token) {
+  if (absl::Status checked = CheckQuery(hive, filter); !checked.ok()) return checked;
+  absl::StatusOr<std::string> last_id = DecodePageToken(token);
+  if (!last_id.ok()) return last_id.status();
+  const int shard_count = hive.header().shard_count;
+  std::vector<int> shards = ShardsFor(filter, shard_count);
+  const int first = last_id->empty() ? 0 : ShardOfHash(HashId(*last_id), shard_count);
+  std::erase_if(shards, [&](int shard) { return shard < first; });
+  ScanRequest request{ScanRequest::Kind::kPage, &filter};
+  if (!shards.empty() && shards.front() == first) request.after_id = *std::move(last_id);
+  PageFiller filler(hive.catalog(), size);
+  // Where shards have few matches, more and more are read at once, since each waits for a commit.
+  for (size_t next = 0, width = 1; next < shards.size() && !filler.full();
+       next += width, width = next) {
+    request.max_rows = filler.rows_wanted();
+    const absl::StatusOr<std::vector<ScanResult>> results =
+        hive.dispatcher().Scan(absl::MakeSpan(shards).subspan(next, width), request);
+    if (!results.ok()) return results.status();
+    for (const ScanResult& result : *results) {
+      if (absl::Status added = filler.Add(result); !added.ok()) return added;
+    }
+    request.after_id.clear();
+  }
+  std::ranges::sort(filler.page.instances, {}, &InstanceSnapshot::id);
+  return std::move(filler.page);
+}
+
+absl::StatusOr<InstanceCount> CountInstances(Hive& hive, const Filter& filter) {
+  if (absl::Status checked = CheckQuery(hive, filter); !checked.ok()) return checked;
+  const absl::StatusOr<std::vector<ScanResult>> results = hive.dispatcher().Scan(
+      ShardsFor(filter, hive.header().shard_count), {ScanRequest::Kind::kCount, &filter});
+  if (!results.ok()) return results.status();
+  InstanceCount count;
+  for (const ScanResult& result : *results) {
+    count.errors.Add(result.errors);
+    ByteReader in(result.bytes);
+    count.total += static_cast<int64_t>(in.Varint());
+    while (!in.empty()) {
+      int64_t& of_leaf = count.by_leaf[in.Text()];
+      of_leaf += static_cast<int64_t>(in.Varint());
+    }
+  }
+  return count;
+}
+
+absl::Status Broadcast(Hive& hive, const Filter& filter, const Command& command, bool dry_run,
+                       absl::FunctionRef<bool(const Batch&)> on_batch) {
+  // Shards that are far apart belong to different workers, which can then work side by side.
+  constexpr size_t kRounds = 8;
+  const std::vector<int> shards = ShardsFor(filter, hive.header().shard_count);
+  for (size_t round = 0; round < kRounds; ++round) {
+    std::vector<int> some;
+    for (size_t at = round; at < shards.size(); at += kRounds) some.push_back(shards[at]);
+    // The ids come first, since a command may move a row to where a scan has yet to look.
+    const absl::StatusOr<std::vector<ScanResult>> results =
+        hive.dispatcher().Scan(some, {ScanRequest::Kind::kIds, &filter});
+    if (!results.ok()) return results.status();
+    std::vector<ByteReader> readers;
+    for (const ScanResult& result : *results) readers.emplace_back(result.bytes);
+    for (std::vector<absl::string_view> ids; !readers.empty(); ids.clear()) {
+      while (!readers.empty() && ids.size() < kBroadcastsUnderWay * kBroadcastBatch) {
+        std::erase_if(readers, [](const ByteReader& in) { return in.empty(); });
+        for (ByteReader& in : readers) ids.push_back(in.Text());
+      }
+      absl::Status sent = BroadcastTo(hive, ids, filter, command, dry_run, on_batch);
+      if (!sent.ok()) return sent;
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace statehive

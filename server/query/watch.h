@@ -1,0 +1,82 @@
+// A cursor into the journal. It holds no queue, so a slow reader costs the server no memory and
+// slows no writer; one that falls behind by more than the retention gets OUT_OF_RANGE.
+//
+// Not thread-safe.
+#ifndef STATEHIVE_SERVER_QUERY_WATCH_H_
+#define STATEHIVE_SERVER_QUERY_WATCH_H_
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/records/filter.h"
+#include "server/hive/hive.h"
+
+namespace statehive {
+
+struct WatchSpec {
+  enum class Start : uint8_t { kNow, kToken, kWithCurrent, kOldest };
+
+  Filter filter;
+  Start start = Start::kNow;
+  std::string token;
+  bool skip_variable_only = false;
+  bool stop_when_caught_up = false;  // With what was durable when the watch began.
+};
+
+class Watch {
+ public:
+  // Each gives false when the reader has enough for now.
+  class Reader {
+   public:
+    virtual ~Reader() = default;
+    virtual bool OnCurrent(const InstanceView& instance) = 0;
+    virtual bool OnChange(const StoredChange& change, bool left_filter) = 0;
+    // `where` failed on these, as they are now or after a change, so they count as no match.
+    virtual void OnFilterErrors(FilterErrors&&) {}
+  };
+
+  static absl::StatusOr<std::unique_ptr<Watch>> Start(std::shared_ptr<Hive> hive, WatchSpec spec);
+  Watch(std::shared_ptr<Hive> hive, WatchSpec spec);
+
+  // Reads a bounded amount without waiting for more. Gives whether the watch has caught up.
+  absl::StatusOr<bool> Read(Reader& reader);
+  void WaitForMore(Micros timeout) { subscription_.Wait(position_, timeout); }
+  // Resumes right after what has been read. Empty while current instances are still to come.
+  std::string Token() const;
+
+ private:
+  absl::Status Seek();
+  absl::Status SeekOldest();
+  absl::Status SeekToken();
+  absl::Status ReadCurrent(Reader& reader);
+  void HalvePieces();
+  absl::Status ReadChanges(Reader& reader, Position end);
+  absl::Status ReadExcerpt(Reader& reader);
+  // `record` is the one at `position_`.
+  absl::StatusOr<bool> Offer(const Record& record, Reader& reader);
+  bool reading_current() const { return !unread_pieces_.empty() || !unread_current_.empty(); }
+
+  const std::shared_ptr<Hive> hive_;
+  const WatchSpec spec_;
+  Matcher matcher_;
+  DefinitionCache definitions_;
+  StoredChange change_;
+  Position position_ = 0;
+  Position first_end_ = 0;  // What was durable when the watch began.
+  Feed::Subscription subscription_;
+  Feed::Excerpt excerpt_;
+  absl::string_view unread_excerpt_;
+  bool told_a_change_ = false;
+  // Current instances are read a piece of a shard at a time, so that a slow reader holds little.
+  int piece_bits_ = 0;
+  // By piece: where its current instances were read, and so where its news begins.
+  std::vector<Position> skip_before_;
+  std::vector<int> unread_pieces_;
+  std::string current_;
+  absl::string_view unread_current_;
+};
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_SERVER_QUERY_WATCH_H_

@@ -1,0 +1,103 @@
+#include "server/rpc/stats.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "proto/mapping/values.h"
+
+namespace statehive {
+namespace {
+
+void FillHistogram(const LatencyHistogram& durations, v1::Histogram& out) {
+  for (const Micros bound : LatencyHistogram::kBounds) out.add_bounds_seconds(ToSeconds(bound));
+  out.mutable_counts()->Add(durations.counts.begin(), durations.counts.end());
+  out.set_sum_seconds(durations.sum / kSecond);
+}
+
+void FillDefinitionStats(const Census::OfDefinition& counts, v1::DefinitionStats& out) {
+  for (int status = 1; status < kRunStatusCount; ++status) {
+    (*out.mutable_by_status())[std::string(RunStatusName(static_cast<RunStatus>(status)))] =
+        counts.by_status[status];
+  }
+  for (const auto& [state, leaf] : counts.leaves) (*out.mutable_by_state())[state] = leaf.instances;
+  for (const auto& [tag, count] : counts.by_tag) (*out.mutable_by_tag())[tag] = count;
+  for (size_t outcome = 1; outcome < counts.events.size(); ++outcome) {
+    (*out.mutable_events())[kOutcomeNames[outcome]] = counts.events[outcome];
+  }
+  for (const auto& [pair, count] : counts.transitions) {
+    v1::TransitionCount& added = *out.add_transitions();
+    added.set_from(pair.first);
+    added.set_to(pair.second);
+    added.set_count(count);
+  }
+  out.set_faults(counts.faults);
+}
+
+void AddHistogram(const v1::Histogram& other, v1::Histogram& total) {
+  for (int bucket = 0; bucket < std::min(other.counts_size(), total.counts_size()); ++bucket) {
+    total.set_counts(bucket, total.counts(bucket) + other.counts(bucket));
+  }
+  total.set_sum_seconds(total.sum_seconds() + other.sum_seconds());
+}
+
+void AddByName(const auto& other, auto& total) {
+  for (const auto& entry : other) total[entry.first] += entry.second;
+}
+
+void AddDefinitionStats(const v1::DefinitionStats& other, v1::DefinitionStats& total) {
+  AddByName(other.by_status(), *total.mutable_by_status());
+  AddByName(other.by_state(), *total.mutable_by_state());
+  AddByName(other.by_tag(), *total.mutable_by_tag());
+  AddByName(other.events(), *total.mutable_events());
+  total.set_faults(total.faults() + other.faults());
+  absl::btree_map<std::pair<std::string, std::string>, v1::TransitionCount*> known;
+  for (v1::TransitionCount& moves : *total.mutable_transitions()) {
+    known[{moves.from(), moves.to()}] = &moves;
+  }
+  for (const v1::TransitionCount& moves : other.transitions()) {
+    if (v1::TransitionCount* same = known[{moves.from(), moves.to()}]) {
+      same->set_count(same->count() + moves.count());
+    } else {
+      *total.add_transitions() = moves;
+    }
+  }
+}
+
+}  // namespace
+
+void FillStats(const Census& census, const Clock& clock, v1::GetStatsResponse& out) {
+  for (const auto& [name, counts] : census.definitions) {
+    v1::DefinitionStats& added = *out.add_definitions();
+    added.set_name(name);
+    FillDefinitionStats(counts, added);
+  }
+  FillTime(clock.ToWall(clock.Now()), *out.mutable_clock_time());
+  out.set_timers_held(!clock.manual() && clock.history()->holds_timers());
+  out.set_manual_clock(clock.manual());
+  out.set_tick_rate(clock.tick_rate());
+  FillHistogram(census.schedule.tick_duration, *out.mutable_tick_duration());
+  out.set_tick_overruns(census.schedule.tick_overruns);
+  FillHistogram(census.schedule.timer_lateness, *out.mutable_timer_lateness());
+  FillHistogram(census.commit_duration, *out.mutable_commit_duration());
+}
+
+void AddStats(const v1::GetStatsResponse& other, v1::GetStatsResponse& total) {
+  auto& definitions = *total.mutable_definitions();
+  for (const v1::DefinitionStats& definition : other.definitions()) {
+    // One that only the other node knows is being put or deleted at this moment.
+    const auto same = std::partition_point(
+        definitions.begin(), definitions.end(),
+        [&](const v1::DefinitionStats& known) { return known.name() < definition.name(); });
+    if (same != definitions.end() && same->name() == definition.name()) {
+      AddDefinitionStats(definition, *same);
+    }
+  }
+  AddHistogram(other.tick_duration(), *total.mutable_tick_duration());
+  AddHistogram(other.timer_lateness(), *total.mutable_timer_lateness());
+  AddHistogram(other.commit_duration(), *total.mutable_commit_duration());
+  total.set_tick_overruns(total.tick_overruns() + other.tick_overruns());
+  total.set_watchers(total.watchers() + other.watchers());
+}
+
+}  // namespace statehive

@@ -1,0 +1,16 @@
+// A census as clients see it.
+#ifndef STATEHIVE_SERVER_RPC_STATS_H_
+#define STATEHIVE_SERVER_RPC_STATS_H_
+
+#include "server/query/census.h"
+#include "statehive/v1/statehive.pb.h"
+
+namespace statehive {
+
+void FillStats(const Census& census, const Clock& clock, v1::GetStatsResponse& out);
+// Adds the figures of another node.
+void AddStats(const v1::GetStatsResponse& other, v1::GetStatsResponse& total);
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_SERVER_RPC_STATS_H_

@@ -1,0 +1,120 @@
+// Charts as they are written for Qt, Apache Commons and programs with actions of their own.
+#include "tests/engine/scxml/charts.h"
+
+namespace statehive {
+namespace {
+
+DefinitionSource ScxmlWith(absl::string_view body, const std::string& with) {
+  DefinitionSource source = Scxml(body);
+  source.with_files = {{"with.yaml", with}};
+  return source;
+}
+
+TEST(ScxmlOfOthers, AnElementOfAnotherNamespaceIsAnAction) {
+  const Scenario chart(
+      Scxml(R"(<state id='s'><onentry><qt:editorinfo x='1'/><lab:heat to='80'>slowly</lab:heat>
+    <if cond='true'><lab:send/></if></onentry></state>)",
+            "xmlns:lab='urn:lab'"));
+  EXPECT_EQ(chart.actions(), "heat send");
+  EXPECT_EQ(StructAsJson(chart.changes()[0].actions(0).params()),
+            R"({"content":"slowly","to":"80"})");
+  EXPECT_THAT(LoadWarnings(Scxml("<state id='s'><lab:rig/></state>")), HasSubstr("lab:rig"));
+  EXPECT_THAT(LoadErrors(Scxml("<state id='s'><xi:include href='a'/></state>")),
+              HasSubstr("XInclude"));
+}
+
+TEST(ScxmlOfOthers, BindingsStandInForTheHostProgram) {
+  Scenario rig(ScxmlWith(R"(<datamodel><data id='heat' expr='1'/></datamodel>
+    <state id='cold'><onentry><lab:warm by='4'/><send event='poll' delay='SOON'/></onentry>
+      <transition event='poll' cond='isHot' target='hot'/>
+      <transition event='poll' cond='!isAbove({mark: LIMIT})'><script>warm({}); raise('poll')</script></transition>
+    </state><state id='hot'/>)",
+                         R"(
+context: {heat: 10}
+constants: {LIMIT: 15}
+delays: {SOON: 2s}
+guards: {isHot: heat > LIMIT, isAbove: heat > params.mark}
+actions: {warm: {do: heat += Number(params.by), params: {by: 1}}})"));
+  EXPECT_EQ(rig.variable("heat"), "14");
+  EXPECT_EQ(rig.Do("advance 2s").states(), "hot");
+  EXPECT_EQ(rig.variable("heat"), "16");
+}
+
+TEST(ScxmlOfOthers, AnUnknownNameFailsOnlyWhenItIsReached) {
+  for (const char* use :
+       {"host.beep()", "host.n = 1", "host++", "beep()", "[].nope()", "new Host()"}) {
+    const auto logged = [&](const char* reached) {
+      return LoggedOnEntry(absl::StrCat("<script>console.log(1); if (", reached, ") ", use,
+                                        "; console.log(2)</script>"));
+    };
+    EXPECT_EQ(logged("false"), "1 2") << use;
+    EXPECT_EQ(logged("true"), R"(1 "error.execution")") << use;
+  }
+  EXPECT_THAT(LoadWarnings(Scxml("<script>beep()</script>")), HasSubstr("--with"));
+}
+
+TEST(ScxmlOfOthers, AWriteThatReachesOnlyACopyGetsAWarning) {
+  EXPECT_THAT(LoadWarnings(Scxml("<script>var all = [{}]; var one = all[0]; one.n = 1</script>")),
+              HasSubstr(R"("one" is a copy)"));
+  EXPECT_EQ(
+      LoadWarnings(Scxml("<script>var all = [{}]; all.forEach(one => { one.n = 1 })</script>")),
+      "");
+}
+
+TEST(ScxmlOfOthers, AnotherDataModelLoadsIfItsExpressionsReadAsOurs) {
+  EXPECT_EQ(LoadWarnings(Scxml("<state id='s'/>", "datamodel='lua'")), "");
+  const DefinitionSource jexl = Scxml(R"(<datamodel><data id='n' expr='2'/></datamodel>
+    <state id='a'><transition cond="n gt 1 and 'or' ne 'x'" target='b'/></state><state id='b'/>)",
+                                      "datamodel='jexl'");
+  EXPECT_THAT(LoadWarnings(jexl), HasSubstr("read as JavaScript"));
+  EXPECT_EQ(Scenario(jexl).states(), "b");
+  EXPECT_THAT(LoadErrors(Scxml("<script>local a = #b</script>", "datamodel='lua'")),
+              HasSubstr(R"("lua" is not supported)"));
+}
+
+TEST(ScxmlOfOthers, TheNullDataModelHasInWithoutQuotesAndLogsText) {
+  const DefinitionSource source = Scxml(
+      R"x(<state id='a'><transition cond='In(a)' target='b'><log expr='on my way'/></transition></state>
+    <state id='b'/>)x",
+      "datamodel='null'");
+  EXPECT_EQ(LoadWarnings(source), "");
+  EXPECT_EQ(Logged(Scenario(source)), R"("on my way")");
+  EXPECT_THAT(LoadWarnings(Scxml("<script>var n = 1</script>", "datamodel='null'")),
+              HasSubstr("no expressions but In()"));
+}
+
+TEST(ScxmlOfOthers, QtCreatorsInitialEventAndTheDraftsSpellingsAreRead) {
+  const DefinitionSource source =
+      Scxml(R"(<datamodel><data name='n' expr='1'/></datamodel><state id='a'/>
+    <state id='b'><initial><transition event='Transition_4' target='d'><assign name='n' expr='2'/></transition></initial>
+      <state id='c'/><state id='d'><transition event='end' target='e'/></state></state>
+    <state id='e' final='true'/>)",
+            "initialstate='b'");
+  EXPECT_EQ(LoadWarnings(source), "");
+  Scenario chart(source);
+  EXPECT_EQ(chart.states(), "d");
+  EXPECT_EQ(chart.variable("n"), "2");
+  EXPECT_EQ(chart.Do("send end").status(), "succeeded");
+}
+
+TEST(ScxmlOfOthers, EventDataIsAnyValue) {
+  Scenario chart(
+      Scxml("<state id='s'><transition event='e'><log expr='_event.data'/></transition></state>"));
+  for (const char* data : {"250", R"("fast")", "[1,2]", "false"}) {
+    EXPECT_EQ(Logged(chart.Do(absl::StrCat("send e ", data))), data);
+  }
+}
+
+TEST(ScxmlOfOthers, WhatWouldBePassedOverIsReported) {
+  for (const char* body :
+       {"<state id='s' initial='t'/>", "<state id='s'>stray</state>", "<state id='s' lab:rig='1'/>",
+        "<datamodel><data id='n' expr='1'>2</data></datamodel>",
+        "<parallel id='p'><initial/></parallel>",
+        ("<state id='s'><history><transition target='t'/><transition target='t'/></history>"
+         "<state id='t'/></state>")}) {
+    EXPECT_THAT(LoadWarnings(Scxml(body)), HasSubstr("ignored")) << body;
+  }
+}
+
+}  // namespace
+}  // namespace statehive

@@ -1,0 +1,179 @@
+// What holds for every state tree, tried on random ones.
+#include <gmock/gmock.h>
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "google/protobuf/util/message_differencer.h"
+#include "tests/support/dice.h"
+#include "tests/support/world.h"
+
+namespace statehive {
+namespace {
+
+using google::protobuf::util::MessageDifferencer;
+
+constexpr int kTreeInstances = 6;
+
+// Each inline task has a number N, and publishes +N when it is entered and -N when it exits.
+class RandomTree {
+ public:
+  explicit RandomTree(int seed) : dice_(seed) {}
+
+  std::string Write() {
+    std::string text = R"(
+      context: {x: 0, y: 0, seen: 0, peer: ''}
+      on: {bump: {do: x = (x + 1) % 4}}
+      stateTree: {
+        evaluators: [
+          {name: odd, value: (x + y) % 2 == 1},
+          {tick: "if (x != seen && random() < 0.8) send(peer, 'bump'); seen = x"}], )";
+    absl::StrAppend(&text, "globalTasks: [", InlineTask("background: true"), "], ");
+    return absl::StrCat(text, Body(/*depth=*/0, /*has_next=*/false), "}");
+  }
+
+ private:
+  std::string Condition() { return dice_.Pick({"odd", "x < 2", "y == 1", "x != y"}); }
+
+  std::string InlineTask(const std::string& more) {
+    const int number = tasks_++;
+    return absl::StrCat("{enter: emit('+", number, "'), exit: emit('-", number, "'), ", more, "}");
+  }
+
+  std::string AnyTask() {
+    if (dice_.OneIn(3)) {
+      return dice_.Pick(
+          {"{wait: 70ms}", "{wait: 300ms, sustain: true}", "{task: A, timeout: 200ms}"});
+    }
+    return InlineTask(
+        dice_.Pick({"sustain: true", "succeedIf: odd", "failIf: x == 3", "tick: y = x % 3",
+                    "completed: y = (y + 1) % 3", "tick: y = (y + dt) % 3, succeedIf: y > 2"}));
+  }
+
+  std::string Transition(bool has_next) {
+    std::string text =
+        "{on: " + dice_.Pick({"tick", "event, event: poke", "succeeded", "failed", "completed"});
+    absl::StrAppend(&text, ", if: ", Condition());
+    std::vector<std::string> targets = {"root", "none", "s0", "s1"};
+    if (has_next) targets.insert(targets.end(), {"next", "nextSelectable"});
+    if (dice_.OneIn(10)) targets = {"succeeded"};
+    absl::StrAppend(&text, ", target: ", dice_.Pick(targets));
+    absl::StrAppend(&text, dice_.Pick({"", "", ", priority: high", ", delay: 90ms, jitter: 40ms"}));
+    return text + "}";
+  }
+
+  std::string Body(int depth, bool has_next) {
+    std::string text = "complete: " + dice_.Pick({"any", "all"}) + ", tasks: [";
+    for (int left = dice_.Below(3); left > 0; --left) text += AnyTask() + ", ";
+    text += "], transitions: [";
+    for (int left = dice_.Below(3); left > 0; --left) text += Transition(has_next) + ", ";
+    text += "], select: " + dice_.Pick({"inOrder", "inOrder", "random", "utility", "weighted"});
+    text += ", children: [";
+    const int count = depth == 0 ? 3 : dice_.Below(4 - depth);
+    for (int child = 0; child < count; ++child) {
+      const bool is_last = child + 1 == count;
+      absl::StrAppend(&text, "\n        {name: s", child, ", utility: 1 + ",
+                      dice_.Pick({"x", "y"}));
+      if (!is_last) absl::StrAppend(&text, ", if: ", Condition());
+      absl::StrAppend(&text, ", ", Body(depth + 1, !is_last), "}, ");
+    }
+    return text + "]";
+  }
+
+  Dice dice_;
+  int tasks_ = 0;
+};
+
+using ChangesById = std::map<std::string, std::vector<v1::Change>>;
+
+// Plays seeded commands on a ring of instances of one random tree, and stops them all.
+ChangesById PlayRandomTree(int seed, HiveOptions options) {
+  World world(std::move(options));
+  world.Put(Yaml(RandomTree(seed).Write()));
+  ChangesById changes;
+  const auto note = [&](const Report& report) {
+    for (const v1::Change& change : report.changes())
+      changes[change.instance_id()].push_back(change);
+  };
+  const auto id_of = [](int number) { return absl::StrCat("npc-", number % kTreeInstances); };
+  for (int number = 0; number < kTreeInstances; ++number) {
+    note(world.Create("test", id_of(number),
+                      absl::StrCat(R"({"peer": ")", id_of(number + 1), "\"}")));
+  }
+  Dice dice(seed);
+  for (int round = 0; round < 12; ++round) {
+    note(world.Send(id_of(dice.Below(kTreeInstances)), "poke"));
+    note(world.Send(id_of(dice.Below(kTreeInstances)), "bump"));
+    const std::string id = id_of(dice.Below(kTreeInstances));
+    const Control control = dice.OneIn(2) ? Control::kPause : Control::kRestart;
+    note(world.Operate(id, control));
+    note(world.Advance(dice.Pick({"5ms", "60ms", "250ms"})));
+    note(world.Operate(id, Control::kResume));
+  }
+  for (int number = 0; number < kTreeInstances; ++number) {
+    note(world.Operate(id_of(number), Control::kStop));
+  }
+  return changes;
+}
+
+void ExpectSameChanges(const ChangesById& expected, const ChangesById& actual) {
+  for (const auto& [id, changes] : expected) {
+    ASSERT_EQ(changes.size(), actual.at(id).size()) << id;
+    for (size_t next = 0; next < changes.size(); ++next) {
+      ASSERT_TRUE(MessageDifferencer::Equals(changes[next], actual.at(id)[next]))
+          << changes[next].DebugString() << actual.at(id)[next].DebugString();
+    }
+  }
+}
+
+void ExpectOneExitForEachEnter(const std::vector<v1::Change>& changes) {
+  std::set<std::string> running;
+  for (const v1::Change& change : changes) {
+    ASSERT_NE(change.status(), v1::RUN_STATUS_FAULTED) << change.cause().detail();
+    for (const v1::Action& action : change.actions()) {
+      const std::string task = action.name().substr(1);
+      ASSERT_TRUE(action.name()[0] == '+' ? running.insert(task).second : running.erase(task) == 1)
+          << change.DebugString();
+    }
+  }
+  EXPECT_THAT(running, testing::IsEmpty());
+}
+
+TEST(RandomTrees, EveryEnterHasExactlyOneExit) {
+  size_t count = 0;
+  for (int seed = 0; seed < 60 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(RandomTree(seed).Write());
+    for (const auto& [id, changes] : PlayRandomTree(seed, {.shards = 2})) {
+      ExpectOneExitForEachEnter(changes);
+      count += changes.size();
+    }
+  }
+  EXPECT_GT(count, 5'000);
+}
+
+TEST(RandomTrees, SleepChangesNoResult) {
+  for (int seed = 100; seed < 140 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(RandomTree(seed).Write());
+    ExpectSameChanges(PlayRandomTree(seed, {.shards = 2, .sleep = false}),
+                      PlayRandomTree(seed, {.shards = 2, .sleep = true}));
+  }
+}
+
+TEST(RandomTrees, OneThreadAndFourGiveTheSameChangesSendsIncluded) {
+  int received = 0;
+  for (int seed = 200; seed < 220 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(RandomTree(seed).Write());
+    const ChangesById alone = PlayRandomTree(seed, {.threads = 1, .shards = 8});
+    ExpectSameChanges(alone, PlayRandomTree(seed, {.threads = 4, .shards = 8}));
+    for (const auto& [id, changes] : alone) {
+      for (const v1::Change& change : changes) received += change.cause().sender().empty() ? 0 : 1;
+    }
+  }
+  EXPECT_GT(received, 100);
+}
+
+}  // namespace
+}  // namespace statehive
