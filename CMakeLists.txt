@@ -35,7 +35,10 @@ if(NOT PROJECT_IS_TOP_LEVEL)
   set_directory_properties(PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
 
-# From the bottom up: a folder includes only folders that come before it.
+if(STATEHIVE_BUILD_SERVER)
+  add_subdirectory(engine)
+  add_subdirectory(os)
+endif()
 add_subdirectory(proto)
 if(STATEHIVE_BUILD_SERVER)
   add_subdirectory(server)

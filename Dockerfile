@@ -9,6 +9,7 @@ COPY CMakeLists.txt CMakePresets.json ./
 COPY cmake cmake
 COPY proto proto
 COPY engine engine
+COPY os os
 COPY server server
 COPY client client
 RUN cmake --preset release --compile-no-warning-as-error \

@@ -1,3 +1,3 @@
-statehive_program(statehive-bench "main.cc;fleet.cc;tags.cc" statehive_runtime)
+statehive_program(statehive-bench "main.cc;fleet.cc;tags.cc" statehive_hive)
 statehive_program(empty-grpc empty_grpc.cc statehive_client statehive_service)
-statehive_program(wire-reader "wire_reader.cc;../tests/proto/protobuf_reader.cc" statehive_convert)
+statehive_program(wire-reader "wire_reader.cc;../tests/proto/protobuf_reader.cc" statehive_mapping)

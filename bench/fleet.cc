@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
-#include <fstream>
 #include <iostream>
-#include <sstream>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/notification.h"
+#include "os/files.h"
 #include "server/store/memory_store.h"
 
 namespace statehive::bench {
@@ -18,9 +17,9 @@ namespace {
 constexpr size_t kBatchSize = 1000;
 constexpr size_t kBatchesUnderWay = 32;
 
-void RequireApplied(const Batch& batch) {
+void RequireApplied(const Submission& batch) {
   for (size_t index = 0; index < batch.commands.size(); ++index) {
-    const Result& result = batch.result(index);
+    const Result& result = batch.results[index];
     if (result.outcome != Outcome::kApplied) Require(absl::InternalError(result.details->message));
   }
 }
@@ -38,14 +37,14 @@ Fleet::Fleet(HiveOptions options) {
   options.retention.bytes = 8 << 20;
   auto runtime = Supervisor::Open(std::make_unique<MemoryStore>(), std::move(options));
   Require(runtime.status());
-  runtime_ = *std::move(runtime);
-  hive_ = runtime_->hive();
+  supervisor_ = *std::move(runtime);
+  hive_ = supervisor_->hive();
 }
 
 std::string Fleet::Put(const std::string& path) {
-  std::ostringstream bytes;
-  bytes << std::ifstream(path).rdbuf();
-  const auto put = hive_->PutDefinition("", {{{path, bytes.str()}}}, /*validate_only=*/false);
+  const absl::StatusOr<std::string> bytes = ReadFile(path);
+  Require(bytes.status());
+  const auto put = hive_->definitions().Put("", {{{path, *bytes}}}, /*validate_only=*/false);
   Require(put.status());
   return put->definition->name;
 }
@@ -53,7 +52,7 @@ std::string Fleet::Put(const std::string& path) {
 void Fleet::Create(const std::string& definition, absl::string_view prefix, int first, int count) {
   for (const int end = first + count; first < end;) {
     std::vector<std::string> ids(std::min<size_t>(kBatchSize, end - first));
-    Batch batch;
+    Submission batch;
     for (std::string& id : ids) {
       id = absl::StrCat(prefix, "-", first++);
       batch.commands.push_back({.kind = Command::Kind::kCreate, .id = id, .name = definition});
@@ -70,7 +69,7 @@ void Fleet::Send(const std::vector<std::string>& ids, const Command& command, in
       done->WaitForNotification();
       RequireApplied(batch);
     }
-    Batch batch;
+    Submission batch;
     std::unique_ptr<absl::Notification> done;
   };
   std::array<Flight, kBatchesUnderWay> flights;

@@ -29,7 +29,7 @@ class Fleet {
   Hive& hive() { return *hive_; }
 
  private:
-  std::unique_ptr<Supervisor> runtime_;
+  std::unique_ptr<Supervisor> supervisor_;
   std::shared_ptr<Hive> hive_;
 };
 

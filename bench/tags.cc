@@ -56,7 +56,9 @@ void MeasureByHandle(WorkerThread& worker, Value& figures) {
 }  // namespace
 
 Value MeasureTags(const std::string& path, int count) {
-  Fleet fleet({.threads = 1, .manual_clock = true});
+  HiveOptions options;
+  options.manual_clock = true;
+  Fleet fleet(options);
   fleet.Create(fleet.Put(path), "npc", 0, count);
   const auto ids_where = [&](auto is_wanted) {
     std::vector<std::string> ids;
@@ -78,7 +80,7 @@ Value MeasureTags(const std::string& path, int count) {
   const Filter poisoned_only = {.with_tags = {"Poison"}, .without_tags = {"Confusion"}};
   note("queryMilliseconds", Nanoseconds([&] { matches = fleet.Count(poisoned_only).total; }) / 1e6);
   note("matches", static_cast<double>(matches));
-  Require(fleet.hive().dispatcher().OnEveryWorker(
+  Require(fleet.hive().workers().OnEveryWorker(
       [&](WorkerThread& worker, int) { MeasureByHandle(worker, figures); }));
 
   const std::vector<std::string> all = ids_where([](int) { return true; });

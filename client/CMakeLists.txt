@@ -3,11 +3,10 @@ if(NOT STATEHIVE_BUILD_SERVER)
   return() # The command line has the engine in it.
 endif()
 
-statehive_library(cli_output cli/output statehive_messages statehive_formats)
-statehive_library(cli_local cli/local statehive_cli_output statehive_convert)
-statehive_library(cli_analysis cli/analysis statehive_cli_local)
-statehive_library(cli_scenario cli/scenario statehive_cli_analysis)
-statehive_library(cli_diagram cli/diagram statehive_client statehive_cli_output statehive_convert)
+statehive_library(cli_output cli/output statehive_messages statehive_formats statehive_os)
+statehive_library(cli_local cli/local statehive_cli_output statehive_mapping statehive_analysis)
+statehive_library(cli_scenario cli/scenario statehive_cli_local)
+statehive_library(cli_diagram cli/diagram statehive_client statehive_cli_output statehive_mapping)
 statehive_library(cli_top cli/top statehive_cli_output)
 
 # The inspector's page goes into the program as strings. Editing a file of it runs this again.
@@ -23,5 +22,5 @@ statehive_library(cli_inspector cli/inspector statehive_cli_diagram PkgConfig::h
 target_sources(statehive_cli_inspector PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/page_files.cc)
 
 statehive_library(cli cli statehive_client statehive_cli_scenario statehive_cli_inspector
-  statehive_cli_top statehive_machine CLI11::CLI11)
+  statehive_cli_top  CLI11::CLI11)
 statehive_program(statehive cli/main.cc statehive_cli)

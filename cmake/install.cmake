@@ -10,7 +10,7 @@ install(SCRIPT cmake/install_completion.cmake
 install(FILES README.md CHANGELOG.md DESTINATION ${shared})
 install(DIRECTORY docs examples schema DESTINATION ${shared}
   REGEX "/(build|node_modules|stubs|statehive-data|statehive-token|__pycache__)$" EXCLUDE)
-install(DIRECTORY proto DESTINATION ${shared} FILES_MATCHING PATTERN "*.proto")
+install(DIRECTORY proto/statehive DESTINATION ${shared}/proto FILES_MATCHING PATTERN "*.proto")
 install(DIRECTORY deploy/grafana deploy/prometheus DESTINATION ${shared}/deploy)
 
 # systemd looks in lib/, whatever the architecture's own folder is called.

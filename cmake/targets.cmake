@@ -13,15 +13,28 @@ function(statehive_warnings target)
     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>)
 endfunction()
 
-# Makes the library statehive_<name> of every source in `folder` but main.cc. The remaining
+# Makes the library statehive_<name> of every source in `folders` but main.cc. The remaining
 # arguments are what it links to. It is installed, with its headers, if statehive::client or
 # statehive::server comes to link to it.
-function(statehive_library name folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc ${folder}/*.h)
+function(statehive_library name folders)
+  set(sources "")
+  foreach(folder IN LISTS folders)
+    file(GLOB found CONFIGURE_DEPENDS ${folder}/*.cc ${folder}/*.h)
+    list(APPEND sources ${found})
+  endforeach()
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
   add_library(statehive_${name} STATIC ${sources})
   target_link_libraries(statehive_${name} PUBLIC statehive_options ${ARGN})
   statehive_warnings(statehive_${name})
+endfunction()
+
+# For libraries with hot paths. GCC limits how much inlining may grow a unit, and a unity build
+# would reach that limit before it gets to them.
+function(statehive_inline_freely)
+  foreach(name IN LISTS ARGN)
+    target_compile_options(statehive_${name} PRIVATE
+      $<$<AND:$<CXX_COMPILER_ID:GNU>,$<CONFIG:Release>>:--param=inline-unit-growth=200>)
+  endforeach()
 endfunction()
 
 function(statehive_program name source)

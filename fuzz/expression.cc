@@ -1,10 +1,11 @@
 // Reads the input as every kind of program, and as each of the small formats: a JSON value, a
 // stored value, a duration, a size and a retention.
+#include "engine/base/byte_size.h"
 #include "engine/base/duration.h"
 #include "engine/expr/syntax/globals.h"
 #include "engine/value/value_codec.h"
 #include "fuzz/require.h"
-#include "server/hive/options.h"
+#include "server/journal/retention.h"
 #include "tests/engine/expr/sandbox.h"
 
 namespace statehive {

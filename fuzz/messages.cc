@@ -10,7 +10,7 @@ namespace statehive {
 namespace {
 
 void ForwardWhole(Batch& batch, absl::string_view input) {
-  std::vector<Batch::Routed> routed(batch.commands.size());
+  std::vector<RoutedCommand> routed(batch.commands.size());
   for (uint32_t index = 0; index < routed.size(); ++index) routed[index].index = index;
   ByteWriter out;
   WriteShare(out, {.batch = &batch, .routed = routed});
@@ -40,7 +40,7 @@ void ReadAsFromANode(absl::string_view input) {
   ReadScanRequest(in = ByteReader(input), filter);
   ReadMessages(in = ByteReader(input), 64);
   std::vector<Result> results(3);
-  ReadResults(in = ByteReader(input), Catalog(), absl::MakeSpan(results));
+  ReadResults(in = ByteReader(input), DefinitionCache(Catalog()), absl::MakeSpan(results));
 }
 
 }  // namespace

@@ -57,16 +57,18 @@ std::unique_ptr<Supervisor> OpenOrNull(std::shared_ptr<Store> store) {
 
 void LiveALittle(Hive& hive) {
   const auto apply = [&](Command command, int64_t sequence) {
-    Batch batch;
+    Submission batch;
     command.extras = std::make_shared<Command::Extras>(
         Command::Extras{.request_id = sequence % 2 == 0 ? absl::StrCat(sequence) : ""});
     batch.commands.push_back(std::move(command));
     batch.id = {"client", sequence};
     hive.Apply(batch);
-    Require(batch.result(0).status().ok(), "the sample runs", batch.result(0).status().message());
+    Require(batch.results[0].status().ok(), "the sample runs", batch.results[0].status().message());
   };
   const auto put = [&](absl::string_view name, absl::string_view yaml) {
-    hive.PutDefinition(name, {{{"a.yaml", std::string(yaml)}}}, /*validate_only=*/false).value();
+    hive.definitions()
+        .Put(name, {{{"a.yaml", std::string(yaml)}}}, /*validate_only=*/false)
+        .value();
   };
   using enum Command::Kind;
   put("chart", kChart);
@@ -81,7 +83,7 @@ void LiveALittle(Hive& hive) {
   put("chart", "{initial: c, states: {c: {}}}");
   apply({kMigrate, "a"}, 9);
   apply({kControl, "b", "why", Value(), static_cast<int>(Control::kDelete)}, 11);
-  hive.DeleteDefinition("chart", 1).IgnoreError();
+  hive.definitions().Delete("chart", 1).IgnoreError();
   apply({kControl, "c", "why", Value(), static_cast<int>(Control::kPause)}, 13);
 }
 

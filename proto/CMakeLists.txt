@@ -27,6 +27,11 @@ statehive_protoc(statehive_peer_messages ${ours} statehive/peer/v1/peer pb proto
 statehive_protoc(statehive_peer_service ${ours} statehive/peer/v1/peer grpc.pb
   statehive_peer_messages gRPC::grpc++)
 
+if(STATEHIVE_BUILD_SERVER)
+  statehive_library(mapping mapping statehive_world statehive_messages)
+  statehive_inline_freely(mapping)
+endif()
+
 # gRPC's own services, which the server describes by reflection. Debian has them in grpc-proto.
 if(STATEHIVE_BUILD_SERVER)
   find_path(GRPC_PROTO_DIR grpc/reflection/v1/reflection.proto PATH_SUFFIXES share/grpc-proto

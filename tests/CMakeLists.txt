@@ -11,10 +11,10 @@ function(statehive_test name folder)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
 endfunction()
 
-statehive_test(expr expr statehive_expr)
-statehive_test(store store statehive_store)
-statehive_test(runtime runtime statehive_runtime)
-statehive_test(convert convert statehive_convert)
+statehive_test(expr engine/expr statehive_expr)
+statehive_test(store server/store statehive_rocksdb statehive_postgres)
+statehive_test(hive server/hive statehive_hive statehive_rocksdb)
+statehive_test(mapping proto statehive_mapping)
 
 statehive_test(client client statehive_client statehive_cli_output)
 target_compile_definitions(client_test PRIVATE
@@ -28,14 +28,14 @@ target_compile_options(statehive_test_support PRIVATE -O0)
 target_compile_definitions(statehive_test_support PRIVATE
   STATEHIVE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
-statehive_test(machine machine statehive_test_support)
-statehive_test(statechart statechart statehive_test_support)
-statehive_test(scxml scxml statehive_test_support)
-statehive_test(statetree statetree statehive_test_support)
-statehive_test(behavior behavior statehive_test_support)
-statehive_test(formats formats statehive_test_support)
-statehive_test(analysis analysis statehive_test_support statehive_cli_analysis)
-statehive_test(tags tags statehive_test_support)
+statehive_test(step engine/step statehive_test_support)
+statehive_test(statechart engine/statechart statehive_test_support)
+statehive_test(scxml engine/scxml statehive_test_support statehive_hive statehive_rocksdb)
+statehive_test(statetree engine/statetree statehive_test_support statehive_hive)
+statehive_test(behavior engine/behavior statehive_test_support)
+statehive_test(formats engine/formats statehive_test_support)
+statehive_test(analysis engine/analysis statehive_test_support)
+statehive_test(tags engine/tags statehive_test_support statehive_hive)
 
 add_test(NAME examples COMMAND statehive test examples --require-coverage
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

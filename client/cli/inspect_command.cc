@@ -9,11 +9,11 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "client/cli/atomic_file.h"
 #include "client/cli/inspector/calls.h"
 #include "client/cli/inspector/web_server.h"
 #include "client/cli/view_commands.h"
 #include "client/lib/messages.h"
+#include "os/files.h"
 
 namespace statehive::cli {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "client/cli/atomic_file.h"
 #include "client/cli/commands.h"
 #include "client/cli/output/print.h"
+#include "os/files.h"
 
 namespace statehive::cli {
 namespace {

@@ -27,7 +27,7 @@ bool LooksLikeDuration(absl::string_view text) {
 }
 
 Program ReadEither(const std::string& name, int slot, int otherwise) {
-  NodePtr root =
+  ExprPtr root =
       MakeNode([slot, otherwise, required = RequiredVariableNode(slot, name)](Frame& frame) {
         const Value& general = frame.environment.variable(otherwise);
         const bool is_general =

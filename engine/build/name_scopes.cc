@@ -132,7 +132,7 @@ const Value* NameScopes::View::FindConstant(absl::string_view name) const {
   return names_.ConstantIn(scope_, name);
 }
 
-NodePtr NameScopes::View::MakeParams() const {
+ExprPtr NameScopes::View::MakeParams() const {
   if (params_ == nullptr) return nullptr;
   return MakeNode([params = params_](Frame& frame) {
     return params->Evaluate(static_cast<StepContext&>(frame.environment));

@@ -38,7 +38,7 @@ class NameScopes {
     absl::StatusOr<int> FindState(absl::string_view path) const override;
     absl::StatusOr<int> FindTag(absl::string_view name) const override;
     const Value* FindConstant(absl::string_view name) const override;
-    NodePtr MakeParams() const override;
+    ExprPtr MakeParams() const override;
 
    private:
     const NameScopes& names_;

@@ -57,14 +57,14 @@ void Accounts::SetStoreIsBehind(bool is_behind) {
 }
 
 void Accounts::StartClock() {
-  last_look_ = SteadyMicros();
+  last_look_ = clock_.Stopwatch();
   turn_end_ = last_look_ + kTurn;
 }
 
 void Accounts::Charge(Account& account) {
   constexpr int kLongestStride = 32;
   constexpr Micros kTimeBetweenLooks = 20;
-  const Micros now = SteadyMicros();
+  const Micros now = clock_.Stopwatch();
   const Micros spent = now - std::exchange(last_look_, now);
   account.busy_time += spent;
   account.turn_order_ = std::max(account.turn_order_, floor_ - kAllowance) + spent;

@@ -56,7 +56,7 @@ struct Account {
   Tick tick;
   int64_t ticks_owed = 0;
   int64_t timed_work_tick = 0;  // The tick for which its timed work was due.
-  Micros timed_work_start = 0;  // By SteadyMicros.
+  Micros timed_work_start = 0;  // By Clock::Stopwatch.
   int next_kind = 0;            // The kinds of work take turns too.
 
   int64_t awake = 0;
@@ -88,8 +88,9 @@ struct Account {
 
 class Accounts {
  public:
-  // With `by_name`, turns go in order of name, so that no result depends on how long steps take.
-  explicit Accounts(bool by_name) : by_name_(by_name) {}
+  // On the manual clock, turns go in order of name, so that no result depends on how long steps
+  // take.
+  explicit Accounts(const Clock& clock) : clock_(clock), by_name_(clock.manual()) {}
 
   Account& Of(absl::string_view name);
   const absl::btree_map<std::string, std::unique_ptr<Account>>& all() const { return accounts_; }
@@ -152,6 +153,7 @@ class Accounts {
     return store_is_behind_ && account.lag_ == lag_ && account.bytes_in_lag_ > kBytesWhileBehind;
   }
 
+  const Clock& clock_;
   const bool by_name_;
   absl::btree_map<std::string, std::unique_ptr<Account>> accounts_;
   std::priority_queue<Ready, std::vector<Ready>, std::greater<>> ready_;

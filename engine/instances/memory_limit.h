@@ -9,33 +9,28 @@
 #include <cstdint>
 
 #include "absl/status/status.h"
-#include "server/hive/options.h"
+#include "absl/strings/str_cat.h"
+#include "engine/instances/options.h"
 
 namespace statehive {
 
-// Nine tenths of the memory that this process's cgroup, or else the machine, has.
-uint64_t DefaultMemoryLimit();
-
 class MemoryLimit {
  public:
-  explicit MemoryLimit(const HiveOptions& options);
-  MemoryLimit(const MemoryLimit&) = delete;
-  MemoryLimit& operator=(const MemoryLimit&) = delete;
-  ~MemoryLimit();
+  explicit MemoryLimit(const WorldOptions& options)
+      : options_(options), limit_(static_cast<double>(options.max_memory)) {}
 
   // Reads the resident size again, which takes a few microseconds.
-  void Measure();
-  // Measures, logs when growth begins or ceases to be refused, and gives freed memory back to the
-  // system. Call it a few times a second, from one thread.
-  void Review();
-  // Gives back to the system what has been freed. It can take many milliseconds.
-  static void ReleaseFreed();
+  void Measure() {
+    if (options_.max_memory != UINT64_MAX && options_.resident_bytes)
+      resident_ = options_.resident_bytes();
+  }
 
   // What a checkpoint would need on top of the resident size, as a change from before.
   void AddReserved(int64_t bytes) { reserved_.fetch_add(bytes, std::memory_order_relaxed); }
 
   // Until then everything may grow.
   bool near() const { return Used() > kNear * limit_; }
+  bool far() const { return Used() <= 0.9 * kNear * limit_; }
   // For an owner that has this many bytes of the kind that it wants more of.
   bool MayGrow(int64_t owned) const {
     return !near() || Used() + static_cast<double>(owned) / 2 < kFull * limit_;
@@ -45,7 +40,11 @@ class MemoryLimit {
   bool has_slack() const { return Used() < kSlack * limit_; }
 
   // RESOURCE_EXHAUSTED, saying that `what` has been refused.
-  absl::Status Refusal(absl::string_view what) const;
+  absl::Status Refusal(absl::string_view what) const {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("the server is near its --max-memory of ", options_.max_memory >> 20,
+                     " MiB, so ", what, "; delete or shrink instances, or raise the limit"));
+  }
 
   uint64_t resident() const { return resident_.load(std::memory_order_relaxed); }
 
@@ -59,13 +58,11 @@ class MemoryLimit {
            static_cast<double>(reserved_.load(std::memory_order_relaxed));
   }
 
-  const HiveOptions& options_;
+  const WorldOptions& options_;
   const double limit_;
-  const int statm_;  // Kept open, so that it can be read when descriptors have run out.
+
   std::atomic<uint64_t> resident_ = 0;
   std::atomic<int64_t> reserved_ = 0;
-  bool told_near_ = false;
-  Micros next_release_ = 0;
 };
 
 }  // namespace statehive

@@ -70,6 +70,18 @@ Envelope ReadEnvelope(ByteReader& in, int shard_count) {
   return envelope;
 }
 
+std::vector<MessageBatch> SplitByPlace(MessageBatch messages,
+                                       absl::Span<const uint16_t> place_of_shard,
+                                       size_t place_count) {
+  std::vector<MessageBatch> by_place(place_count);
+  for (Envelope& envelope : messages.envelopes) {
+    by_place[place_of_shard[envelope.shards.to_shard]].envelopes.push_back(std::move(envelope));
+  }
+  for (const Ack& ack : messages.acks)
+    by_place[place_of_shard[ack.shards.from_shard]].acks.push_back(ack);
+  return by_place;
+}
+
 void MessageBatch::Append(MessageBatch other) {
   std::ranges::move(other.envelopes, std::back_inserter(envelopes));
   std::ranges::move(other.acks, std::back_inserter(acks));

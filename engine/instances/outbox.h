@@ -75,6 +75,12 @@ struct MessageBatch {
   std::vector<Ack> acks;
 };
 
+// Sorts messages by the place that serves their receiver, and acknowledgements by the place that
+// serves the sender.
+std::vector<MessageBatch> SplitByPlace(MessageBatch messages,
+                                       absl::Span<const uint16_t> place_of_shard,
+                                       size_t place_count);
+
 class Outbox {
  public:
   Outbox(int shard_count, int64_t room_bytes)

@@ -1,7 +1,6 @@
 #include "engine/instances/partition.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
@@ -21,11 +20,8 @@ constexpr int64_t kMaxWorkOfDueTimers = 8'500'000;
 constexpr int64_t kWorkOfCatchingUp = Environment::kStepBudget;
 constexpr size_t kRecordBytesPerUnit = 16;
 constexpr int64_t kMaxMessageRoom = 512 << 20;
-constexpr int64_t kBytesBetweenMeasures = 512 << 10;
-// Making and writing a checkpoint takes about this many copies of it.
-constexpr int64_t kCopiesOfACheckpoint = 4;
 
-int64_t MessageRoom(const HiveOptions& options) {
+int64_t MessageRoom(const WorldOptions& options) {
   const uint64_t share = options.max_memory / 16 / options.threads;
   return static_cast<int64_t>(
       std::clamp<uint64_t>(share, 2 * kMaxMessageBytesOfAnInstance, kMaxMessageRoom));
@@ -37,14 +33,14 @@ uint64_t AlarmKey(const RowRef& ref) {
 
 }  // namespace
 
-Partition::Partition(const PartitionSetting& setting, int first_shard, int end_shard)
-    : options_(setting.options),
-      clock_(setting.clock),
+Partition::Partition(const WorldContext& context, int first_shard, int end_shard)
+    : options_(context.options),
+      clock_(context.clock),
       first_shard_(first_shard),
-      shard_count_(setting.shard_count),
-      instance_count_(setting.instance_count),
-      memory_(setting.memory),
-      accounts_(/*by_name=*/clock_.manual()),
+      shard_count_(context.shard_count),
+      instance_count_(context.instance_count),
+      meter_(context.memory, options_.threads, shard_count_),
+      accounts_(clock_),
       no_account_(accounts_.Of("")),
       outbox_(shard_count_, MessageRoom(options_)) {
   shards_.reserve(end_shard - first_shard);
@@ -79,7 +75,7 @@ void Partition::LengthenTimersArmedOnHold(Shard& shard) {
     if (!HasTimersToLengthen(ref.row(), *history)) return;
     Publish(ref, now_);
     LengthenTimers(ref.row(), *history);
-    WriteStateRecord(journal_, ref.view(), now_);
+    WriteStateRecord(records_, ref.view(), now_);
   });
 }
 
@@ -94,52 +90,11 @@ absl::Status Partition::CheckRoomForAnInstance() const {
 Stepper& Partition::BeginDraft(const Definition& definition, absl::string_view id,
                                const std::optional<RowRef>& replaced) {
   stepper_.Begin(*definition.machine, draft_.Reset(definition.layout()).words(), id, now_);
-  stepping_ = {&definition.machine->parts(), &accounts_.Of(definition.name), /*is_draft=*/true};
+  stepping_ = {&definition.machine->parts(), &accounts_.Of(definition.name), Footprint()};
   if (replaced.has_value()) {
     stepping_.replaced = Footprint::Of(replaced->row(), replaced->table->machine().parts());
   }
   return stepper_;
-}
-
-void Partition::NoteAllocation(int64_t bytes) {
-  bytes_since_measure_ += bytes;
-  if (bytes_since_measure_ < kBytesBetweenMeasures) return;
-  bytes_since_measure_ = 0;
-  memory_.Measure();
-}
-
-bool Partition::MayHoldMore(int64_t owned, int64_t more) {
-  NoteAllocation(more);
-  // Ids fall evenly, so the other workers have about as much of it.
-  return memory_.MayGrow(owned * options_.threads);
-}
-
-absl::Status Partition::CheckGrowth() {
-  // A value that keeps its size can still cost memory, when it ceases to be shared.
-  constexpr int64_t kSmallInstanceBytes = 256;
-  const Cause& cause = stepper_.cause();
-  if (cause.kind == Cause::Kind::kControl && cause.symbol != static_cast<int>(Control::kRestart)) {
-    return absl::OkStatus();
-  }
-  const StepContext& context = stepper_.context();
-  const Footprint after = Footprint::Of(context.row(), *stepping_.parts);
-  NoteAllocation(after.bytes);
-  if (!memory_.near()) return absl::OkStatus();
-
-  const Footprint more =
-      after -
-      (stepping_.is_draft ? stepping_.replaced : Footprint::Of(context.before(), *stepping_.parts));
-  if (more.bytes < 0 || (more.bytes == 0 && after.bytes < kSmallInstanceBytes))
-    return absl::OkStatus();
-  // A large fleet that is merely running should outlast a small one that keeps growing.
-  const Account& account = *stepping_.account;
-  const bool is_new = cause.kind == Cause::Kind::kCreate;
-  if ((account.instances.bytes + more.bytes <= account.peak_bytes && memory_.has_slack()) ||
-      MayHoldMore(is_new ? account.instances.bytes : account.instances.grown, 0)) {
-    return absl::OkStatus();
-  }
-  return memory_.Refusal(
-      absl::StrCat(Quote(account.name), is_new ? " gets no new instances" : " may not grow"));
 }
 
 bool Partition::CheckLimits() {
@@ -150,7 +105,9 @@ bool Partition::CheckLimits() {
     if (sent == nullptr) sent = outbox_.NewBacklog();
     status = outbox_.CheckRoom(context.id(), *sent, context.messages());
   }
-  if (status.ok() && (stepper_.changed_heap() || stepping_.is_draft)) status = CheckGrowth();
+  if (status.ok() && (stepper_.changed_heap() || stepping_.replaced.has_value())) {
+    status = meter_.CheckGrowth(stepper_, *stepping_.parts, *stepping_.account, stepping_.replaced);
+  }
   if (!status.ok()) stepper_.Reject(status);
   return status.ok();
 }
@@ -164,21 +121,12 @@ void Partition::ConcludeAsFault(bool must_halt) {
   if (!IsWithinLimits()) stepper_.ConcludeAsFrozen();
 }
 
-void Partition::AddWeight(Account& account, const Footprint& more) {
-  account.instances += more;
-  account.peak_bytes = std::max(account.peak_bytes, account.instances.bytes);
-  unreported_stored_bytes_ += more.stored;
-  if (std::abs(unreported_stored_bytes_) < kBytesBetweenMeasures) return;
-  memory_.AddReserved(std::exchange(unreported_stored_bytes_, 0) * kCopiesOfACheckpoint /
-                      shard_count_);
-}
-
 void Partition::Weigh() {
   const StepContext& context = stepper_.context();
   const MachineParts& parts = *stepping_.parts;
   if (stepper_.changed_heap() || stepper_.deleted()) {
-    AddWeight(*stepping_.account,
-              Footprint::Of(context.row(), parts) - Footprint::Of(context.before(), parts));
+    meter_.Add(*stepping_.account,
+               Footprint::Of(context.row(), parts) - Footprint::Of(context.before(), parts));
   } else if (stepper_.impact() == Impact::kNothing) {
     // A value that was replaced by an equal one may be shared, so it is the one to keep.
     for (int slot = 0; slot < parts.layout.variables.size(); ++slot) {
@@ -200,18 +148,18 @@ void Partition::Record(const RowRef& ref, RowView before, const Definition* old_
     rare_fields_before = row.variable(Layout::kRareFieldsSlot);
     NoteTimersArmedOnHold(hold_start_, before, row);
   }
-  const size_t size_before = journal_.size();
-  WriteChangeRecord(journal_, ref.view(), context.now(), before, old_definition,
+  const size_t size_before = records_.size();
+  WriteChangeRecord(records_, ref.view(), context.now(), before, old_definition,
                     StepSummary::Of(stepper_));
   DefinitionStats& stats = ref.table->stats();
   stats.CountStep(context.effects());
   if (context.faulted()) ++stats.faults;
   if (context.deferred()) ++stats.deferred_steps;
   for (const Message& message : context.messages()) {
-    outbox_.Send(ref.shard->number(), ref.id(), ref.table->account().sent, message, journal_);
+    outbox_.Send(ref.shard->number(), ref.id(), ref.table->account().sent, message, records_);
   }
-  work_ += static_cast<int64_t>((journal_.size() - size_before) / kRecordBytesPerUnit);
-  accounts_.CountWritten(ref.table->account(), journal_.size() - size_before);
+  work_ += static_cast<int64_t>((records_.size() - size_before) / kRecordBytesPerUnit);
+  accounts_.CountWritten(ref.table->account(), records_.size() - size_before);
 }
 
 void Partition::Keep(const RowRef& ref) {
@@ -219,7 +167,7 @@ void Partition::Keep(const RowRef& ref) {
   const Impact impact = stepper_.impact();
   if (impact == Impact::kNothing) return;
   if (impact == Impact::kHidden) {
-    WriteStateRecord(journal_, ref.view(), stepper_.context().now());
+    WriteStateRecord(records_, ref.view(), stepper_.context().now());
   } else if (impact != Impact::kTransient) {
     Record(ref, stepper_.context().before(), nullptr);
   }
@@ -232,19 +180,18 @@ void Partition::Keep(const RowRef& ref) {
 
 RowRef Partition::Place(uint64_t hash, const DefinitionPtr& definition, absl::string_view id,
                         RowView row) {
-  std::unique_ptr<DefinitionStats>& stats = definition_stats_[definition->id];
-  if (stats == nullptr)
-    stats = std::make_unique<DefinitionStats>(definition, accounts_.Of(definition->name));
-  const RowRef ref = ShardOf(hash).Add(hash, id, *stats);
+  DefinitionStats& stats = stats_.Of(definition, accounts_);
+  const RowRef ref = ShardOf(hash).Add(hash, id, stats);
   ref.row().CopyFrom(row);
-  if (ref.table->size() == 1) stats->account->tables.emplace(ref.shard->number(), ref.handle.table);
+  if (ref.table->size() == 1) stats.account->tables.emplace(ref.shard->number(), ref.handle.table);
   return ref;
 }
 
 RowRef Partition::KeepDraft(uint64_t hash, const DefinitionPtr& definition,
                             const std::optional<RowRef>& replaced) {
   const RowRef ref = Place(hash, definition, stepper_.context().id(), draft_.view());
-  AddWeight(ref.table->account(), Footprint::Of(ref.row(), *stepping_.parts) - stepping_.replaced);
+  meter_.Add(ref.table->account(),
+             Footprint::Of(ref.row(), *stepping_.parts) - *stepping_.replaced);
   if (replaced.has_value()) {
     Record(ref, replaced->row(), replaced->table->definition().get());
     SetAwake(*replaced, false);
@@ -260,8 +207,8 @@ RowRef Partition::KeepDraft(uint64_t hash, const DefinitionPtr& definition,
 void Partition::Remove(const RowRef& ref) {
   instance_count_.fetch_sub(1, std::memory_order_relaxed);
   ref.shard->RaiseFloor(ref.row());
-  AddWeight(ref.table->account(),
-            Footprint() - Footprint::Of(ref.row(), ref.table->machine().parts()));
+  meter_.Add(ref.table->account(),
+             Footprint() - Footprint::Of(ref.row(), ref.table->machine().parts()));
   SetAwake(ref, false);
   ref.shard->Remove(ref);
 }
@@ -372,11 +319,11 @@ void Partition::Publish(const RowRef& ref, Micros time) {
   const RowView before = ref.table->last_published(ref.handle.row);
   const MutableRow row = ref.row();
   if (CompareRows(before, row) < Impact::kVariables) {
-    WriteStateRecord(journal_, ref.view(), time);
+    WriteStateRecord(records_, ref.view(), time);
   } else {
     row.set_revision(row.revision() + 1);
     const Cause tick{Cause::Kind::kTick};
-    WriteChangeRecord(journal_, ref.view(), time, before, nullptr, {&tick});
+    WriteChangeRecord(records_, ref.view(), time, before, nullptr, {&tick});
   }
   ref.table->MarkPublished(ref.handle.row);
 }
@@ -412,30 +359,6 @@ void Partition::TickRow(const RowRef& ref, double dt_seconds, bool publish) {
   const bool settled = impact == Impact::kNothing && !stepper_.context().is_volatile();
   if (settled && options_.sleep) SetAwake(ref, false);
   if (settled || publish) Publish(ref, now_);
-}
-
-void Partition::ContinueTick(Account& account) {
-  Account::Tick& tick = account.tick;
-  const int rate = clock_.tick_rate();
-  const double dt_seconds = static_cast<double>(tick.elapsed) / rate;
-  for (auto place = account.tables.lower_bound(tick.table); place != account.tables.end();
-       ++place) {
-    if (std::exchange(tick.table, *place) != *place) tick.row = 0;
-    Shard& owner = shard(place->first);
-    Table* table =
-        place->second < owner.tables().size() ? owner.tables()[place->second].get() : nullptr;
-    if (table == nullptr || &table->account() != &account) continue;
-    // Once a second, and in turn, so that no one tick bears the records of every shard.
-    const bool publish = (tick.number + owner.number()) % rate < tick.elapsed;
-    for (uint32_t row = table->awake.NextFrom(tick.row); row != RowSet::kNoRow;
-         row = table->awake.NextFrom(row + 1)) {
-      TickRow({&owner, table, {place->second, row}}, dt_seconds, publish);
-      if (GoOn(account)) continue;
-      tick.row = row + 1;
-      return;
-    }
-  }
-  tick.elapsed = 0;
 }
 
 bool Partition::has_senders() const {
@@ -481,7 +404,7 @@ void Partition::Serve(Shard& shard, int64_t since_version) {
   instance_count_ += static_cast<int64_t>(shard.size());
   LengthenTimersArmedOnHold(shard);
   shard.ForEachRow([&](const RowRef& ref) {
-    AddWeight(ref.table->account(), Footprint::Of(ref.row(), ref.table->machine().parts()));
+    meter_.Add(ref.table->account(), Footprint::Of(ref.row(), ref.table->machine().parts()));
     Schedule(ref);
   });
   outbox_.Resend(shard.number());
@@ -491,8 +414,8 @@ void Partition::Drop(Shard& shard) {
   if (shard.served) {
     instance_count_ -= static_cast<int64_t>(shard.size());
     shard.ForEachRow([&](const RowRef& ref) {
-      AddWeight(ref.table->account(),
-                Footprint() - Footprint::Of(ref.row(), ref.table->machine().parts()));
+      meter_.Add(ref.table->account(),
+                 Footprint() - Footprint::Of(ref.row(), ref.table->machine().parts()));
       SetAwake(ref, false);
     });
   }
@@ -517,19 +440,9 @@ void Partition::Tidy(const Catalog& catalog) {
       table->account().tables.emplace(shard.number(), number);
     }
   }
-  absl::erase_if(definition_stats_, [&](const auto& entry) {
-    const DefinitionStats& stats = *entry.second;
-    const DefinitionPtr current = catalog.FindById(entry.first);
-    if (in_use.contains(&stats) || (current != nullptr && current->machine != nullptr))
-      return false;
-    stats_of_deleted_versions_[stats.definition->name].Add(stats);
-    return true;
-  });
-  // Counts stay while any version has the name, so that a metric does not step back.
-  absl::erase_if(stats_of_deleted_versions_,
-                 [&](const auto& entry) { return catalog.List(entry.first).empty(); });
+  stats_.Tidy(catalog, in_use);
   absl::flat_hash_set<const Account*> counted;
-  for (const auto& [id, stats] : definition_stats_) counted.insert(stats->account);
+  for (const auto& [id, stats] : stats_.by_id()) counted.insert(stats->account);
   accounts_.Tidy([&](const Account& account) {
     return counted.contains(&account) || !catalog.List(account.name).empty();
   });

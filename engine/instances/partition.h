@@ -17,22 +17,23 @@
 #include <utility>
 #include <vector>
 
-#include "absl/container/btree_map.h"
 #include "engine/instances/accounts.h"
-#include "engine/instances/memory_limit.h"
+#include "engine/instances/memory_meter.h"
+#include "engine/instances/options.h"
 #include "engine/instances/outbox.h"
 #include "engine/instances/shard.h"
+#include "engine/instances/stats_by_version.h"
 #include "engine/step/stepper.h"
 #include "engine/time/clock.h"
 #include "engine/time/timer_wheel.h"
-#include "server/hive/options.h"
 
 namespace statehive {
 
-// What all the partitions of a hive have in common.
-struct PartitionSetting {
-  const HiveOptions& options;
-  const Clock& clock;
+// What the worlds of one server have in common. All of it outlives them.
+struct WorldContext {
+  const WorldOptions& options;
+  Clock& clock;
+  Catalog& catalog;
   MemoryLimit& memory;
   std::atomic<int64_t>& instance_count;
   int shard_count = 0;
@@ -41,9 +42,9 @@ struct PartitionSetting {
 class Partition {
  public:
   // It holds the shards numbered [first_shard, end_shard), and serves none yet.
-  Partition(const PartitionSetting& setting, int first_shard, int end_shard);
+  Partition(const WorldContext& context, int first_shard, int end_shard);
 
-  const HiveOptions& options() const { return options_; }
+  const WorldOptions& options() const { return options_; }
   const Clock& clock() const { return clock_; }
   int shard_count() const { return shard_count_; }
   std::vector<Shard>& shards() { return shards_; }
@@ -56,7 +57,7 @@ class Partition {
   Micros wall_offset() const { return stepper_.context().wall_offset(); }
   bool holds_timers() const { return hold_start_ != kNever; }
   // The records that the next commit will hold.
-  ByteWriter& journal() { return journal_; }
+  ByteWriter& records() { return records_; }
   Outbox& outbox() { return outbox_; }
 
   Accounts& accounts() { return accounts_; }
@@ -71,8 +72,7 @@ class Partition {
   bool GoOn(Account& account) {
     return accounts_.GoOn(account, work_ - std::exchange(work_counted_, work_));
   }
-  // Whether the memory limit lets an owner that has `owned` bytes on this worker take `more`.
-  bool MayHoldMore(int64_t owned, int64_t more);
+  MemoryMeter& memory() { return meter_; }
 
   // Finds an instance, with its due timers fired and all that ticks did to it recorded.
   std::optional<RowRef> Open(uint64_t hash, absl::string_view id) {
@@ -114,8 +114,8 @@ class Partition {
   Micros earliest_alarm() const { return holds_timers() ? kNever : wheel_.Earliest(); }
   bool any_awake() const { return awake_count_ > 0; }
   bool has_senders() const;  // Whether any instance has a definition that calls send().
-  // Goes on with the account's tick, until that is finished or its turn is over.
-  void ContinueTick(Account& account);
+  // Ticks one instance. With `publish`, what ticks have done to its variables is recorded.
+  void TickRow(const RowRef& ref, double dt_seconds, bool publish);
   // Records what ticks have done to variables.
   void PublishAll(Shard& shard);
 
@@ -128,12 +128,7 @@ class Partition {
   // Frees what deleted instances and definitions have left behind.
   void Tidy(const Catalog& catalog);
 
-  const absl::btree_map<uint32_t, std::unique_ptr<DefinitionStats>>& definition_stats() const {
-    return definition_stats_;
-  }
-  const absl::btree_map<std::string, NamedStats>& stats_of_deleted_versions() const {
-    return stats_of_deleted_versions_;
-  }
+  const StatsByVersion& stats() const { return stats_; }
   ScheduleStats& schedule_stats() { return schedule_stats_; }
 
  private:
@@ -143,21 +138,20 @@ class Partition {
     return stepper_;
   }
   bool IsWithinLimits() {
-    const bool may_pass_one =
-        stepper_.changed_heap() || stepping_.is_draft || !stepper_.context().messages().empty();
+    const bool may_pass_one = stepper_.changed_heap() || stepping_.replaced.has_value() ||
+                              !stepper_.context().messages().empty();
     return !may_pass_one || CheckLimits();
   }
-  void NoteAllocation(int64_t bytes);
+
   bool CheckLimits();
-  absl::Status CheckGrowth();
+
   void ConcludeAsFault(bool must_halt);
   // Counts what the concluded step has done to the size of its instance.
   void Weigh();
-  void AddWeight(Account& account, const Footprint& more);
+
   void FollowHistory();
   void Record(const RowRef& ref, RowView before, const Definition* old_definition);
   void Publish(const RowRef& ref, Micros time);
-  void TickRow(const RowRef& ref, double dt_seconds, bool publish);
   // Gives false when one of them deleted the instance.
   bool FireTimers(const RowRef& ref, Micros limit);
   Micros StepTimeOf(Micros deadline, const Shard& shard);
@@ -173,35 +167,31 @@ class Partition {
   void Remove(const RowRef& ref);
   RowRef Place(uint64_t hash, const DefinitionPtr& definition, absl::string_view id, RowView row);
 
-  const HiveOptions& options_;
+  const WorldOptions& options_;
   const Clock& clock_;
   const int first_shard_;
   const int shard_count_;
   std::atomic<int64_t>& instance_count_;
-  MemoryLimit& memory_;
+  MemoryMeter meter_;
 
   Accounts accounts_;
   Account& no_account_;
-  absl::btree_map<std::string, NamedStats> stats_of_deleted_versions_;
-  // Before the shards, whose tables refer to them.
-  absl::btree_map<uint32_t, std::unique_ptr<DefinitionStats>> definition_stats_;
+  StatsByVersion stats_;  // Before the shards, whose tables refer to it.
   std::vector<Shard> shards_;
   Micros now_ = 0;
   Stepper stepper_;
   struct {
     const MachineParts* parts = nullptr;
     Account* account = nullptr;
-    bool is_draft = false;
-    Footprint replaced;  // By the draft.
+    std::optional<Footprint> replaced;  // Only for a draft: the size of what it replaces.
   } stepping_;
   int64_t work_ = 0;
   int64_t work_counted_ = 0;
-  int64_t bytes_since_measure_ = 0;
-  int64_t unreported_stored_bytes_ = 0;
+
   uint64_t history_version_ = 0;
   Micros hold_start_ = kNever;
   OwnedRow draft_;
-  ByteWriter journal_;
+  ByteWriter records_;
   Outbox outbox_;
   TimerWheel wheel_;
   int64_t awake_count_ = 0;

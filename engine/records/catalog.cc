@@ -4,60 +4,72 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "engine/base/text.h"
+#include "engine/row/limits.h"
 
 namespace statehive {
 
-Blob Catalog::ToBlob(const Definition& definition) {
-  return {absl::StrFormat("%s%010d", kKeyPrefix, definition.id), EncodeDefinition(definition)};
+namespace {
+
+constexpr size_t kMaxDefinitionBytes = 8 << 20;
+
+size_t SizeOfFiles(const std::vector<SourceFile>& files) {
+  size_t bytes = 0;
+  for (const SourceFile& file : files) bytes += file.path.size() + file.bytes.size();
+  return bytes;
 }
 
-absl::StatusOr<std::vector<Blob>> Catalog::Load(absl::Span<const Blob> blobs,
-                                                const NodeRegistry& nodes, bool may_lay_out_anew) {
-  std::vector<Definition> stored;
-  uint32_t next_id = NextId();
-  for (const Blob& blob : blobs) {
-    std::optional<Definition> definition = DecodeDefinition(blob.bytes);
-    if (!definition.has_value() || definition->id > next_id) {
-      return absl::DataLossError(absl::StrCat("the store's ", blob.key, " is damaged"));
-    }
-    if (definition->id < next_id && !definition->source.files.empty()) continue;
-    next_id = std::max(next_id, definition->id + 1);
-    stored.push_back(*std::move(definition));
-  }
+// Paths are not compared, so that a file which was moved makes no new version.
+bool HaveSameContent(const std::vector<SourceFile>& a, const std::vector<SourceFile>& b) {
+  return std::ranges::equal(a, b, {}, &SourceFile::bytes, &SourceFile::bytes);
+}
 
-  std::vector<Blob> rewritten;
-  for (Definition& definition : stored) {
-    if (!definition.source.files.empty()) {
-      absl::StatusOr<LoadedDefinition> loaded = LoadStoredDefinition(definition.source, nodes);
-      if (!loaded.ok()) {
-        return absl::FailedPreconditionError(
-            absl::StrCat("this program cannot load version ", definition.version, " of ",
-                         Quote(definition.name), " from the store:\n", loaded.status().message()));
-      }
-      Definition compiled{definition.id, definition.name, definition.version,
-                          std::exchange(definition.source, {}), std::move(loaded->machine)};
-      if (EncodeLayout(compiled.layout()) == EncodeLayout(definition.layout())) {
-        definition = std::move(compiled);
-      } else if (!may_lay_out_anew) {
-        return absl::FailedPreconditionError(
-            absl::StrCat("this program lays out ", Quote(definition.name),
-                         " differently from the other nodes; stop them all before changing to it"));
-      } else {
-        compiled.id = next_id++;
-        rewritten.push_back(ToBlob(definition));
-        rewritten.push_back(ToBlob(compiled));
-        Publish(std::make_shared<Definition>(std::move(compiled)));
-      }
-    }
-    Publish(std::make_shared<Definition>(std::move(definition)));
+}  // namespace
+
+absl::StatusOr<LoadedDefinition> LoadForCatalog(absl::string_view name,
+                                                const DefinitionSource& source,
+                                                const NodeRegistry& nodes) {
+  if (SizeOfFiles(source.files) + SizeOfFiles(source.with_files) > kMaxDefinitionBytes) {
+    return absl::InvalidArgumentError(absl::StrCat("a definition's files pass the limit of ",
+                                                   kMaxDefinitionBytes, " bytes in all"));
   }
-  return rewritten;
+  absl::StatusOr<LoadedDefinition> loaded = LoadDefinition(source, nodes);
+  if (!loaded.ok()) return loaded;
+  if (!name.empty()) loaded->name = std::string(name);
+  if (loaded->name.empty() || loaded->name.size() > kMaxIdBytes || !IsValidUtf8(loaded->name)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("a definition's name is UTF-8 text of 1 to ", kMaxIdBytes, " bytes"));
+  }
+  return loaded;
+}
+
+class Catalog::Guard {
+ public:
+  explicit Guard(const Catalog& catalog) : catalog_(catalog) { catalog_.Lock(); }
+  Guard(const Guard&) = delete;
+  Guard& operator=(const Guard&) = delete;
+  ~Guard() { catalog_.Unlock(); }
+
+ private:
+  const Catalog& catalog_;
+};
+
+DefinitionPtr Catalog::FindUnchanged(absl::string_view name, const DefinitionSource& source) const {
+  const DefinitionPtr newest = Find(name, 0).value_or(nullptr);
+  const bool is_unchanged = newest != nullptr &&
+                            HaveSameContent(newest->source.files, source.files) &&
+                            HaveSameContent(newest->source.with_files, source.with_files);
+  return is_unchanged ? newest : nullptr;
+}
+
+Definition Catalog::DraftVersion(absl::string_view name, DefinitionSource source,
+                                 std::shared_ptr<const Machine> machine) const {
+  return {NextId(), std::string(name), LastVersion(name) + 1, std::move(source),
+          std::move(machine)};
 }
 
 void Catalog::Publish(DefinitionPtr definition) {
-  const std::lock_guard lock(mutex_);
+  const Guard guard(*this);
   Versions& versions = by_name_[definition->name];
   versions.last = std::max(versions.last, definition->version);
   if (definition->machine != nullptr) {
@@ -76,13 +88,13 @@ void Catalog::Publish(DefinitionPtr definition) {
 }
 
 void Catalog::SetClosed(std::vector<int> ids) {
-  const std::lock_guard lock(mutex_);
+  const Guard guard(*this);
   closed_ = std::move(ids);
   generation_.fetch_add(1, std::memory_order_release);
 }
 
 absl::StatusOr<DefinitionPtr> Catalog::Find(absl::string_view name, int version) const {
-  const std::lock_guard lock(mutex_);
+  const Guard guard(*this);
   const auto named = by_name_.find(name);
   if (named == by_name_.end() || named->second.live.empty()) {
     constexpr size_t kMaxNamesCompared = 200;
@@ -107,7 +119,7 @@ absl::StatusOr<DefinitionPtr> Catalog::FindOpen(absl::string_view name, int vers
   for (;;) {
     const uint64_t before = generation();
     absl::StatusOr<DefinitionPtr> found = Find(name, version);
-    const std::lock_guard lock(mutex_);
+    const Guard guard(*this);
     if (generation() != before) continue;
     if (!found.ok() || std::ranges::count(closed_, (*found)->id) == 0) return found;
     return absl::NotFoundError(absl::StrCat(Quote(name), " is being deleted"));
@@ -115,13 +127,12 @@ absl::StatusOr<DefinitionPtr> Catalog::FindOpen(absl::string_view name, int vers
 }
 
 DefinitionPtr Catalog::FindById(uint32_t id) const {
-  if (load_more_ && id >= NextId()) load_more_();
-  const std::lock_guard lock(mutex_);
+  const Guard guard(*this);
   return id < by_id_.size() ? by_id_[id] : nullptr;
 }
 
 std::vector<DefinitionPtr> Catalog::ListRetired() const {
-  const std::lock_guard lock(mutex_);
+  const Guard guard(*this);
   std::vector<DefinitionPtr> definitions;
   definitions.reserve(retired_.size());
   for (const uint32_t id : retired_) definitions.push_back(by_id_[id]);
@@ -129,7 +140,7 @@ std::vector<DefinitionPtr> Catalog::ListRetired() const {
 }
 
 std::vector<DefinitionPtr> Catalog::List(absl::string_view name) const {
-  const std::lock_guard lock(mutex_);
+  const Guard guard(*this);
   std::vector<DefinitionPtr> definitions;
   for (auto next = by_name_.lower_bound(name);
        next != by_name_.end() && (name.empty() || next->first == name); ++next) {
@@ -139,13 +150,13 @@ std::vector<DefinitionPtr> Catalog::List(absl::string_view name) const {
 }
 
 int Catalog::LastVersion(absl::string_view name) const {
-  const std::lock_guard lock(mutex_);
+  const Guard guard(*this);
   const auto named = by_name_.find(name);
   return named == by_name_.end() ? 0 : named->second.last;
 }
 
 uint32_t Catalog::NextId() const {
-  const std::lock_guard lock(mutex_);
+  const Guard guard(*this);
   return static_cast<uint32_t>(by_id_.size());
 }
 
@@ -155,6 +166,7 @@ const DefinitionPtr& DefinitionCache::Fetch(uint64_t id) {
   if (known != earlier_.end()) {
     last_ = known->second;
   } else {
+    if (catch_up_ && id >= catalog_.NextId()) catch_up_();
     last_ = id > UINT32_MAX ? nullptr : catalog_.FindById(id);
   }
   last_id_ = id;

@@ -1,11 +1,12 @@
-// Every definition that the store has ever held, by id and by name. Thread-safe.
+// Every definition that a world, or a store, has ever held, by id and by name.
+//
+// Not thread-safe, unless a subclass gives it a lock.
 #ifndef STATEHIVE_ENGINE_RECORDS_CATALOG_H_
 #define STATEHIVE_ENGINE_RECORDS_CATALOG_H_
 
 #include <atomic>
 #include <cstdint>
 #include <functional>
-#include <mutex>
 #include <string>
 #include <vector>
 
@@ -14,27 +15,33 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "engine/records/definition.h"
-#include "server/store/store.h"
 
 namespace statehive {
 
+// What storing a definition gives.
+struct PutResult {
+  DefinitionPtr definition;
+  std::vector<Diagnostic> warnings;
+};
+
+// Compiles a definition that is to be put. An empty `name` takes the one in its file.
+absl::StatusOr<LoadedDefinition> LoadForCatalog(absl::string_view name,
+                                                const DefinitionSource& source,
+                                                const NodeRegistry& nodes);
+
 class Catalog {
  public:
-  static constexpr absl::string_view kKeyPrefix = "definition/";
+  virtual ~Catalog() = default;
 
-  // Compiles the stored definitions that are new to it, which come in order of key. Gives the blobs
-  // to write back, for those that this compiler lays out differently from the one that stored
-  // them; unless `may_lay_out_anew`, such a one is an error.
-  absl::StatusOr<std::vector<Blob>> Load(absl::Span<const Blob> blobs, const NodeRegistry& nodes,
-                                         bool may_lay_out_anew);
+  // The newest version of `name` if its files have the same content as `source`, or else null.
+  DefinitionPtr FindUnchanged(absl::string_view name, const DefinitionSource& source) const;
+  // The next version of `name`, with the next id. It is not published yet.
+  Definition DraftVersion(absl::string_view name, DefinitionSource source,
+                          std::shared_ptr<const Machine> machine) const;
   // Adds a definition, or retires or forgets the one with its id.
   void Publish(DefinitionPtr definition);
   // These, and no others, are about to be deleted.
   void SetClosed(std::vector<int> ids);
-  // For a cluster, where a record may tell of a definition before the catalog has heard of it.
-  // Call it before the catalog is shared.
-  void OnUnknownId(std::function<void()> load) { load_more_ = std::move(load); }
-  static Blob ToBlob(const Definition& definition);
 
   // Version 0 is the newest. NOT_FOUND says what there is instead.
   absl::StatusOr<DefinitionPtr> Find(absl::string_view name, int version) const;
@@ -51,14 +58,17 @@ class Catalog {
   // Changes whenever the catalog does, for callers that keep what they found.
   uint64_t generation() const { return generation_.load(std::memory_order_acquire); }
 
+ protected:
+  virtual void Lock() const {}
+  virtual void Unlock() const {}
+
  private:
+  class Guard;
   struct Versions {
     absl::btree_map<int, DefinitionPtr> live;
     int last = 0;
   };
 
-  mutable std::mutex mutex_;
-  std::function<void()> load_more_;
   std::vector<DefinitionPtr> by_id_;  // Null where forgotten.
   absl::btree_set<uint32_t> retired_;
   std::vector<int> closed_;
@@ -69,7 +79,10 @@ class Catalog {
 // Finds definitions by id for one thread, mostly without taking the catalog's lock.
 class DefinitionCache {
  public:
-  explicit DefinitionCache(const Catalog& catalog) : catalog_(catalog) {}
+  // `catch_up` is for a cluster, where a record may name a definition before this node has heard of
+  // it. It is called to bring the catalog up to date.
+  explicit DefinitionCache(const Catalog& catalog, std::function<void()> catch_up = nullptr)
+      : catalog_(catalog), catch_up_(std::move(catch_up)) {}
   // Null when there is none. The definition lives as long as the cache.
   const DefinitionPtr& Find(uint64_t id) {
     return id == last_id_ && last_ != nullptr ? last_ : Fetch(id);
@@ -79,6 +92,7 @@ class DefinitionCache {
   const DefinitionPtr& Fetch(uint64_t id);
 
   const Catalog& catalog_;
+  std::function<void()> catch_up_;
   absl::flat_hash_map<uint64_t, DefinitionPtr> earlier_;
   uint64_t last_id_ = 0;
   DefinitionPtr last_;

@@ -1,19 +1,10 @@
 #include "engine/world/checkpoint.h"
 
-#include <cstring>
-
 #include "engine/world/inbox.h"
 
 namespace statehive {
 
-void SetCheckpointPosition(Blob& checkpoint, Position position) {
-  std::memcpy(checkpoint.bytes.data(), &position, sizeof(position));
-}
-
-Blob MakeCheckpoint(Partition& partition, CommandRunner& runner, Shard& shard) {
-  ByteWriter out;
-  out.Word(0);
-  out.Word(partition.now());
+void WriteCheckpoint(Partition& partition, CommandRunner& runner, Shard& shard, ByteWriter& out) {
   const size_t begin = BeginRecord(out, RecordKind::kShardTotals);
   out.Varint(shard.number());
   out.Varint(shard.floor);
@@ -30,7 +21,6 @@ Blob MakeCheckpoint(Partition& partition, CommandRunner& runner, Shard& shard) {
   runner.batches().WriteCheckpoint(shard.number(), out);
   partition.outbox().WriteCheckpoint(shard.number(), out);
   Inbox::WriteCheckpoint(shard, out);
-  return {CheckpointKey(shard.number()), std::move(out).Release()};
 }
 
 }  // namespace statehive

@@ -1,8 +1,7 @@
-// What callers ask of instances, in batches, and what they are told.
+// What callers ask of an instance, and what they are told.
 #ifndef STATEHIVE_ENGINE_WORLD_COMMAND_H_
 #define STATEHIVE_ENGINE_WORLD_COMMAND_H_
 
-#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -10,17 +9,11 @@
 #include <utility>
 #include <vector>
 
-#include "absl/functional/any_invocable.h"
 #include "absl/status/status.h"
 #include "absl/strings/cord.h"
 #include "engine/records/records.h"
 
 namespace statehive {
-
-class Filter;
-struct Routes;
-
-inline constexpr size_t kMaxBatchCommands = 10'000;
 
 // RESOURCE_EXHAUSTED for what was turned away unread, and is worth sending again shortly.
 inline constexpr absl::string_view kOverloadPayload = "statehive/overloaded";
@@ -118,86 +111,6 @@ struct Result {
   bool settled = false;  // For its worker: the command has been run or refused.
   int64_t revision = 0;
   std::unique_ptr<Details> details;
-};
-
-// Makes it safe to submit the same batch again.
-struct BatchId {
-  absl::string_view client;
-  int64_t sequence = 0;
-  int64_t answered_through = 0;
-};
-
-// Commands apply in order for each instance, and each has its own result. The caller owns the
-// batch, leaves it alone from Submit until `done`, and may then use it again.
-class Batch {
- public:
-  struct Routed {
-    uint64_t hash;
-    uint32_t index;  // Among the commands.
-  };
-  // Of a batch that is part of another. Retries are known by the whole, however it was split.
-  struct Origin {
-    uint64_t fingerprint = 0;
-    std::vector<uint32_t> indexes;  // Of each command in the whole.
-  };
-
-  Result& result(size_t index) { return results_[position_of_command_[index]]; }
-  const Result& result(size_t index) const { return results_[position_of_command_[index]]; }
-
-  uint32_t IndexInWhole(uint32_t index) const {
-    return origin.has_value() ? origin->indexes[index] : index;
-  }
-
-  // Not OK when it was turned away whole, with that error as every result.
-  const absl::Status& refusal() const { return refusal_; }
-  // Not OK when some command may or may not have been applied, and so must be sent again.
-  absl::Status Unsettled() const {
-    for (const Result& result : results_) {
-      if (result.outcome == Outcome::kError && absl::IsUnavailable(result.status()))
-        return result.status();
-    }
-    return absl::OkStatus();
-  }
-
-  std::vector<Command> commands;
-  std::optional<BatchId> id;
-  bool return_instances = false;
-  bool return_changes = false;
-  bool dry_run = false;
-  const Filter* only_if = nullptr;
-  // For a caller that has few batches under way and cannot have one refused out of turn.
-  bool queue_even_if_full = false;
-  // In a cluster. A command whose shard is moving waits for it, unless the caller gives the routes.
-  // Batches with the same routes keep their order: after one that was misrouted, all are.
-  std::shared_ptr<const Routes> routes;
-  std::optional<Origin> origin;
-  // Called once all that the results tell of is durable, on a thread that it must not hold up.
-  absl::AnyInvocable<void()> done;
-
- private:
-  friend class Dispatcher;
-  friend class WaitingRoom;
-
-  // Both are grouped by worker, so that no two workers write to the same cache lines.
-  std::vector<Routed> routed_;
-  std::vector<Result> results_;
-  std::vector<uint32_t> position_of_command_;
-  std::vector<uint64_t> hashes_;
-  absl::Status refusal_;
-  uint64_t fingerprint_ = 0;
-  size_t bytes_ = 0;           // Of the commands' data.
-  Micros shard_deadline_ = 0;  // When it stops waiting for a shard that is moving.
-  std::atomic<int> shares_left_ = 0;
-};
-
-// The part of a batch that falls to one worker, or to one other node.
-struct BatchShare {
-  Batch* batch = nullptr;
-  absl::Span<const Batch::Routed> routed;
-  absl::Span<Result> results;
-  uint64_t fingerprint = 0;  // Of the whole batch, when it has an id.
-  int64_t routes_version = 0;
-  Micros posted = 0;  // By SteadyMicros.
 };
 
 }  // namespace statehive

@@ -134,7 +134,7 @@ void CommandRunner::Apply(const Command& command, uint64_t hash, std::optional<R
     result.skipped = true;
     return;
   }
-  const size_t first_record = partition_.journal().size();
+  const size_t first_record = partition_.records().size();
   const Command::Extras* extras = command.extras.get();
   const int64_t expected = extras == nullptr ? 0 : extras->expected_revision;
   if (ref.has_value()) {
@@ -172,7 +172,7 @@ void CommandRunner::Apply(const Command& command, uint64_t hash, std::optional<R
 
 void CommandRunner::AttachChanges(size_t first_record, Result& result) {
   Result::Details& details = result.mutable_details();
-  for (ByteReader in(partition_.journal().view().substr(first_record)); !in.empty();) {
+  for (ByteReader in(partition_.records().view().substr(first_record)); !in.empty();) {
     const absl::string_view from_here = in.rest();
     if (!ReadRecord(in).is_change()) continue;
     details.records.append(from_here.data(), from_here.size() - in.rest().size());

@@ -14,7 +14,7 @@
 
 #include "engine/instances/partition.h"
 #include "engine/records/filter.h"
-#include "engine/world/command.h"
+#include "engine/world/batch.h"
 #include "engine/world/dedup.h"
 #include "engine/world/inbox.h"
 
@@ -40,11 +40,12 @@ absl::Status WaitedTooLong();
 
 class CommandRunner {
  public:
-  // What it needs of the journal.
+  // What it needs of a server's journal. Without one, a duplicate's result lists no changes.
   struct Log {
-    std::function<uint64_t()> next_position;
-    // For a duplicate, whose changes were not remembered. It may commit.
-    std::function<void(absl::string_view id, Result&)> find_changes;
+    std::function<uint64_t()> next_position = [] { return uint64_t{0}; };
+    // Finds the changes of a duplicate's first try, which are not remembered. It may commit.
+    std::function<void(absl::string_view id, Result&)> find_changes = [](absl::string_view,
+                                                                         Result&) {};
   };
 
   CommandRunner(Partition& partition, Inbox& inbox, const Catalog& catalog, Log log);

@@ -1,14 +1,12 @@
 #include "engine/world/dedup.h"
 
-#include <xxhash.h>
-
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
 #include "engine/base/check.h"
 #include "engine/base/text.h"
 #include "engine/instances/id_index.h"
-#include "server/hive/options.h"
+#include "engine/instances/options.h"
 
 namespace statehive {
 namespace {
@@ -20,9 +18,9 @@ constexpr uint8_t kResultHasDetails = 8;
 constexpr uint8_t kResultHasChanges = 16;
 
 bool HasRoom(Partition& partition, int64_t owned, int64_t used) {
-  const HiveOptions& options = partition.options();
+  const WorldOptions& options = partition.options();
   return HasShareOfRoom(owned, used, static_cast<int64_t>(options.dedup_bytes / options.threads)) &&
-         partition.MayHoldMore(owned, kBytesOfAnyAnswer);
+         partition.memory().MayHoldMore(owned, kBytesOfAnyAnswer);
 }
 
 bool IsPastWindow(const Partition& partition, Micros time) {
@@ -105,31 +103,6 @@ Result ReadResult(ByteReader& in) {
   return result;
 }
 
-uint64_t FingerprintCommand(const Command& command, uint64_t id_hash) {
-  const uint64_t plain = XXH3_64bits_withSeed(
-      command.name.data(), command.name.size(),
-      id_hash + static_cast<uint64_t>(command.number) * 16 + static_cast<uint64_t>(command.kind));
-  if (command.data.is_undefined() && command.extras == nullptr) return plain;
-  thread_local ByteWriter bytes;
-  bytes.Clear();
-  bytes.Data(command.data);
-  if (const Command::Extras* extras = command.extras.get()) {
-    bytes.Word(extras->expected_revision);
-    bytes.Word(extras->seed.value_or(0));
-    bytes.Word(extras->lease);
-    for (const auto& [from, to] : extras->state_map) {
-      bytes.Text(from);
-      bytes.Text(to);
-    }
-    if (extras->create_if_missing.has_value()) {
-      bytes.Text(extras->create_if_missing->definition);
-      bytes.Varint(extras->create_if_missing->version);
-      bytes.Data(extras->create_if_missing->variables);
-    }
-  }
-  return XXH3_64bits_withSeed(bytes.view().data(), bytes.size(), plain);
-}
-
 bool RequestMemory::HasExpired(const Entry& entry) const {
   return IsPastWindow(partition_, entry.time());
 }
@@ -163,7 +136,7 @@ bool RequestMemory::Recall(const Command& command, uint64_t id_hash, Account& ac
 
 void RequestMemory::Remember(const Command& command, uint64_t id_hash, Account& account,
                              const Result& result) {
-  ByteWriter& journal = partition_.journal();
+  ByteWriter& journal = partition_.records();
   const size_t record_start = journal.size();
   const size_t begin = BeginRecord(journal, RecordKind::kRequest);
   journal.Text(command.id);
@@ -339,7 +312,7 @@ void BatchMemory::Remember(const BatchShare& share, absl::Span<const uint32_t> p
   }
   if (scratch_.size() == 0) return;
   const BatchId& id = *share.batch->id;
-  WriteBatchRecord(partition_.journal(), id, share.fingerprint, partition_.now(), scratch_.view());
+  WriteBatchRecord(partition_.records(), id, share.fingerprint, partition_.now(), scratch_.view());
   const Answer* answer = Keep(id, share.fingerprint, partition_.now(), &account, scratch_.view());
   Check(answer != nullptr, "a batch that was run has not been answered");
   cursor = {answer->time, answer->results.size()};

@@ -18,12 +18,9 @@
 #include "absl/functional/function_ref.h"
 #include "absl/hash/hash.h"
 #include "engine/instances/partition.h"
-#include "engine/world/command.h"
+#include "engine/world/batch.h"
 
 namespace statehive {
-
-// Tells commands apart, whatever process computes it. `id_hash` is that of the command's id.
-uint64_t FingerprintCommand(const Command& command, uint64_t id_hash);
 
 // All but its instance and its flags. It is read back as a duplicate. To be remembered, it says
 // where its changes are in place of holding them.

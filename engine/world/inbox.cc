@@ -37,7 +37,7 @@ bool IsThereAndFrozen(const std::optional<RowRef>& ref) {
 
 Account& Inbox::Receive(const Envelope& envelope) {
   Shard& shard = partition_.shard(envelope.shards.to_shard);
-  if (!shard.served || !partition_.outbox().Accept(envelope, partition_.journal())) {
+  if (!shard.served || !partition_.outbox().Accept(envelope, partition_.records())) {
     return partition_.no_account();
   }
   const absl::string_view id = envelope.message.to.string();
@@ -59,7 +59,7 @@ Account& Inbox::Receive(const Envelope& envelope) {
   }
   Envelope held = envelope;
   if (is_frozen) held.backlog = nullptr;  // Its sender is not to blame for a pause.
-  WriteHeldRecord(partition_.journal(), held);
+  WriteHeldRecord(partition_.records(), held);
   Mailbox& mailbox = Hold(shard, std::move(held), account);
   if (!is_frozen) Queue(mailbox, id);
   return account;
@@ -72,7 +72,7 @@ bool Inbox::HasRoom(const Envelope& envelope, const Mailbox* mailbox, const Acco
   if (envelope.is_return || (envelope.backlog != nullptr && !is_frozen)) return true;
   const int64_t bytes = BytesOf(envelope.message) + (mailbox == nullptr ? 0 : mailbox->bytes);
   return (!is_frozen || bytes <= kMaxMessageBytesOfAnInstance) &&
-         partition_.MayHoldMore(account.held_message_bytes, BytesOf(envelope.message));
+         partition_.memory().MayHoldMore(account.held_message_bytes, BytesOf(envelope.message));
 }
 
 Mailbox& Inbox::Hold(Shard& shard, Envelope envelope, Account& account) {
@@ -116,9 +116,9 @@ bool Inbox::DeliverFromMailbox(Shard& shard, absl::string_view id) {
       std::ranges::for_each(mailbox->envelopes, ReleaseSender);
     return false;
   }
-  const size_t begin = BeginRecord(partition_.journal(), RecordKind::kMessageTaken);
-  partition_.journal().Text(id);
-  EndRecord(partition_.journal(), begin);
+  const size_t begin = BeginRecord(partition_.records(), RecordKind::kMessageTaken);
+  partition_.records().Text(id);
+  EndRecord(partition_.records(), begin);
   Deliver(Take(shard, id), ref);
   return FindMailbox(shard, id) != nullptr;
 }
@@ -176,7 +176,7 @@ void Inbox::Return(const Envelope& envelope, absl::string_view reason, absl::str
                                           Quote(receiver), ": ", why);
   partition_.outbox().Send(envelope.shards.to_shard, receiver, /*of_definition=*/nullptr,
                            {Value::String(envelope.sender), Value::String(detail), data},
-                           partition_.journal());
+                           partition_.records());
 }
 
 bool Inbox::Restore(Shard& shard, const Record& record) {

@@ -186,9 +186,8 @@ size_t EstimateBytes(const InstanceView& instance) {
   return bytes;
 }
 
-absl::StatusOr<ScanResult> ScanShard(WorkerThread& worker, Shard& shard,
+absl::StatusOr<ScanResult> ScanShard(Partition& partition, Shard& shard,
                                      const ScanRequest& request) {
-  Partition& partition = worker.partition();
   partition.PublishAll(shard);
   Matcher matcher(*request.filter, partition.wall_offset());
   ScanResult result;
@@ -205,13 +204,13 @@ absl::StatusOr<ScanResult> ScanShard(WorkerThread& worker, Shard& shard,
     case ScanRequest::Kind::kStates:
       if (!WriteStates(partition, shard, matcher, request, out))
         return ScanResult{.cut_short = true};
-      result.position = worker.CommitAndLocate();
+
       break;
     case ScanRequest::Kind::kPage:
       result.cut_short = WritePage(partition, shard, matcher, request, out);
       break;
     case ScanRequest::Kind::kCheckpoint:
-      return ScanResult{worker.Checkpoint(shard).bytes};
+      break;
   }
   if (!matcher.status().ok()) return matcher.status();
   result.bytes = out.ToString();

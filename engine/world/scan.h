@@ -6,8 +6,8 @@
 #include <string>
 #include <utility>
 
+#include "engine/instances/partition.h"
 #include "engine/records/filter.h"
-#include "server/dispatch/worker_thread.h"
 
 namespace statehive {
 
@@ -17,7 +17,7 @@ struct ScanRequest {
     kIds,         // Each as text, with those for which `where` fails.
     kStates,      // State records.
     kPage,        // Snapshots, in an order that depends only on their ids.
-    kCheckpoint,  // The part's bytes.
+    kCheckpoint,  // The bytes of its checkpoint. Only a server can answer this.
   };
 
   Kind kind = Kind::kCount;
@@ -31,7 +31,7 @@ struct ScanRequest {
 
 struct ScanResult {
   std::string bytes;
-  Position position = 0;  // With kStates: where the changes after them begin.
+  uint64_t position = 0;  // With kStates: where in the server's journal the later changes begin.
   // With kPage, it reached kMaxPageBytes. With kStates, it is empty: ask for smaller pieces.
   bool cut_short = false;
   FilterErrors errors;
@@ -47,8 +47,7 @@ inline constexpr size_t kMaxPageBytes = 2'000'000;
 // About an instance's size as a message.
 size_t EstimateBytes(const InstanceView& instance);
 
-// For a job.
-absl::StatusOr<ScanResult> ScanShard(WorkerThread& worker, Shard& shard,
+absl::StatusOr<ScanResult> ScanShard(Partition& partition, Shard& shard,
                                      const ScanRequest& request);
 
 }  // namespace statehive

@@ -108,6 +108,36 @@ void Scheduler::FinishTimedWork(Account& account) {
   account.timed_work_start = accounts_.last_look();
 }
 
+void Scheduler::ContinueTick(Account& account) {
+  Account::Tick& tick = account.tick;
+  const int rate = clock_.tick_rate();
+  const double dt_seconds = static_cast<double>(tick.elapsed) / rate;
+  for (auto place = account.tables.lower_bound(tick.table); place != account.tables.end();
+       ++place) {
+    if (std::exchange(tick.table, *place) != *place) tick.row = 0;
+    Shard& owner = partition_.shard(place->first);
+    Table* table =
+        place->second < owner.tables().size() ? owner.tables()[place->second].get() : nullptr;
+    if (table == nullptr || &table->account() != &account) continue;
+    // Once a second, and in turn, so that no one tick bears the records of every shard.
+    const bool publish = (tick.number + owner.number()) % rate < tick.elapsed;
+    for (uint32_t row = table->awake.NextFrom(tick.row); row != RowSet::kNoRow;
+         row = table->awake.NextFrom(row + 1)) {
+      partition_.TickRow({&owner, table, {place->second, row}}, dt_seconds, publish);
+      if (partition_.GoOn(account)) continue;
+      tick.row = row + 1;
+      return;
+    }
+  }
+  tick.elapsed = 0;
+}
+
+void Scheduler::Receive(const MessageBatch& messages) {
+  for (const Ack& ack : messages.acks) partition_.outbox().Acknowledge(ack);
+  accounts_.StartClock();
+  for (const Envelope& envelope : messages.envelopes) partition_.GoOn(inbox_.Receive(envelope));
+}
+
 void Scheduler::TakeTurn(Account& account) {
   for (int tried = 0; tried < kWorkKinds; ++tried) {
     const int kind = clock_.manual() ? tried : account.next_kind;
@@ -136,7 +166,7 @@ bool Scheduler::Work(Account& account, int kind) {
       (account.tick.elapsed > 0 || account.ticks_owed > (account.due.empty() ? 0 : 1))) {
     if (account.tick.elapsed == 0)
       account.tick = {current_tick_, std::exchange(account.ticks_owed, 0)};
-    partition_.ContinueTick(account);
+    ContinueTick(account);
     if (account.tick.elapsed == 0) FinishTimedWork(account);
     return true;
   }

@@ -31,6 +31,9 @@ class Scheduler {
   bool RunSlice(Micros target = kNever);
   // On the real clock: when there will next be something to do, if nothing arrives.
   Micros NextTickTime();
+  // Takes in messages and acknowledgements, all in one go.
+  void Receive(const MessageBatch& messages);
+  Partition& partition() { return partition_; }
   // Time can pass until this without anything happening; kNever when nothing ever will.
   Micros NextWork() const {
     const Micros soonest = partition_.now() + 1;
@@ -50,6 +53,8 @@ class Scheduler {
   void ReleaseTick(int64_t tick, int64_t elapsed);
   void NoteTimedWork(Account& account);
   void TakeTurn(Account& account);
+  // Goes on with the account's tick, until that is finished or its turn is over.
+  void ContinueTick(Account& account);
   // Gives false when the account has no work of that kind.
   bool Work(Account& account, int kind);
   void FinishTimedWork(Account& account);

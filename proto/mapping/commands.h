@@ -6,7 +6,7 @@
 #include <forward_list>
 #include <string>
 
-#include "engine/world/command.h"
+#include "engine/world/batch.h"
 
 namespace statehive {
 

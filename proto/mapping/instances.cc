@@ -288,12 +288,11 @@ void WriteFilterErrors(int field, const FilterErrors& errors, WireWriter& out) {
 
 void FillInstance(const InstanceView& instance, v1::Instance& message) {
   ParseWritten(message,
-               [&](WireWriter& out) { WriteInstance(instance, Clock(/*manual=*/true, 1), out); });
+               [&](WireWriter& out) { WriteInstance(instance, Clock(/*tick_rate=*/1), out); });
 }
 
 void FillChange(const StoredChange& change, v1::Change& message) {
-  ParseWritten(message,
-               [&](WireWriter& out) { WriteChange(change, Clock(/*manual=*/true, 1), out); });
+  ParseWritten(message, [&](WireWriter& out) { WriteChange(change, Clock(/*tick_rate=*/1), out); });
 }
 
 }  // namespace statehive

@@ -36,17 +36,6 @@ absl::StatusOr<Filter> ToFilter(const v1::Filter& filter) {
                 .no_transition_for = *no_transition_for};
 }
 
-absl::StatusOr<WatchSpec> ToWatchSpec(const v1::WatchInstancesRequest& request) {
-  absl::StatusOr<Filter> filter = ToFilter(request.filter());
-  if (!filter.ok()) return filter.status();
-  WatchSpec::Start start = WatchSpec::Start::kNow;
-  if (!request.resume_token().empty()) start = WatchSpec::Start::kToken;
-  if (request.with_current()) start = WatchSpec::Start::kWithCurrent;
-  if (request.from_oldest()) start = WatchSpec::Start::kOldest;
-  return WatchSpec{*std::move(filter), start, request.resume_token(), request.skip_variable_only(),
-                   request.stop_when_caught_up()};
-}
-
 DefinitionSource ToSource(const v1::PutDefinitionRequest& request) {
   return {ToFiles(request.files()), ToFiles(request.with_files())};
 }

@@ -68,7 +68,7 @@ void FillDefinition(const Definition& definition, v1::Definition& out) {
   out.mutable_tasks()->Add(remote_tasks.names().begin(), remote_tasks.names().end());
 }
 
-void FillResponse(const Hive::Put& put, v1::PutDefinitionResponse& out) {
+void FillResponse(const PutResult& put, v1::PutDefinitionResponse& out) {
   FillDefinition(*put.definition, *out.mutable_definition());
   for (const Diagnostic& warning : put.warnings) {
     v1::Diagnostic& added = *out.add_warnings();
@@ -85,41 +85,41 @@ void FillResponse(const Definition& definition, v1::GetDefinitionResponse& out) 
   AddFiles(definition.source.with_files, *out.mutable_with_files());
 }
 
-absl::Status WriteSentEvent(const Batch& batch, const Hive& hive, WireWriter& out) {
+absl::Status WriteSentEvent(const BatchResults& results, const Clock& clock,
+                            DefinitionCache definitions, WireWriter& out) {
   using Field = v1::SendEventResponse;
-  const Result& result = batch.result(0);
+  const Result& result = results[0];
   if (result.outcome == Outcome::kError) return result.status();
   out.Number(Field::kOutcomeFieldNumber, static_cast<int>(result.outcome));
   out.Number(Field::kDuplicateFieldNumber, result.duplicate ? 1 : 0);
-  WriteInstanceOf(Field::kInstanceFieldNumber, result, hive.clock(), out);
+  WriteInstanceOf(Field::kInstanceFieldNumber, result, clock, out);
   if (result.details == nullptr) return absl::OkStatus();
   out.Text(Field::kMessageFieldNumber, result.details->message);
-  DefinitionCache definitions(hive.catalog());
   StoredChange change;
   for (ByteReader in(result.details->records); !in.empty();) {
     const Record record = ReadRecord(in);
     if (record.is_change() && change.ReadState(record, definitions) &&
         change.ReadStep(definitions)) {
-      out.Message(Field::kChangesFieldNumber, [&] { WriteChange(change, hive.clock(), out); });
+      out.Message(Field::kChangesFieldNumber, [&] { WriteChange(change, clock, out); });
     }
   }
   return absl::OkStatus();
 }
 
-absl::Status WriteOneInstance(const Batch& batch, const Hive& hive, WireWriter& out) {
+absl::Status WriteOneInstance(const BatchResults& results, const Clock& clock, WireWriter& out) {
   constexpr int kField = v1::GetInstanceResponse::kInstanceFieldNumber;
   static_assert(kField == v1::CreateInstanceResponse::kInstanceFieldNumber);
-  WriteInstanceOf(kField, batch.result(0), hive.clock(), out);
-  return batch.result(0).status();
+  WriteInstanceOf(kField, results[0], clock, out);
+  return results[0].status();
 }
 
-absl::Status WriteEachResult(const Batch& batch, const Hive& hive, WireWriter& out) {
+absl::Status WriteEachResult(const BatchResults& results, const Clock& clock, WireWriter& out) {
   constexpr int kField = v1::ApplyCommandsResponse::kResultsFieldNumber;
   static_assert(kField == v1::StreamCommandsResponse::kResultsFieldNumber);
-  for (size_t index = 0; index < batch.commands.size(); ++index) {
-    out.Message(kField, [&] { WriteResultFields(batch.result(index), hive.clock(), out); });
+  for (size_t index = 0; index < results.size(); ++index) {
+    out.Message(kField, [&] { WriteResultFields(results[index], clock, out); });
   }
-  return batch.refusal();
+  return results.refusal();
 }
 
 }  // namespace statehive

@@ -1,20 +1,18 @@
 #include "server/app/default_access.h"
 
 #include <arpa/inet.h>
-#include <fcntl.h>
 #include <spdlog/spdlog.h>
 #include <sys/random.h>
 #include <unistd.h>
 
 #include <array>
-#include <cerrno>
-#include <cstdio>
-#include <cstring>
 #include <filesystem>
 #include <string>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "engine/base/check.h"
+#include "os/files.h"
 
 namespace statehive {
 namespace {
@@ -28,22 +26,16 @@ bool IsLoopback(const std::string& address) {
           ntohl(ipv4.s_addr) >> 24 == IN_LOOPBACKNET);
 }
 
-// An empty `token` is made up. The file gets its name only once it is whole, so a crash cannot
-// leave an empty one.
-absl::Status MakeTokenFile(const std::string& path, const std::string& token) {
+// Makes up a token if `token` is empty.
+absl::Status MakeTokenFile(const std::string& path, std::string token) {
   std::array<char, 32> random{};
-  std::string draft = path + ".XXXXXX";
-  const int file = mkstemp(draft.data());  // Only its owner can read it.
-  bool made = file >= 0 && getentropy(random.data(), random.size()) == 0;
-  const std::string line =
-      (token.empty() ? absl::BytesToHexString({random.data(), random.size()}) : token) + "\n";
-  made = made && write(file, line.data(), line.size()) == std::ssize(line) && fsync(file) == 0 &&
-         std::rename(draft.c_str(), path.c_str()) == 0;
-  const int error = errno;
-  if (file >= 0) close(file);
-  if (made) return absl::OkStatus();
+  Check(getentropy(random.data(), random.size()) == 0, "the system gives random bytes");
+  if (token.empty()) token = absl::BytesToHexString({random.data(), random.size()});
+  absl::Status written =
+      WriteFileAtomically(path, [&](AppendToFile append) { return append(token + "\n"); });
+  if (written.ok()) return written;
   return absl::FailedPreconditionError(
-      absl::StrCat("cannot keep a token in ", path, ": ", std::strerror(error), "; give --tokens"));
+      absl::StrCat("cannot keep a token: ", written.message(), "; give --tokens"));
 }
 
 }  // namespace
@@ -65,7 +57,7 @@ absl::StatusOr<Access> ChooseAccess(const ServerFlags& flags, const std::string&
   if (std::error_code error; flags.shared_store() || !std::filesystem::exists(path, error)) {
     if (absl::Status made = MakeTokenFile(path, cluster_token); !made.ok()) return made;
   }
-  const absl::StatusOr<std::string> lines = ReadWholeFile(path);
+  const absl::StatusOr<std::string> lines = ReadSecretFile(path);
   absl::StatusOr<Access> access = lines.ok() ? Access::FromTokens(*lines) : lines.status();
   if (!access.ok())
     return absl::InvalidArgumentError(absl::StrCat(path, ": ", access.status().message()));

@@ -6,8 +6,6 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cstdlib>
-#include <fstream>
-#include <sstream>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -15,7 +13,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "engine/instances/memory_limit.h"
+#include "engine/base/byte_size.h"
+#include "os/files.h"
+#include "os/memory.h"
 
 namespace statehive {
 namespace {
@@ -105,7 +105,7 @@ absl::StatusOr<std::vector<std::string>> ParseTracked(absl::string_view text) {
 }
 
 absl::StatusOr<Access> ReadTokens(absl::string_view path) {
-  const absl::StatusOr<std::string> lines = ReadWholeFile(path);
+  const absl::StatusOr<std::string> lines = ReadSecretFile(path);
   return lines.ok() ? Access::FromTokens(*lines) : lines.status();
 }
 
@@ -115,12 +115,12 @@ void AddAccessFlags(CLI::App& app, ServerFlags& flags) {
       "Lines of `read|write|admin TOKEN`. Default: none on loopback, else the server makes one");
   app.add_flag("--allow-anonymous", flags.allow_anonymous, "Make no token, even off loopback")
       ->envname("STATEHIVE_ALLOW_ANONYMOUS");
-  CLI::Option* certificate = AddFlag(app, "tls-cert", "FILE", flags.tls.certificate, ReadWholeFile,
+  CLI::Option* certificate = AddFlag(app, "tls-cert", "FILE", flags.tls.certificate, ReadSecretFile,
                                      "Serve gRPC over TLS with this PEM certificate chain");
   certificate->needs(
-      AddFlag(app, "tls-key", "FILE", flags.tls.key, ReadWholeFile, "Its private key")
+      AddFlag(app, "tls-key", "FILE", flags.tls.key, ReadSecretFile, "Its private key")
           ->needs(certificate));
-  AddFlag(app, "tls-client-ca", "FILE", flags.tls.client_authorities, ReadWholeFile,
+  AddFlag(app, "tls-client-ca", "FILE", flags.tls.client_authorities, ReadSecretFile,
           "Take only clients with a certificate from these authorities")
       ->needs(certificate);
   AddFlag(app, "socket", "PATH", flags.socket, ParseText,
@@ -138,7 +138,7 @@ void AddClusterFlags(CLI::App& app, ServerFlags& flags) {
           "Where the other nodes of a cluster reach this one. Default: the --listen address");
   AddFlag(app, "lease", "DURATION", cluster.lease, ParseLease,
           "How long a silent node keeps its shards. Default: 3s");
-  AddFlag(app, "tls-node-ca", "FILE", cluster.authorities, ReadWholeFile,
+  AddFlag(app, "tls-node-ca", "FILE", cluster.authorities, ReadSecretFile,
           "Whose certificates the other nodes have. Default: --tls-client-ca and --tls-cert");
   app.add_flag("--assume-durable", flags.assume_durable,
                "Take a database with fsync off, as its service keeps commits safe by other means")
@@ -174,9 +174,9 @@ void CompleteClusterFlags(ServerFlags& flags) {
 
 }  // namespace
 
-absl::StatusOr<std::string> ReadWholeFile(absl::string_view path) {
-  std::ostringstream bytes;
-  if (bytes << std::ifstream(std::string(path), std::ios::binary).rdbuf()) return bytes.str();
+absl::StatusOr<std::string> ReadSecretFile(absl::string_view path) {
+  absl::StatusOr<std::string> bytes = ReadFile(std::string(path));
+  if (bytes.ok() && !bytes->empty()) return bytes;
   return absl::InvalidArgumentError(std::string(path) + " is empty, or cannot be read");
 }
 

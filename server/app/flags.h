@@ -10,7 +10,7 @@
 #include "server/cluster/options.h"
 #include "server/hive/options.h"
 #include "server/rpc/rpc_server.h"
-#include "server/store/postgres_address.h"
+#include "server/store/postgres/postgres_address.h"
 
 namespace statehive {
 
@@ -35,7 +35,7 @@ struct ServerFlags {
   bool json_logs = false;
 };
 
-absl::StatusOr<std::string> ReadWholeFile(absl::string_view path);
+absl::StatusOr<std::string> ReadSecretFile(absl::string_view path);
 
 // Gives an exit code instead when it has printed the help, the version or an error.
 std::variant<ServerFlags, int> ParseServerFlags(int argc, char** argv);

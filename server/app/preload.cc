@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
-#include <sstream>
 #include <utility>
 #include <vector>
 
@@ -14,16 +12,14 @@
 #include "absl/strings/str_cat.h"
 #include "engine/base/text.h"
 #include "engine/formats/gather.h"
+#include "os/files.h"
 
 namespace statehive {
 namespace {
 
 absl::StatusOr<std::string> ReadPreloadedFile(const std::string& path) {
-  const std::ifstream file(path, std::ios::binary);
-  if (!file || !IsValidUtf8(path)) return absl::InvalidArgumentError("cannot read " + Quote(path));
-  std::ostringstream bytes;
-  bytes << file.rdbuf();
-  return bytes.str();
+  if (!IsValidUtf8(path)) return absl::InvalidArgumentError("cannot read " + Quote(path));
+  return ReadFile(path);
 }
 
 absl::StatusOr<std::vector<DefinitionSource>> ReadFolder(const std::string& folder) {
@@ -66,8 +62,8 @@ absl::Status PreloadDefinitions(Hive& hive, const std::string& folder) {
   absl::btree_map<std::string, const DefinitionSource*> source_by_name;
   for (const DefinitionSource& source : *sources) {
     const std::string& path = source.files.front().path;
-    const absl::StatusOr<Hive::Put> checked =
-        hive.PutDefinition("", source, /*validate_only=*/true);
+    const absl::StatusOr<Definitions::Stored> checked =
+        hive.definitions().Put("", source, /*validate_only=*/true);
     if (!checked.ok() && IsPartOfAnother(path, *sources)) {
       spdlog::info("{} serves only as a part of other files: {}", path,
                    std::string(checked.status().message()));
@@ -84,8 +80,8 @@ absl::Status PreloadDefinitions(Hive& hive, const std::string& folder) {
   }
   for (const auto& [name, source] : source_by_name) {
     const int last_version = hive.catalog().LastVersion(name);
-    const absl::StatusOr<Hive::Put> put =
-        hive.PutDefinition("", *source, /*validate_only=*/false, Hive::PutFrom::kFolder);
+    const absl::StatusOr<Definitions::Stored> put =
+        hive.definitions().Put("", *source, /*validate_only=*/false, Definitions::From::kFolder);
     if (!put.ok()) return put.status();
     const std::string& path = source->files.front().path;
     if (put->passed_over) {

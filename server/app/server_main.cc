@@ -15,6 +15,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
+#include "os/files.h"
 #include "server/app/default_access.h"
 #include "server/app/flags.h"
 #include "server/app/logging.h"
@@ -25,7 +26,7 @@
 #include "server/query/backup.h"
 #include "server/rpc/rpc_server.h"
 #include "server/store/memory_store.h"
-#include "server/store/rocksdb_store.h"
+#include "server/store/rocksdb/rocksdb_store.h"
 
 namespace statehive {
 namespace {
@@ -89,7 +90,7 @@ absl::StatusOr<std::unique_ptr<Store>> OpenStore(const ServerFlags& flags) {
 
 // Tells builds apart, which a release's number does not: one may have C++ nodes that another lacks.
 std::string IdentifyProgram(const PostgresStore& store) {
-  const absl::StatusOr<std::string> program = ReadWholeFile("/proc/self/exe");
+  const absl::StatusOr<std::string> program = ReadFile("/proc/self/exe");
   if (!program.ok()) return store.address().process;
   return absl::StrCat(STATEHIVE_VERSION, "-",
                       absl::Hex(XXH3_64bits(program->data(), program->size())));
@@ -110,8 +111,8 @@ absl::StatusOr<std::string> ArrangeCluster(PostgresStore& store, ServerFlags& fl
   flags.cluster.log = [](absl::string_view line) { spdlog::info("{}", std::string(line)); };
   // A node's own clock may be wrong, and all nodes must agree on the time.
   flags.runtime.wall_time = [&store] { return store.DatabaseTime(); };
-  flags.runtime.make_cluster = [&store, &options = flags.cluster](Hive& hive) {
-    return std::make_unique<Member>(hive, store, options);
+  flags.runtime.make_cluster = [&store, &options = flags.cluster](ShardHost& host) {
+    return std::make_unique<Member>(host, store, options);
   };
   return secrets->of_clients;
 }

@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "server/cluster/balance.h"
+#include "server/hive/stored_definitions.h"
 
 namespace statehive {
 namespace {
@@ -26,15 +27,13 @@ size_t CountServed(const Roster& roster) {
 
 }  // namespace
 
-Member::Member(Hive& hive, PostgresStore& store, const ClusterOptions& options)
-    : hive_(hive),
+Member::Member(ShardHost& host, PostgresStore& store, const ClusterOptions& options)
+    : host_(host),
       store_(store),
       options_(options),
-      shard_count_(hive.header().shard_count),
+      shard_count_(static_cast<int>(host.local_routes().place_of_shard.size())),
       client_(store, options.lease),
-      router_(hive, options) {
-  hive_.mutable_catalog().OnUnknownId([this] { SyncCatalog().IgnoreError(); });
-}
+      router_(host, options) {}
 
 Roster Member::roster() const {
   const std::lock_guard lock(mutex_);
@@ -56,9 +55,10 @@ absl::Status Member::LoadCatalog() {
   if (!now.ok()) return now.status();
   const absl::StatusOr<bool> has_company = client_.HasOtherLiveNodes();
   if (!has_company.ok()) return has_company.status();
-  absl::StatusOr<std::vector<Blob>> blobs = store_.ReadBlobsSince(-1, Catalog::kKeyPrefix);
+  absl::StatusOr<std::vector<Blob>> blobs = store_.ReadBlobsSince(-1, kDefinitionPrefix);
   if (blobs.ok())
-    blobs = hive_.mutable_catalog().Load(*blobs, hive_.options().nodes, !*has_company);
+    blobs =
+        LoadStoredDefinitions(*blobs, host_.options().nodes, !*has_company, host_.shared_catalog());
   if (!blobs.ok()) return blobs.status();
   catalog_version_ = now->version;
   return blobs->empty() ? absl::OkStatus()
@@ -111,7 +111,7 @@ void Member::Leave() {
   changed_.notify_all();
   if (had_joined) catalog_keeper_.join();
   // Its notice also wakes the lease's thread. If it fails, the lease runs out instead.
-  if (had_joined && hive_.journal().status().ok() && held_.empty()) client_.Leave().IgnoreError();
+  if (had_joined && host_.status().ok() && held_.empty()) client_.Leave().IgnoreError();
   if (lease_keeper_.joinable()) lease_keeper_.join();
   router_.Close();
 }
@@ -122,10 +122,12 @@ absl::StatusOr<int64_t> Member::SyncCatalog() {
   absl::StatusOr<RosterClient::Closed> closed = client_.ReadClosed();
   if (!closed.ok()) return closed.status();
   if (closed->version == catalog_version_) return catalog_version_;
-  Catalog& catalog = hive_.mutable_catalog();
+  Catalog& catalog = host_.shared_catalog();
   absl::StatusOr<std::vector<Blob>> blobs =
-      store_.ReadBlobsSince(catalog_version_, Catalog::kKeyPrefix);
-  if (blobs.ok()) blobs = catalog.Load(*blobs, hive_.options().nodes, /*may_lay_out_anew=*/false);
+      store_.ReadBlobsSince(catalog_version_, kDefinitionPrefix);
+  if (blobs.ok())
+    blobs =
+        LoadStoredDefinitions(*blobs, host_.options().nodes, /*may_lay_out_anew=*/false, catalog);
   if (!blobs.ok()) return blobs.status();
   catalog.SetClosed(std::move(closed->definitions));
   return catalog_version_ = closed->version;
@@ -134,8 +136,7 @@ absl::StatusOr<int64_t> Member::SyncCatalog() {
 absl::Status Member::AwaitAllSeen(const absl::StatusOr<int64_t>& version) {
   if (!version.ok()) return version.status();
   const Micros limit = SteadyMicros() + 10 * options_.lease;
-  for (std::chrono::microseconds pause(500);
-       SteadyMicros() < limit && hive_.journal().status().ok();
+  for (std::chrono::microseconds pause(500); SteadyMicros() < limit && host_.status().ok();
        pause = std::min(pause * 3 / 2, std::chrono::microseconds(50'000))) {
     const absl::StatusOr<bool> seen = client_.HaveAllSeen(*version);
     if (!seen.ok() || *seen) return seen.status();
@@ -161,14 +162,15 @@ absl::Status Member::CheckOnOtherBuilds(int64_t version_seen, absl::Span<const B
       continue;
     }
     for (const Blob& blob : blobs) {
-      if (!absl::StartsWith(blob.key, Catalog::kKeyPrefix)) continue;
+      if (!absl::StartsWith(blob.key, kDefinitionPrefix)) continue;
       if (absl::Status checked = link->CheckDefinition(blob.bytes); !checked.ok()) return checked;
     }
   }
   return absl::OkStatus();
 }
 
-absl::Status Member::StoreDefinitions(int64_t version_seen, absl::Span<const Blob> blobs) {
+absl::Status Member::StoreDefinitions(int64_t version_seen, const CatalogChange& change) {
+  const std::vector<Blob>& blobs = change.blobs;
   // Unchanged files of --definitions must not make a start wait for a node that has died.
   if (blobs.empty() && !options_.is_listening()) return absl::OkStatus();
   if (absl::Status checked = CheckOnOtherBuilds(version_seen, blobs); !checked.ok()) return checked;
@@ -180,7 +182,7 @@ absl::Status Member::StoreDefinitions(int64_t version_seen, absl::Span<const Blo
 absl::Status Member::SetClosedDefinitions(const std::vector<int>& ids) {
   const absl::StatusOr<int64_t> version = client_.SetClosed(ids);
   // They might stay closed, and only ending the epoch is sure to open them.
-  if (!version.ok()) hive_.journal().Fail(version.status());
+  if (!version.ok()) host_.Fail(version.status());
   return AwaitAllSeen(version);
 }
 
@@ -191,7 +193,7 @@ void Member::KeepLease() {
     const absl::Status renewed = Beat();
     if (renewed.ok()) continue;
     if (const std::lock_guard lock(mutex_); stopping_) return;
-    if (absl::IsAborted(renewed) || !store_.holds_lease()) return hive_.journal().Fail(renewed);
+    if (absl::IsAborted(renewed) || !store_.holds_lease()) return host_.Fail(renewed);
     // Calls that wait for a shard learn that their time is up only when routes are set.
     router_.Update(roster(), epoch());
   }
@@ -223,14 +225,14 @@ void Member::KeepCatalog() {
     lock.unlock();
     const absl::StatusOr<int64_t> version = SyncCatalog();
     if (!version.ok() && !absl::IsUnavailable(version.status()))
-      return hive_.journal().Fail(version.status());
+      return host_.Fail(version.status());
     if (version.ok() && client_.MarkSeen(*version).ok()) marked = *version;
   }
 }
 
 void Member::KeepShards() {
   bool listening = false;
-  for (uint64_t beats_seen = 0; hive_.journal().status().ok();) {
+  for (uint64_t beats_seen = 0; host_.status().ok();) {
     std::unique_lock lock(mutex_);
     changed_.wait_for(lock, std::chrono::microseconds(listening ? BeatPeriod() : 5 * kMillisecond),
                       [&] { return beats_ != beats_seen || leaving_ != leave_by_.has_value(); });
@@ -251,7 +253,7 @@ void Member::KeepShards() {
       listening = true;
       status = client_.MarkListening();
     }
-    if (!status.ok()) return hive_.journal().Fail(status);
+    if (!status.ok()) return host_.Fail(status);
     if (!leave_by_.has_value() || !held_.empty()) continue;
     // It goes on forwarding until the others serve what it had, so that its clients see no error.
     leave_by_ = std::min(*leave_by_, SteadyMicros() + options_.lease);
@@ -280,8 +282,9 @@ absl::Status Member::Rebalance(const Roster& roster) {
   const int sound = CountSoundShards(roster);
   const int placeable = TotalCapacity(roster, sound);
   const int surplus = static_cast<int>(held_.size()) - ShareOf(roster, epoch(), sound);
-  Balance balance = OrderShards(roster, held_, shard_count_,
-                                [&](int shard) { return hive_.dispatcher().WorkerOfShard(shard); });
+  Balance balance = OrderShards(roster, held_, shard_count_, [&](int shard) {
+    return host_.local_routes().place_of_shard[shard];
+  });
   std::erase_if(balance.free_shards, [&](int shard) { return room_.IsTooLarge(shard); });
   // When every node is short of memory, each still tries the free shards that it has not yet.
   const bool is_staying = own->listening && !own->leaving && !own->unreachable;
@@ -291,7 +294,7 @@ absl::Status Member::Rebalance(const Roster& roster) {
     return Take(balance.free_shards, wanted);
   // The last move must be over before the next begins, unless no node can finish it.
   if (surplus <= 0 || std::cmp_less(served, placeable)) return absl::OkStatus();
-  const int64_t of_a_shard = hive_.dispatcher().instance_count() / std::ssize(held_) + 1;
+  const int64_t of_a_shard = host_.instance_count() / std::ssize(held_) + 1;
   balance.spare_shards.resize(std::clamp<int64_t>(kInstancesInAMove / of_a_shard, 1, surplus));
   return GiveUp(std::move(balance.spare_shards));
 }
@@ -324,7 +327,7 @@ absl::Status Member::Take(const std::vector<int>& wanted, int most) {
 // Shards load together, to read the journal once. Halving finds any that is damaged or too large.
 absl::Status Member::Load(absl::Span<const int> shards, int64_t since_version,
                           absl::Span<const BlobHead> checkpoints) {
-  absl::Status status = room_.MayFit(shards, checkpoints) ? hive_.TakeShards(shards, since_version)
+  absl::Status status = room_.MayFit(shards, checkpoints) ? host_.TakeShards(shards, since_version)
                                                           : absl::ResourceExhaustedError("");
   if (status.ok()) held_.insert(held_.end(), shards.begin(), shards.end());
   if (!absl::IsDataLoss(status) && !absl::IsResourceExhausted(status)) return status;
@@ -345,7 +348,7 @@ absl::Status Member::Load(absl::Span<const int> shards, int64_t since_version,
 }
 
 absl::Status Member::GiveUp(std::vector<int> spare) {
-  absl::Status status = hive_.GiveUpShards(spare);
+  absl::Status status = host_.GiveUpShards(spare);
   if (status.ok()) status = client_.Release(spare);
   if (!status.ok()) return status;
   std::erase_if(held_, [&](int shard) { return std::ranges::count(spare, shard) > 0; });

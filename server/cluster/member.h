@@ -17,20 +17,20 @@
 #include "server/cluster/roster.h"
 #include "server/cluster/router.h"
 #include "server/cluster/shard_room.h"
-#include "server/hive/hive.h"
+#include "server/hive/cluster.h"
 
 namespace statehive {
 
 class Member final : public Cluster {
  public:
   // All three outlive it.
-  Member(Hive& hive, PostgresStore& store, const ClusterOptions& options);
+  Member(ShardHost& host, PostgresStore& store, const ClusterOptions& options);
 
   absl::Status Join() override;
   void Leave() override;
   int CountDamagedShards() const override;
   absl::StatusOr<int64_t> SyncCatalog() override;
-  absl::Status StoreDefinitions(int64_t version_seen, absl::Span<const Blob> blobs) override;
+  absl::Status StoreDefinitions(int64_t version_seen, const CatalogChange& change) override;
   absl::Status SetClosedDefinitions(const std::vector<int>& ids) override;
 
   int64_t epoch() const { return client_.epoch(); }
@@ -57,7 +57,7 @@ class Member final : public Cluster {
   int CountSoundShards(const Roster& roster) const;
   bool IsDoneLeaving(const Roster& roster) const;
 
-  Hive& hive_;
+  ShardHost& host_;
   PostgresStore& store_;
   const ClusterOptions& options_;
   const int shard_count_;
@@ -76,7 +76,7 @@ class Member final : public Cluster {
 
   // Only the thread that keeps the shards uses these.
   std::vector<int> held_;
-  ShardRoom room_{hive_};
+  ShardRoom room_{host_};
   Micros gather_until_ = 0;
   std::optional<Micros> leave_by_;
 

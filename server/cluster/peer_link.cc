@@ -49,10 +49,10 @@ using RequestBody = std::string* (Request::*)();
 
 class GrpcPeerLink final : public PeerLink {
  public:
-  GrpcPeerLink(const std::string& address, const ClusterOptions& options, const Catalog& catalog)
+  GrpcPeerLink(const std::string& address, const ClusterOptions& options, const ShardHost& host)
       : address_(address),
         authorization_("Bearer " + options.secret),
-        catalog_(catalog),
+        host_(host),
         stub_(OpenPeerChannel(address, options)),
         reader_([this] { ReadAnswers(); }) {}
 
@@ -66,7 +66,7 @@ class GrpcPeerLink final : public PeerLink {
           }
           if (!answer.status.ok()) return done(answer.status);
           ByteReader in(answer.body);
-          ReadResults(in, catalog_, results);
+          ReadResults(in, host_.NewDefinitionCache(), results);
           done(in.ok() ? absl::OkStatus() : Failure("its answer could not be read"));
         });
   }
@@ -223,7 +223,7 @@ class GrpcPeerLink final : public PeerLink {
 
   const std::string address_;
   const std::string authorization_;
-  const Catalog& catalog_;
+  const ShardHost& host_;
   peer::v1::PeerService::Stub stub_;
   grpc::ClientContext context_;
   FramePipe requests_;
@@ -239,8 +239,8 @@ class GrpcPeerLink final : public PeerLink {
 }  // namespace
 
 std::shared_ptr<PeerLink> PeerLink::Open(const std::string& address, const ClusterOptions& options,
-                                         const Catalog& catalog) {
-  return std::make_shared<GrpcPeerLink>(address, options, catalog);
+                                         const ShardHost& host) {
+  return std::make_shared<GrpcPeerLink>(address, options, host);
 }
 
 }  // namespace statehive

@@ -9,15 +9,15 @@
 #include <string>
 
 #include "server/cluster/options.h"
-#include "server/dispatch/routes.h"
+#include "server/hive/cluster.h"
 
 namespace statehive {
 
 class PeerLink : public Peer {
  public:
-  // It connects in the background. `catalog` must last until Close has returned.
+  // It connects in the background. `host` must last until Close has returned.
   static std::shared_ptr<PeerLink> Open(const std::string& address, const ClusterOptions& options,
-                                        const Catalog& catalog);
+                                        const ShardHost& host);
 
   // Why it is broken, or OK.
   virtual absl::Status status() = 0;

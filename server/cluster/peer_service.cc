@@ -35,27 +35,30 @@ struct PeerRequest {
   uint64_t number = 0;
   std::string body;
   Filter filter;
-  Batch batch;
+  Submission batch;
   ScanRequest scan;
 };
 
-void RunShare(std::unique_ptr<PeerRequest> request, Dispatcher& dispatcher) {
-  Batch& batch = request->batch;
+void RunShare(std::unique_ptr<PeerRequest> request, Hive& hive) {
+  Submission& batch = request->batch;
   ByteReader in(request->body);
-  batch.routes = dispatcher.LocalRoutes(ReadShare(in, batch, request->filter));
+  auto routes = std::make_shared<Routes>(hive.routes().local());
+  routes->version = ReadShare(in, batch, request->filter);
+  batch.routes = std::move(routes);
   if (!in.ok()) return request->RefuseAsMalformed();
   batch.done = [request = std::move(request)] {
-    request->Answer(absl::OkStatus(), [&](ByteWriter& out) { WriteResults(out, request->batch); });
+    request->Answer(absl::OkStatus(),
+                    [&](ByteWriter& out) { WriteResults(out, request->batch.results); });
   };
-  dispatcher.Submit(batch);
+  hive.Submit(batch);
 }
 
-void RunScan(std::unique_ptr<PeerRequest> request, Dispatcher& dispatcher) {
+void RunScan(std::unique_ptr<PeerRequest> request, Hive& hive) {
   ByteReader in(request->body);
-  const int shard = in.Below(dispatcher.shard_count());
+  const int shard = in.Below(hive.routes().shard_count());
   const ScanRequest& scan = request->scan = ReadScanRequest(in, request->filter);
   if (!in.ok()) return request->RefuseAsMalformed();
-  dispatcher.ScanHere(
+  hive.scanner().ScanHere(
       shard, scan, [request = std::move(request)](const absl::StatusOr<ScanResult>& result) {
         request->Answer(result.status(), [&](ByteWriter& out) { WriteScanResult(out, *result); });
       });
@@ -67,7 +70,7 @@ absl::Status ServePeer(Hive& hive, absl::FunctionRef<bool(std::string&)> read,
                        absl::FunctionRef<bool(std::string&&)> write) {
   if (absl::Status ended = hive.journal().status(); !ended.ok()) return ended;
   if (!write("")) return absl::CancelledError();
-  Dispatcher& dispatcher = hive.dispatcher();
+
   const auto answers = std::make_shared<FramePipe>();
   std::thread writer([&] { answers->WriteAll(write); });
   FramePipe::ReadAll(read, [&](absl::string_view frame) {
@@ -75,8 +78,8 @@ absl::Status ServePeer(Hive& hive, absl::FunctionRef<bool(std::string&)> read,
     const bool parsed = asked.ParseFromArray(frame.data(), static_cast<int>(frame.size()));
     if (parsed && asked.has_messages()) {
       ByteReader in(asked.messages());
-      MessageBatch messages = ReadMessages(in, dispatcher.shard_count());
-      if (in.ok()) dispatcher.PostMessages(std::move(messages), *dispatcher.LocalRoutes(0));
+      MessageBatch messages = ReadMessages(in, hive.routes().shard_count());
+      if (in.ok()) hive.messages().Deliver(std::move(messages));
       return;
     }
     auto request = std::make_unique<PeerRequest>();
@@ -85,7 +88,7 @@ absl::Status ServePeer(Hive& hive, absl::FunctionRef<bool(std::string&)> read,
     const bool is_share = asked.has_share();
     if (!parsed || (!is_share && !asked.has_scan())) return request->RefuseAsMalformed();
     request->body = std::move(is_share ? *asked.mutable_share() : *asked.mutable_scan());
-    (is_share ? RunShare : RunScan)(std::move(request), dispatcher);
+    (is_share ? RunShare : RunScan)(std::move(request), hive);
   });
   answers->Close();
   writer.join();

@@ -11,7 +11,7 @@
 #include "server/cluster/node_certificate.h"
 #include "server/cluster/options.h"
 #include "server/hive/options.h"
-#include "server/store/postgres_store.h"
+#include "server/store/postgres/postgres_store.h"
 
 namespace statehive {
 

@@ -59,8 +59,7 @@ void Router::Relink(const Roster::Node& node, Neighbor& neighbor) {
   }
   neighbor.has_broken = true;
   neighbor.unreachable_from = std::min(neighbor.unreachable_from, now + kDownUntilUnreachable);
-  to_close_.push_back(
-      std::exchange(neighbor.link, PeerLink::Open(node.address, options_, hive_.catalog())));
+  to_close_.push_back(std::exchange(neighbor.link, PeerLink::Open(node.address, options_, host_)));
 }
 
 std::shared_ptr<Peer> Router::WayTo(const Roster::Node& node, const Neighbor& neighbor) {
@@ -76,37 +75,38 @@ std::shared_ptr<Peer> Router::WayTo(const Roster::Node& node, const Neighbor& ne
 }
 
 void Router::Update(const Roster& roster, int64_t own_epoch) {
-  Dispatcher& dispatcher = hive_.dispatcher();
-  const int nowhere = dispatcher.worker_count();
-  Routes routes{
-      roster.version, std::vector<uint16_t>(dispatcher.shard_count(), nowhere), {nullptr}};
-  const auto shards = [&](absl::Span<const int> shards, std::shared_ptr<Peer> peer) {
+  const Routes& local = host_.local_routes();
+  const size_t nowhere = local.worker_count;
+  Routes routes{roster.version,
+                local.worker_count,
+                std::vector<uint16_t>(local.place_of_shard.size(), nowhere),
+                {nullptr}};
+  const auto route = [&](absl::Span<const int> shards, std::shared_ptr<Peer> peer) {
     for (const int shard : shards) routes.place_of_shard[shard] = nowhere + routes.peers.size();
     routes.peers.push_back(std::move(peer));
   };
   for (const auto& [shard, damage] : roster.damaged)
-    shards({shard}, std::make_shared<RefusingPeer>(absl::DataLossError(damage)));
+    route({shard}, std::make_shared<RefusingPeer>(absl::DataLossError(damage)));
 
   std::unique_lock lock(mutex_);
   absl::btree_map<int64_t, Neighbor> former = std::exchange(neighbors_, {});
   for (const Roster::Node& node : roster.nodes) {
     if (node.epoch == own_epoch) {
       for (const int shard : node.served)
-        routes.place_of_shard[shard] = dispatcher.WorkerOfShard(shard);
+        routes.place_of_shard[shard] = local.place_of_shard[shard];
       continue;
     }
     Neighbor& neighbor = neighbors_[node.epoch] = std::exchange(former[node.epoch], {});
     if (neighbor.link == nullptr) {
-      neighbor.link = PeerLink::Open(node.address, options_, hive_.catalog());
+      neighbor.link = PeerLink::Open(node.address, options_, host_);
       // A newcomer gets no shards until some node has reached it.
       if (node.epoch > own_epoch) neighbor.unreachable_from = 0;
     }
     Relink(node, neighbor);
-    shards(node.served, WayTo(node, neighbor));
+    route(node.served, WayTo(node, neighbor));
   }
   lock.unlock();
-  dispatcher.SetRoutes(std::make_shared<Routes>(std::move(routes)),
-                       options_.lease + kLoadingTimeout);
+  host_.SetRoutes(std::make_shared<Routes>(std::move(routes)), options_.lease + kLoadingTimeout);
   for (const auto& [epoch, gone] : former) {
     if (gone.link != nullptr) gone.link->Close();
   }

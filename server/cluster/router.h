@@ -14,7 +14,7 @@
 #include "server/cluster/options.h"
 #include "server/cluster/peer_link.h"
 #include "server/cluster/roster.h"
-#include "server/hive/hive.h"
+#include "server/hive/cluster.h"
 
 namespace statehive {
 
@@ -24,7 +24,7 @@ inline constexpr Micros kLoadingTimeout = 3 * kSecond;
 class Router {
  public:
   // Both outlive it.
-  Router(Hive& hive, const ClusterOptions& options) : hive_(hive), options_(options) {}
+  Router(ShardHost& host, const ClusterOptions& options) : host_(host), options_(options) {}
 
   // Opens broken links anew, and sets the routes. Only one thread may use these two at a time.
   void Update(const Roster& roster, int64_t own_epoch);
@@ -48,7 +48,7 @@ class Router {
   static std::shared_ptr<Peer> WayTo(const Roster::Node& node, const Neighbor& neighbor);
   void SetCutOff(bool cut_off);
 
-  Hive& hive_;
+  ShardHost& host_;
   const ClusterOptions& options_;
   bool cut_off_ = false;
   std::vector<std::shared_ptr<PeerLink>> to_close_;

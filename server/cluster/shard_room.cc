@@ -11,21 +11,21 @@ constexpr uint64_t kBytesToLoadAByte = 4;
 }  // namespace
 
 bool ShardRoom::MayFit(absl::Span<const int> shards, absl::Span<const BlobHead> checkpoints) const {
-  uint64_t needed = hive_.memory().resident();
+  uint64_t needed = host_.resident_bytes();
   for (const int shard : shards) {
     const auto* head = std::ranges::find(checkpoints, CheckpointKey(shard), &BlobHead::key);
     if (head != checkpoints.end()) needed += kBytesToLoadAByte * head->size;
   }
-  return needed < hive_.options().max_memory;
+  return needed < host_.options().max_memory;
 }
 
 void ShardRoom::NoteTooLarge(int shard) {
   too_large_.insert(shard);
-  resident_then_ = hive_.memory().resident();
+  resident_then_ = host_.resident_bytes();
 }
 
 void ShardRoom::Review() {
-  if (hive_.memory().resident() < resident_then_ / 10 * 8) too_large_.clear();
+  if (host_.resident_bytes() < resident_then_ / 10 * 8) too_large_.clear();
 }
 
 }  // namespace statehive

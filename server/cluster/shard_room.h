@@ -9,13 +9,13 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/types/span.h"
-#include "server/hive/hive.h"
+#include "server/hive/cluster.h"
 
 namespace statehive {
 
 class ShardRoom {
  public:
-  explicit ShardRoom(const Hive& hive) : hive_(hive) {}
+  explicit ShardRoom(const ShardHost& host) : host_(host) {}
 
   // Judges by their checkpoints alone, so loading may yet find that they do not fit.
   bool MayFit(absl::Span<const int> shards, absl::Span<const BlobHead> checkpoints) const;
@@ -27,7 +27,7 @@ class ShardRoom {
   bool IsTooLarge(int shard) const { return too_large_.contains(shard); }
 
  private:
-  const Hive& hive_;
+  const ShardHost& host_;
   absl::flat_hash_set<int> too_large_;
   uint64_t resident_then_ = 0;
 };

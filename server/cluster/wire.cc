@@ -151,7 +151,7 @@ void WriteShare(ByteWriter& out, const BatchShare& share) {
   if (batch.only_if != nullptr) WriteFilter(out, *batch.only_if);
   out.Word(share.fingerprint);
   out.Varint(share.routed.size());
-  for (const Batch::Routed& routed : share.routed) {
+  for (const RoutedCommand& routed : share.routed) {
     out.Varint(batch.IndexInWhole(routed.index));
     WriteForwarded(out, batch.commands[routed.index]);
   }
@@ -179,9 +179,9 @@ int64_t ReadShare(ByteReader& in, Batch& batch, Filter& filter) {
   return routes_version;
 }
 
-void WriteResults(ByteWriter& out, const Batch& batch) {
-  for (size_t index = 0; index < batch.commands.size(); ++index) {
-    const Result& result = batch.result(index);
+void WriteResults(ByteWriter& out, const BatchResults& results) {
+  for (size_t index = 0; index < results.size(); ++index) {
+    const Result& result = results[index];
     const bool has_instance = result.details != nullptr && result.details->instance.has_value() &&
                               out.size() < kMaxSnapshotBytes;
     WriteResult(out, result);
@@ -191,8 +191,7 @@ void WriteResults(ByteWriter& out, const Batch& batch) {
   }
 }
 
-void ReadResults(ByteReader& in, const Catalog& catalog, absl::Span<Result> results) {
-  DefinitionCache definitions(catalog);
+void ReadResults(ByteReader& in, DefinitionCache definitions, absl::Span<Result> results) {
   for (Result& result : results) {
     result = ReadResult(in);
     bool has_instance = false;

@@ -5,7 +5,8 @@
 
 #include <cstdint>
 
-#include "server/dispatch/routes.h"
+#include "engine/world/batch.h"
+#include "engine/world/scan.h"
 
 namespace statehive {
 
@@ -24,8 +25,8 @@ absl::Status ReadStatus(ByteReader& in);
 void WriteShare(ByteWriter& out, const BatchShare& share);
 // Gives the version of the sender's routes. The batch points into `filter` and the bytes read.
 int64_t ReadShare(ByteReader& in, Batch& batch, Filter& filter);
-void WriteResults(ByteWriter& out, const Batch& batch);
-void ReadResults(ByteReader& in, const Catalog& catalog, absl::Span<Result> results);
+void WriteResults(ByteWriter& out, const BatchResults& results);
+void ReadResults(ByteReader& in, DefinitionCache definitions, absl::Span<Result> results);
 
 void WriteScanRequest(ByteWriter& out, const ScanRequest& request);
 ScanRequest ReadScanRequest(ByteReader& in, Filter& filter);

@@ -1,38 +1,43 @@
-// Runs a hive on the manual clock. Batches and advances go through it one at a time, and messages
-// is delivered between them in sorted rounds, so that no result depends on how threads were timed.
+// Runs a server on the manual clock. Batches and advances of the clock go through its thread one at
+// a time, so that no result depends on how the threads were timed.
+//
+// Thread-safe.
 #ifndef STATEHIVE_SERVER_DISPATCH_MANUAL_DRIVER_H_
 #define STATEHIVE_SERVER_DISPATCH_MANUAL_DRIVER_H_
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
 #include <thread>
 
+#include "engine/world/lockstep.h"
 #include "server/dispatch/dispatcher.h"
+#include "server/dispatch/message_router.h"
 
 namespace statehive {
 
 class ManualDriver {
  public:
-  ManualDriver(Dispatcher& dispatcher, Clock& clock);
+  ManualDriver(Clock& clock, WorkerPool& workers, const RouteTable& routes, Dispatcher& dispatcher,
+               MessageRouter& messages);
   ~ManualDriver() { Stop(); }
 
   void Stop();
-  void Submit(Batch& batch);
-  // Gives the time reached, which falls short if `is_cancelled` came to say so on the way.
+  void Submit(Submission& batch);
+  // As Lockstep::Advance. It returns once the new time is durable.
   absl::StatusOr<Micros> Advance(Micros duration, absl::FunctionRef<bool()> is_cancelled);
 
  private:
-  // Once stopped, runs `turn` at once; the workers then refuse whatever it asks.
+  // Once stopped, runs `turn` at once; it is then refused whatever it asks.
   void Enqueue(absl::AnyInvocable<void()> turn);
   void Run();
-  absl::Status MoveTo(Micros& target, absl::FunctionRef<bool()> is_cancelled);
-  absl::StatusOr<Micros> NextStop(Micros target);
-  absl::Status DeliverMessages();
+  absl::Status RunOnWorlds(Lockstep::Job job);
 
+  WorkerPool& workers_;
   Dispatcher& dispatcher_;
-  Clock& clock_;
-  std::mutex mutex_;
+  Lockstep lockstep_;
+  std::mutex mutex_;  // Guards `turns_`.
   std::condition_variable has_work_;
   std::deque<absl::AnyInvocable<void()>> turns_;
   std::atomic<bool> stopping_ = false;

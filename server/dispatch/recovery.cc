@@ -22,9 +22,9 @@ absl::Status Damage(absl::string_view where) {
 // Applies records to the shards that one worker is loading.
 class ShardLoader {
  public:
-  ShardLoader(WorkerThread& worker, const Catalog& catalog)
-      : worker_(worker),
-        partition_(worker.partition()),
+  ShardLoader(World& world, const Catalog& catalog)
+      : world_(world),
+        partition_(world.partition()),
         catalog_(catalog),
         definitions_(catalog),
         news_from_(partition_.shard_count(), kNotLoading) {}
@@ -70,9 +70,9 @@ class ShardLoader {
         const int shard = ShardOfHash(hash, shard_count);
         if (!is_news(shard)) return true;
         if (record.kind == RecordKind::kRequest)
-          return worker_.runner().requests().Restore(hash, record);
+          return world_.runner().requests().Restore(hash, record);
         if (record.kind < RecordKind::kRequest) return RestoreInstance(partition_, hash, record);
-        if (!worker_.inbox().Restore(partition_.shard(shard), record)) return false;
+        if (!world_.inbox().Restore(partition_.shard(shard), record)) return false;
         if (record.kind == RecordKind::kMessageHeld) {
           sharer_.Share(partition_.shard(shard)
                             .mailboxes[record.instance_id()]
@@ -100,7 +100,7 @@ class ShardLoader {
         return in.ok();
       }
       case RecordKind::kBatch:
-        return worker_.runner().batches().Restore(
+        return world_.runner().batches().Restore(
             record, [&](int shard) { return shard < shard_count && is_news(shard); });
     }
     return false;
@@ -142,7 +142,7 @@ class ShardLoader {
     return true;
   }
 
-  WorkerThread& worker_;
+  World& world_;
   Partition& partition_;
   const Catalog& catalog_;
   DefinitionCache definitions_;
@@ -157,11 +157,11 @@ class ShardLoader {
 
 class Recovery {
  public:
-  Recovery(Store& store, const Catalog& catalog, Dispatcher& dispatcher, OnWorkers on_workers)
-      : store_(store), dispatcher_(dispatcher), on_workers_(on_workers) {
-    result.checkpoints.resize(dispatcher.shard_count());
-    for (int number = 0; number < dispatcher.worker_count(); ++number) {
-      loaders_.emplace_back(dispatcher.worker(number), catalog);
+  Recovery(Store& store, const Catalog& catalog, WorkerPool& workers, OnWorkers on_workers)
+      : store_(store), workers_(workers), on_workers_(on_workers) {
+    result.checkpoints.resize(workers.shard_count());
+    for (int number = 0; number < workers.size(); ++number) {
+      loaders_.emplace_back(workers[number].world(), catalog);
     }
   }
 
@@ -171,7 +171,7 @@ class Recovery {
       std::vector<std::optional<std::pair<int, std::string>>> round(loaders_.size());
       absl::Status status;
       std::erase_if(shards, [&](int shard) {
-        auto& turn = round[dispatcher_.WorkerOfShard(shard)];
+        auto& turn = round[workers_.WorkerOfShard(shard)];
         if (turn.has_value()) return false;
         status.Update(ReadCheckpoint(shard, turn.emplace(shard, "").second));
         return true;
@@ -243,16 +243,16 @@ class Recovery {
   }
 
   Store& store_;
-  Dispatcher& dispatcher_;
+  WorkerPool& workers_;
   OnWorkers on_workers_;
   std::deque<ShardLoader> loaders_;  // By worker.
 };
 
 }  // namespace
 
-absl::StatusOr<Recovered> Recover(Store& store, const Catalog& catalog, Dispatcher& dispatcher,
+absl::StatusOr<Recovered> Recover(Store& store, const Catalog& catalog, WorkerPool& workers,
                                   absl::Span<const int> shards, OnWorkers on_workers) {
-  Recovery recovery(store, catalog, dispatcher, on_workers);
+  Recovery recovery(store, catalog, workers, on_workers);
   absl::Status status = recovery.LoadCheckpoints({shards.begin(), shards.end()});
   Position oldest = UINT64_MAX;
   for (const int shard : shards)

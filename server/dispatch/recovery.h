@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "server/dispatch/dispatcher.h"
+#include "server/dispatch/worker_pool.h"
 
 namespace statehive {
 
@@ -22,7 +22,7 @@ using OnWorkers =
 
 // The shards must be empty, and are not yet served afterwards. The workers go on with their other
 // shards between one piece of the work and the next. DATA_LOSS says where the store is damaged.
-absl::StatusOr<Recovered> Recover(Store& store, const Catalog& catalog, Dispatcher& dispatcher,
+absl::StatusOr<Recovered> Recover(Store& store, const Catalog& catalog, WorkerPool& workers,
                                   absl::Span<const int> shards, OnWorkers on_workers);
 
 }  // namespace statehive

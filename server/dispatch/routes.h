@@ -2,12 +2,17 @@
 #ifndef STATEHIVE_SERVER_DISPATCH_ROUTES_H_
 #define STATEHIVE_SERVER_DISPATCH_ROUTES_H_
 
+#include <atomic>
+#include <condition_variable>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <vector>
 
 #include "absl/functional/any_invocable.h"
+#include "engine/world/batch.h"
 #include "engine/world/scan.h"
+#include "server/journal/journal.h"
 
 namespace statehive {
 
@@ -25,10 +30,44 @@ class Peer {
 };
 
 struct Routes {
+  size_t place_count() const { return worker_count + peers.size(); }
+  bool is_local(size_t place) const { return place < worker_count; }
+  // For a place that is not local. Null if no node serves its shards.
+  Peer* peer(size_t place) const { return peers[place - worker_count].get(); }
+
   int64_t version = 0;
-  // A number below the count of workers is one of those; the rest count on through `peers`.
+  size_t worker_count = 0;
+  // A number below `worker_count` is a worker thread's; the rest count on through `peers`.
   std::vector<uint16_t> place_of_shard;
-  std::vector<std::shared_ptr<Peer>> peers;  // Null for the place of shards that no node serves.
+  std::vector<std::shared_ptr<Peer>> peers;
+};
+
+std::vector<int> AllShards(int shard_count);
+
+// The routes that are in force. A single server's never change. Thread-safe.
+class RouteTable {
+ public:
+  // At first every shard is local. Each worker thread has a run of consecutive shards.
+  RouteTable(int shard_count, int threads);
+
+  // Routes that leave nothing to other nodes.
+  const Routes& local() const { return local_; }
+  int shard_count() const { return static_cast<int>(local_.place_of_shard.size()); }
+  int WorkerOfShard(int shard) const { return local_.place_of_shard[shard]; }
+
+  std::shared_ptr<const Routes> Get() const;
+  // How long a call may wait for a shard that no node serves.
+  Micros shard_timeout() const { return shard_timeout_; }
+  void Set(std::shared_ptr<const Routes> routes, Micros shard_timeout);
+  // Returns once the routes are other than `tried`, or calls may no longer wait.
+  void WaitForChange(const std::shared_ptr<const Routes>& tried);
+
+ private:
+  Routes local_;
+  std::atomic<Micros> shard_timeout_ = 0;
+  mutable std::mutex mutex_;  // Guards `routes_`.
+  std::condition_variable changed_;
+  std::shared_ptr<const Routes> routes_;
 };
 
 }  // namespace statehive

@@ -4,13 +4,13 @@
 #include <memory>
 #include <utility>
 
-#include "engine/time/clock.h"
+#include "os/clocks.h"
 
 namespace statehive {
 
-void WaitingRoom::Pass(Batch& batch) {
-  if (batch.shard_deadline_ != 0 && std::ranges::any_of(batch.results_, &Result::misrouted) &&
-      SteadyMicros() < batch.shard_deadline_) {
+void WaitingRoom::Pass(Submission& batch) {
+  const Micros deadline = batch.in_flight.shard_deadline;
+  if (deadline != 0 && batch.results.AnyMisrouted() && SteadyMicros() < deadline) {
     const std::lock_guard lock(mutex_);
     if (!closed_) return waiters_.push_back(&batch);
   }
@@ -19,18 +19,18 @@ void WaitingRoom::Pass(Batch& batch) {
 
 void WaitingRoom::RetryAll() {
   std::unique_lock lock(mutex_);
-  const std::vector<Batch*> waiters = std::exchange(waiters_, {});
+  const std::vector<Submission*> waiters = std::exchange(waiters_, {});
   lock.unlock();
-  for (Batch* batch : waiters) Retry(*batch);
+  for (Submission* batch : waiters) Retry(*batch);
 }
 
-void WaitingRoom::Retry(Batch& whole) {
-  auto owner = std::make_unique<Batch>();
-  Batch& part = *owner;
-  part.origin = {whole.fingerprint_};
+void WaitingRoom::Retry(Submission& whole) {
+  auto owner = std::make_unique<Submission>();
+  Submission& part = *owner;
+  part.origin = {whole.results.fingerprint()};
   std::vector<uint32_t> indexes;
   for (uint32_t index = 0; index < whole.commands.size(); ++index) {
-    if (!whole.result(index).misrouted) continue;
+    if (!whole.results[index].misrouted) continue;
     indexes.push_back(index);
     part.commands.push_back(whole.commands[index]);
     part.origin->indexes.push_back(whole.IndexInWhole(index));
@@ -43,7 +43,7 @@ void WaitingRoom::Retry(Batch& whole) {
   part.queue_even_if_full = true;
   part.done = [this, &whole, owner = std::move(owner), indexes = std::move(indexes)] {
     for (size_t at = 0; at < indexes.size(); ++at)
-      whole.result(indexes[at]) = std::move(owner->result(at));
+      whole.results[indexes[at]] = std::move(owner->results[at]);
     Pass(whole);
   };
   submit_(part);
@@ -52,9 +52,9 @@ void WaitingRoom::Retry(Batch& whole) {
 void WaitingRoom::Close() {
   std::unique_lock lock(mutex_);
   closed_ = true;
-  const std::vector<Batch*> waiters = std::exchange(waiters_, {});
+  const std::vector<Submission*> waiters = std::exchange(waiters_, {});
   lock.unlock();
-  for (Batch* batch : waiters) finish_(*batch);
+  for (Submission* batch : waiters) finish_(*batch);
 }
 
 }  // namespace statehive

@@ -9,30 +9,30 @@
 #include <mutex>
 #include <vector>
 
-#include "engine/world/command.h"
+#include "server/dispatch/submission.h"
 
 namespace statehive {
 
 class WaitingRoom {
  public:
-  using Handler = std::function<void(Batch&)>;
+  using Handler = std::function<void(Submission&)>;
 
   WaitingRoom(Handler submit, Handler finish)
       : submit_(std::move(submit)), finish_(std::move(finish)) {}
 
   // Finishes the batch: at once, unless some of it was misrouted and it may still wait.
-  void Pass(Batch& batch);
+  void Pass(Submission& batch);
   void RetryAll();
   // Finishes those that wait, and admits no more.
   void Close();
 
  private:
-  void Retry(Batch& whole);
+  void Retry(Submission& whole);
 
   const Handler submit_;
   const Handler finish_;
   std::mutex mutex_;
-  std::vector<Batch*> waiters_;
+  std::vector<Submission*> waiters_;
   bool closed_ = false;
 };
 

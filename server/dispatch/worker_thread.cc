@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstring>
 #include <iterator>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "engine/world/checkpoint.h"
+#include "os/clocks.h"
 #include "server/journal/change_finder.h"
 
 namespace statehive {
@@ -26,37 +28,27 @@ absl::Status Stopped() {
 
 }  // namespace
 
-WorkerThread::WorkerThread(const WorkerSetting& setting, int first_shard, int end_shard)
-    : setting_(setting),
-      partition_(setting, first_shard, end_shard),
-      inbox_(partition_),
-      runner_(
-          partition_, inbox_, setting.catalog,
-          {[&journal = setting.journal] { return journal.next_position(); },
+WorkerThread::WorkerThread(const WorkerContext& context, int first_shard, int end_shard)
+    : context_(context),
+      world_(
+          context, first_shard, end_shard,
+          {[&journal = context.journal] { return journal.next_position(); },
            [this](absl::string_view id, Result& result) { FindChangesOfDuplicate(id, result); }}),
-      scheduler_(partition_, runner_, inbox_),
-      checkpoint_positions_(setting.shard_count) {}
+      checkpoint_positions_(context.shard_count) {}
 
 void WorkerThread::Serve(int shard, int64_t since_version, Position checkpoint) {
   checkpoint_positions_[shard] = checkpoint;
-  partition_.Serve(partition_.shard(shard), since_version);
-  inbox_.Serve(partition_.shard(shard));
+  world_.Serve(partition_.shard(shard), since_version);
 }
 
 void WorkerThread::GiveUp(Shard& shard) {
   partition_.PublishAll(shard);
   StoreCheckpoint(shard, [](const absl::Status&) {});
-  Discard(shard);
-}
-
-void WorkerThread::Discard(Shard& shard) {
-  runner_.requests().Forget(shard.number());
-  inbox_.Forget(shard);
-  partition_.Drop(shard);
+  world_.Discard(shard);
 }
 
 void WorkerThread::Clear() {
-  for (Shard& shard : partition_.shards()) Discard(shard);
+  for (Shard& shard : partition_.shards()) world_.Discard(shard);
   runner_.batches().Clear();
   envelopes_.clear();
 }
@@ -82,7 +74,7 @@ bool WorkerThread::Enqueue(Add add) {
 }
 
 void WorkerThread::Post(const BatchShare& share) {
-  if (!Enqueue([&] { arrivals_.shares.push_back(share); })) setting_.finish_share(share, Stopped());
+  if (!Enqueue([&] { arrivals_.shares.push_back(share); })) context_.finish_share(share, Stopped());
 }
 
 void WorkerThread::Post(Job job, Journal::Done done) {
@@ -97,7 +89,7 @@ void WorkerThread::Post(MessageBatch messages) {
 
 bool WorkerThread::TakeArrivals(Micros until) {
   std::unique_lock lock(mutex_);
-  const Micros wait = std::min(until - setting_.clock.Now(), kLongestWait);
+  const Micros wait = std::min(until - context_.clock.Now(), kLongestWait);
   if (wait > 0 && jobs_.empty() && envelopes_.empty()) {
     waiting_ = true;
     busy_since_.store(kNever, std::memory_order_relaxed);
@@ -127,7 +119,7 @@ void WorkerThread::Run() {
     if (!jobs_.empty()) RunJob();
     // Answers should not wait behind a tick.
     if (runner_.any_finished()) Commit();
-    if (setting_.clock.manual()) {
+    if (context_.clock.manual()) {
       next_work = kNever;
     } else if (RunScheduler()) {
       next_work = partition_.now();
@@ -141,17 +133,17 @@ void WorkerThread::Run() {
     CheckpointIfDue();
     TidyIfDue();
     // Jobs and tidying can give the scheduler work.
-    if (!setting_.clock.manual() && partition_.accounts().any_ready()) next_work = 0;
+    if (!context_.clock.manual() && partition_.accounts().any_ready()) next_work = 0;
   }
   while (!jobs_.empty()) RunJob();
   FinishWaitingCommands();
-  for (Shard& shard : partition_.shards()) partition_.PublishAll(shard);
+  world_.PublishAll();
   Commit();
   busy_since_ = kNever;
 }
 
 bool WorkerThread::RunScheduler() {
-  partition_.accounts().SetStoreIsBehind(setting_.journal.unwritten_bytes() > kStoreIsBehindBytes);
+  partition_.accounts().SetStoreIsBehind(context_.journal.unwritten_bytes() > kStoreIsBehindBytes);
   partition_.accounts().SetHasUnsortedWork(!shares_.empty() || !envelopes_.empty());
   return scheduler_.RunSlice();
 }
@@ -173,7 +165,7 @@ void WorkerThread::RunShares() {
   Micros slice_end = accounts.last_look() + Scheduler::kSlice;
   Micros commit_by = accounts.last_look() + kLongestUncommitted;
   const auto let_others_run = [&] {
-    if (partition_.journal().size() >= kCommitBytes) Commit();
+    if (partition_.records().size() >= kCommitBytes) Commit();
     accounts.StartClock();
     if (accounts.last_look() < slice_end) return;
     busy_since_.store(accounts.last_look(), std::memory_order_relaxed);
@@ -184,13 +176,13 @@ void WorkerThread::RunShares() {
       Commit();
       commit_by = jobs_end + kLongestUncommitted;
     }
-    if (!setting_.clock.manual()) RunScheduler();
+    if (!context_.clock.manual()) RunScheduler();
     accounts.StartClock();
     slice_end = accounts.last_look() + Scheduler::kSlice;
   };
   for (const BatchShare& share : shares_) {
     if (accounts.last_look() - share.posted > kMaxQueueTime && !share.batch->queue_even_if_full) {
-      setting_.finish_share(share, WaitedTooLong());
+      context_.finish_share(share, WaitedTooLong());
       let_others_run();
       continue;
     }
@@ -201,26 +193,20 @@ void WorkerThread::RunShares() {
 }
 
 void WorkerThread::FindChangesOfDuplicate(absl::string_view id, Result& result) {
-  if (FindChanges(setting_.journal, setting_.catalog, id, result)) return;
-  if (result.details->changes_from < setting_.journal.trimmed()) return;
+  if (FindChanges(context_.journal, context_.catalog, id, result)) return;
+  if (result.details->changes_from < context_.journal.trimmed()) return;
   // The retry has come so soon that its first try is not yet written.
   Commit();
-  setting_.journal.WaitUntilWritten(last_commit_);
-  FindChanges(setting_.journal, setting_.catalog, id, result);
+  context_.journal.WaitUntilWritten(last_commit_);
+  FindChanges(context_.journal, context_.catalog, id, result);
 }
 
 void WorkerThread::ReceiveMessages() {
   if (envelopes_.empty()) return;
   partition_.accounts().StartClock();
   for (bool goes_on = true; goes_on && !envelopes_.empty(); envelopes_.pop_front()) {
-    goes_on = partition_.GoOn(inbox_.Receive(envelopes_.front()));
+    goes_on = partition_.GoOn(world_.inbox().Receive(envelopes_.front()));
   }
-}
-
-void WorkerThread::Receive(const MessageBatch& messages) {
-  for (const Ack& ack : messages.acks) partition_.outbox().Acknowledge(ack);
-  partition_.accounts().StartClock();
-  for (const Envelope& envelope : messages.envelopes) partition_.GoOn(inbox_.Receive(envelope));
 }
 
 void WorkerThread::RunJob() {
@@ -232,34 +218,39 @@ void WorkerThread::RunJob() {
 }
 
 void WorkerThread::Commit(bool even_if_empty) {
-  ByteWriter& records = partition_.journal();
+  ByteWriter& records = partition_.records();
   const bool appends = even_if_empty || records.size() > 0;
   MessageBatch messages = partition_.outbox().TakeOutgoing();
   if (!appends && !runner_.any_finished() && finished_jobs_.empty() && messages.empty()) return;
   Journal::Done done =
-      [&setting = setting_, messages = std::move(messages), shares = runner_.TakeFinished(),
+      [&context = context_, messages = std::move(messages), shares = runner_.TakeFinished(),
        jobs = std::exchange(finished_jobs_, {})](const absl::Status& status) mutable {
-        if (status.ok() && !messages.empty()) setting.forward_mail(std::move(messages));
-        for (const BatchShare& share : shares) setting.finish_share(share, status);
+        if (status.ok() && !messages.empty()) context.forward_messages(std::move(messages));
+        for (const BatchShare& share : shares) context.finish_share(share, status);
         for (Journal::Done& job_done : jobs) job_done(status);
       };
   if (appends) {
-    last_commit_ = setting_.journal.Append(partition_.now(), records.view(), std::move(done));
+    last_commit_ = context_.journal.Append(partition_.now(), records.view(), std::move(done));
     records.Clear();
   } else {
-    setting_.journal.WhenDurable(last_commit_, std::move(done));
+    context_.journal.WhenDurable(last_commit_, std::move(done));
   }
 }
 
 Position WorkerThread::CommitAndLocate() {
   Commit();
-  return setting_.journal.PositionAfter(last_commit_);
+  return context_.journal.PositionAfter(last_commit_);
 }
 
 Blob WorkerThread::Checkpoint(Shard& shard) {
   Commit();  // It syncs while the checkpoint is made.
-  Blob checkpoint = MakeCheckpoint(partition_, runner_, shard);
-  SetCheckpointPosition(checkpoint, CommitAndLocate());
+  ByteWriter out;
+  out.Word(0);  // The position, which is known only once that commit is written.
+  out.Word(partition_.now());
+  WriteCheckpoint(partition_, runner_, shard, out);
+  Blob checkpoint{CheckpointKey(shard.number()), std::move(out).Release()};
+  const Position position = CommitAndLocate();
+  std::memcpy(checkpoint.bytes.data(), &position, sizeof(position));
   return checkpoint;
 }
 
@@ -267,18 +258,18 @@ void WorkerThread::StoreCheckpoint(Shard& shard, Journal::Done done) {
   Blob checkpoint = Checkpoint(shard);
   const Position position = ByteReader(checkpoint.bytes).Word();
   checkpoint_positions_[shard.number()] = position;
-  setting_.journal.PutCheckpoint(shard.number(), position, std::move(checkpoint), std::move(done));
+  context_.journal.PutCheckpoint(shard.number(), position, std::move(checkpoint), std::move(done));
 }
 
 // One shard at a time, so that neither this thread nor the journal's is held up for long.
 void WorkerThread::CheckpointIfDue() {
-  const Position target = setting_.journal.checkpoint_target();
+  const Position target = context_.journal.retention().checkpoint_target();
   if (target == 0 || checkpoint_under_way_) return;
   for (Shard& shard : partition_.shards()) {
     if (!shard.served || checkpoint_positions_[shard.number()] >= target) continue;
     checkpoint_under_way_ = true;
     StoreCheckpoint(shard, [this](const absl::Status&) {
-      checkpoint_under_way_ = !setting_.journal.status().ok();
+      checkpoint_under_way_ = !context_.journal.status().ok();
       Enqueue([&] { nudged_ = true; });
     });
     return;
@@ -286,7 +277,7 @@ void WorkerThread::CheckpointIfDue() {
 }
 
 void WorkerThread::ResendIfDue() {
-  if (!setting_.options.make_cluster || partition_.now() < next_resend_) return;
+  if (!context_.in_cluster || partition_.now() < next_resend_) return;
   next_resend_ = partition_.now() + kResendPeriod;
   partition_.outbox().ResendStalled([&](int shard) { return partition_.shard(shard).served; });
 }
@@ -295,9 +286,7 @@ void WorkerThread::TidyIfDue() {
   const Micros steady = SteadyMicros();
   if (steady < next_tidy_) return;
   next_tidy_ = steady + kTidyPeriod;
-  runner_.requests().Expire();
-  runner_.batches().Expire();
-  partition_.Tidy(setting_.catalog);
+  world_.Tidy();
 }
 
 }  // namespace statehive

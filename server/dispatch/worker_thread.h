@@ -1,5 +1,6 @@
-// The thread that owns some shards. It takes all that is waiting, steps it, and hands the journal
-// one commit; each answer waits in the journal for the commits that it saw.
+// The thread that drives one world, which has some of the shards. It takes all that is waiting,
+// steps it, and hands the journal one commit; each answer waits in the journal for the commits that
+// it saw.
 #ifndef STATEHIVE_SERVER_DISPATCH_WORKER_THREAD_H_
 #define STATEHIVE_SERVER_DISPATCH_WORKER_THREAD_H_
 
@@ -11,27 +12,25 @@
 #include <thread>
 #include <vector>
 
-#include "engine/instances/partition.h"
-#include "engine/world/command_runner.h"
-#include "engine/world/scheduler.h"
+#include "engine/world/world.h"
 #include "server/journal/journal.h"
 
 namespace statehive {
 
 // What all the workers of a hive have in common.
-struct WorkerSetting : PartitionSetting {
-  const Catalog& catalog;
+struct WorkerContext : WorldContext {
   Journal& journal;
+  bool in_cluster = false;  // Then messages can be lost on their way, and are sent again.
   // Both are called once what they carry is durable, or can no longer become so.
   std::function<void(const BatchShare&, const absl::Status&)> finish_share;
-  std::function<void(MessageBatch)> forward_mail;
+  std::function<void(MessageBatch)> forward_messages;
 };
 
 class WorkerThread {
  public:
   using Job = absl::AnyInvocable<void(WorkerThread&)>;
 
-  WorkerThread(const WorkerSetting& setting, int first_shard, int end_shard);
+  WorkerThread(const WorkerContext& context, int first_shard, int end_shard);
   ~WorkerThread() { Stop(); }
 
   void Start() {
@@ -51,11 +50,8 @@ class WorkerThread {
   void Clear();
 
   // The rest is for jobs, and for recovery before Start.
+  World& world() { return world_; }
   Partition& partition() { return partition_; }
-  CommandRunner& runner() { return runner_; }
-  Inbox& inbox() { return inbox_; }
-  Scheduler& scheduler() { return scheduler_; }
-  void Receive(const MessageBatch& messages);
   void Commit(bool even_if_empty = false);
   // Commits, and gives a position that is after every record so far, and before every later one.
   Position CommitAndLocate();
@@ -64,8 +60,6 @@ class WorkerThread {
   void Serve(int shard, int64_t since_version, Position checkpoint);
   // Stops serving a shard, and hands the journal a checkpoint of it.
   void GiveUp(Shard& shard);
-  // Empties a shard, which may be half loaded, and stores nothing.
-  void Discard(Shard& shard);
 
  private:
   struct QueuedJob {
@@ -98,11 +92,11 @@ class WorkerThread {
   void ResendIfDue();
   void StoreCheckpoint(Shard& shard, Journal::Done done);
 
-  const WorkerSetting& setting_;
-  Partition partition_;
-  Inbox inbox_;
-  CommandRunner runner_;
-  Scheduler scheduler_;
+  const WorkerContext& context_;
+  World world_;
+  Partition& partition_ = world_.partition();
+  CommandRunner& runner_ = world_.runner();
+  Scheduler& scheduler_ = world_.scheduler();
 
   std::mutex mutex_;
   std::condition_variable has_work_;

@@ -8,8 +8,8 @@
 #include <mutex>
 
 #include "absl/status/status.h"
-#include "engine/time/clock.h"
 #include "server/hive/options.h"
+#include "server/hive/server_clock.h"
 #include "server/journal/journal.h"
 #include "server/store/store.h"
 
@@ -17,7 +17,7 @@ namespace statehive {
 
 class Timekeeper {
  public:
-  Timekeeper(Store& store, Journal& journal, Clock& clock, const HiveOptions& options)
+  Timekeeper(Store& store, Journal& journal, ServerClock& clock, const HiveOptions& options)
       : store_(store), journal_(journal), clock_(clock), options_(options) {}
 
   // Starts the clock. `latest` is the last time in the store's records, or 0. Gives the blob to
@@ -33,7 +33,7 @@ class Timekeeper {
 
   Store& store_;
   Journal& journal_;
-  Clock& clock_;
+  ServerClock& clock_;
   const HiveOptions& options_;
   std::mutex mutex_;
   std::atomic<uint64_t> step_count_ = 0;

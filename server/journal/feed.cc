@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "engine/records/records.h"
+#include "os/clocks.h"
 
 namespace statehive {
 namespace {

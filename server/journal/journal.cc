@@ -4,61 +4,27 @@
 #include <chrono>
 #include <utility>
 
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "engine/base/bytes.h"
 #include "engine/base/check.h"
+#include "os/clocks.h"
 
 namespace statehive {
 namespace {
 
 constexpr uint64_t kMaxUnwrittenBytes = 32 << 20;
-// Recovery replays about this much, or twice the size of the checkpoints if that is more.
-constexpr uint64_t kReplayBytes = 64 << 20;
-// A pin holds this much past the retention, or as much again if that is more. Otherwise a backup
-// whose client has stopped reading would fill the disk.
-constexpr uint64_t kPinnedBytes = 256 << 20;
-constexpr uint64_t kAgeSamples = 256;
-
-Position Behind(Position end, uint64_t bytes) { return end > bytes ? end - bytes : 0; }
 
 }  // namespace
 
-Micros TimeOfEntry(const JournalEntry& entry) {
-  return static_cast<Micros>(ByteReader(*entry.bytes).Word());
-}
-
-std::string CheckpointKey(int shard) { return absl::StrCat(kCheckpointPrefix, shard); }
-
-Journal::Pin::Pin(Journal& journal) : journal_(journal) {
-  const std::lock_guard lock(journal_.mutex_);
-  entry_ = journal_.pins_.insert(journal_.trimmed());
-}
-
-Journal::Pin::~Pin() {
-  const std::lock_guard lock(journal_.mutex_);
-  journal_.pins_.erase(entry_);
-}
-
 Journal::Journal(Store& store, const Clock& clock, Retention retention,
                  std::function<void(const absl::Status&)> on_failure)
-    : store_(store), clock_(clock), retention_(retention), on_failure_(std::move(on_failure)) {}
+    : store_(store),
+      on_failure_(std::move(on_failure)),
+      retention_(store, clock, retention),
+      reader_(store) {}
 
 absl::Status Journal::Open(Position end, std::vector<CheckpointInfo> checkpoints) {
   durable_ = appended_ = written_ = answered_ = end;
-  trimmed_ = end;
-  checkpoints_ = std::move(checkpoints);
-  // A few samples tell the age of what is there closely enough.
-  for (Position next = 0; next < end;) {
-    const absl::StatusOr<std::vector<JournalEntry>> entries = store_.ReadJournal(next, 1);
-    if (!entries.ok()) return entries.status();
-    if (entries->empty()) break;
-    const JournalEntry& entry = entries->front();
-    if (next == 0) trimmed_ = entry.start;
-    NoteAge(entry.end(), TimeOfEntry(entry));
-    next = std::max(entry.end(), std::min(entry.end() + (end - trimmed_) / kAgeSamples, end - 1));
-  }
-  return Trim();
+  return retention_.Open(end, std::move(checkpoints));
 }
 
 void Journal::Stop() {
@@ -163,19 +129,8 @@ absl::Status Journal::CatchUp() {
 absl::Status Journal::LookAtOtherServers(bool knows_end) {
   if (shared_ == nullptr || SteadyMicros() < next_look_) return absl::OkStatus();
   next_look_ = SteadyMicros() + kSecond / 2;
-  const absl::StatusOr<std::vector<BlobHead>> heads = shared_->ReadBlobHeads(kCheckpointPrefix);
-  if (!heads.ok()) return heads.status();
-  for (const BlobHead& head : *heads) {
-    size_t shard = 0;
-    if (absl::SimpleAtoi(head.key.substr(kCheckpointPrefix.size()), &shard) &&
-        shard < checkpoints_.size()) {
-      checkpoints_[shard] = {ByteReader(head.first_bytes).Word(), head.size};
-    }
-  }
   absl::Status status = knows_end ? absl::OkStatus() : CatchUp();
-  if (durable() > std::max(trimmed(), age_marks_.empty() ? too_old_ : age_marks_.back().end)) {
-    NoteAge(durable(), clock_.Now());
-  }
+  status.Update(retention_.NoteOtherNodes(*shared_, durable()));
   return status;
 }
 
@@ -200,7 +155,7 @@ void Journal::Run() {
       group.callbacks.clear();
       // A failure here is one more that the next write, or the lease, would show.
       LookAtOtherServers(/*knows_end=*/!group.entries.empty()).IgnoreError();
-      status = Trim();
+      status = retention_.Trim(durable());
     }
     if (!status.ok()) {
       const absl::Status failure = absl::UnavailableError(status.message());
@@ -248,13 +203,14 @@ absl::Status Journal::Write(Group& group) {
     end = written;
   }
   if (!end.ok()) return end.status();
-  for (const auto& [shard, checkpoint] : group.checkpoints) checkpoints_[shard] = checkpoint;
+  for (const auto& [shard, checkpoint] : group.checkpoints)
+    retention_.NoteCheckpoint(shard, checkpoint);
   for (JournalEntry& entry : group.entries) {
     entry.start += *end - last;
-    NoteAge(entry.end(), TimeOfEntry(entry));
+    retention_.NoteEntry(entry.end(), TimeOfEntry(entry));
   }
   Check(last >= written_, "entries are written in the order that they were appended");
-  recent_.Add(group.entries);
+  reader_.Remember(group.entries);
   {
     const std::lock_guard lock(mutex_);
     written_ = last;
@@ -265,69 +221,10 @@ absl::Status Journal::Write(Group& group) {
   return absl::OkStatus();
 }
 
-void Journal::NoteAge(Position end, Micros time) {
-  if (retention_.age == kNever) return;
-  if (age_marks_.empty() || time / kSecond > age_marks_.back().time / kSecond) {
-    age_marks_.push_back({end, time});
-  } else {
-    age_marks_.back() = {end, std::max(time, age_marks_.back().time)};
-  }
-}
-
-absl::Status Journal::Trim() {
-  for (const Micros now = clock_.Now();
-       !age_marks_.empty() && (clock_.Age(age_marks_.front().time, now) > retention_.age ||
-                               age_marks_.front().end <= trimmed());
-       age_marks_.pop_front()) {
-    too_old_ = age_marks_.front().end;
-  }
-  Position position = std::max(too_old_, Behind(durable(), retention_.bytes));
-  if (store_.outlives_process()) {
-    uint64_t checkpoint_bytes = 0;
-    for (const CheckpointInfo& checkpoint : checkpoints_) {
-      position = std::min(position, checkpoint.position);
-      checkpoint_bytes += checkpoint.bytes;
-    }
-    const uint64_t replay =
-        std::max(std::min(kReplayBytes, retention_.bytes), 2 * checkpoint_bytes);
-    checkpoint_target_ = std::max(too_old_, Behind(durable(), replay));
-  }
-  {
-    const std::lock_guard lock(mutex_);
-    if (!pins_.empty()) {
-      const Position at_least = Behind(position, std::max(kPinnedBytes, retention_.bytes));
-      position = std::clamp(*pins_.begin(), at_least, position);
-    }
-    // Small steps would ask the store at every commit, for nothing that it could free.
-    const uint64_t step =
-        too_old_ > trimmed() ? 1 : std::min<uint64_t>(1 << 20, retention_.bytes / 16 + 1);
-    if (position < trimmed() + step) return absl::OkStatus();
-    trimmed_ = position;
-  }
-  return store_.Trim(position);
-}
-
 absl::StatusOr<std::vector<JournalEntry>> Journal::Read(Position from, size_t max_bytes) {
   const Position end = durable();
   if (absl::Status ended = status(); !ended.ok()) return ended;
-  if (from >= end) return std::vector<JournalEntry>();
-  std::vector<JournalEntry> entries = recent_.Read(from, max_bytes);
-  std::unique_lock fetching(fetching_, std::defer_lock);
-  if (entries.empty() && from + RecentEntries::kBytes > end) {
-    fetching.lock();
-    entries = recent_.Read(from, max_bytes);
-  }
-  if (entries.empty()) {
-    absl::StatusOr<std::vector<JournalEntry>> stored = store_.ReadJournal(from, max_bytes);
-    if (!stored.ok()) return stored;
-    if (stored->empty() || stored->front().start > from) {
-      return absl::OutOfRangeError("that part of the history is past --retention");
-    }
-    entries = *std::move(stored);
-  }
-  std::erase_if(entries, [&](const JournalEntry& entry) { return entry.end() > end; });
-  if (fetching.owns_lock()) recent_.Add(entries);
-  return entries;
+  return reader_.Read(from, end, max_bytes);
 }
 
 void Journal::WaitPast(Position position, Micros timeout) {

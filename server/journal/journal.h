@@ -10,10 +10,8 @@
 
 #include <atomic>
 #include <condition_variable>
-#include <deque>
 #include <functional>
 #include <mutex>
-#include <set>
 #include <string>
 #include <thread>
 #include <vector>
@@ -21,45 +19,18 @@
 #include "absl/functional/any_invocable.h"
 #include "engine/instances/stats.h"
 #include "engine/time/clock.h"
-#include "server/hive/options.h"
-#include "server/journal/recent_entries.h"
+#include "server/journal/journal_reader.h"
+#include "server/journal/retention.h"
 #include "server/store/store.h"
 
 namespace statehive {
 
-// An entry is the time of its commit, in this many bytes, and then records.
-inline constexpr size_t kEntryHeaderBytes = 8;
-Micros TimeOfEntry(const JournalEntry& entry);
-
 // Counts the bytes that this server has appended. Without a shared store it is a Position.
 using Ticket = uint64_t;
-
-inline constexpr absl::string_view kCheckpointPrefix = "checkpoint/";
-// The blob's bytes are a position, a time, and records.
-std::string CheckpointKey(int shard);
-
-struct CheckpointInfo {
-  Position position = 0;  // It holds all that entries before this one did to its shard.
-  size_t bytes = 0;
-};
 
 class Journal {
  public:
   using Done = absl::AnyInvocable<void(const absl::Status&)>;
-
-  // Keeps the journal from being trimmed while it lives.
-  class Pin {
-   public:
-    explicit Pin(Journal& journal);
-    Pin(const Pin&) = delete;
-    Pin& operator=(const Pin&) = delete;
-    ~Pin();
-    Position position() const { return *entry_; }
-
-   private:
-    Journal& journal_;
-    std::multiset<Position>::iterator entry_;
-  };
 
   Journal(Store& store, const Clock& clock, Retention retention,
           std::function<void(const absl::Status&)> on_failure);
@@ -105,10 +76,8 @@ class Journal {
   // OK while what this server holds in memory is the truth.
   absl::Status CheckServing() const { return status().ok() ? CheckLease() : status(); }
   Position durable() const { return durable_.load(); }
-  // What ends at or before this is past retention, even if the store still has it.
-  Position trimmed() const { return trimmed_.load(); }
-  // A shard whose checkpoint is before this should write a new one.
-  Position checkpoint_target() const { return checkpoint_target_.load(std::memory_order_relaxed); }
+  Position trimmed() const { return retention_.trimmed(); }
+  RetentionPolicy& retention() { return retention_; }
   LatencyHistogram commit_durations() const;
 
  private:
@@ -120,10 +89,6 @@ class Journal {
     std::vector<std::pair<int, CheckpointInfo>> checkpoints;
     std::vector<Done> callbacks;
   };
-  struct AgeMark {
-    Position end;
-    Micros time;  // Of the newest entry up to `end`.
-  };
 
   // Queues `done` behind what `add` puts in the waiting group.
   void Enqueue(Done done, absl::FunctionRef<void(Group&)> add);
@@ -133,17 +98,15 @@ class Journal {
   void RaiseDurable(Position end);
   absl::Status LookAtOtherServers(bool knows_end);
   absl::Status CheckLease() const;
-  void NoteAge(Position end, Micros time);
-  absl::Status Trim();
+
   void End(const absl::Status& reason);
 
   Store& store_;
   SharedStore* const shared_ = store_.shared();
-  const Clock& clock_;
-  const Retention retention_;
+
   const std::function<void(const absl::Status&)> on_failure_;
-  RecentEntries recent_;
-  std::mutex fetching_;  // So that watchers share what is read of other servers' entries.
+  RetentionPolicy retention_;
+  JournalReader reader_;
 
   mutable std::mutex mutex_;
   std::condition_variable has_work_;
@@ -155,18 +118,12 @@ class Journal {
   bool stopping_ = false;
   absl::Status status_;
   absl::Status ordered_failure_;
-  std::multiset<Position> pins_;
+
   LatencyHistogram commit_durations_;
 
   std::atomic<Position> durable_ = 0;
-  std::atomic<Position> trimmed_ = 0;
-  std::atomic<Position> checkpoint_target_ = 0;
 
-  // Only the journal's thread uses these.
-  std::vector<CheckpointInfo> checkpoints_;
-  std::deque<AgeMark> age_marks_;
-  Position too_old_ = 0;
-  Micros next_look_ = 0;
+  Micros next_look_ = 0;  // Only the journal's thread uses it.
   std::thread thread_;
 };
 

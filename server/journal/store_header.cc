@@ -5,7 +5,7 @@
 #include "absl/random/random.h"
 #include "absl/strings/str_cat.h"
 #include "engine/base/bytes.h"
-#include "server/hive/options.h"
+#include "engine/instances/options.h"
 
 namespace statehive {
 namespace {

@@ -239,11 +239,11 @@ class Collector final : public prometheus::Collectable {
  public:
   Collector(const Supervisor& runtime, const RpcStats& rpc_stats,
             std::vector<std::string> tracked_ids)
-      : runtime_(runtime), rpc_stats_(rpc_stats), tracked_ids_(std::move(tracked_ids)) {}
+      : supervisor_(runtime), rpc_stats_(rpc_stats), tracked_ids_(std::move(tracked_ids)) {}
 
   std::vector<prometheus::MetricFamily> Collect() const override {
     Scrape scrape;
-    const std::shared_ptr<Hive> hive = runtime_.hive();
+    const std::shared_ptr<Hive> hive = supervisor_.hive();
     // A census would wait for a worker that is stuck.
     const absl::Status workers = hive->CheckWorkers();
     const absl::StatusOr<Census> census = workers.ok() ? TakeCensus(*hive, tracked_ids_) : workers;
@@ -252,7 +252,7 @@ class Collector final : public prometheus::Collectable {
       AddZeros(hive->catalog(), *census, AddDefinitions(*census, scrape), scrape);
       AddServerFigures(*census, scrape);
       scrape.Gauge("shards_damaged", "Shards that are set aside, as no node could load them.", {},
-                   hive->cluster() == nullptr ? 0 : hive->cluster()->CountDamagedShards());
+                   hive->cluster().CountDamagedShards());
     }
     scrape.Gauge("uptime_seconds", "Time since the server began to serve.", {},
                  ToSeconds(SteadyMicros() - started_));
@@ -299,7 +299,7 @@ class Collector final : public prometheus::Collectable {
   const Micros started_ = SteadyMicros();
   mutable std::mutex mutex_;
   mutable absl::flat_hash_map<uint32_t, ExpectedSeries> expected_;  // By definition id.
-  const Supervisor& runtime_;
+  const Supervisor& supervisor_;
   const RpcStats& rpc_stats_;
   const std::vector<std::string> tracked_ids_;
 };

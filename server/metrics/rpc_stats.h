@@ -9,7 +9,7 @@
 #include "absl/container/btree_map.h"
 #include "absl/status/status.h"
 #include "engine/instances/stats.h"
-#include "engine/time/clock.h"
+#include "os/clocks.h"
 
 namespace statehive {
 

@@ -60,7 +60,7 @@ absl::Status WriteCheckpoints(Hive& hive, FrameWriter& frames) {
   const Filter everything;
   for (int shard = 0; shard < hive.header().shard_count; ++shard) {
     absl::StatusOr<std::vector<ScanResult>> copy =
-        hive.dispatcher().Scan({shard}, {ScanRequest::Kind::kCheckpoint, &everything});
+        hive.scanner().Scan({shard}, {ScanRequest::Kind::kCheckpoint, &everything});
     if (!copy.ok()) return copy.status();
     absl::Status added =
         frames.AddBlob(FrameKind::kBlob, {CheckpointKey(shard), std::move(copy->front().bytes)});
@@ -126,13 +126,13 @@ bool EntryFollows(ByteReader& entry, Position& end) {
 }  // namespace
 
 absl::Status WriteBackup(Hive& hive, absl::FunctionRef<bool(absl::string_view)> write) {
-  const Journal::Pin pin(hive.journal());
+  const RetentionPolicy::Pin pin(hive.journal().retention());
   FrameWriter frames(write);
   absl::Status status = frames.AddBlob(FrameKind::kHeader, hive.header().ToBlob());
   if (status.ok()) status = WriteCheckpoints(hive, frames);
   if (!status.ok()) return status;
   // The checkpoints are of different moments, and the journal up to `end` brings them all to one.
-  const auto copy = hive.CopyDefinitions();
+  const auto copy = hive.definitions().Copy();
   if (!copy.ok()) return copy.status();
   const auto& [definitions, end] = *copy;
   for (const Blob& definition : definitions) {

@@ -62,19 +62,19 @@ void AddEmptySeries(const Definition& definition, Census::OfDefinition& total) {
 
 absl::StatusOr<Census> TakeCensus(Hive& hive, const std::vector<std::string>& tracked_ids,
                                   absl::string_view only_definition) {
-  Dispatcher& dispatcher = hive.dispatcher();
+  WorkerPool& workers = hive.workers();
   Census census;
   std::mutex mutex;
   std::atomic<int> shards_served = 0;
-  std::vector<absl::flat_hash_map<uint32_t, Tally>> tallies(dispatcher.worker_count());
-  absl::Status status = dispatcher.OnEveryShard([&](WorkerThread& worker, Shard& shard) {
+  std::vector<absl::flat_hash_map<uint32_t, Tally>> tallies(workers.size());
+  absl::Status status = workers.OnEveryShard([&](WorkerThread& worker, Shard& shard) {
     if (!shard.served) return;
     ++shards_served;
     for (const std::unique_ptr<Table>& table : shard.tables()) {
       if (table == nullptr) continue;
       if (!only_definition.empty() && table->definition()->name != only_definition) continue;
       TallyTable(*table, worker.partition().now(),
-                 tallies[dispatcher.WorkerOfShard(shard.number())][table->definition()->id]);
+                 tallies[workers.WorkerOfShard(shard.number())][table->definition()->id]);
     }
     for (const std::string& id : tracked_ids) {
       if (const std::optional<RowRef> ref = shard.Find(HashId(id), id)) {
@@ -86,11 +86,11 @@ absl::StatusOr<Census> TakeCensus(Hive& hive, const std::vector<std::string>& tr
   std::vector<DefinitionStats> stats;
   absl::btree_map<std::string, NamedStats> of_deleted_versions;
   absl::btree_map<std::string, Census::OfDefinition> usage;
-  status.Update(dispatcher.OnEveryWorker([&](WorkerThread& worker, int) {
+  status.Update(workers.OnEveryWorker([&](WorkerThread& worker, int) {
     const std::lock_guard lock(mutex);
-    for (const auto& [id, of_version] : worker.partition().definition_stats())
+    for (const auto& [id, of_version] : worker.partition().stats().by_id())
       stats.push_back(*of_version);
-    for (const auto& [name, counts] : worker.partition().stats_of_deleted_versions()) {
+    for (const auto& [name, counts] : worker.partition().stats().of_deleted()) {
       of_deleted_versions[name].Add(counts);
     }
     for (const auto& [name, account] : worker.partition().accounts().all()) {
@@ -129,9 +129,9 @@ absl::StatusOr<Census> TakeCensus(Hive& hive, const std::vector<std::string>& tr
   for (const auto& entry : of_deleted_versions) {
     add(entry.first, [&](auto& total) { total.Add(entry.second); });
   }
-  census.shard_count = dispatcher.shard_count();
+  census.shard_count = workers.shard_count();
   census.shards_served = shards_served;
-  census.forwarded_commands = dispatcher.forwarded_commands();
+  census.forwarded_commands = hive.forwarded_commands();
   census.commit_duration = hive.journal().commit_durations();
   return census;
 }

@@ -5,7 +5,8 @@
 #include <utility>
 
 #include "absl/container/btree_set.h"
-#include "absl/strings/escaping.h"
+#include "server/journal/countdown.h"
+#include "server/query/token.h"
 
 namespace statehive {
 namespace {
@@ -14,21 +15,11 @@ constexpr size_t kBroadcastBatch = 1000;
 // Enough to keep every worker and the store busy.
 constexpr size_t kBroadcastsUnderWay = 16;
 
-// The id of the last instance that was listed, and a check against typing errors.
-std::string EncodePageToken(absl::string_view id) {
-  ByteWriter out;
-  out.Text(id);
-  out.Word(HashId(id));
-  return absl::WebSafeBase64Escape(out.view());
-}
+// A page token holds the id of the last instance that was listed.
 
 absl::StatusOr<std::string> DecodePageToken(absl::string_view token) {
   if (token.empty()) return "";
-  std::string bytes;
-  absl::WebSafeBase64Unescape(token, &bytes);
-  ByteReader in(bytes);
-  const absl::string_view id = in.Text();
-  if (in.Word() == HashId(id) && in.empty()) return std::string(id);
+  if (std::optional<std::string> id = DecodeToken(token)) return *std::move(id);
   return absl::InvalidArgumentError("that is not a page token; pass next_page_token unchanged");
 }
 
@@ -40,7 +31,8 @@ absl::Status CheckQuery(Hive& hive, const Filter& filter) {
 
 class PageFiller {
  public:
-  PageFiller(const Catalog& catalog, size_t size) : definitions_(catalog), size_(size) {}
+  PageFiller(DefinitionCache definitions, size_t size)
+      : definitions_(std::move(definitions)), size_(size) {}
 
   // One more than fits, to tell whether there is another page.
   size_t rows_wanted() const { return size_ - page.instances.size() + 1; }
@@ -50,7 +42,7 @@ class PageFiller {
     if (!full()) page.errors.Add(scanned.errors);
     for (ByteReader in(scanned.bytes); !full() && (!in.empty() || scanned.cut_short);) {
       if (in.empty() || page.instances.size() == size_ || bytes_ > kMaxPageBytes) {
-        page.next_token = EncodePageToken(page.instances.back().id);
+        page.next_token = EncodeToken(page.instances.back().id);
         break;
       }
       page.instances.push_back(ReadSnapshot(in, definitions_));
@@ -71,10 +63,10 @@ class PageFiller {
 // Submits all the batches at once, and shows each to `on_batch` once all are done.
 absl::Status BroadcastTo(Hive& hive, absl::Span<const absl::string_view> ids, const Filter& filter,
                          const Command& command, bool dry_run,
-                         absl::FunctionRef<bool(const Batch&)> on_batch) {
-  std::vector<Batch> batches((ids.size() + kBroadcastBatch - 1) / kBroadcastBatch);
+                         absl::FunctionRef<bool(const Submission&)> on_batch) {
+  std::vector<Submission> batches((ids.size() + kBroadcastBatch - 1) / kBroadcastBatch);
   Countdown countdown(static_cast<int>(batches.size()));
-  for (Batch& batch : batches) {
+  for (Submission& batch : batches) {
     batch.only_if = &filter;
     batch.dry_run = dry_run;
     batch.queue_even_if_full = true;
@@ -86,8 +78,8 @@ absl::Status BroadcastTo(Hive& hive, absl::Span<const absl::string_view> ids, co
     hive.Submit(batch);
   }
   countdown.Wait().IgnoreError();
-  for (const Batch& batch : batches) {
-    if (absl::Status unsettled = batch.Unsettled(); !unsettled.ok()) return unsettled;
+  for (const Submission& batch : batches) {
+    if (absl::Status unsettled = batch.results.Unsettled(); !unsettled.ok()) return unsettled;
     if (!on_batch(batch)) return absl::CancelledError("the broadcast was cancelled part way");
   }
   return absl::OkStatus();
@@ -113,13 +105,13 @@ absl::StatusOr<InstancePage> ListInstances(Hive& hive, const Filter& filter, siz
   std::erase_if(shards, [&](int shard) { return shard < first; });
   ScanRequest request{ScanRequest::Kind::kPage, &filter};
   if (!shards.empty() && shards.front() == first) request.after_id = *std::move(last_id);
-  PageFiller filler(hive.catalog(), size);
+  PageFiller filler(hive.NewDefinitionCache(), size);
   // Where shards have few matches, more and more are read at once, since each waits for a commit.
   for (size_t next = 0, width = 1; next < shards.size() && !filler.full();
        next += width, width = next) {
     request.max_rows = filler.rows_wanted();
     const absl::StatusOr<std::vector<ScanResult>> results =
-        hive.dispatcher().Scan(absl::MakeSpan(shards).subspan(next, width), request);
+        hive.scanner().Scan(absl::MakeSpan(shards).subspan(next, width), request);
     if (!results.ok()) return results.status();
     for (const ScanResult& result : *results) {
       if (absl::Status added = filler.Add(result); !added.ok()) return added;
@@ -132,7 +124,7 @@ absl::StatusOr<InstancePage> ListInstances(Hive& hive, const Filter& filter, siz
 
 absl::StatusOr<InstanceCount> CountInstances(Hive& hive, const Filter& filter) {
   if (absl::Status checked = CheckQuery(hive, filter); !checked.ok()) return checked;
-  const absl::StatusOr<std::vector<ScanResult>> results = hive.dispatcher().Scan(
+  const absl::StatusOr<std::vector<ScanResult>> results = hive.scanner().Scan(
       ShardsFor(filter, hive.header().shard_count), {ScanRequest::Kind::kCount, &filter});
   if (!results.ok()) return results.status();
   InstanceCount count;
@@ -149,7 +141,7 @@ absl::StatusOr<InstanceCount> CountInstances(Hive& hive, const Filter& filter) {
 }
 
 absl::Status Broadcast(Hive& hive, const Filter& filter, const Command& command, bool dry_run,
-                       absl::FunctionRef<bool(const Batch&)> on_batch) {
+                       absl::FunctionRef<bool(const Submission&)> on_batch) {
   // Shards that are far apart belong to different workers, which can then work side by side.
   constexpr size_t kRounds = 8;
   const std::vector<int> shards = ShardsFor(filter, hive.header().shard_count);
@@ -158,7 +150,7 @@ absl::Status Broadcast(Hive& hive, const Filter& filter, const Command& command,
     for (size_t at = round; at < shards.size(); at += kRounds) some.push_back(shards[at]);
     // The ids come first, since a command may move a row to where a scan has yet to look.
     const absl::StatusOr<std::vector<ScanResult>> results =
-        hive.dispatcher().Scan(some, {ScanRequest::Kind::kIds, &filter});
+        hive.scanner().Scan(some, {ScanRequest::Kind::kIds, &filter});
     if (!results.ok()) return results.status();
     std::vector<ByteReader> readers;
     for (const ScanResult& result : *results) readers.emplace_back(result.bytes);

@@ -33,7 +33,7 @@ absl::StatusOr<InstanceCount> CountInstances(Hive& hive, const Filter& filter);
 // Applies `command` to each instance that matches when its turn comes, in batches. `on_batch`
 // sees each when it is done, and gives false to stop. Where `where` fails, so does the command.
 absl::Status Broadcast(Hive& hive, const Filter& filter, const Command& command, bool dry_run,
-                       absl::FunctionRef<bool(const Batch&)> on_batch);
+                       absl::FunctionRef<bool(const Submission&)> on_batch);
 
 // The shards in which a match can be.
 std::vector<int> ShardsFor(const Filter& filter, int shard_count);

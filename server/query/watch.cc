@@ -1,13 +1,11 @@
 #include "server/query/watch.h"
 
-#include <xxhash.h>
-
 #include <algorithm>
 #include <utility>
 
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "server/query/queries.h"
+#include "server/query/token.h"
 
 namespace statehive {
 namespace {
@@ -41,7 +39,7 @@ Watch::Watch(std::shared_ptr<Hive> hive, WatchSpec spec)
     : hive_(std::move(hive)),
       spec_(std::move(spec)),
       matcher_(spec_.filter),
-      definitions_(hive_->catalog()),
+      definitions_(hive_->NewDefinitionCache()),
       subscription_(hive_->feed(), spec_.filter.ids) {}
 
 absl::StatusOr<std::unique_ptr<Watch>> Watch::Start(std::shared_ptr<Hive> hive, WatchSpec spec) {
@@ -69,33 +67,28 @@ absl::Status Watch::Seek() {
 }
 
 absl::Status Watch::SeekOldest() {
-  const Journal::Pin pin(hive_->journal());
+  const RetentionPolicy::Pin pin(hive_->journal().retention());
   const absl::StatusOr<std::vector<JournalEntry>> oldest = hive_->journal().Read(pin.position(), 1);
   if (!oldest.ok()) return oldest.status();
   position_ = oldest->empty() ? pin.position() : oldest->front().start;
   return absl::OkStatus();
 }
 
-// The check at the end keeps a mistyped token from leading into the middle of a record.
 std::string Watch::Token() const {
   if (reading_current()) return "";
   ByteWriter out;
   out.Word(hive_->header().store_id);
   out.Varint(position_);
   for (const Position position : skip_before_) out.Varint(position - std::min(position, position_));
-  out.Word(XXH3_64bits(out.view().data(), out.size()));
-  return absl::WebSafeBase64Escape(out.view());
+  return EncodeToken(out.view());
 }
 
 absl::Status Watch::SeekToken() {
-  std::string bytes;
-  absl::WebSafeBase64Unescape(spec_.token, &bytes);
-  const size_t checked = bytes.size() - std::min(bytes.size(), sizeof(uint64_t));
-  if (ByteReader(absl::string_view(bytes).substr(checked)).Word() !=
-      XXH3_64bits(bytes.data(), checked)) {
+  const std::optional<std::string> bytes = DecodeToken(spec_.token);
+  if (!bytes.has_value()) {
     return absl::InvalidArgumentError("that is not a resume token; pass resume_token unchanged");
   }
-  ByteReader in(absl::string_view(bytes).substr(0, checked));
+  ByteReader in(*bytes);
   const bool is_of_this_store = in.Word() == hive_->header().store_id;
   position_ = in.Varint();
   while (!in.empty()) skip_before_.push_back(position_ + in.Varint());
@@ -149,7 +142,7 @@ absl::Status Watch::ReadCurrent(Reader& reader) {
   while (reading_current()) {
     if (unread_current_.empty()) {
       const int piece = unread_pieces_.back();
-      absl::StatusOr<std::vector<ScanResult>> copy = hive_->dispatcher().Scan(
+      absl::StatusOr<std::vector<ScanResult>> copy = hive_->scanner().Scan(
           {piece >> piece_bits_}, {.kind = ScanRequest::Kind::kStates,
                                    .filter = &spec_.filter,
                                    .piece_bits = piece_bits_,
@@ -226,7 +219,7 @@ absl::StatusOr<bool> Watch::Offer(const Record& record, Reader& reader) {
   const uint64_t definition_id = head.Varint();
   const Definition* definition = definitions_.Find(definition_id).get();
   if (definition == nullptr) {
-    if (definition_id >= hive_->catalog().NextId() && hive_->cluster() != nullptr) {
+    if (definition_id >= hive_->catalog().NextId() && hive_->in_cluster()) {
       return absl::UnavailableError("this node cannot read the newest definitions just now");
     }
     // A store may hold on to some of what was trimmed, after its layout is forgotten.

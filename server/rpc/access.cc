@@ -1,5 +1,7 @@
 #include "server/rpc/access.h"
 
+#include <openssl/crypto.h>
+
 #include <algorithm>
 #include <array>
 #include <optional>
@@ -36,11 +38,8 @@ Role RoleNeededFor(absl::string_view method) {
 }  // namespace
 
 bool IsSameSecret(absl::string_view secret, absl::string_view guess) {
-  size_t difference = secret.size() ^ guess.size();
-  for (size_t at = 0; at < guess.size(); ++at) {
-    difference |= static_cast<uint8_t>(guess[at] ^ secret[at % secret.size()]);
-  }
-  return difference == 0;
+  return secret.size() == guess.size() &&
+         CRYPTO_memcmp(secret.data(), guess.data(), secret.size()) == 0;
 }
 
 absl::StatusOr<Access> Access::FromTokens(absl::string_view lines) {

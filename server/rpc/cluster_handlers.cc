@@ -12,7 +12,7 @@ namespace statehive {
 namespace {
 
 const Member* MemberOf(const Call& call) {
-  return dynamic_cast<const Member*>(call.hive->cluster());
+  return dynamic_cast<const Member*>(&call.hive->cluster());
 }
 
 }  // namespace

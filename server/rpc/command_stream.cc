@@ -27,7 +27,7 @@ constexpr size_t kLargestKeptFlight = 512 << 10;
 // One request, from its arrival to its answer. It is used again, with its memory.
 struct Flight {
   RequestBytes request;
-  Batch batch;
+  Submission batch;
   Micros started = 0;
   size_t window_bytes = 0;
   bool done = false;
@@ -44,7 +44,7 @@ class CommandStream {
       if (!receive(flight->request.bytes)) return absl::OkStatus();
       flight->started = SteadyMicros();
       flight->done = false;
-      Batch& batch = flight->batch;
+      Submission& batch = flight->batch;
       absl::Status status = ReadCommands(flight->request, batch);
       flight->window_bytes =
           flight->request.bytes.size() + batch.commands.size() * (sizeof(Command) + sizeof(Result));
@@ -53,7 +53,7 @@ class CommandStream {
       }
       // A stream keeps to one hive, so that no batch overtakes one that a failed store lost.
       status.Update(call_.hive->journal().status());
-      status.Update(Dispatcher::Check(batch));
+      status.Update(batch.Check());
       if (!status.ok()) return status;
       batch.queue_even_if_full = true;
       batch.done = [this, &done = flight->done] {
@@ -65,7 +65,7 @@ class CommandStream {
         const std::lock_guard lock(mutex_);
         // Likewise it keeps to its routes, until all that took them has been applied.
         if (!unsettled_.ok()) return unsettled_;
-        if (under_way_.empty()) routes_ = call_.hive->dispatcher().routes();
+        if (under_way_.empty()) routes_ = call_.hive->routes().Get();
         batch.routes = routes_;
         bytes_under_way_ += flight->window_bytes;
         under_way_.push_back(std::move(flight));
@@ -95,10 +95,10 @@ class CommandStream {
                     : (window_ + 1) / 2;
       lock.unlock();
       response.Clear();
-      const absl::Status status = WriteEachResult(flight.batch, *call_.hive, out);
+      const absl::Status status = WriteEachResult(flight.batch.results, call_.hive->clock(), out);
       send(response.view());
       call_.stats.Count("StreamCommands", status.code(), flight.started);
-      const absl::Status unsettled = flight.batch.Unsettled();
+      const absl::Status unsettled = flight.batch.results.Unsettled();
       lock.lock();
       unsettled_.Update(unsettled);
       bytes_under_way_ -= flight.window_bytes;

@@ -4,13 +4,13 @@
 #include <string>
 #include <utility>
 
-#include "absl/strings/escaping.h"
 #include "proto/mapping/commands.h"
 #include "proto/mapping/requests.h"
 #include "proto/mapping/responses.h"
 #include "proto/mapping/values.h"
 #include "server/query/backup.h"
 #include "server/query/queries.h"
+#include "server/query/token.h"
 
 namespace statehive {
 namespace {
@@ -41,8 +41,8 @@ absl::Status CheckBroadcast(const v1::Command& command, const Filter& filter) {
 
 absl::Status Handle(const Call& call, const v1::PutDefinitionRequest& request,
                     v1::PutDefinitionResponse& response) {
-  const absl::StatusOr<Hive::Put> put = call.hive->PutDefinition(
-      request.name(), ToSource(request), request.validate_only(), Hive::PutFrom::kClient);
+  const absl::StatusOr<Definitions::Stored> put = call.hive->definitions().Put(
+      request.name(), ToSource(request), request.validate_only(), Definitions::From::kClient);
   if (put.ok()) FillResponse(*put, response);
   return put.status();
 }
@@ -63,9 +63,8 @@ absl::Status Handle(const Call& call, const v1::ListDefinitionsRequest& request,
   if (!size.ok()) return size.status();
   // A token is the name and version that the next page starts with.
   std::pair<absl::string_view, int> first;
-  std::string token;
+  const std::string token = DecodeToken(request.page_token()).value_or("");
   if (!request.page_token().empty()) {
-    absl::WebSafeBase64Unescape(request.page_token(), &token);
     ByteReader in(token);
     first = {in.Text(), in.Below(INT32_MAX)};
     if (!in.ok() || !in.empty()) {
@@ -79,7 +78,7 @@ absl::Status Handle(const Call& call, const v1::ListDefinitionsRequest& request,
       ByteWriter next;
       next.Text(definition->name);
       next.Varint(definition->version);
-      response.set_next_page_token(absl::WebSafeBase64Escape(next.view()));
+      response.set_next_page_token(EncodeToken(next.view()));
       break;
     }
     FillDefinition(*definition, *response.add_definitions());
@@ -90,7 +89,7 @@ absl::Status Handle(const Call& call, const v1::ListDefinitionsRequest& request,
 
 absl::Status Handle(const Call& call, const v1::DeleteDefinitionRequest& request,
                     v1::DeleteDefinitionResponse&) {
-  return call.hive->DeleteDefinition(request.name(), request.version());
+  return call.hive->definitions().Delete(request.name(), request.version());
 }
 
 absl::Status Handle(const Call& call, const v1::ListInstancesRequest& request, SendBytes send) {
@@ -155,20 +154,21 @@ absl::Status Handle(const Call& call, const v1::BroadcastCommandRequest& request
   v1::BroadcastCommandResponse progress;
   progress.set_total(count->total + count->errors.count);
   if (!send(progress)) return absl::CancelledError();
-  return Broadcast(*call.hive, *filter, command, request.validate_only(), [&](const Batch& batch) {
-    progress.clear_not_applied();
-    for (size_t index = 0; index < batch.commands.size(); ++index) {
-      const Result& result = batch.result(index);
-      if (result.skipped) continue;
-      if (result.outcome == Outcome::kApplied) {
-        progress.set_applied(progress.applied() + 1);
-      } else {
-        FillResult(result, call.hive->clock(),
-                   (*progress.mutable_not_applied())[std::string(batch.commands[index].id)]);
-      }
-    }
-    return send(progress);
-  });
+  return Broadcast(
+      *call.hive, *filter, command, request.validate_only(), [&](const Submission& batch) {
+        progress.clear_not_applied();
+        for (size_t index = 0; index < batch.commands.size(); ++index) {
+          const Result& result = batch.results[index];
+          if (result.skipped) continue;
+          if (result.outcome == Outcome::kApplied) {
+            progress.set_applied(progress.applied() + 1);
+          } else {
+            FillResult(result, call.hive->clock(),
+                       (*progress.mutable_not_applied())[std::string(batch.commands[index].id)]);
+          }
+        }
+        return send(progress);
+      });
 }
 
 absl::Status Handle(const Call& call, const v1::BackupRequest&, Send<v1::BackupResponse> send) {

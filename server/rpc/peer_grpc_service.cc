@@ -15,7 +15,7 @@ namespace {
 class PeerService final : public peer::v1::PeerService::Service {
  public:
   PeerService(const Supervisor& runtime, RpcStats& stats, const std::string& secret)
-      : runtime_(runtime), stats_(stats), authorization_("Bearer " + secret) {}
+      : supervisor_(runtime), stats_(stats), authorization_("Bearer " + secret) {}
 
   grpc::Status Exchange(grpc::ServerContext* context,
                         grpc::ServerReaderWriter<peer::v1::ExchangeResponse,
@@ -35,7 +35,7 @@ class PeerService final : public peer::v1::PeerService::Service {
       response.clear_protocol();
       return sent;
     };
-    return ToGrpc(ServePeer(*runtime_.hive(), read, write), *context);
+    return ToGrpc(ServePeer(*supervisor_.hive(), read, write), *context);
   }
 
   grpc::Status GetNodeStats(grpc::ServerContext* context,
@@ -44,7 +44,7 @@ class PeerService final : public peer::v1::PeerService::Service {
     if (!IsNode(*context)) return Stranger();
     v1::GetStatsResponse stats;
     const absl::Status status =
-        FillNodeStats({runtime_.hive(), stats_}, request->definition(), stats);
+        FillNodeStats({supervisor_.hive(), stats_}, request->definition(), stats);
     response->set_stats(stats.SerializeAsString());
     return ToGrpc(status, *context);
   }
@@ -53,7 +53,7 @@ class PeerService final : public peer::v1::PeerService::Service {
                                const peer::v1::CheckDefinitionRequest* request,
                                peer::v1::CheckDefinitionResponse*) override {
     if (!IsNode(*context)) return Stranger();
-    return ToGrpc(CheckStoredDefinition(request->definition(), runtime_.hive()->options().nodes),
+    return ToGrpc(CheckStoredDefinition(request->definition(), supervisor_.hive()->options().nodes),
                   *context);
   }
 
@@ -69,7 +69,7 @@ class PeerService final : public peer::v1::PeerService::Service {
     return {grpc::UNAUTHENTICATED, "this service is only for the nodes of this cluster"};
   }
 
-  const Supervisor& runtime_;
+  const Supervisor& supervisor_;
   RpcStats& stats_;
   const std::string authorization_;
 };

@@ -237,7 +237,7 @@ class BatchCall final : public QueuedCall {
     if (refusal.ok()) refusal = kRead(bytes_, batch_);
     if (!refusal.ok()) {
       batch_.commands.resize(1);
-      return Dispatcher::Refuse(batch_, refusal);
+      return batch_.Refuse(refusal);
     }
     // The call may be over, and gone, before Submit returns.
     std::shared_ptr<Hive>(hive_)->Submit(batch_);
@@ -247,7 +247,7 @@ class BatchCall final : public QueuedCall {
   void Answer() {
     thread_local ByteWriter response;
     WireWriter out(response);
-    const absl::Status status = kWrite(batch_, *hive_, out);
+    const absl::Status status = kWrite(batch_.results, *hive_, out);
     const grpc::ByteBuffer buffer = BufferOf(response.view());
     response.Clear();
     service_.stats.Count(method_, status.code(), started_);
@@ -262,20 +262,30 @@ class BatchCall final : public QueuedCall {
   grpc::ServerContext context_;
   grpc::ServerAsyncResponseWriter<grpc::ByteBuffer> responder_{&context_};
   std::shared_ptr<Hive> hive_;  // Set once the call has come.
-  Batch batch_;
+  Submission batch_;
   Micros started_ = 0;
 };
 
+absl::Status AnswerEvent(const BatchResults& results, const Hive& hive, WireWriter& out) {
+  return WriteSentEvent(results, hive.clock(), hive.NewDefinitionCache(), out);
+}
+absl::Status AnswerInstance(const BatchResults& results, const Hive& hive, WireWriter& out) {
+  return WriteOneInstance(results, hive.clock(), out);
+}
+absl::Status AnswerEach(const BatchResults& results, const Hive& hive, WireWriter& out) {
+  return WriteEachResult(results, hive.clock(), out);
+}
+
 void AwaitCalls(Service& service, grpc::ServerCompletionQueue& queue) {
   for (int count = 0; count < kCallsAwaitedPerMethod; ++count) {
-    new BatchCall<&Service::RequestSendEvent, ReadSendEvent, WriteSentEvent>(service, queue,
-                                                                             "SendEvent");
-    new BatchCall<&Service::RequestCreateInstance, ReadCreateInstance, WriteOneInstance>(
+    new BatchCall<&Service::RequestSendEvent, ReadSendEvent, AnswerEvent>(service, queue,
+                                                                          "SendEvent");
+    new BatchCall<&Service::RequestCreateInstance, ReadCreateInstance, AnswerInstance>(
         service, queue, "CreateInstance");
-    new BatchCall<&Service::RequestGetInstance, ReadGetInstance, WriteOneInstance>(service, queue,
-                                                                                   "GetInstance");
-    new BatchCall<&Service::RequestApplyCommands, ReadCommands, WriteEachResult>(service, queue,
-                                                                                 "ApplyCommands");
+    new BatchCall<&Service::RequestGetInstance, ReadGetInstance, AnswerInstance>(service, queue,
+                                                                                 "GetInstance");
+    new BatchCall<&Service::RequestApplyCommands, ReadCommands, AnswerEach>(service, queue,
+                                                                            "ApplyCommands");
   }
 }
 

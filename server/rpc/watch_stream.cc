@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "proto/mapping/requests.h"
 #include "proto/mapping/responses.h"
+#include "server/query/watch.h"
 #include "server/rpc/handlers.h"
 
 namespace statehive {
@@ -16,6 +17,17 @@ constexpr size_t kWatchResponseBytes = 128 << 10;
 constexpr int64_t kBytesOfAWatcher = 1 << 20;  // When it is slow, with gRPC's buffers.
 constexpr Micros kTokenPeriod = 3 * kSecond;
 constexpr Micros kCancellationPeriod = kSecond;
+
+absl::StatusOr<WatchSpec> ToWatchSpec(const v1::WatchInstancesRequest& request) {
+  absl::StatusOr<Filter> filter = ToFilter(request.filter());
+  if (!filter.ok()) return filter.status();
+  WatchSpec::Start start = WatchSpec::Start::kNow;
+  if (!request.resume_token().empty()) start = WatchSpec::Start::kToken;
+  if (request.with_current()) start = WatchSpec::Start::kWithCurrent;
+  if (request.from_oldest()) start = WatchSpec::Start::kOldest;
+  return WatchSpec{*std::move(filter), start, request.resume_token(), request.skip_variable_only(),
+                   request.stop_when_caught_up()};
+}
 
 class ResponseWriter final : public Watch::Reader {
  public:

@@ -8,11 +8,11 @@ namespace statehive {
 
 Scenario::Scenario(DefinitionSource source, ScenarioOptions options) {
   if (options.explain) {
-    options.runtime.explain = [this](absl::string_view line) {
+    options.world.explain = [this](absl::string_view line) {
       absl::StrAppend(&explanation_, line, "\n");
     };
   }
-  console_ = cli::Console::Open("", std::move(source), std::move(options.runtime)).value();
+  console_ = cli::Console::Open("", std::move(source), std::move(options.world)).value();
   response_ = console_->Start(options.variables, options.seed).value();
 }
 

@@ -24,7 +24,7 @@ struct ScenarioOptions {
   std::string variables;  // A JSON object.
   std::optional<int64_t> seed;
   bool explain = false;
-  HiveOptions runtime;
+  WorldOptions world;
 };
 
 class Scenario : public Report {

@@ -57,13 +57,12 @@ absl::StatusOr<Value> ObjectOrNothing(absl::string_view json, bool any_value = f
 
 absl::StatusOr<std::unique_ptr<Console>> Console::Open(absl::string_view name,
                                                        DefinitionSource source,
-                                                       HiveOptions options) {
-  absl::StatusOr<std::unique_ptr<Playground>> playground = Playground::Open(std::move(options));
-  if (!playground.ok()) return playground.status();
-  const absl::StatusOr<Hive::Put> put = (*playground)->Put(name, std::move(source));
+                                                       WorldOptions options) {
+  auto playground = std::make_unique<Playground>(std::move(options));
+  const absl::StatusOr<PutResult> put = playground->world().Load(name, std::move(source));
   if (!put.ok()) return put.status();
   auto console = std::make_unique<Console>();
-  console->playground_ = *std::move(playground);
+  console->playground_ = std::move(playground);
   FillResponse(*put, console->loaded_);
   return console;
 }

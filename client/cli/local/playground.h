@@ -1,20 +1,18 @@
-// The real runtime on a manual clock, in this process. `statehive run`, `statehive test` and the
-// project's own tests all drive their instances through this.
+// A World whose answers are the API's messages, for `statehive run` and `statehive test`.
 //
-//   auto playground = Playground::Open({}).value();
-//   playground->Put("", source);
-//   playground->Create("door", "door-1", {}, std::nullopt);
-//   playground->Report(playground->Advance(5 * kSecond), "door-1");
+//   Playground playground;
+//   playground.world().Load("", source).value();
+//   playground.Create("door", "door-1", {}, std::nullopt);
+//   playground.Report(playground.Advance(5 * kSecond), "door-1");
 #ifndef STATEHIVE_CLIENT_CLI_LOCAL_PLAYGROUND_H_
 #define STATEHIVE_CLIENT_CLI_LOCAL_PLAYGROUND_H_
 
-#include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include "server/hive/supervisor.h"
-#include "server/query/watch.h"
+#include "engine/world/world.h"
 #include "statehive/v1/statehive.pb.h"
 
 namespace statehive::cli {
@@ -24,15 +22,12 @@ std::optional<Value> ToTagChanges(const std::vector<std::string>& words);
 
 class Playground {
  public:
-  // On a memory store, with one shard.
-  static absl::StatusOr<std::unique_ptr<Playground>> Open(HiveOptions options);
-  static absl::StatusOr<std::unique_ptr<Playground>> Open(std::unique_ptr<Store> store,
-                                                          HiveOptions options);
+  explicit Playground(WorldOptions options = {}) : world_(std::move(options)) {}
 
-  // An empty `name` takes the file's.
-  absl::StatusOr<Hive::Put> Put(absl::string_view name, DefinitionSource source);
+  World& world() { return world_; }
+  Micros now() const { return world_.clock().Now(); }
 
-  Result Apply(Command command);
+  Result Apply(Command command) { return world_.Apply(std::move(command)); }
   Result Create(absl::string_view definition, absl::string_view id, const Value& variables,
                 std::optional<int64_t> seed);
   // Ends the oldest pending task of that name.
@@ -42,18 +37,11 @@ class Playground {
 
   // `result`, the instance as it now is, and the changes of all instances since the last report.
   v1::SendEventResponse Report(const Result& result, absl::string_view id);
-  std::optional<InstanceSnapshot> Look(absl::string_view id);
   // Whether the instance matches an expression, as in a filter's `where`.
   absl::StatusOr<bool> Holds(absl::string_view id, absl::string_view expression);
-  Micros now() const { return runtime_->hive()->clock().Now(); }
-
-  std::shared_ptr<Hive> hive() const { return runtime_->hive(); }
 
  private:
-  absl::Status AddUnreadChanges(v1::SendEventResponse& response);
-
-  std::unique_ptr<Supervisor> runtime_;
-  std::unique_ptr<Watch> watch_;
+  World world_;
 };
 
 }  // namespace statehive::cli

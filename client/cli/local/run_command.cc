@@ -41,12 +41,12 @@ void PrintStep(const v1::SendEventResponse& response, bool json) {
 int RunLocal(const RunOptions& options) {
   // With --json, standard output is only for the lines that programs read.
   std::ostream& reasons = options.json ? std::cerr : std::cout;
-  HiveOptions runtime;
+  WorldOptions world;
   if (options.explain) {
-    runtime.explain = [&](absl::string_view line) { reasons << "  " << Printable(line) << '\n'; };
+    world.explain = [&](absl::string_view line) { reasons << "  " << Printable(line) << '\n'; };
   }
   const auto console =
-      Console::Open(options.definition.name(), ToSource(options.definition), runtime);
+      Console::Open(options.definition.name(), ToSource(options.definition), world);
   if (!console.ok()) return Complain(console.status().message());
   for (const v1::Diagnostic& warning : (*console)->loaded().warnings()) {
     std::cerr << FormatDiagnostic(warning);

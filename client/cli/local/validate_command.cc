@@ -7,11 +7,11 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "client/cli/local/playground.h"
 #include "client/cli/output/print.h"
 #include "engine/analysis/flaws.h"
 #include "engine/analysis/needs.h"
 #include "engine/value/json.h"
+#include "engine/world/world.h"
 #include "proto/mapping/requests.h"
 #include "proto/mapping/responses.h"
 
@@ -19,10 +19,8 @@ namespace statehive::cli {
 namespace {
 
 // As a server would take it, so that its name is checked too.
-absl::StatusOr<Hive::Put> LoadAsServer(const v1::PutDefinitionRequest& request) {
-  const absl::StatusOr<std::unique_ptr<Playground>> playground = Playground::Open({});
-  if (!playground.ok()) return playground.status();
-  return (*playground)->Put(request.name(), ToSource(request));
+absl::StatusOr<PutResult> LoadAsServer(const v1::PutDefinitionRequest& request) {
+  return World().Load(request.name(), ToSource(request));
 }
 
 std::string NeedAsJson(const Need& need) {
@@ -67,7 +65,7 @@ void PrintValidationText(const v1::PutDefinitionResponse& loaded, const std::vec
 }  // namespace
 
 bool Validate(const v1::PutDefinitionRequest& request, const ValidateOptions& options) {
-  absl::StatusOr<Hive::Put> put = LoadAsServer(request);
+  absl::StatusOr<PutResult> put = LoadAsServer(request);
   if (!put.ok()) {
     std::cerr << PrintableLines(put.status().message()) << '\n';
     return false;

@@ -1,9 +1,5 @@
 #include "client/cli/output/read.h"
 
-#include <array>
-#include <cerrno>
-#include <cstring>
-#include <fstream>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -12,12 +8,13 @@
 #include "engine/base/text.h"
 #include "engine/formats/gather.h"
 #include "google/protobuf/util/json_util.h"
+#include "os/files.h"
 
 namespace statehive::cli {
 namespace {
 
 // The most that a server takes in one request.
-constexpr size_t kMaxFileBytes = 16 << 20;
+constexpr uint32_t kMaxFileMegabytes = 16;
 
 void MoveIntoMessage(SourceFile& file, v1::SourceFile& message) {
   message.set_path(file.path);
@@ -28,20 +25,7 @@ void MoveIntoMessage(SourceFile& file, v1::SourceFile& message) {
 }  // namespace
 
 absl::StatusOr<std::string> ReadSourceBytes(const std::string& path) {
-  std::ifstream in(path, std::ios::binary);
-  std::string content;
-  for (std::array<char, 1 << 16> buffer; in && content.size() <= kMaxFileBytes;) {
-    in.read(buffer.data(), buffer.size());
-    content.append(buffer.data(), in.gcount());
-  }
-  if (content.size() > kMaxFileBytes) {
-    return absl::InvalidArgumentError(absl::StrCat(path, " is over the limit of 16 MB"));
-  }
-  if (!in.eof()) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("cannot read ", path, ": ", std::strerror(errno)));
-  }
-  return content;
+  return ReadFile(path, kMaxFileMegabytes);
 }
 
 absl::StatusOr<v1::PutDefinitionRequest> ReadDefinition(

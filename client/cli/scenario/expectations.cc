@@ -384,7 +384,7 @@ std::vector<Difference> CheckExpectation(const Expectation& expectation, const s
                                          const v1::SendEventResponse& response,
                                          Playground& playground) {
   const ExpectationKind& kind = *FindExpectationKind(expectation.key);
-  Evidence evidence{id, response, playground, playground.Look(id)};
+  Evidence evidence{id, response, playground, playground.world().Look(id)};
   if (evidence.snapshot.has_value()) {
     FillInstance(evidence.snapshot->view(), evidence.instance);
   } else if (kind.needs_instance) {

@@ -34,19 +34,17 @@ class ScenarioRun {
   ScenarioRun(const ScenarioFile& file, bool explain) : file_(file), explain_(explain) {}
 
   absl::Status Open(const std::vector<DefinitionSource>& sources) {
-    HiveOptions options;
+    WorldOptions options;
     options.tick_rate = file_.tick_rate.value_or(options.tick_rate);
     // Engines add to a trail only while they explain themselves.
     options.trail = &trail_;
     options.explain = [this](absl::string_view line) {
       if (explain_) KeepLatest(reasons_, std::string(line), kReasonsShown);
     };
-    absl::StatusOr<std::unique_ptr<Playground>> opened = Playground::Open(std::move(options));
-    if (!opened.ok()) return opened.status();
-    playground_ = *std::move(opened);
+    playground_ = std::make_unique<Playground>(std::move(options));
     for (size_t next = 0; next < sources.size(); ++next) {
       const ScenarioFile::Use& use = file_.definitions[next];
-      const absl::StatusOr<Hive::Put> put = playground_->Put(use.name, sources[next]);
+      const absl::StatusOr<PutResult> put = playground_->world().Load(use.name, sources[next]);
       if (!put.ok()) return put.status();
       if (!definitions_.try_emplace(put->definition->name, put->definition).second) {
         return absl::InvalidArgumentError(
@@ -188,7 +186,7 @@ class ScenarioRun {
   const bool explain_;
   Trail trail_;
   std::deque<std::string> reasons_;
-  std::unique_ptr<Playground> playground_;  // After what its threads write to.
+  std::unique_ptr<Playground> playground_;
   std::map<std::string, DefinitionPtr> definitions_;
   std::string first_definition_;
   std::set<std::string> created_;

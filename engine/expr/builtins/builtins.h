@@ -20,7 +20,7 @@ struct Callback {
   Value Invoke(Frame& frame, Value first, absl::Span<const Value> rest,
                Value* first_after = nullptr) const;
 
-  NodePtr body;
+  ExprPtr body;
   int first_slot = 0;
   int parameter_count = 0;
   int slot_count = 0;

@@ -30,7 +30,7 @@ Value RunMethod(Frame& frame, const Method& method, Value& self, absl::Span<cons
 
 }  // namespace
 
-NodePtr FunctionCallNode(const Builtin& function, CallArguments arguments) {
+ExprPtr FunctionCallNode(const Builtin& function, CallArguments arguments) {
   return MakeNode([&function, arguments = std::move(arguments)](Frame& frame) {
     Value no_receiver;
     return RunBuiltin(frame, function, no_receiver, EvaluateList(frame, arguments.values),
@@ -38,7 +38,7 @@ NodePtr FunctionCallNode(const Builtin& function, CallArguments arguments) {
   });
 }
 
-NodePtr MethodCallNode(NodePtr receiver, bool optional, Method method, CallArguments arguments) {
+ExprPtr MethodCallNode(ExprPtr receiver, bool optional, Method method, CallArguments arguments) {
   return MakeNode([receiver = std::move(receiver), optional, method,
                    arguments = std::move(arguments)](Frame& frame) {
     Value self = receiver->Evaluate(frame);
@@ -48,7 +48,7 @@ NodePtr MethodCallNode(NodePtr receiver, bool optional, Method method, CallArgum
   });
 }
 
-NodePtr ChangingCallNode(Place place, bool optional, Method method, CallArguments arguments) {
+ExprPtr ChangingCallNode(Place place, bool optional, Method method, CallArguments arguments) {
   return MakeNode(
       [place = std::move(place), optional, method, arguments = std::move(arguments)](Frame& frame) {
         const ValueList keys = place.EvaluateKeys(frame);
@@ -70,7 +70,7 @@ NodePtr ChangingCallNode(Place place, bool optional, Method method, CallArgument
       });
 }
 
-NodePtr ChangingEachNode(Place place, bool optional, Callback callback) {
+ExprPtr ChangingEachNode(Place place, bool optional, Callback callback) {
   return MakeNode(
       [place = std::move(place), optional, callback = std::move(callback)](Frame& frame) {
         const ValueList keys = place.EvaluateKeys(frame);

@@ -17,13 +17,13 @@ struct CallArguments {
   std::vector<Element> values;
 };
 
-NodePtr FunctionCallNode(const Builtin& function, CallArguments arguments);
+ExprPtr FunctionCallNode(const Builtin& function, CallArguments arguments);
 // `optional` is for `receiver?.method()`.
-NodePtr MethodCallNode(NodePtr receiver, bool optional, Method method, CallArguments arguments);
+ExprPtr MethodCallNode(ExprPtr receiver, bool optional, Method method, CallArguments arguments);
 // For a method that changes its receiver, which is written back to `place`.
-NodePtr ChangingCallNode(Place place, bool optional, Method method, CallArguments arguments);
+ExprPtr ChangingCallNode(Place place, bool optional, Method method, CallArguments arguments);
 // forEach with a function that changes members of its item, which is written back to `place`.
-NodePtr ChangingEachNode(Place place, bool optional, Callback callback);
+ExprPtr ChangingEachNode(Place place, bool optional, Callback callback);
 
 }  // namespace statehive
 

@@ -30,15 +30,15 @@ std::string PathOf(const Syntax& syntax, int levels = 8) {
 
 }  // namespace
 
-NodePtr Compiler::CompileProgram(const Syntax& root) {
+ExprPtr Compiler::CompileProgram(const Syntax& root) {
   locals_.Enter(/*is_function=*/true);
-  NodePtr params = scope_.FindVariable("params") ? nullptr : scope_.MakeParams();
+  ExprPtr params = scope_.FindVariable("params") ? nullptr : scope_.MakeParams();
   const int params_slot = params ? locals_.Declare("params", Syntax::Kind::kVar)->slot : 0;
   // A lone statement needs no block around it.
   const bool lone = root.kind == Syntax::Kind::kBlock && root.children.size() == 1 &&
                     kind_ != Program::Kind::kGlobalScript &&
                     root.children[0].kind != Syntax::Kind::kNamedFunction;
-  NodePtr body = Compile(lone ? root.children[0] : root);
+  ExprPtr body = Compile(lone ? root.children[0] : root);
   if (params != nullptr) {
     body =
         MakeNode([params_slot, params = std::move(params), body = std::move(body)](Frame& frame) {
@@ -50,7 +50,7 @@ NodePtr Compiler::CompileProgram(const Syntax& root) {
   return WithLocalsNode(locals_.slot_count(), std::move(body));
 }
 
-NodePtr Compiler::Fail(const Syntax& at, std::string message) {
+ExprPtr Compiler::Fail(const Syntax& at, std::string message) {
   error_.Report(at.offset, std::move(message));
   return ConstantNode(Value());
 }
@@ -63,7 +63,7 @@ void Compiler::AddFlaw(Scope::Flaw flaw, const Syntax& at, std::string message) 
   if (flaws_.size() < kMaxFlaws) flaws_.push_back({flaw, {at.offset, std::move(message)}});
 }
 
-NodePtr Compiler::FailWhenReached(const Syntax& at, std::string message) {
+ExprPtr Compiler::FailWhenReached(const Syntax& at, std::string message) {
   if (!IsGlobalCode()) return Fail(at, std::move(message));
   AddFlaw(Scope::Flaw::kFailsWhenReached, at, message);
   return MakeNode([message = std::move(message)](Frame& frame) { return frame.Fail(message); });
@@ -96,7 +96,7 @@ void Compiler::NoteWrite(const Syntax& name, bool replaces_it) {
   }
 }
 
-NodePtr Compiler::Compile(const Syntax& syntax) {
+ExprPtr Compiler::Compile(const Syntax& syntax) {
   using enum Syntax::Kind;
   if (error_.found()) return ConstantNode(Value());
   ++nodes_compiled_;
@@ -170,8 +170,8 @@ NodePtr Compiler::Compile(const Syntax& syntax) {
   return Fail(syntax, "this belongs in an array, an object or a call");
 }
 
-std::vector<NodePtr> Compiler::CompileEach(absl::Span<const Syntax> list) {
-  std::vector<NodePtr> nodes;
+std::vector<ExprPtr> Compiler::CompileEach(absl::Span<const Syntax> list) {
+  std::vector<ExprPtr> nodes;
   for (const Syntax& syntax : list) nodes.push_back(Compile(syntax));
   return nodes;
 }
@@ -195,7 +195,7 @@ bool Compiler::IsDeclared(absl::string_view name) const {
   return locals_.Find(name) != nullptr || scope_.FindVariable(name);
 }
 
-NodePtr Compiler::CompileName(const Syntax& name) {
+ExprPtr Compiler::CompileName(const Syntax& name) {
   const absl::string_view text = name.value.string();
   if (FindFunction(name) != nullptr) return FailWhenReached(name, kFunctionIsNoValue);
   if (const Locals::Local* local = locals_.Find(text)) return LocalNode(local->slot);
@@ -208,17 +208,17 @@ NodePtr Compiler::CompileName(const Syntax& name) {
                                 : VariableNode(variable->slot);
 }
 
-NodePtr Compiler::CompileMember(const Syntax& member) {
+ExprPtr Compiler::CompileMember(const Syntax& member) {
   if (const std::optional<std::string> path = BuiltinPath(member))
     return CompileBuiltinValue(member, *path);
-  NodePtr object = Compile(member.children[0]);
+  ExprPtr object = Compile(member.children[0]);
   const size_t writes_before = writes_compiled_;
-  NodePtr key = Compile(member.children[1]);
+  ExprPtr key = Compile(member.children[1]);
   return MemberNode(std::move(object), std::move(key), member.optional,
                     writes_compiled_ > writes_before, PathOf(member));
 }
 
-NodePtr Compiler::CompileUnary(const Syntax& unary) {
+ExprPtr Compiler::CompileUnary(const Syntax& unary) {
   const Syntax& operand = unary.children[0];
   // `typeof` is how to ask whether a variable is set, so it must not fail when it is not.
   if (unary.op == Operator::kTypeof && operand.kind == Syntax::Kind::kName &&
@@ -232,22 +232,22 @@ NodePtr Compiler::CompileUnary(const Syntax& unary) {
   return UnaryNode(unary.op, Compile(operand));
 }
 
-NodePtr Compiler::CompileBinary(const Syntax& binary) {
+ExprPtr Compiler::CompileBinary(const Syntax& binary) {
   if (binary.op == Operator::kInstanceOf) return CompileInstanceOf(binary);
-  NodePtr left = Compile(binary.children[0]);
+  ExprPtr left = Compile(binary.children[0]);
   const size_t writes_before = writes_compiled_;
-  NodePtr right = Compile(binary.children[1]);
+  ExprPtr right = Compile(binary.children[1]);
   return BinaryNode(binary.op, std::move(left), std::move(right), writes_compiled_ > writes_before);
 }
 
-NodePtr Compiler::CompileConditional(const Syntax& conditional) {
-  std::vector<NodePtr> parts = CompileEach(conditional.children);
+ExprPtr Compiler::CompileConditional(const Syntax& conditional) {
+  std::vector<ExprPtr> parts = CompileEach(conditional.children);
   return ConditionalNode(std::move(parts[0]), std::move(parts[1]), std::move(parts[2]));
 }
 
-NodePtr Compiler::CompileBlock(const Syntax& block) {
+ExprPtr Compiler::CompileBlock(const Syntax& block) {
   locals_.Enter(/*is_function=*/false);
-  NodePtr node = CompileStatements(block.children);
+  ExprPtr node = CompileStatements(block.children);
   locals_.Leave();
   return node;
 }
@@ -266,12 +266,12 @@ bool Compiler::DeclaresGlobal(const Syntax& declaration) const {
          (declaration.kind == Syntax::Kind::kVar || locals_.open_blocks() == kBlocksOpenAtTop);
 }
 
-NodePtr Compiler::CompileDeclaration(const Syntax& declaration) {
+ExprPtr Compiler::CompileDeclaration(const Syntax& declaration) {
   const bool has_value = declaration.children.size() > 1;
   if (DeclaresGlobal(declaration)) {
     return has_value ? CompileAssignment(declaration) : ConstantNode(Value());
   }
-  NodePtr value = has_value ? Compile(declaration.children[1]) : ConstantNode(Value());
+  ExprPtr value = has_value ? Compile(declaration.children[1]) : ConstantNode(Value());
   const int slot = Declare(declaration.children[0], declaration.kind);
   if (has_value) NoteCopy(declaration.children[0], declaration.children[1]);
   if (!has_value && declaration.kind == Syntax::Kind::kVar) return value;
@@ -322,11 +322,11 @@ Place Compiler::CompilePlace(const Syntax& target, bool replaces_target, absl::s
   return place;
 }
 
-NodePtr Compiler::CompileAssignment(const Syntax& assignment) {
+ExprPtr Compiler::CompileAssignment(const Syntax& assignment) {
   const Operator op = assignment.op;
   Place place = CompilePlace(assignment.children[0], true,
                              op == Operator::kNone ? "; to compare, write ==" : "");
-  NodePtr value = Compile(assignment.children[1]);
+  ExprPtr value = Compile(assignment.children[1]);
   if (op == Operator::kNone) NoteCopy(assignment.children[0], assignment.children[1]);
   const bool whole_variable = !place.is_local && place.steps.empty();
   const bool needs_no_check = op == Operator::kNone || place.root->variable_slot();
@@ -335,7 +335,7 @@ NodePtr Compiler::CompileAssignment(const Syntax& assignment) {
   return AssignNode(std::move(place), op, std::move(value));
 }
 
-NodePtr Compiler::CompileDelete(const Syntax& deletion) {
+ExprPtr Compiler::CompileDelete(const Syntax& deletion) {
   Place place = CompilePlace(deletion.children[0], false);
   if (place.steps.empty())
     return Fail(deletion, "delete needs a member, as in delete stock.apples");

@@ -27,7 +27,7 @@ class Compiler {
       : kind_(kind), scope_(scope), error_(error) {}
 
   // The result must not run if an error was found.
-  NodePtr CompileProgram(const Syntax& root);
+  ExprPtr CompileProgram(const Syntax& root);
   void CompileFunction(const Syntax& syntax, Function& function);
   void CompileSetter(const Syntax& target, Function& function);
   const Program::Uses& uses() const { return uses_; }
@@ -39,18 +39,18 @@ class Compiler {
     bool may_continue = false;
   };
 
-  NodePtr Compile(const Syntax& syntax);
-  std::vector<NodePtr> CompileEach(absl::Span<const Syntax> list);
+  ExprPtr Compile(const Syntax& syntax);
+  std::vector<ExprPtr> CompileEach(absl::Span<const Syntax> list);
   std::vector<Element> CompileElements(absl::Span<const Syntax> list);
-  NodePtr CompileName(const Syntax& name);
-  NodePtr CompileMember(const Syntax& member);
-  NodePtr CompileUnary(const Syntax& unary);
-  NodePtr CompileBinary(const Syntax& binary);
-  NodePtr CompileConditional(const Syntax& conditional);
-  NodePtr CompileBlock(const Syntax& block);
-  NodePtr CompileDeclaration(const Syntax& declaration);
-  NodePtr CompileAssignment(const Syntax& assignment);
-  NodePtr CompileDelete(const Syntax& deletion);
+  ExprPtr CompileName(const Syntax& name);
+  ExprPtr CompileMember(const Syntax& member);
+  ExprPtr CompileUnary(const Syntax& unary);
+  ExprPtr CompileBinary(const Syntax& binary);
+  ExprPtr CompileConditional(const Syntax& conditional);
+  ExprPtr CompileBlock(const Syntax& block);
+  ExprPtr CompileDeclaration(const Syntax& declaration);
+  ExprPtr CompileAssignment(const Syntax& assignment);
+  ExprPtr CompileDelete(const Syntax& deletion);
   // `advice` is for when the target is a variable, but the program may change nothing.
   Place CompilePlace(const Syntax& target, bool replaces_target, absl::string_view advice = "");
   int Declare(const Syntax& name, Syntax::Kind declared_by, const Function* function = nullptr);
@@ -67,34 +67,34 @@ class Compiler {
   // "dt", "Math.PI" or "event.data", if `syntax` has such a form and its start is not shadowed.
   std::optional<std::string> BuiltinPath(const Syntax& syntax) const;
   static bool IsBuiltinName(absl::string_view name);
-  NodePtr CompileBuiltinValue(const Syntax& syntax, const std::string& path);
-  NodePtr CompileCall(const Syntax& call);
-  NodePtr CompileFunctionCall(const Syntax& call, const std::string& path);
-  NodePtr CompileIn(const Syntax& call);
-  NodePtr CompileTagCall(const Syntax& call, const std::string& path);
-  NodePtr CompileMethodCall(const Syntax& call);
-  NodePtr CompileForEach(const Syntax& call);
+  ExprPtr CompileBuiltinValue(const Syntax& syntax, const std::string& path);
+  ExprPtr CompileCall(const Syntax& call);
+  ExprPtr CompileFunctionCall(const Syntax& call, const std::string& path);
+  ExprPtr CompileIn(const Syntax& call);
+  ExprPtr CompileTagCall(const Syntax& call, const std::string& path);
+  ExprPtr CompileMethodCall(const Syntax& call);
+  ExprPtr CompileForEach(const Syntax& call);
   CallArguments CompileArguments(const Syntax& call, const Builtin& builtin);
   Callback CompileCallback(const Syntax& arrow);
   void NoteAction(const Syntax& call, absl::string_view name);
-  NodePtr FailOnUnknownName(const Syntax& syntax, const std::string& path);
+  ExprPtr FailOnUnknownName(const Syntax& syntax, const std::string& path);
 
-  NodePtr CompileLoop(const Syntax& loop);
-  NodePtr CompileEachLoop(const Syntax& loop);
+  ExprPtr CompileLoop(const Syntax& loop);
+  ExprPtr CompileEachLoop(const Syntax& loop);
   LoopBody CompileLoopBody(const Syntax& body, size_t nodes_before);
-  NodePtr CompileSwitch(const Syntax& choice);
-  NodePtr CompileJump(const Syntax& jump);
-  NodePtr CompileStatements(absl::Span<const Syntax> statements);
-  NodePtr CompileFunctionBody(const Syntax& syntax, bool has_this);
+  ExprPtr CompileSwitch(const Syntax& choice);
+  ExprPtr CompileJump(const Syntax& jump);
+  ExprPtr CompileStatements(absl::Span<const Syntax> statements);
+  ExprPtr CompileFunctionBody(const Syntax& syntax, bool has_this);
   const Function* FindFunction(const Syntax& name) const;
-  NodePtr CompileOwnCall(const Syntax& call);
-  NodePtr CompileInstanceOf(const Syntax& test);
+  ExprPtr CompileOwnCall(const Syntax& call);
+  ExprPtr CompileInstanceOf(const Syntax& test);
   size_t CostSince(size_t nodes_before, int slot_count) const;
 
   // Gives a stand-in, so that compiling can go on.
-  NodePtr Fail(const Syntax& at, std::string message);
+  ExprPtr Fail(const Syntax& at, std::string message);
   // The same, but in global code it gives a node that fails, and the rest still runs.
-  NodePtr FailWhenReached(const Syntax& at, std::string message);
+  ExprPtr FailWhenReached(const Syntax& at, std::string message);
   void AddFlaw(Scope::Flaw flaw, const Syntax& at, std::string message);
   static constexpr size_t kMaxFlaws = 10;
 

@@ -25,8 +25,8 @@ const Value* LiteralString(const Syntax& syntax) {
 }
 
 template <Value (Environment::*kRead)()>
-NodePtr EnvironmentNode() {
-  class Reader final : public Node {
+ExprPtr EnvironmentNode() {
+  class Reader final : public ExprNode {
     Value Evaluate(Frame& frame) const override { return (frame.environment.*kRead)(); }
     bool Test(Frame& frame) const override { return Evaluate(frame).truthy(); }
     const Value& Borrow(Frame& frame, Value& holder) const override {
@@ -36,7 +36,7 @@ NodePtr EnvironmentNode() {
   return std::make_unique<Reader>();
 }
 
-NodePtr WholeEventNode() {
+ExprPtr WholeEventNode() {
   return MakeNode([](Frame& frame) {
     Value event = Value::Object();
     event.Set("name", frame.environment.EventName());
@@ -48,7 +48,7 @@ NodePtr WholeEventNode() {
 
 // `find_tag` gives nothing when it has failed the step.
 template <typename FindTag>
-NodePtr TagNode(absl::string_view function, FindTag find_tag) {
+ExprPtr TagNode(absl::string_view function, FindTag find_tag) {
   if (function == "hasTag") {
     return MakeNode([find_tag = std::move(find_tag)](Frame& frame) {
       const std::optional<int> tag = find_tag(frame);
@@ -70,7 +70,7 @@ NodePtr TagNode(absl::string_view function, FindTag find_tag) {
 
 struct InstanceValue {
   absl::string_view name;
-  NodePtr (*make)();
+  ExprPtr (*make)();
 };
 constexpr InstanceValue kInstanceValues[] = {
     {"dt", DtNode},
@@ -103,7 +103,7 @@ bool Compiler::IsBuiltinName(absl::string_view name) {
              0;
 }
 
-NodePtr Compiler::CompileBuiltinValue(const Syntax& syntax, const std::string& path) {
+ExprPtr Compiler::CompileBuiltinValue(const Syntax& syntax, const std::string& path) {
   if (path == "undefined") return ConstantNode(Value());
   if (const Value* constant = scope_.FindConstant(path)) return ConstantNode(*constant);
   if (const double* number = FindBuiltinNumber(path)) return ConstantNode(Value::Number(*number));
@@ -120,7 +120,7 @@ NodePtr Compiler::CompileBuiltinValue(const Syntax& syntax, const std::string& p
   return FailOnUnknownName(syntax, path);
 }
 
-NodePtr Compiler::FailOnUnknownName(const Syntax& syntax, const std::string& path) {
+ExprPtr Compiler::FailOnUnknownName(const Syntax& syntax, const std::string& path) {
   // Looking for a suggestion is slow, and a script may have any number of unknown names.
   if (flaws_.size() == kMaxFlaws) return FailWhenReached(syntax, "unknown name " + Quote(path));
   std::vector<std::string> known = scope_.VariableNames();
@@ -143,7 +143,7 @@ NodePtr Compiler::FailOnUnknownName(const Syntax& syntax, const std::string& pat
   return FailWhenReached(start, absl::StrCat("unknown name ", Quote(path), advice));
 }
 
-NodePtr Compiler::CompileCall(const Syntax& call) {
+ExprPtr Compiler::CompileCall(const Syntax& call) {
   const Syntax& callee = call.children[0];
   if (IsFunction(callee) || FindFunction(callee) != nullptr) return CompileOwnCall(call);
   if (const std::optional<std::string> path = BuiltinPath(callee))
@@ -158,7 +158,7 @@ NodePtr Compiler::CompileCall(const Syntax& call) {
   return FailWhenReached(callee, "a function or method can be called only by its name");
 }
 
-NodePtr Compiler::CompileFunctionCall(const Syntax& call, const std::string& path) {
+ExprPtr Compiler::CompileFunctionCall(const Syntax& call, const std::string& path) {
   if (const Builtin* function = FindBuiltinFunction(path)) {
     if (function->Has(Builtin::kActs)) NoteAction(call, path);
     return FunctionCallNode(*function, CompileArguments(call, *function));
@@ -181,7 +181,7 @@ NodePtr Compiler::CompileFunctionCall(const Syntax& call, const std::string& pat
   return MakeNode([](Frame& frame) { return Value::Number(frame.environment.Random()); });
 }
 
-NodePtr Compiler::CompileIn(const Syntax& call) {
+ExprPtr Compiler::CompileIn(const Syntax& call) {
   const Value* name = call.children.size() == 2 ? LiteralString(call.children[1]) : nullptr;
   if (name == nullptr) return Fail(call, "In takes one name in quotes, as in In('open')");
   const absl::StatusOr<int> state = scope_.FindState(name->string());
@@ -189,7 +189,7 @@ NodePtr Compiler::CompileIn(const Syntax& call) {
   return MakeNode([state = *state](Frame& frame) { return frame.environment.In(state); });
 }
 
-NodePtr Compiler::CompileTagCall(const Syntax& call, const std::string& path) {
+ExprPtr Compiler::CompileTagCall(const Syntax& call, const std::string& path) {
   if (call.children.size() != 2) {
     return Fail(call, absl::StrCat(path, " takes one name, as in ", path, "('Poison')"));
   }
@@ -235,7 +235,7 @@ void Compiler::NoteAction(const Syntax& call, absl::string_view name) {
   }
 }
 
-NodePtr Compiler::CompileMethodCall(const Syntax& call) {
+ExprPtr Compiler::CompileMethodCall(const Syntax& call) {
   const Syntax& callee = call.children[0];
   const Syntax& receiver = callee.children[0];
   const absl::string_view name = callee.children[1].value.string();
@@ -252,7 +252,7 @@ NodePtr Compiler::CompileMethodCall(const Syntax& call) {
     return ChangingCallNode(std::move(place), callee.optional, method,
                             CompileArguments(call, *builtin));
   }
-  NodePtr self = Compile(receiver);
+  ExprPtr self = Compile(receiver);
   if (builtin == nullptr) {
     return FailWhenReached(callee.children[1],
                            absl::StrCat("the method ", Quote(name), " is not supported",
@@ -267,7 +267,7 @@ NodePtr Compiler::CompileMethodCall(const Syntax& call) {
 }
 
 // In JavaScript, `list.forEach(item => item.n++)` changes the list, though values here are copies.
-NodePtr Compiler::CompileForEach(const Syntax& call) {
+ExprPtr Compiler::CompileForEach(const Syntax& call) {
   const Syntax& callee = call.children[0];
   const Syntax& function = call.children[1];
   Callback callback = CompileCallback(function);

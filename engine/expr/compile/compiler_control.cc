@@ -9,20 +9,20 @@
 
 namespace statehive {
 
-NodePtr Compiler::CompileLoop(const Syntax& loop) {
+ExprPtr Compiler::CompileLoop(const Syntax& loop) {
   const size_t nodes_before = nodes_compiled_;
-  NodePtr condition = Compile(loop.children[0]);
-  NodePtr update = Compile(loop.children[1]);
+  ExprPtr condition = Compile(loop.children[0]);
+  ExprPtr update = Compile(loop.children[1]);
   return LoopNode(std::move(condition), std::move(update),
                   CompileLoopBody(loop.children[2], nodes_before),
                   loop.kind == Syntax::Kind::kWhile);
 }
 
-NodePtr Compiler::CompileEachLoop(const Syntax& loop) {
+ExprPtr Compiler::CompileEachLoop(const Syntax& loop) {
   const Syntax& head = loop.children[0];
   const bool declares = head.kind == Syntax::Kind::kVar || head.kind == Syntax::Kind::kLet ||
                         head.kind == Syntax::Kind::kConst;
-  NodePtr collection = Compile(loop.children[1]);
+  ExprPtr collection = Compile(loop.children[1]);
   const size_t nodes_before = nodes_compiled_;
   locals_.Enter(/*is_function=*/false);
   if (declares) CompileDeclaration(head);
@@ -37,24 +37,24 @@ NodePtr Compiler::CompileEachLoop(const Syntax& loop) {
 
 LoopBody Compiler::CompileLoopBody(const Syntax& body, size_t nodes_before) {
   const Jumps outer = std::exchange(jumps_, {.may_break = true, .may_continue = true});
-  NodePtr statement = Compile(body);
+  ExprPtr statement = Compile(body);
   jumps_ = outer;
   return {std::move(statement), CostSince(nodes_before, 0)};
 }
 
-NodePtr Compiler::CompileSwitch(const Syntax& choice) {
-  NodePtr subject = Compile(choice.children[0]);
+ExprPtr Compiler::CompileSwitch(const Syntax& choice) {
+  ExprPtr subject = Compile(choice.children[0]);
   const bool outer_may_break = std::exchange(jumps_.may_break, true);
   std::vector<SwitchCase> cases;
   for (const Syntax& option : absl::MakeSpan(choice.children).subspan(1)) {
-    NodePtr value = option.children.size() > 1 ? Compile(option.children[0]) : nullptr;
+    ExprPtr value = option.children.size() > 1 ? Compile(option.children[0]) : nullptr;
     cases.push_back({std::move(value), Compile(option.children.back())});
   }
   jumps_.may_break = outer_may_break;
   return SwitchNode(std::move(subject), std::move(cases));
 }
 
-NodePtr Compiler::CompileJump(const Syntax& jump) {
+ExprPtr Compiler::CompileJump(const Syntax& jump) {
   if (jump.kind == Syntax::Kind::kBreak) {
     return jumps_.may_break ? JumpNode(Frame::Jump::kBreak)
                             : Fail(jump, "break works only inside a loop or a switch");
@@ -63,14 +63,14 @@ NodePtr Compiler::CompileJump(const Syntax& jump) {
                              : Fail(jump, "continue works only inside a loop");
 }
 
-NodePtr Compiler::CompileStatements(absl::Span<const Syntax> statements) {
+ExprPtr Compiler::CompileStatements(absl::Span<const Syntax> statements) {
   std::vector<std::pair<const Syntax*, std::unique_ptr<Function>>> declared;
   for (const Syntax& statement : statements) {
     if (statement.kind != Syntax::Kind::kNamedFunction || DeclaresGlobal(statement)) continue;
     declared.emplace_back(&statement.children[1], std::make_unique<Function>());
     Declare(statement.children[0], statement.kind, declared.back().second.get());
   }
-  std::vector<NodePtr> nodes;
+  std::vector<ExprPtr> nodes;
   for (const Syntax& statement : statements) {
     if (statement.kind != Syntax::Kind::kNamedFunction) nodes.push_back(Compile(statement));
   }
@@ -96,7 +96,7 @@ void Compiler::CompileFunction(const Syntax& syntax, Function& function) {
   function.cost = CostSince(nodes_before, function.slot_count);
 }
 
-NodePtr Compiler::CompileFunctionBody(const Syntax& syntax, bool has_this) {
+ExprPtr Compiler::CompileFunctionBody(const Syntax& syntax, bool has_this) {
   locals_.Enter(/*is_function=*/true);
   const Jumps outer = std::exchange(jumps_, {});
   ++open_functions_;
@@ -107,7 +107,7 @@ NodePtr Compiler::CompileFunctionBody(const Syntax& syntax, bool has_this) {
       Fail(syntax.children[i], "this parameter is already declared");
     }
   }
-  NodePtr body = Compile(syntax.children.back());
+  ExprPtr body = Compile(syntax.children.back());
   --open_functions_;
   jumps_ = outer;
   locals_.Leave();
@@ -129,7 +129,7 @@ const Function* Compiler::FindFunction(const Syntax& name) const {
   return local != nullptr ? local->function : scope_.FindFunction(name.value.string());
 }
 
-NodePtr Compiler::CompileOwnCall(const Syntax& call) {
+ExprPtr Compiler::CompileOwnCall(const Syntax& call) {
   const Syntax& callee = call.children[0];
   const Function* function = FindFunction(callee);
   std::unique_ptr<Function> in_place;
@@ -152,7 +152,7 @@ NodePtr Compiler::CompileOwnCall(const Syntax& call) {
   });
 }
 
-NodePtr Compiler::CompileInstanceOf(const Syntax& test) {
+ExprPtr Compiler::CompileInstanceOf(const Syntax& test) {
   const Syntax& type = test.children[1];
   const absl::string_view name = type.kind == Syntax::Kind::kName ? type.value.string() : "";
   if (name != "Array" && name != "Object") {

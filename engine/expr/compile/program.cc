@@ -49,7 +49,7 @@ absl::Status CheckSourceText(absl::string_view source) {
 
 Program::Program() : Program(ConstantNode(Value()), "", {}) {}
 
-Program::Program(NodePtr root, absl::string_view source, Uses uses)
+Program::Program(ExprPtr root, absl::string_view source, Uses uses)
     : root_(std::move(root)), source_(source), uses_(std::move(uses)) {}
 
 absl::StatusOr<Program> Program::Compile(absl::string_view source, Kind kind, const Scope& scope,
@@ -58,14 +58,14 @@ absl::StatusOr<Program> Program::Compile(absl::string_view source, Kind kind, co
   SourceError error;
   if (kind == Kind::kTreeScript) {
     Uses uses;
-    NodePtr script = CompileTreeScript(source, scope, uses, error);
+    ExprPtr script = CompileTreeScript(source, scope, uses, error);
     if (error.found()) return DescribeSourceError(source, error, error_line);
     return Program(std::move(script), source, std::move(uses));
   }
   const bool is_value = kind == Kind::kExpression || kind == Kind::kGlobalExpression;
   const Syntax syntax = is_value ? ParseExpression(source, error) : ParseStatements(source, error);
   Compiler compiler(kind, scope, error);
-  NodePtr root = compiler.CompileProgram(syntax);
+  ExprPtr root = compiler.CompileProgram(syntax);
   if (error.found()) return DescribeSourceError(source, error, error_line);
   ReportFlaws(source, compiler, scope);
   return Program(std::move(root), source, compiler.uses());

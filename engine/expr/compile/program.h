@@ -40,7 +40,7 @@ class Scope {
   // Null when no constant has the name.
   virtual const Value* FindConstant(absl::string_view) const { return nullptr; }
   // What `params` stands for in a binding; null anywhere else.
-  virtual NodePtr MakeParams() const { return nullptr; }
+  virtual ExprPtr MakeParams() const { return nullptr; }
 
   // Global code compiles in spite of these, and tells of each with its line in the source.
   enum class Flaw {
@@ -77,7 +77,7 @@ class Program {
   Program();
 
   // Runs `root`, which is written in C++. `source` is for messages.
-  Program(NodePtr root, absl::string_view source, Uses uses);
+  Program(ExprPtr root, absl::string_view source, Uses uses);
 
   // The error names the construct and where it is in `source`; `error_line` counts from 1.
   static absl::StatusOr<Program> Compile(absl::string_view source, Kind kind, const Scope& scope,
@@ -104,7 +104,7 @@ class Program {
   const Uses& uses() const { return uses_; }
 
  private:
-  std::shared_ptr<const Node> root_;
+  std::shared_ptr<const ExprNode> root_;
   std::string source_;
   Uses uses_;
 };

@@ -90,7 +90,7 @@ bool CompareInScript(Frame& frame, Operator op, const Value& left, const Value& 
 }
 
 // `a < b <= c` holds if each neighboring pair does.
-NodePtr ComparisonChainNode(NodePtr first, std::vector<std::pair<Operator, NodePtr>> rest) {
+ExprPtr ComparisonChainNode(ExprPtr first, std::vector<std::pair<Operator, ExprPtr>> rest) {
   return MakeNode([first = std::move(first), rest = std::move(rest)](Frame& frame) {
     Value left = first->Evaluate(frame);
     for (const auto& [op, operand] : rest) {
@@ -103,9 +103,9 @@ NodePtr ComparisonChainNode(NodePtr first, std::vector<std::pair<Operator, NodeP
 }
 
 // These work on 64 bits, where JavaScript's have 32.
-NodePtr WideBitsNode(char op, NodePtr left, NodePtr right) {
+ExprPtr WideBitsNode(char op, ExprPtr left, ExprPtr right) {
   return MakeNode([op, left = std::move(left), right = std::move(right)](Frame& frame) {
-    const auto whole = [&](const Node& operand) {
+    const auto whole = [&](const ExprNode& operand) {
       const double number = ToNumber(operand.Evaluate(frame));
       if (number == std::trunc(number) && std::abs(number) < 0x1p63) {
         return static_cast<int64_t>(number);
@@ -119,8 +119,8 @@ NodePtr WideBitsNode(char op, NodePtr left, NodePtr right) {
   });
 }
 
-NodePtr ScriptAssignmentNode(int slot, absl::string_view name, bool creates, bool copies,
-                             NodePtr source) {
+ExprPtr ScriptAssignmentNode(int slot, absl::string_view name, bool creates, bool copies,
+                             ExprPtr source) {
   return MakeNode([=, name = Quote(name), source = std::move(source)](Frame& frame) {
     Value value = source->Evaluate(frame);
     const Value& old_value = frame.environment.variable(slot);
@@ -147,8 +147,8 @@ class ScriptParser {
                SourceError& error)
       : tokens_(TokenizeScript(source), error), scope_(scope), uses_(uses) {}
 
-  NodePtr Statements() {
-    std::vector<NodePtr> statements;
+  ExprPtr Statements() {
+    std::vector<ExprPtr> statements;
     do {
       statements.push_back(Assignment().node);
       if (!tokens_.done() && !tokens_.At(";")) tokens_.FailExpecting("an operator or ;");
@@ -158,14 +158,14 @@ class ScriptParser {
     if (statements.size() == 1) return std::move(statements.front());
     return MakeNode([statements = std::move(statements)](Frame& frame) {
       Value last;
-      for (const NodePtr& statement : statements) last = statement->Evaluate(frame);
+      for (const ExprPtr& statement : statements) last = statement->Evaluate(frame);
       return last;
     });
   }
 
  private:
   struct Part {
-    NodePtr node;
+    ExprPtr node;
     int height = 1;
     bool is_name = false;
   };
@@ -184,7 +184,7 @@ class ScriptParser {
     tokens_.Fail(tokens_.Peek().offset,
                  absl::StrCat("this is nested deeper than the limit of ", kMaxSyntaxHeight));
   }
-  Part Above(int height, NodePtr node) {
+  Part Above(int height, ExprPtr node) {
     CheckHeight(height + 1);
     return {std::move(node), height + 1};
   }
@@ -257,7 +257,7 @@ class ScriptParser {
                  OperatorNode(symbol, std::move(left.node), std::move(right.node)));
   }
 
-  static NodePtr OperatorNode(absl::string_view symbol, NodePtr a, NodePtr b) {
+  static ExprPtr OperatorNode(absl::string_view symbol, ExprPtr a, ExprPtr b) {
     if (symbol == "&&" || symbol == "||") {
       return MakeNode(
           [decisive = symbol == "||", a = std::move(a), b = std::move(b)](Frame& frame) {
@@ -265,7 +265,7 @@ class ScriptParser {
           });
     }
     if (symbol == "..") {
-      std::vector<NodePtr> parts;
+      std::vector<ExprPtr> parts;
       parts.push_back(std::move(a));
       parts.push_back(std::move(b));
       return TemplateNode(std::move(parts));
@@ -282,7 +282,7 @@ class ScriptParser {
   Part Comparison() {
     Part first = AnyBits();
     int height = first.height;
-    std::vector<std::pair<Operator, NodePtr>> rest;
+    std::vector<std::pair<Operator, ExprPtr>> rest;
     while (const auto symbol = AcceptAny({"==", "!=", "<", "<=", ">", ">="})) {
       using enum Operator;
       const Operator op = symbol == "=="   ? kEqual
@@ -336,7 +336,7 @@ class ScriptParser {
 
 }  // namespace
 
-NodePtr CompileTreeScript(absl::string_view source, const Scope& scope, Program::Uses& uses,
+ExprPtr CompileTreeScript(absl::string_view source, const Scope& scope, Program::Uses& uses,
                           SourceError& error) {
   return ScriptParser(source, scope, uses, error).Statements();
 }

@@ -12,7 +12,7 @@
 namespace statehive {
 
 // A name may start with `@`, which is left for `scope` to interpret.
-NodePtr CompileTreeScript(absl::string_view source, const Scope& scope, Program::Uses& uses,
+ExprPtr CompileTreeScript(absl::string_view source, const Scope& scope, Program::Uses& uses,
                           SourceError& error);
 
 // A number or a boolean if the text reads as one, else the text.

@@ -15,7 +15,7 @@ struct Function {
   // With `constructs`, as after `new`.
   Value Call(Frame& caller, absl::Span<const Value> arguments, bool constructs = false) const;
 
-  NodePtr body;
+  ExprPtr body;
   // The slots hold `this`, the parameters, then the locals.
   int first_slot = 0;
   int parameter_count = 0;

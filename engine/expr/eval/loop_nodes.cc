@@ -22,7 +22,7 @@ bool RunRound(Frame& frame, const LoopBody& body, Value& result) {
 
 }  // namespace
 
-NodePtr LoopNode(NodePtr condition, NodePtr update, LoopBody body, bool tests_first) {
+ExprPtr LoopNode(ExprPtr condition, ExprPtr update, LoopBody body, bool tests_first) {
   return MakeNode([condition = std::move(condition), update = std::move(update),
                    body = std::move(body), tests_first](Frame& frame) {
     Value result;
@@ -35,7 +35,7 @@ NodePtr LoopNode(NodePtr condition, NodePtr update, LoopBody body, bool tests_fi
   });
 }
 
-NodePtr EachNode(Place variable, NodePtr collection, LoopBody body, bool over_keys) {
+ExprPtr EachNode(Place variable, ExprPtr collection, LoopBody body, bool over_keys) {
   return MakeNode([variable = std::move(variable), collection = std::move(collection),
                    body = std::move(body), over_keys](Frame& frame) {
     ValueList items;
@@ -54,7 +54,7 @@ NodePtr EachNode(Place variable, NodePtr collection, LoopBody body, bool over_ke
   });
 }
 
-NodePtr SwitchNode(NodePtr subject, std::vector<SwitchCase> cases) {
+ExprPtr SwitchNode(ExprPtr subject, std::vector<SwitchCase> cases) {
   return MakeNode([subject = std::move(subject), cases = std::move(cases)](Frame& frame) {
     const Value value = subject->Evaluate(frame);
     auto next = std::ranges::find_if(cases, [&](const SwitchCase& option) {
@@ -73,7 +73,7 @@ NodePtr SwitchNode(NodePtr subject, std::vector<SwitchCase> cases) {
   });
 }
 
-NodePtr JumpNode(Frame::Jump jump) {
+ExprPtr JumpNode(Frame::Jump jump) {
   return MakeNode([jump](Frame& frame) {
     frame.jump = jump;
     return Value();

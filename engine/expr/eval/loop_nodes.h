@@ -11,23 +11,23 @@
 namespace statehive {
 
 struct LoopBody {
-  NodePtr statement;
+  ExprPtr statement;
   size_t cost = 1;  // Of one round.
 };
 
 // `tests_first` is false for do … while.
-NodePtr LoopNode(NodePtr condition, NodePtr update, LoopBody body, bool tests_first);
+ExprPtr LoopNode(ExprPtr condition, ExprPtr update, LoopBody body, bool tests_first);
 // for … in with `over_keys`, else for … of.
-NodePtr EachNode(Place variable, NodePtr collection, LoopBody body, bool over_keys);
+ExprPtr EachNode(Place variable, ExprPtr collection, LoopBody body, bool over_keys);
 
 struct SwitchCase {
-  NodePtr value;  // Null for `default`.
-  NodePtr statements;
+  ExprPtr value;  // Null for `default`.
+  ExprPtr statements;
 };
-NodePtr SwitchNode(NodePtr subject, std::vector<SwitchCase> cases);
+ExprPtr SwitchNode(ExprPtr subject, std::vector<SwitchCase> cases);
 
 // For kBreak or kContinue.
-NodePtr JumpNode(Frame::Jump jump);
+ExprPtr JumpNode(Frame::Jump jump);
 
 }  // namespace statehive
 

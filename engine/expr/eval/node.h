@@ -45,9 +45,9 @@ struct Frame {
   bool chain_cut = false;   // A `?.` met null or undefined, so the rest of its chain is skipped.
 };
 
-class Node {
+class ExprNode {
  public:
-  virtual ~Node() = default;
+  virtual ~ExprNode() = default;
 
   virtual Value Evaluate(Frame& frame) const = 0;
   virtual bool Test(Frame& frame) const = 0;
@@ -62,11 +62,11 @@ class Node {
   virtual bool is_dt() const { return false; }
 };
 
-using NodePtr = std::unique_ptr<const Node>;
+using ExprPtr = std::unique_ptr<const ExprNode>;
 
 // Runs a function of the frame that gives a Value or a bool.
 template <typename Function>
-class FunctionNode : public Node {
+class FunctionNode : public ExprNode {
  public:
   explicit FunctionNode(Function function) : function_(std::move(function)) {}
 
@@ -92,8 +92,8 @@ class FunctionNode : public Node {
 };
 
 template <typename Function>
-NodePtr MakeNode(Function function) {
-  return NodePtr(new FunctionNode<Function>(std::move(function)));
+ExprPtr MakeNode(Function function) {
+  return ExprPtr(new FunctionNode<Function>(std::move(function)));
 }
 
 }  // namespace statehive

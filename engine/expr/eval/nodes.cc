@@ -10,7 +10,7 @@ namespace {
 
 // A node whose value already lies somewhere, which Derived::Borrow finds.
 template <typename Derived>
-class BorrowingNode : public Node {
+class BorrowingNode : public ExprNode {
  public:
   Value Evaluate(Frame& frame) const final {
     Value holder;
@@ -59,7 +59,7 @@ class LocalReader final : public BorrowingNode<LocalReader> {
 
 class NamedMemberReader final : public BorrowingNode<NamedMemberReader> {
  public:
-  NamedMemberReader(NodePtr object, Value key, bool optional, std::string path)
+  NamedMemberReader(ExprPtr object, Value key, bool optional, std::string path)
       : object_(std::move(object)),
         key_(std::move(key)),
         optional_(optional),
@@ -74,13 +74,13 @@ class NamedMemberReader final : public BorrowingNode<NamedMemberReader> {
   }
 
  private:
-  NodePtr object_;
+  ExprPtr object_;
   Value key_;
   bool optional_;
   std::string path_;
 };
 
-class DtReader final : public Node {
+class DtReader final : public ExprNode {
  public:
   Value Evaluate(Frame& frame) const override {
     return Value::Number(frame.environment.DtSeconds());
@@ -91,12 +91,12 @@ class DtReader final : public Node {
 
 }  // namespace
 
-NodePtr ConstantNode(Value value) { return std::make_unique<ConstantReader>(std::move(value)); }
-NodePtr VariableNode(int slot) { return std::make_unique<VariableReader>(slot); }
-NodePtr LocalNode(int slot) { return std::make_unique<LocalReader>(slot); }
-NodePtr DtNode() { return std::make_unique<DtReader>(); }
+ExprPtr ConstantNode(Value value) { return std::make_unique<ConstantReader>(std::move(value)); }
+ExprPtr VariableNode(int slot) { return std::make_unique<VariableReader>(slot); }
+ExprPtr LocalNode(int slot) { return std::make_unique<LocalReader>(slot); }
+ExprPtr DtNode() { return std::make_unique<DtReader>(); }
 
-NodePtr RequiredVariableNode(int slot, absl::string_view name) {
+ExprPtr RequiredVariableNode(int slot, absl::string_view name) {
   std::string message =
       absl::StrCat("the variable ", Quote(name), " is not set; give it a value first");
   return MakeNode([slot, message = std::move(message)](Frame& frame) {
@@ -105,7 +105,7 @@ NodePtr RequiredVariableNode(int slot, absl::string_view name) {
   });
 }
 
-NodePtr MemberNode(NodePtr object, NodePtr key, bool optional, bool key_writes, std::string path) {
+ExprPtr MemberNode(ExprPtr object, ExprPtr key, bool optional, bool key_writes, std::string path) {
   if (const Value* name = key->constant(); name != nullptr && name->is_string()) {
     return std::make_unique<NamedMemberReader>(std::move(object), *name, optional, std::move(path));
   }
@@ -121,7 +121,7 @@ NodePtr MemberNode(NodePtr object, NodePtr key, bool optional, bool key_writes, 
   });
 }
 
-NodePtr ChainNode(NodePtr chain) {
+ExprPtr ChainNode(ExprPtr chain) {
   return MakeNode([chain = std::move(chain)](Frame& frame) {
     Value value = chain->Evaluate(frame);
     frame.chain_cut = false;
@@ -158,7 +158,7 @@ ValueList EvaluateList(Frame& frame, const std::vector<Element>& elements) {
   return list;
 }
 
-NodePtr ArrayNode(std::vector<Element> elements) {
+ExprPtr ArrayNode(std::vector<Element> elements) {
   return MakeNode([elements = std::move(elements)](Frame& frame) {
     ValueList list = EvaluateList(frame, elements);
     Value array =
@@ -167,7 +167,7 @@ NodePtr ArrayNode(std::vector<Element> elements) {
   });
 }
 
-NodePtr ObjectNode(std::vector<Element> elements) {
+ExprPtr ObjectNode(std::vector<Element> elements) {
   return MakeNode([elements = std::move(elements)](Frame& frame) {
     Value object = Value::Object();
     for (const Element& element : elements) {
@@ -184,10 +184,10 @@ NodePtr ObjectNode(std::vector<Element> elements) {
   });
 }
 
-NodePtr TemplateNode(std::vector<NodePtr> parts) {
+ExprPtr TemplateNode(std::vector<ExprPtr> parts) {
   return MakeNode([parts = std::move(parts)](Frame& frame) {
     std::string text;
-    for (const NodePtr& part : parts) {
+    for (const ExprPtr& part : parts) {
       const Value value = part->Evaluate(frame);
       if (!frame.CheckLimits(0, text.size())) return Value();
       text += ToText(value);
@@ -196,16 +196,16 @@ NodePtr TemplateNode(std::vector<NodePtr> parts) {
   });
 }
 
-NodePtr ConditionalNode(NodePtr condition, NodePtr if_true, NodePtr if_false) {
+ExprPtr ConditionalNode(ExprPtr condition, ExprPtr if_true, ExprPtr if_false) {
   return MakeNode([condition = std::move(condition), if_true = std::move(if_true),
                    if_false = std::move(if_false)](Frame& frame) {
     return (condition->Test(frame) ? if_true : if_false)->Evaluate(frame);
   });
 }
 
-NodePtr BlockNode(std::vector<NodePtr> statements) {
+ExprPtr BlockNode(std::vector<ExprPtr> statements) {
   return MakeNode([statements = std::move(statements)](Frame& frame) {
-    for (const NodePtr& statement : statements) {
+    for (const ExprPtr& statement : statements) {
       Value value = statement->Evaluate(frame);
       if (frame.jump != Frame::Jump::kNone || frame.failed()) return value;
     }
@@ -213,7 +213,7 @@ NodePtr BlockNode(std::vector<NodePtr> statements) {
   });
 }
 
-NodePtr ReturnNode(NodePtr value) {
+ExprPtr ReturnNode(ExprPtr value) {
   return MakeNode([value = std::move(value)](Frame& frame) {
     Value result = value->Evaluate(frame);
     frame.jump = Frame::Jump::kReturn;
@@ -221,7 +221,7 @@ NodePtr ReturnNode(NodePtr value) {
   });
 }
 
-NodePtr WithLocalsNode(int count, NodePtr body) {
+ExprPtr WithLocalsNode(int count, ExprPtr body) {
   return MakeNode([count, body = std::move(body)](Frame& frame) {
     ValueList locals(count);
     Frame with_locals{frame.environment, frame.source, locals.data()};

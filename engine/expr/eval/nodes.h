@@ -11,21 +11,21 @@
 
 namespace statehive {
 
-NodePtr ConstantNode(Value value);
-NodePtr VariableNode(int slot);
+ExprPtr ConstantNode(Value value);
+ExprPtr VariableNode(int slot);
 // Fails, naming the variable, while it is undefined.
-NodePtr RequiredVariableNode(int slot, absl::string_view name);
-NodePtr LocalNode(int slot);
-NodePtr DtNode();
+ExprPtr RequiredVariableNode(int slot, absl::string_view name);
+ExprPtr LocalNode(int slot);
+ExprPtr DtNode();
 
 // `path` is how messages name the member, such as `event.data.damage`.
-NodePtr MemberNode(NodePtr object, NodePtr key, bool optional, bool key_writes, std::string path);
-NodePtr ChainNode(NodePtr chain);
+ExprPtr MemberNode(ExprPtr object, ExprPtr key, bool optional, bool key_writes, std::string path);
+ExprPtr ChainNode(ExprPtr chain);
 
 // One entry of an array, of an object or of a call's arguments.
 struct Element {
-  NodePtr key;  // In an object, unless this is spread.
-  NodePtr value;
+  ExprPtr key;  // In an object, unless this is spread.
+  ExprPtr value;
   bool spread = false;
 };
 using ValueList = absl::InlinedVector<Value, 4>;
@@ -33,16 +33,16 @@ using ValueList = absl::InlinedVector<Value, 4>;
 void SpreadIntoList(Frame& frame, const Value& source, absl::string_view construct,
                     ValueList& list);
 ValueList EvaluateList(Frame& frame, const std::vector<Element>& elements);
-NodePtr ArrayNode(std::vector<Element> elements);
-NodePtr ObjectNode(std::vector<Element> elements);
-NodePtr TemplateNode(std::vector<NodePtr> parts);
+ExprPtr ArrayNode(std::vector<Element> elements);
+ExprPtr ObjectNode(std::vector<Element> elements);
+ExprPtr TemplateNode(std::vector<ExprPtr> parts);
 
-NodePtr ConditionalNode(NodePtr condition, NodePtr if_true, NodePtr if_false);
+ExprPtr ConditionalNode(ExprPtr condition, ExprPtr if_true, ExprPtr if_false);
 // Gives undefined, unless a `return` in it runs.
-NodePtr BlockNode(std::vector<NodePtr> statements);
-NodePtr ReturnNode(NodePtr value);
+ExprPtr BlockNode(std::vector<ExprPtr> statements);
+ExprPtr ReturnNode(ExprPtr value);
 // The root of a program that has locals; no other program pays for them.
-NodePtr WithLocalsNode(int count, NodePtr body);
+ExprPtr WithLocalsNode(int count, ExprPtr body);
 
 }  // namespace statehive
 

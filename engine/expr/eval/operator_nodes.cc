@@ -22,25 +22,25 @@ struct DtOperand {
 
 struct NodeOperand {
   Value Get(Frame& frame) const { return node->Evaluate(frame); }
-  NodePtr node;
+  ExprPtr node;
 };
 
 // Each of these two calls `make` with its argument turned into a type, to pick a variant. There
 // are few choices on the left, since every variant is compiled.
 template <typename Make>
-NodePtr WithLeftOperand(NodePtr node, bool may_borrow, Make make) {
+ExprPtr WithLeftOperand(ExprPtr node, bool may_borrow, Make make) {
   const std::optional<int> slot = node->variable_slot();
   return slot && may_borrow ? make(VariableOperand{*slot}) : make(NodeOperand{std::move(node)});
 }
 
 template <typename Make>
-NodePtr WithRightOperand(NodePtr node, Make make) {
+ExprPtr WithRightOperand(ExprPtr node, Make make) {
   if (const Value* value = node->constant()) return make(ConstantOperand{*value});
   return WithLeftOperand(std::move(node), true, make);
 }
 
 template <Operator kOp, typename Left, typename Right>
-NodePtr NumericNode(Left left, Right right) {
+ExprPtr NumericNode(Left left, Right right) {
   return MakeNode([left = std::move(left), right = std::move(right)](Frame& frame) {
     const Value& a = left.Get(frame);
     const Value& b = right.Get(frame);
@@ -59,7 +59,7 @@ NodePtr NumericNode(Left left, Right right) {
 }
 
 template <Operator kOp>
-NodePtr SpecializedNode(NodePtr left, NodePtr right, bool right_writes) {
+ExprPtr SpecializedNode(ExprPtr left, ExprPtr right, bool right_writes) {
   return WithLeftOperand(std::move(left), !right_writes, [&](auto a) {
     const auto make = [&](auto b) { return NumericNode<kOp>(std::move(a), std::move(b)); };
     if constexpr (kOp == Operator::kMultiply) {
@@ -69,7 +69,7 @@ NodePtr SpecializedNode(NodePtr left, NodePtr right, bool right_writes) {
   });
 }
 
-NodePtr GeneralNode(Operator op, NodePtr left, NodePtr right) {
+ExprPtr GeneralNode(Operator op, ExprPtr left, ExprPtr right) {
   return MakeNode([op, left = std::move(left), right = std::move(right)](Frame& frame) {
     const Value a = left->Evaluate(frame);
     Value holder;
@@ -81,9 +81,9 @@ NodePtr GeneralNode(Operator op, NodePtr left, NodePtr right) {
 }
 
 template <Operator kOp>
-class LogicalNode final : public Node {
+class LogicalNode final : public ExprNode {
  public:
-  LogicalNode(NodePtr left, NodePtr right) : left_(std::move(left)), right_(std::move(right)) {}
+  LogicalNode(ExprPtr left, ExprPtr right) : left_(std::move(left)), right_(std::move(right)) {}
 
   Value Evaluate(Frame& frame) const override {
     Value left = left_->Evaluate(frame);
@@ -97,12 +97,12 @@ class LogicalNode final : public Node {
   }
 
  private:
-  NodePtr left_;
-  NodePtr right_;
+  ExprPtr left_;
+  ExprPtr right_;
 };
 
 template <Operator kOp>
-NodePtr UpdateVariableNode(int slot, NodePtr value) {
+ExprPtr UpdateVariableNode(int slot, ExprPtr value) {
   return WithRightOperand(std::move(value), [slot](auto right) {
     return MakeNode([slot, right = std::move(right)](Frame& frame) {
       const Value a = frame.environment.variable(slot);
@@ -118,7 +118,7 @@ NodePtr UpdateVariableNode(int slot, NodePtr value) {
 
 }  // namespace
 
-NodePtr UnaryNode(Operator op, NodePtr operand) {
+ExprPtr UnaryNode(Operator op, ExprPtr operand) {
   if (op == Operator::kNot) {
     if (const std::optional<int> slot = operand->variable_slot()) {
       return MakeNode(
@@ -131,12 +131,12 @@ NodePtr UnaryNode(Operator op, NodePtr operand) {
         [operand = std::move(operand)](Frame& frame) { return TypeOf(operand->Evaluate(frame)); });
   }
   // -x is x * -1, +x is x * 1, and ~x is x ^ -1.
-  NodePtr constant = ConstantNode(Value::Number(op == Operator::kToNumber ? 1 : -1));
+  ExprPtr constant = ConstantNode(Value::Number(op == Operator::kToNumber ? 1 : -1));
   return BinaryNode(op == Operator::kBitNot ? Operator::kBitXor : Operator::kMultiply,
                     std::move(operand), std::move(constant), false);
 }
 
-NodePtr BinaryNode(Operator op, NodePtr left, NodePtr right, bool right_writes) {
+ExprPtr BinaryNode(Operator op, ExprPtr left, ExprPtr right, bool right_writes) {
   using enum Operator;
   const Value* a = left->constant();
   const Value* b = right->constant();
@@ -184,7 +184,7 @@ NodePtr BinaryNode(Operator op, NodePtr left, NodePtr right, bool right_writes) 
   }
 }
 
-NodePtr AssignVariableNode(int slot, Operator op, NodePtr value) {
+ExprPtr AssignVariableNode(int slot, Operator op, ExprPtr value) {
   if (op == Operator::kAdd) return UpdateVariableNode<Operator::kAdd>(slot, std::move(value));
   if (op == Operator::kSubtract)
     return UpdateVariableNode<Operator::kSubtract>(slot, std::move(value));

@@ -8,12 +8,12 @@
 
 namespace statehive {
 
-NodePtr UnaryNode(Operator op, NodePtr operand);
+ExprPtr UnaryNode(Operator op, ExprPtr operand);
 // `right_writes` says that evaluating `right` may change a variable.
-NodePtr BinaryNode(Operator op, NodePtr left, NodePtr right, bool right_writes);
+ExprPtr BinaryNode(Operator op, ExprPtr left, ExprPtr right, bool right_writes);
 
 // `variable = value`, or with an arithmetic `op`, `variable op= value`.
-NodePtr AssignVariableNode(int slot, Operator op, NodePtr value);
+ExprPtr AssignVariableNode(int slot, Operator op, ExprPtr value);
 
 }  // namespace statehive
 

@@ -95,7 +95,7 @@ void Place::Write(Frame& frame, absl::Span<const Value> keys, const Value& value
   Modify(frame, keys, [&](Value& target) { target = value; });
 }
 
-NodePtr AssignNode(Place place, Operator op, NodePtr value) {
+ExprPtr AssignNode(Place place, Operator op, ExprPtr value) {
   return MakeNode([place = std::move(place), op, value = std::move(value)](Frame& frame) {
     const ValueList keys = place.EvaluateKeys(frame);
     Value old = op == Operator::kNone ? Value() : place.Read(frame, keys);
@@ -107,7 +107,7 @@ NodePtr AssignNode(Place place, Operator op, NodePtr value) {
   });
 }
 
-NodePtr StepNode(Place place, Operator op, bool gives_old_value) {
+ExprPtr StepNode(Place place, Operator op, bool gives_old_value) {
   const double step = Calculate(op, 0, 1);
   const bool is_plain_variable = place.steps.empty() && !place.is_local;
   return MakeNode(
@@ -126,7 +126,7 @@ NodePtr StepNode(Place place, Operator op, bool gives_old_value) {
       });
 }
 
-NodePtr DeleteNode(Place place) {
+ExprPtr DeleteNode(Place place) {
   return MakeNode([place = std::move(place)](Frame& frame) {
     ValueList keys = place.EvaluateKeys(frame);
     const Value last = std::move(keys.back());

@@ -15,7 +15,7 @@ namespace statehive {
 
 struct Place {
   struct Step {
-    NodePtr key;
+    ExprPtr key;
     bool optional = false;
   };
 
@@ -29,7 +29,7 @@ struct Place {
 
   bool is_local = false;
   int slot = 0;
-  NodePtr root;  // Reads the variable or local.
+  ExprPtr root;  // Reads the variable or local.
   std::vector<Step> steps;
 };
 
@@ -37,10 +37,10 @@ struct Place {
 bool SpendOnUnsharing(Frame& frame, const Value& container);
 
 // `=` when `op` is kNone, otherwise `op=`.
-NodePtr AssignNode(Place place, Operator op, NodePtr value);
+ExprPtr AssignNode(Place place, Operator op, ExprPtr value);
 // ++ or --, by kAdd or kSubtract.
-NodePtr StepNode(Place place, Operator op, bool gives_old_value);
-NodePtr DeleteNode(Place place);
+ExprPtr StepNode(Place place, Operator op, bool gives_old_value);
+ExprPtr DeleteNode(Place place);
 
 }  // namespace statehive
 

@@ -94,7 +94,7 @@ class BuiltInActionReader {
 
   template <typename Run>
   Action ActionOf(absl::string_view summary, Run run, Program::Uses uses = {}) {
-    NodePtr root = MakeNode([run = std::move(run)](Frame& frame) {
+    ExprPtr root = MakeNode([run = std::move(run)](Frame& frame) {
       run(static_cast<StepContext&>(frame.environment));
       return Value();
     });

@@ -264,7 +264,7 @@ void ScxmlDataModel::AddFunction(const Source& source, bool as_setter, Function&
   });
 }
 
-NodePtr ScxmlDataModel::Faulty(const Source& source, int line, const absl::Status& error) {
+ExprPtr ScxmlDataModel::Faulty(const Source& source, int line, const absl::Status& error) {
   const Location location = LineOf(source.location, line);
   if (language_ != "ecmascript" && language_ != "null") RefuseLanguage(location, error.message());
   builder_.diagnostics().Warn(location,

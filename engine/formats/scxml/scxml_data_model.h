@@ -69,7 +69,7 @@ class ScxmlDataModel final : private Scope {
   Program* AddProgram(const Source& source, Program::Kind kind);
   void AddFunction(const Source& source, bool as_setter, Function& function);
   // Warns, and gives what runs in place of `source`.
-  NodePtr Faulty(const Source& source, int line, const absl::Status& error);
+  ExprPtr Faulty(const Source& source, int line, const absl::Status& error);
 
   const XmlElement& root_;
   MachineBuilder& builder_;

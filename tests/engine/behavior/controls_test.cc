@@ -91,7 +91,7 @@ TEST(Loop, TakesItsItemsFromAVariable) {
 }
 
 TEST(Hooks, AHaltRunsOnHaltedAloneAndChildrenFirst) {
-  World world;
+  TestWorld world;
   world.Put(Xml(R"(<Sequence _onHalted="log += 'p'" _post="log += '!'">
       <A _onHalted="log += 'c'"/><B _onHalted="log += '?'"/></Sequence>)"));
   world.Create("test", "t", R"({"log": ""})");

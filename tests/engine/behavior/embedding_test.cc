@@ -77,7 +77,7 @@ TEST(Embedded, TreesNestAndNativeOnesKeepTheirContextToThemselves) {
 }
 
 TEST(Embedded, GoesOnThroughAMigration) {
-  World world;
+  TestWorld world;
   world.Put(WithTree(kHostChart, "<Sequence><A/><B/></Sequence>"));
   world.Create("host", "h");
   world.Advance("1s");

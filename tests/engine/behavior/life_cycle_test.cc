@@ -26,7 +26,7 @@ class TreeLife : public testing::Test {
     return After("100ms");
   }
 
-  World world_;
+  TestWorld world_;
 };
 
 TEST_F(TreeLife, PauseFreezesItsTimers) {
@@ -166,10 +166,10 @@ class CountsToTwo : public TaskNode {
 
 ScenarioOptions WithTreeNodes() {
   ScenarioOptions options{.variables = R"({"n": 2})"};
-  options.runtime.nodes.Add<AtMost>("AtMost");
-  options.runtime.nodes.Add<Race>("Race");
-  options.runtime.nodes.Add<TicksNobody>("TicksNobody");
-  options.runtime.nodes.Add<CountsToTwo>("CountsToTwo");
+  options.world.nodes.Add<AtMost>("AtMost");
+  options.world.nodes.Add<Race>("Race");
+  options.world.nodes.Add<TicksNobody>("TicksNobody");
+  options.world.nodes.Add<CountsToTwo>("CountsToTwo");
   return options;
 }
 
@@ -183,7 +183,7 @@ TEST(CustomTreeNodes, TickTheirChildrenAndAreHaltedWithThem) {
 }
 
 TEST(CustomTreeNodes, MistakesAreErrors) {
-  const NodeRegistry nodes = WithTreeNodes().runtime.nodes;
+  const NodeRegistry nodes = WithTreeNodes().world.nodes;
   EXPECT_THAT(LoadErrors(Xml("<AtMost times='1'><A/><B/></AtMost>"), nodes),
               HasSubstr("exactly 1 child"));
   EXPECT_THAT(LoadErrors(Yaml("behaviorTree: {AtMost: A}"), nodes),

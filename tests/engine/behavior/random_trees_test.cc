@@ -177,7 +177,7 @@ TEST(RandomBehaviorTrees, EveryStartWithinATickHasExactlyOneEnd) {
     const std::string tree = TreeDrawer(dice).root();
     SCOPED_TRACE(tree);
     ScenarioOptions options{.seed = seed};
-    options.runtime.nodes.Add<Turnstile>("Work");
+    options.world.nodes.Add<Turnstile>("Work");
     Scenario run(TreeOver(absl::StrCat("{KeepRunningUntilFailure: {ForceSuccess: ", tree, "}}")),
                  options);
     int open = 0;
@@ -203,7 +203,7 @@ TEST(RandomBehaviorTrees, SleepChangesNoResult) {
     const DefinitionSource source =
         TreeOver(absl::StrCat("{KeepRunningUntilFailure: {ForceSuccess: ", tree, "}}"));
     Scenario sleeper(source, {.seed = seed});
-    Scenario waker(source, {.seed = seed, .runtime = {.sleep = false}});
+    Scenario waker(source, {.seed = seed, .world = {.sleep = false}});
     for (int step = 0; step < kCommandsPerTree; ++step) {
       const std::string command = RandomTreeCommand(dice, sleeper);
       ASSERT_EQ(view(sleeper.Do(command)), view(waker.Do(command))) << command;

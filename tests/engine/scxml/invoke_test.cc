@@ -66,7 +66,7 @@ TEST(ScxmlInvoke, AChildIsRolledBackWithItsParent) {
 }
 
 TEST(ScxmlInvoke, APausePutsOffTheTimersOfAGrandchild) {
-  World world;
+  TestWorld world;
   world.Put(Invoking(absl::StrCat("<state id='m'><invoke><content>", ScxmlText(kSlowChild),
                                   "</content></invoke></state>")));
   world.Create("test", "1");
@@ -107,7 +107,7 @@ TEST(ScxmlInvoke, AComputedSourceChoosesAmongTheFilesThatTheChartNames) {
 }
 
 TEST(ScxmlInvoke, ARunningChildMigratesOnlyWithItsShapeUnchanged) {
-  World world;
+  TestWorld world;
   world.Put(Invoking(kSlowChild));
   world.Create("test", "1");
   world.Put(Invoking(absl::StrCat(kSlowChild, "<state id='extra'/>")));

@@ -80,7 +80,7 @@ TEST(NativeChildren, AnScxmlChartCanBeTheChild) {
 }
 
 TEST(NativeChildren, AChildGoesOnInARenamedStateAndEndsWithADroppedOne) {
-  World world;
+  TestWorld world;
   DefinitionSource source = OrderWith("payment.yaml", kPaymentChart);
   world.Put(source);
   world.Create("test", "renamed");

@@ -1,13 +1,14 @@
 // Charts from outside the project, which are in ../shared/cases beside the checkout.
 #include <filesystem>
 #include <fstream>
-#include <sstream>
 
 #include "engine/formats/gather.h"
 #include "engine/value/json.h"
-#include "server/store/rocksdb_store.h"
+#include "os/files.h"
+#include "server/store/rocksdb/rocksdb_store.h"
 #include "tests/engine/scxml/charts.h"
 #include "tests/server/store/temp_folder.h"
+#include "tests/support/served_world.h"
 
 namespace statehive {
 namespace {
@@ -18,18 +19,10 @@ class ScxmlReference : public testing::Test {
     if (!std::filesystem::exists(cases_)) GTEST_SKIP() << "There is no ../shared/cases.";
   }
 
-  static absl::StatusOr<std::string> ReadFile(const std::string& path) {
-    const std::ifstream file(path, std::ios::binary);
-    if (!file) return absl::NotFoundError(path);
-    std::ostringstream bytes;
-    bytes << file.rdbuf();
-    return bytes.str();
-  }
-
   DefinitionSource Case(absl::string_view name) const {
     const std::string path = absl::StrCat(cases_, name);
     DefinitionSource source{{{path, ReadFile(path).value()}}};
-    GatherFiles(source, ReadFile);
+    GatherFiles(source, [](const std::string& named) { return ReadFile(named); });
     return source;
   }
 
@@ -40,14 +33,14 @@ class ScxmlReference : public testing::Test {
 // The end state of an instance whose runtime is thrown away and opened again from the disk after
 // its creation and after each time that its timers fire.
 std::string EndStateWithRestarts(const DefinitionSource& source, const std::string& folder) {
-  const auto open = [&] { return World(OpenRocksDbStore(folder).value(), {.shards = 1}); };
+  const auto open = [&] { return ServedWorld(OpenRocksDbStore(folder).value(), {.shards = 1}); };
   {
-    World world = open();
+    ServedWorld world = open();
     world.Put(source);
     world.Create(LoadDefinition(source, {}).value().name, "case");
   }
   while (true) {
-    World world = open();
+    ServedWorld world = open();
     const Report report = world.Get("case");
     if (report.instance().timers().empty()) return report.states();
     const auto& due = report.instance().timers(0).due_time();

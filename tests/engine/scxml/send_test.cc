@@ -31,7 +31,7 @@ TEST(ScxmlSend, AnEventCanCancelAnotherThatIsDueAtTheSameTime) {
 }
 
 TEST(ScxmlSend, APausePutsOffEveryDelayedEvent) {
-  World world;
+  TestWorld world;
   world.Put(Scxml(kTwoDelays));
   world.Create("test", "1");
   world.Operate("1", Control::kPause);
@@ -42,7 +42,7 @@ TEST(ScxmlSend, APausePutsOffEveryDelayedEvent) {
 }
 
 TEST(ScxmlSend, ARestartForgetsDelayedEvents) {
-  World world;
+  TestWorld world;
   world.Put(Scxml(kTwoDelays));
   world.Create("test", "1");
   world.Advance("5s");
@@ -66,7 +66,7 @@ TEST(ScxmlSend, AFaultySendIsDroppedWithTheRightError) {
 }
 
 TEST(ScxmlSend, AnInstanceReachesAnotherAndCanAnswerItsOrigin) {
-  World world;
+  TestWorld world;
   world.Put(Scxml(R"(<state id="s">
     <transition event="call"><send event="ping" targetexpr="'statehive:' + _event.data.to"><param name="n" expr="1"/></send></transition>
     <transition event="ping"><send event="pong" targetexpr="_event.origin"><param name="n" expr="_event.data.n + 1"/></send></transition>

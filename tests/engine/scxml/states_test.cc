@@ -90,7 +90,7 @@ TEST(ScxmlStates, TheBudgetStopsEveryKindOfLoop) {
 }
 
 TEST(ScxmlStates, MigrationKeepsTheIdsBelowARenamedStateAndBindsNewData) {
-  World world;
+  TestWorld world;
   world.Put(Scxml("<state id='a-long-name'><state id='x'/><state id='y'/></state>", "initial='y'"));
   world.Create("test", "1");
   world.Put(

@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/support/scenario.h"
-#include "tests/support/world.h"
+#include "tests/support/test_world.h"
 
 namespace statehive {
 namespace {
@@ -81,7 +81,7 @@ TEST(ChartPitfalls, OfTwoRegionsThatWouldBothLeaveTheFirstWins) {
 }
 
 TEST(ChartPitfalls, ADeletedInstanceLeavesNoTimerForItsSuccessor) {
-  World world;
+  TestWorld world;
   world.Put(Example("traffic-light.yaml"));
   world.Create("traffic-light", "light");
   world.Advance("49s");
@@ -92,7 +92,7 @@ TEST(ChartPitfalls, ADeletedInstanceLeavesNoTimerForItsSuccessor) {
 }
 
 TEST(ChartPitfalls, AnInstanceStaysOnItsVersionWhenAStateIsRenamed) {
-  World world;
+  TestWorld world;
   world.Put(Yaml("{id: m, initial: a, states: {a: {on: {go: b}}, b: {}}}"));
   world.Create("m", "old");
   world.Put(Yaml("{id: m, initial: x, states: {x: {}}}"));

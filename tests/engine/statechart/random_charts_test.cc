@@ -10,7 +10,7 @@
 #include "absl/strings/str_split.h"
 #include "tests/support/dice.h"
 #include "tests/support/scenario.h"
-#include "tests/support/world.h"
+#include "tests/support/test_world.h"
 
 namespace statehive {
 namespace {
@@ -147,7 +147,7 @@ TEST(RandomCharts, AMigrationToAnyOtherChartIsRefusedOrEndsInALegalConfiguration
   int migrated = 0;
   for (int seed = 0; seed < 150 && !HasFailure(); ++seed) {
     Dice dice(seed);
-    World world({.shards = 1});
+    TestWorld world({.shards = 1});
     world.Put(Yaml(RandomChart(dice).yaml()));
     world.Create("s0", "x");
     const Report before = world.Send("x", "a");

@@ -8,8 +8,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "google/protobuf/util/message_differencer.h"
+#include "server/store/memory_store.h"
 #include "tests/support/dice.h"
-#include "tests/support/world.h"
+#include "tests/support/served_world.h"
 
 namespace statehive {
 namespace {
@@ -90,8 +91,7 @@ class RandomTree {
 using ChangesById = std::map<std::string, std::vector<v1::Change>>;
 
 // Plays seeded commands on a ring of instances of one random tree, and stops them all.
-ChangesById PlayRandomTree(int seed, HiveOptions options) {
-  World world(std::move(options));
+ChangesById PlayRandomTree(int seed, TestWorld&& world) {
   world.Put(Yaml(RandomTree(seed).Write()));
   ChangesById changes;
   const auto note = [&](const Report& report) {
@@ -146,7 +146,7 @@ TEST(RandomTrees, EveryEnterHasExactlyOneExit) {
   size_t count = 0;
   for (int seed = 0; seed < 60 && !HasFailure(); ++seed) {
     SCOPED_TRACE(RandomTree(seed).Write());
-    for (const auto& [id, changes] : PlayRandomTree(seed, {.shards = 2})) {
+    for (const auto& [id, changes] : PlayRandomTree(seed, TestWorld({.shards = 2}))) {
       ExpectOneExitForEachEnter(changes);
       count += changes.size();
     }
@@ -157,17 +157,18 @@ TEST(RandomTrees, EveryEnterHasExactlyOneExit) {
 TEST(RandomTrees, SleepChangesNoResult) {
   for (int seed = 100; seed < 140 && !HasFailure(); ++seed) {
     SCOPED_TRACE(RandomTree(seed).Write());
-    ExpectSameChanges(PlayRandomTree(seed, {.shards = 2, .sleep = false}),
-                      PlayRandomTree(seed, {.shards = 2, .sleep = true}));
+    ExpectSameChanges(PlayRandomTree(seed, TestWorld({.shards = 2, .sleep = false})),
+                      PlayRandomTree(seed, TestWorld({.shards = 2, .sleep = true})));
   }
 }
 
-TEST(RandomTrees, OneThreadAndFourGiveTheSameChangesSendsIncluded) {
+TEST(RandomTrees, AWorldAndAServerWithFourThreadsGiveTheSameChangesSendsIncluded) {
   int received = 0;
   for (int seed = 200; seed < 220 && !HasFailure(); ++seed) {
     SCOPED_TRACE(RandomTree(seed).Write());
-    const ChangesById alone = PlayRandomTree(seed, {.threads = 1, .shards = 8});
-    ExpectSameChanges(alone, PlayRandomTree(seed, {.threads = 4, .shards = 8}));
+    const ChangesById alone = PlayRandomTree(seed, TestWorld({.threads = 1, .shards = 8}));
+    ExpectSameChanges(alone, PlayRandomTree(seed, ServedWorld(std::make_unique<MemoryStore>(),
+                                                              {.threads = 4, .shards = 8})));
     for (const auto& [id, changes] : alone) {
       for (const v1::Change& change : changes) received += change.cause().sender().empty() ? 0 : 1;
     }

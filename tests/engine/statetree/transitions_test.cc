@@ -4,7 +4,7 @@
 #include <set>
 
 #include "tests/support/scenario.h"
-#include "tests/support/world.h"
+#include "tests/support/test_world.h"
 
 namespace statehive {
 namespace {
@@ -147,7 +147,7 @@ TEST(TreeTransitions, Rule16ADelayIsArmedOnceKeepsItsEventAndIsNotAskedAgain) {
 }
 
 TEST(TreeTransitions, Rule16ADelayedEventKeepsItsSender) {
-  World world;
+  TestWorld world;
   world.Put(Yaml(kDelays));
   world.Put(Yaml(R"({id: match, entry: {do: "send('bomb', 'fuse', {n: 1});"}})"));
   world.Create("test", "bomb");

@@ -3,7 +3,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "tests/support/scenario.h"
-#include "tests/support/world.h"
+#include "tests/support/test_world.h"
 
 namespace statehive {
 namespace {
@@ -115,7 +115,7 @@ TEST(Limits, AValueCannotNestWithoutEnd) {
 }
 
 TEST(Sends, OneThatFindsNoTakerComesBackAsAnEvent) {
-  World world;
+  TestWorld world;
   world.Put(Yaml(R"(
     context: {lost: null}
     on:

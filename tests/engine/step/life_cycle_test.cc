@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/support/scenario.h"
-#include "tests/support/world.h"
+#include "tests/support/test_world.h"
 
 namespace statehive {
 namespace {
@@ -86,7 +86,7 @@ TEST_P(LifeCycle, AStoppedInstanceRestartsWithoutExitingTwice) {
 }
 
 TEST_P(LifeCycle, DeleteRunsNoActionAndCancelsTheTasks) {
-  World world;
+  TestWorld world;
   world.Put(Yaml(GetParam()));
   world.Create("test", "x");
   const Report deleted = world.Operate("x", Control::kDelete, "tidying");

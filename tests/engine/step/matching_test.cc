@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "absl/strings/str_cat.h"
-#include "tests/support/world.h"
+#include "tests/support/test_world.h"
 
 namespace statehive {
 namespace {
@@ -39,7 +39,7 @@ class Matching : public testing::Test {
     return absl::StrCat("{context: {low: false, n: 0}, behaviorTree: ", root, "}");
   }
 
-  World world_;
+  TestWorld world_;
 };
 
 TEST_F(Matching, TasksPutBeforeOthersOfTheirKindAreTheNewOnes) {
@@ -77,8 +77,9 @@ TEST_F(Matching, ADryRunRefusesWhatIsAmbiguousToo) {
   Batch batch;
   batch.dry_run = true;
   batch.commands.push_back({.kind = Command::Kind::kMigrate, .id = "x"});
-  playground.hive()->Apply(batch);
-  EXPECT_THAT(std::string(batch.result(0).status().message()), HasSubstr("ambiguous"));
+  BatchResults results;
+  playground.world().Apply(batch, results);
+  EXPECT_THAT(std::string(results[0].status().message()), HasSubstr("ambiguous"));
 }
 
 TEST_F(Matching, TwoTasksOfAStateCannotHaveOneName) {

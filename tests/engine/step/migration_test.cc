@@ -1,7 +1,7 @@
 // What an instance keeps when it moves to another version.
 #include <gmock/gmock.h>
 
-#include "tests/support/world.h"
+#include "tests/support/test_world.h"
 
 namespace statehive {
 namespace {
@@ -19,7 +19,7 @@ class Migration : public testing::Test {
     return world_.Migrate("x", std::move(state_map), json);
   }
 
-  World world_;
+  TestWorld world_;
 };
 
 TEST_F(Migration, AStateThatIsGoneNeedsAPlaceInTheMapAndNoActionRuns) {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "tests/support/scenario.h"
-#include "tests/support/world.h"
+#include "tests/support/test_world.h"
 
 namespace statehive {
 namespace {
@@ -64,8 +64,8 @@ class Unbuildable : public TaskNode {
   explicit Unbuildable(NodeSetup&) { throw std::runtime_error("no map is loaded"); }
 };
 
-HiveOptions WithNodes() {
-  HiveOptions options;
+WorldOptions WithNodes() {
+  WorldOptions options;
   options.nodes.Add<CountTicks>("CountTicks");
   options.nodes.Add<Age>("Age");
   options.nodes.Add<IsYes>("IsYes");
@@ -92,7 +92,7 @@ constexpr absl::string_view kAsker = R"(
       ask: {guard: {type: IsYes, params: {word: {expr: event.data.word}}, invert: true}})";
 
 TEST(Nodes, AConditionTakesDefaultsComputedParametersAndInvert) {
-  Scenario chart(kAsker, {.runtime = WithNodes()});
+  Scenario chart(kAsker, {.world = WithNodes()});
   EXPECT_EQ(chart.Do("send plain").outcome(), v1::OUTCOME_APPLIED);
   EXPECT_EQ(chart.Do(R"(send ask {"word": "yes"})").outcome(), v1::OUTCOME_GUARD_REFUSED);
   EXPECT_EQ(chart.Do(R"(send ask {"word": "no"})").outcome(), v1::OUTCOME_APPLIED);
@@ -100,7 +100,7 @@ TEST(Nodes, AConditionTakesDefaultsComputedParametersAndInvert) {
 }
 
 TEST(Nodes, AnExceptionFailsOnlyThatStep) {
-  Scenario chart(kAsker, {.runtime = WithNodes()});
+  Scenario chart(kAsker, {.world = WithNodes()});
   EXPECT_THAT(chart.Do(R"(send ask {"word": "boom"})").message(), HasSubstr("it blew up"));
   EXPECT_EQ(chart.Do("send plain").outcome(), v1::OUTCOME_APPLIED);
 }
@@ -112,14 +112,14 @@ constexpr absl::string_view kCountingTree = R"(
       tasks: [{task: CountTicks, params: {to: {expr: to}}, output: count}])";
 
 TEST(Nodes, ATasksDataStartsAtZeroOnEachEntryAndAnEvaluatorsLasts) {
-  Scenario tree(kCountingTree, {.runtime = WithNodes()});
+  Scenario tree(kCountingTree, {.world = WithNodes()});
   EXPECT_EQ(tree.Do("tick 3").actions(), "completed exit");
   EXPECT_EQ(tree.Do("tick").variable("count"), "1");
   EXPECT_EQ(tree.variable("age"), "4");
 }
 
 TEST(Nodes, DataIsKeptForEachInstanceRolledBackAndMigrated) {
-  World world(WithNodes());
+  TestWorld world(WithNodes());
   world.Put(Yaml(kCountingTree));
   world.Create("test", "sound", R"({"to": 99})");
   world.Create("test", "unlucky", R"({"to": 13})");
@@ -141,7 +141,7 @@ TEST(Nodes, AChartTicksATaskUntilItIsDone) {
     states:
       a: {invoke: {src: CountTicks, params: {to: 3}, onDone: b}}
       b: {})",
-                 {.runtime = WithNodes()});
+                 {.world = WithNodes()});
   EXPECT_EQ(chart.Do("tick 2").tasks(), "");
   EXPECT_EQ(chart.Do("tick").states(), "b");
   EXPECT_EQ(chart.actions(), "completed exit");
@@ -156,7 +156,7 @@ TEST(Nodes, AChartsEventlessTransitionSeesATasksOutputAtOnce) {
         invoke: {src: CountTicks, params: {to: 99}, output: count}
         always: {if: count == 2, target: b}
       b: {})",
-                 {.runtime = WithNodes()});
+                 {.world = WithNodes()});
   EXPECT_EQ(chart.Do("tick 2").states(), "b");
 }
 
@@ -167,7 +167,7 @@ TEST(Nodes, ATasksFailureNeedsHandlingOnlyWhileItsStateIsActive) {
       idle: {on: {pass: passing, stay: staying}}
       staying: {invoke: {id: t, src: CountTicks, params: {to: -1}}}
       passing: {invoke: {id: t, src: CountTicks, params: {to: -1}}, always: idle})",
-                 {.runtime = WithNodes()});
+                 {.world = WithNodes()});
   EXPECT_EQ(chart.Do("send pass").outcome(), v1::OUTCOME_APPLIED);
   EXPECT_THAT(chart.Do("send stay").message(), HasSubstr("no transition handles that"));
 }

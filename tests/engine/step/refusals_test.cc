@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "tests/support/scenario.h"
-#include "tests/support/world.h"
+#include "tests/support/test_world.h"
 
 namespace statehive {
 namespace {
@@ -11,7 +11,7 @@ namespace {
 using ::testing::HasSubstr;
 
 TEST(Refusals, ACommandThatFailsDoesNotCreateItsMissingInstance) {
-  World world;
+  TestWorld world;
   world.Put(Yaml("{id: box, context: {n: null}, on: {open: {do: n = 1}, jam: {do: n = n.a.b}}}"));
   const auto send = [&](absl::string_view event) {
     const Command::Extras extras = {.create_if_missing = Command::Creation{"box"}};
@@ -35,7 +35,7 @@ TEST(Refusals, ClientsCannotForgeATimerOrACompletion) {
 }
 
 TEST(Refusals, AMigrationSaysWhenItsMapIsMistypedOrItHadNothingToDo) {
-  World world;
+  TestWorld world;
   world.Put(Yaml("{id: m, initial: yellow, states: {yellow: {}}}"));
   world.Create("m", "i");
   EXPECT_THAT(world.Migrate("i").message(), HasSubstr("on version 1 already"));
@@ -49,7 +49,7 @@ TEST(Refusals, AnInvariantBlocksNeitherAPauseNorARestartAfterAMigration) {
   Scenario late("invariants: [now() < 1000]");
   EXPECT_EQ(late.Do("advance 2s").Do("pause").status(), "paused");
 
-  World world;
+  TestWorld world;
   world.Put(Yaml("id: m"));
   world.Create("m", "i");
   world.Put(Yaml("{id: m, context: {owner: null}, invariants: [owner != null]}"));

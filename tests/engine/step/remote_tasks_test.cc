@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/support/scenario.h"
-#include "tests/support/world.h"
+#include "tests/support/test_world.h"
 
 namespace statehive {
 namespace {
@@ -32,7 +32,7 @@ class RemoteTasks : public testing::Test {
     task_ = world_.Create("test", "order").instance().tasks(0);
   }
 
-  World world_;
+  TestWorld world_;
   v1::Task task_;
 };
 

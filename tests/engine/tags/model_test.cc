@@ -77,7 +77,7 @@ class ModelRun {
  public:
   ModelRun(int seed, int threads) : random_(seed), threads_(threads) {
     Reopen();
-    EXPECT_TRUE(runtime_->hive()->PutDefinition("", Yaml(kModelled), false).ok());
+    EXPECT_TRUE(supervisor_->hive()->definitions().Put("", Yaml(kModelled), false).ok());
     for (int number = 0; number < 8; ++number) {
       const std::string& id = npcs_.try_emplace(absl::StrCat("npc-", number)).first->first;
       Apply({.kind = Command::Kind::kCreate, .id = id, .name = "npc"});
@@ -106,7 +106,7 @@ class ModelRun {
     } else if (deed < 33) {
       Reopen();
     } else {
-      EXPECT_TRUE(runtime_->hive()->AdvanceClock(kSecond, [] { return false; }).ok());
+      EXPECT_TRUE(supervisor_->hive()->AdvanceClock(kSecond, [] { return false; }).ok());
       ++now_;
       for (auto& [other_id, other] : npcs_) other.PassSecond(now_);
     }
@@ -114,7 +114,7 @@ class ModelRun {
   }
 
   void Compare() {
-    const auto page = ListInstances(*runtime_->hive(), {}, 100, "");
+    const auto page = ListInstances(*supervisor_->hive(), {}, 100, "");
     ASSERT_EQ(page->instances.size(), npcs_.size());
     int64_t poisoned_and_dry = 0;
     for (const InstanceSnapshot& snapshot : page->instances) {
@@ -133,7 +133,7 @@ class ModelRun {
       poisoned_and_dry += npc.draining_since >= 0 ? 1 : 0;
     }
     const Filter filter = {.with_tags = {"Poison"}, .without_tags = {"Wet"}};
-    ASSERT_EQ(CountInstances(*runtime_->hive(), filter)->total, poisoned_and_dry);
+    ASSERT_EQ(CountInstances(*supervisor_->hive(), filter)->total, poisoned_and_dry);
   }
 
  private:
@@ -141,23 +141,26 @@ class ModelRun {
 
   // The retention is so short that some of what comes back is from checkpoints.
   void Reopen() {
-    runtime_.reset();
-    runtime_ = *Supervisor::Open(
-        store_,
-        {.threads = threads_, .shards = 4, .manual_clock = true, .retention = {.bytes = 2000}});
+    supervisor_.reset();
+    HiveOptions options;
+    options.threads = threads_;
+    options.shards = 4;
+    options.manual_clock = true;
+    options.retention = {.bytes = 2000};
+    supervisor_ = *Supervisor::Open(store_, options);
   }
 
   void Apply(Command command) {
-    Batch batch;
+    Submission batch;
     batch.commands.push_back(std::move(command));
-    runtime_->hive()->Apply(batch);
-    EXPECT_EQ(batch.result(0).status(), absl::OkStatus());
+    supervisor_->hive()->Apply(batch);
+    EXPECT_EQ(batch.results[0].status(), absl::OkStatus());
   }
 
   std::mt19937 random_;
   int threads_;
   std::shared_ptr<Store> store_ = std::make_shared<KeptStore>();
-  std::unique_ptr<Supervisor> runtime_;
+  std::unique_ptr<Supervisor> supervisor_;
   std::map<std::string, ModelNpc> npcs_;
   int now_ = 0;
 };

@@ -136,14 +136,14 @@ class Regeneration : public SystemNode {
 
 TEST(Systems, OneMayBeWrittenInCpp) {
   ScenarioOptions options;
-  options.runtime.nodes.Add<Regeneration>("Regeneration");
+  options.world.nodes.Add<Regeneration>("Regeneration");
   Scenario npc(
       "{context: {hp: 0}, systems: [{with: Regen, system: Regeneration, params: {rate: 4}}]}",
       options);
   EXPECT_EQ(npc.Do("tag +Regen").Do("advance 1s").variable("hp"), "12");
   EXPECT_EQ(npc.tags(), "");
-  const std::string errors = LoadErrors(
-      Yaml("systems: [{system: Regeneration, params: {rate: 1}}]"), options.runtime.nodes);
+  const std::string errors =
+      LoadErrors(Yaml("systems: [{system: Regeneration, params: {rate: 1}}]"), options.world.nodes);
   EXPECT_THAT(errors, HasSubstr(R"(no variable "hp")"));
   EXPECT_THAT(errors, HasSubstr(R"(no tag "Regen")"));
 }

@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "tests/support/scenario.h"
-#include "tests/support/world.h"
+#include "tests/support/test_world.h"
 
 namespace statehive {
 namespace {
@@ -166,7 +166,7 @@ TEST(Tags, AChartReactsAtOnceAndATreeAtItsNextTick) {
 }
 
 TEST(Tags, TheyCarryOverAMigrationByNameWithTheirExpiry) {
-  World world;
+  TestWorld world;
   world.Put(
       Yaml("{id: hero, tagRules: {Old: {}, Poison: {duration: 10s, maxStacks: 3}, Wet: {}}}"));
   world.Create("hero", "h");

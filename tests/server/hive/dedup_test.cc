@@ -108,12 +108,12 @@ TEST_F(Retrying, ADuplicatesChangesComeFromTheJournalSoALargeInstanceTakesNoRoom
   Put("{id: large, context: {n: 0, text: ''}, on: {add: {do: n += 1}}}");
   Do(Create("b", "large", absl::StrCat(R"({"text": ")", std::string(50'000, 'x'), R"("})")));
   const auto send = [&](int number) {
-    Batch batch;
+    Submission batch;
     batch.return_changes = true;
     batch.commands = {With(Event("b", "add"), {absl::StrCat(number)})};
     hive()->Apply(batch);
-    EXPECT_EQ(batch.result(0).status(), absl::OkStatus());
-    return batch.result(0).details->records;
+    EXPECT_EQ(batch.results[0].status(), absl::OkStatus());
+    return batch.results[0].details->records;
   };
   std::vector<std::string> first(15);
   for (int number = 0; number < 15; ++number) first[number] = send(number);

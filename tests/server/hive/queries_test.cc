@@ -91,7 +91,7 @@ TEST_F(Querying, CountsByLeafAndByEachPartOfAFilter) {
 }
 
 TEST_F(Querying, ABroadcastReachesEachMatchOnceAndADryRunNone) {
-  const auto go_on = [](const Batch&) { return true; };
+  const auto go_on = [](const Submission&) { return true; };
   for (const bool dry_run : {true, false}) {
     EXPECT_EQ(Broadcast(*hive(), {.state = "low"}, Event("", "add"), dry_run, go_on),
               absl::OkStatus());
@@ -101,12 +101,12 @@ TEST_F(Querying, ABroadcastReachesEachMatchOnceAndADryRunNone) {
 
 TEST_F(Querying, AVersionCanBeDeletedOnceItsInstancesHaveMigrated) {
   Put(absl::StrCat(kCounter, "# second"));
-  EXPECT_THAT(hive()->DeleteDefinition("counter", 1),
+  EXPECT_THAT(hive()->definitions().Delete("counter", 1),
               IsError(StatusCode::kFailedPrecondition, "2500 instances"));
   EXPECT_EQ(Broadcast(*hive(), {.definition = "counter"}, {Command::Kind::kMigrate}, false,
-                      [](const Batch&) { return true; }),
+                      [](const Submission&) { return true; }),
             absl::OkStatus());
-  EXPECT_EQ(hive()->DeleteDefinition("counter", 1), absl::OkStatus());
+  EXPECT_EQ(hive()->definitions().Delete("counter", 1), absl::OkStatus());
   CrashAndRestart();
   EXPECT_EQ(Count({.definition = "counter", .version = 2}), 2500);
   EXPECT_EQ(History("c0").size(), 3);
@@ -119,7 +119,7 @@ TEST_F(Querying, OfADeletionAndACreationThatRaceOnlyOneSucceeds) {
     Put(absl::StrCat("id: ", id));
     bool created = false;
     std::thread creator([&] { created = Try(Create(id, id)).status().ok(); });
-    const bool deleted = hive()->DeleteDefinition(id, 0).ok();
+    const bool deleted = hive()->definitions().Delete(id, 0).ok();
     creator.join();
     ASSERT_NE(created, deleted);
   }

@@ -2,6 +2,7 @@
 #include "absl/strings/str_replace.h"
 #include "engine/row/rare_fields.h"
 #include "engine/world/checkpoint.h"
+#include "server/hive/stored_definitions.h"
 #include "tests/server/hive/rig.h"
 
 namespace statehive {
@@ -60,7 +61,7 @@ class Recovering : public testing::TestWithParam<Source>, public Rig {
 TEST_P(Recovering, KeepsDefinitionsAndNeverReusesAVersion) {
   Put(absl::StrCat(kOven, "# second"));
   Put(absl::StrCat(kOven, "# third"));
-  ASSERT_EQ(hive()->DeleteDefinition("oven", 3), absl::OkStatus());
+  ASSERT_EQ(hive()->definitions().Delete("oven", 3), absl::OkStatus());
   Recover();
   EXPECT_EQ(hive()->catalog().Find("oven", 1).value()->source.files[0].bytes, kOven);
   EXPECT_EQ(Put(absl::StrCat(kOven, "# second"))->version, 2);
@@ -196,7 +197,7 @@ TEST_P(Recovering, ReadsPastTheInstancesOfADeletedVersion) {
   Put(absl::StrCat(kOven, "# second"));
   Do({Command::Kind::kMigrate, "moved"});
   Do(Order("deleted", Control::kDelete));
-  ASSERT_EQ(hive()->DeleteDefinition("oven", 1), absl::OkStatus());
+  ASSERT_EQ(hive()->definitions().Delete("oven", 1), absl::OkStatus());
   CrashAndRestart();
   EXPECT_EQ(Get("moved").value().definition->version, 2);
   EXPECT_EQ(State("deleted"), "NOT_FOUND");
@@ -212,7 +213,7 @@ TEST_P(Recovering, RemapsRowsThatAnotherCompilerLaidOut) {
   store->SetPower(true);
   oven.source.files[0].bytes = absl::StrReplaceAll(
       kOven, {{"{entries", "{extra: 1, entries"}, {"\nstates:", "\nstates:\n  extra: {}"}});
-  ASSERT_EQ(store->Write({}, {Catalog::ToBlob(oven)}), absl::OkStatus());
+  ASSERT_EQ(store->Write({}, {DefinitionToBlob(oven)}), absl::OkStatus());
   for (int start = 0; start < 2; ++start) {
     CrashAndRestart();
     EXPECT_EQ(State("a"), "running shut.warming extra=1 entries=0 roll=0 order=7");
@@ -239,7 +240,7 @@ TEST_F(Opening, ALayoutIsForgottenOnlyOnceItsHistoryIsGoneAndItsVersionNever) {
     const uint32_t id = Put(kTicker)->id;
     Do(Create("t", "ticker"));
     Do(Order("t", Control::kDelete));
-    EXPECT_EQ(hive()->DeleteDefinition("ticker", 0), absl::OkStatus());
+    EXPECT_EQ(hive()->definitions().Delete("ticker", 0), absl::OkStatus());
     return id;
   };
   const uint32_t first = put_and_delete();

@@ -94,7 +94,12 @@ absl::Status ReadWatch(Watch& watch, std::vector<Seen>& seen, size_t limit) {
   return absl::OkStatus();
 }
 
-Rig::Rig() : options{.threads = 2, .shards = 4, .tick_rate = 10, .manual_clock = true} {}
+Rig::Rig() {
+  options.threads = 2;
+  options.shards = 4;
+  options.tick_rate = 10;
+  options.manual_clock = true;
+}
 
 absl::Status Rig::TryStart() {
   runtime.reset();
@@ -123,7 +128,7 @@ void Rig::OutgrowJournal() {
   WaitUntil([&] {
     Do(Event("padding", "add", filler));
     // An idle worker would take up to a second to notice that a checkpoint is due.
-    EXPECT_EQ(hive()->dispatcher().OnEveryWorker([](WorkerThread&, int) {}), absl::OkStatus());
+    EXPECT_EQ(hive()->workers().OnEveryWorker([](WorkerThread&, int) {}), absl::OkStatus());
     const std::vector<JournalEntry> oldest = store->ReadJournal(0, 1).value();
     return oldest.empty() || oldest.front().start > end;
   });
@@ -136,20 +141,24 @@ void Rig::WriteMegabytes(absl::string_view id, int count) {
 }
 
 DefinitionPtr Rig::Put(absl::string_view yaml) {
-  return hive()->PutDefinition("", {{{"test.yaml", std::string(yaml)}}}, false).value().definition;
+  return hive()
+      ->definitions()
+      .Put("", {{{"test.yaml", std::string(yaml)}}}, false)
+      .value()
+      .definition;
 }
 
 std::vector<Result> Rig::Apply(std::vector<Command> commands, std::optional<BatchId> id) {
-  Batch batch;
+  Submission batch;
   batch.commands = std::move(commands);
   batch.id = id;
   hive()->Apply(batch);
   std::vector<Result> results(batch.commands.size());
   for (size_t index = 0; index < results.size(); ++index) {
-    if (batch.refusal().ok()) {
-      results[index] = std::move(batch.result(index));
+    if (batch.results.refusal().ok()) {
+      results[index] = std::move(batch.results[index]);
     } else {
-      results[index].Fail(batch.refusal());
+      results[index].Fail(batch.results.refusal());
     }
   }
   return results;
@@ -176,11 +185,11 @@ absl::Status Rig::TryAdvance(Micros duration) {
 }
 
 absl::StatusOr<InstanceSnapshot> Rig::Get(absl::string_view id) {
-  Batch batch;
+  Submission batch;
   batch.commands = {{.id = id}};
   batch.return_instances = true;
   hive()->Apply(batch);
-  Result& result = batch.result(0);
+  Result& result = batch.results[0];
   if (!result.status().ok()) return result.status();
   return *std::move(result.details->instance);
 }

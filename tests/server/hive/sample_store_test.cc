@@ -8,7 +8,7 @@
 
 #include "engine/row/rare_fields.h"
 #include "server/query/queries.h"
-#include "server/store/rocksdb_store.h"
+#include "server/store/rocksdb/rocksdb_store.h"
 #include "tests/server/hive/rig.h"
 #include "tests/server/store/temp_folder.h"
 
@@ -73,7 +73,7 @@ void WriteSample(Rig& rig) {
   rig.options.retention = {};
   rig.Start();
   WriteHalf(rig, "new");
-  EXPECT_EQ(rig.hive()->DeleteDefinition("lift", 1), absl::OkStatus());
+  EXPECT_EQ(rig.hive()->definitions().Delete("lift", 1), absl::OkStatus());
   // More hops than one command delivers, so a envelope stays under way.
   rig.Do(Create("relay", "lift"));
   rig.Do(Event("relay", "pass", R"({"left": 105})"));
@@ -150,7 +150,7 @@ TEST(SampleStoreTest, TheFirstStartOnFormat1LogsWhatIsNowReadDifferently) {
   rig.options.log = [&](LogLevel, absl::string_view line) { log.emplace_back(line); };
   rig.Start();
   const std::string chart = R"({"entry": {"type": "xstate.raise", "event": {"type": "go"}}})";
-  ASSERT_TRUE(rig.hive()->PutDefinition("", {{{"old.json", chart}}}, false).ok());
+  ASSERT_TRUE(rig.hive()->definitions().Put("", {{{"old.json", chart}}}, false).ok());
   Blob header = rig.hive()->header().ToBlob();
   header.bytes[0] = 1;
   rig.runtime.reset();

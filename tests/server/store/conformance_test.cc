@@ -3,8 +3,8 @@
 #include <thread>
 
 #include "server/store/memory_store.h"
-#include "server/store/postgres_store.h"
-#include "server/store/rocksdb_store.h"
+#include "server/store/postgres/postgres_store.h"
+#include "server/store/rocksdb/rocksdb_store.h"
 #include "tests/server/store/contents.h"
 #include "tests/server/store/scratch_postgres.h"
 #include "tests/server/store/temp_folder.h"

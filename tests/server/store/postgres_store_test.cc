@@ -1,5 +1,5 @@
 // What only a shared store does.
-#include "server/store/postgres_store.h"
+#include "server/store/postgres/postgres_store.h"
 
 #include <thread>
 

@@ -1,4 +1,4 @@
-#include "server/store/rocksdb_store.h"
+#include "server/store/rocksdb/rocksdb_store.h"
 
 #include <fstream>
 
@@ -26,12 +26,12 @@ class RocksDb : public testing::Test {
       written_.push_back(absl::StrCat(entry.start, ":entry"));
     }
   }
-  // The name of the original's newest file with `blob` in its name.
-  std::string Newest(absl::string_view blob) const {
+  // The name of the original's newest file with `part` in its name.
+  std::string Newest(absl::string_view part) const {
     std::string newest;
     for (const fs::directory_entry& file : fs::directory_iterator(original_)) {
       const std::string name = file.path().filename();
-      if (absl::StrContains(name, blob)) newest = std::max(newest, name);
+      if (absl::StrContains(name, part)) newest = std::max(newest, name);
     }
     return newest;
   }

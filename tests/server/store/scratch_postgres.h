@@ -13,7 +13,7 @@
 #include <thread>
 
 #include "absl/strings/str_cat.h"
-#include "server/store/postgres_connection.h"
+#include "server/store/postgres/postgres_connection.h"
 #include "tests/server/store/temp_folder.h"
 
 namespace statehive {

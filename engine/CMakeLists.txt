@@ -1,0 +1,12 @@
+statehive_library(expr "base;value;expr/syntax;expr/eval;expr/builtins;expr/compile"
+  PkgConfig::rapidjson)
+statehive_library(step "row;step;build" statehive_expr PkgConfig::xxhash)
+statehive_library(statechart statechart statehive_step)
+statehive_library(scxml scxml statehive_statechart)
+statehive_library(statetree statetree statehive_step)
+statehive_library(behavior behavior statehive_step)
+statehive_library(formats "formats;formats/document;formats/native;formats/scxml;formats/behavior"
+  statehive_scxml statehive_statetree statehive_behavior PkgConfig::yaml pugixml::pugixml)
+statehive_library(world "records;time;instances;world" statehive_formats)
+statehive_library(analysis analysis statehive_step)
+statehive_inline_freely(expr step statechart scxml statetree behavior world)

@@ -1,0 +1,37 @@
+// The settings of a world.
+#ifndef STATEHIVE_ENGINE_INSTANCES_OPTIONS_H_
+#define STATEHIVE_ENGINE_INSTANCES_OPTIONS_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+
+#include "engine/base/duration.h"
+#include "engine/step/nodes.h"
+#include "engine/step/trail.h"
+
+namespace statehive {
+
+inline constexpr int kMaxShards = 256;
+
+struct WorldOptions {
+  int threads = 1;  // A server has a world on each, and they share the limits below evenly.
+  int shards = 1;
+  int tick_rate = 60;
+  bool sleep = true;  // Whether to skip the ticks that could change nothing.
+  Micros dedup_window = 600 * kSecond;
+  size_t dedup_bytes = size_t{1} << 30;
+  size_t max_queued_commands = 1'000'000;
+  int64_t max_instances = 100'000'000;
+  // A limit on what `resident_bytes` gives. The other budgets for memory are shares of it.
+  uint64_t max_memory = UINT64_MAX;
+  std::function<uint64_t()> resident_bytes;
+  NodeRegistry nodes;
+  // Gets the reasoning behind each step, a line at a time, on the thread that drives the world.
+  std::function<void(absl::string_view line)> explain;
+  Trail* trail = nullptr;  // Gathers the states and transitions that steps reach.
+};
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_ENGINE_INSTANCES_OPTIONS_H_

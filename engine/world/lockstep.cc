@@ -1,0 +1,83 @@
+#include "engine/world/lockstep.h"
+
+#include <algorithm>
+#include <atomic>
+#include <tuple>
+#include <utility>
+
+namespace statehive {
+namespace {
+
+// Instances that answer each other for ever get this many rounds a command, and as many a tick.
+constexpr int kMaxMessageRounds = 100;
+// Rows keep a time in a double in places, which is exact up to the year 2255.
+constexpr Micros kLatestTime = (Micros{1} << 53) - 1;
+
+}  // namespace
+
+absl::Status Lockstep::FinishBatch(const Batch& batch) {
+  // A read changes nothing, not even how far messages have got.
+  const bool only_reads = std::ranges::all_of(
+      batch.commands, [](const Command& command) { return command.kind == Command::Kind::kGet; });
+  return only_reads ? absl::OkStatus() : DeliverMessages();
+}
+
+absl::Status Lockstep::DeliverMessages() {
+  for (int round = 0; round < kMaxMessageRounds; ++round) {
+    undelivered_.Append(worlds_.take_sent());
+    if (undelivered_.empty()) break;
+    std::ranges::sort(undelivered_.envelopes, {}, [](const Envelope& envelope) {
+      return std::tie(envelope.shards, envelope.number);
+    });
+    const std::vector<MessageBatch> by_world =
+        SplitByPlace(std::exchange(undelivered_, {}), worlds_.world_of_shard, world_count());
+    absl::Status delivered =
+        worlds_.run([&](Scheduler& scheduler, int number) { scheduler.Receive(by_world[number]); });
+    if (!delivered.ok()) return delivered;
+  }
+  return absl::OkStatus();
+}
+
+// Messages are delivered at ticks. So where any can be sent, the worlds may run apart only as far
+// as the next tick with work.
+absl::StatusOr<Micros> Lockstep::NextStop(Micros target) {
+  std::atomic<bool> any_senders = false;
+  std::vector<Micros> next_work(world_count());
+  absl::Status asked = worlds_.run([&](Scheduler& scheduler, int number) {
+    next_work[number] = scheduler.NextWork();
+    if (scheduler.partition().has_senders()) any_senders = true;
+  });
+  if (!asked.ok()) return asked;
+  undelivered_.Append(worlds_.take_sent());
+  const bool any_undelivered = !undelivered_.envelopes.empty();
+  if (!any_senders && !any_undelivered) return target;
+  const Micros next = any_undelivered ? clock_.Now() + 1 : std::ranges::min(next_work);
+  return next >= target ? target : std::min(target, clock_.TimeOfTick(clock_.FirstTickFrom(next)));
+}
+
+absl::Status Lockstep::MoveTo(Micros target, absl::FunctionRef<bool()> is_cancelled) {
+  std::vector<Micros> reached(world_count());
+  for (std::atomic<bool> all_there = false; !all_there.exchange(true);) {
+    absl::Status moved = worlds_.run([&](Scheduler& scheduler, int number) {
+      if (scheduler.RunSlice(target)) all_there = false;
+      reached[number] = scheduler.partition().now();
+    });
+    if (!moved.ok()) return moved;
+    if (is_cancelled()) target = std::ranges::max(reached);
+  }
+  clock_.SetManualTime(target);
+  return DeliverMessages();
+}
+
+absl::StatusOr<Micros> Lockstep::Advance(Micros duration, absl::FunctionRef<bool()> is_cancelled) {
+  const Micros target = clock_.Now() + duration;
+  if (target > kLatestTime) return absl::OutOfRangeError("the clock cannot pass the year 2255");
+  do {
+    const absl::StatusOr<Micros> stop = NextStop(target);
+    if (!stop.ok()) return stop.status();
+    if (absl::Status moved = MoveTo(*stop, is_cancelled); !moved.ok()) return moved;
+  } while (clock_.Now() < target && !is_cancelled());
+  return clock_.Now();
+}
+
+}  // namespace statehive

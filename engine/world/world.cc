@@ -1,0 +1,146 @@
+#include "engine/world/world.h"
+
+#include <utility>
+#include <vector>
+
+#include "engine/base/check.h"
+
+namespace statehive {
+
+// What a server would otherwise provide.
+struct World::Whole {
+  explicit Whole(WorldOptions given) : options(std::move(given)) {}
+
+  const WorldOptions options;
+  Clock clock{options.tick_rate};
+  Catalog catalog;
+  MemoryLimit memory{options};
+  std::atomic<int64_t> instance_count = 0;
+  const WorldContext context{options, clock, catalog, memory, instance_count, options.shards};
+  const std::vector<uint16_t> place_of_shard = std::vector<uint16_t>(options.shards, 0);
+  std::optional<Lockstep> lockstep;
+  Micros next_tidy = 0;
+};
+
+World::World(std::unique_ptr<Whole> whole, const WorldContext* shared, int first_shard,
+             int end_shard, CommandRunner::Log log)
+    : whole_(std::move(whole)),
+      context_(whole_ != nullptr ? whole_->context : *shared),
+      partition_(context_, first_shard, end_shard),
+      inbox_(partition_),
+      runner_(partition_, inbox_, context_.catalog, std::move(log)),
+      scheduler_(partition_, runner_, inbox_) {}
+
+World::World(const WorldContext& context, int first_shard, int end_shard, CommandRunner::Log log)
+    : World(nullptr, &context, first_shard, end_shard, std::move(log)) {}
+
+World::World(WorldOptions options)
+    : World(std::make_unique<Whole>(options), nullptr, 0, options.shards, {}) {
+  const auto run = [this](Lockstep::Job job) {
+    job(scheduler_, 0);
+    return absl::OkStatus();
+  };
+  const auto take_sent = [this] { return partition_.outbox().TakeOutgoing(); };
+  whole_->lockstep.emplace(whole_->clock, Lockstep::Worlds{whole_->place_of_shard, run, take_sent});
+  for (Shard& shard : partition_.shards()) Serve(shard, /*since_version=*/0);
+}
+
+World::~World() = default;
+
+Lockstep& World::lockstep() {
+  Check(whole_ != nullptr, "one world of several is driven through its parts");
+  return *whole_->lockstep;
+}
+
+absl::StatusOr<PutResult> World::Load(absl::string_view name, DefinitionSource source) {
+  absl::StatusOr<LoadedDefinition> loaded = LoadForCatalog(name, source, context_.options.nodes);
+  if (!loaded.ok()) return loaded.status();
+  Catalog& catalog = context_.catalog;
+  DefinitionPtr definition = catalog.FindUnchanged(loaded->name, source);
+  if (definition == nullptr) {
+    definition = std::make_shared<Definition>(
+        catalog.DraftVersion(loaded->name, std::move(source), std::move(loaded->machine)));
+    catalog.Publish(definition);
+  }
+  return PutResult{definition, std::move(loaded->warnings)};
+}
+
+void World::Apply(Batch& batch, BatchResults& results) {
+  Lockstep& driver = lockstep();
+  if (const absl::Status checked = batch.Check(); !checked.ok() || batch.commands.empty()) {
+    return results.Refuse(batch.commands.size(), checked);
+  }
+  const auto run =
+      std::make_shared<ShareRun>(results.Divide(batch, whole_->place_of_shard, 1).front());
+  partition_.accounts().StartClock();
+  while (!runner_.TakeSome(run)) {
+  }
+  Check(runner_.TakeFinished().size() == 1, "on the manual clock no command waits for a turn");
+  driver.FinishBatch(batch).IgnoreError();  // Only a server's worlds can fail.
+}
+
+Result World::Apply(Command command) {
+  Batch batch;
+  batch.commands.push_back(std::move(command));
+  BatchResults results;
+  Apply(batch, results);
+  return std::move(results[0]);
+}
+
+absl::Status World::Advance(Micros duration) {
+  constexpr Micros kTidyPeriod = 60 * kSecond;
+  const absl::StatusOr<Micros> reached = lockstep().Advance(duration, [] { return false; });
+  if (!reached.ok()) return reached.status();
+  PublishAll();
+  if (*reached >= whole_->next_tidy) {
+    whole_->next_tidy = *reached + kTidyPeriod;
+    Tidy();
+  }
+  return absl::OkStatus();
+}
+
+void World::DrainChanges(absl::FunctionRef<void(const StoredChange&)> visit) {
+  // Taken out first, since `visit` may step instances.
+  const ByteWriter records = std::exchange(partition_.records(), {});
+  DefinitionCache definitions(context_.catalog);
+  StoredChange change;
+  for (ByteReader in(records.view()); !in.empty();) {
+    const Record record = ReadRecord(in);
+    if (!record.is_change()) continue;
+    Check(change.ReadState(record, definitions) && change.ReadStep(definitions),
+          "a world can read its own records");
+    visit(change);
+  }
+}
+
+std::optional<InstanceSnapshot> World::Look(absl::string_view id) {
+  const uint64_t hash = HashId(id);
+  Shard& shard = partition_.ShardOf(hash);
+  partition_.PublishAll(shard);
+  const std::optional<RowRef> ref = shard.Find(hash, id);
+  if (!ref.has_value()) return std::nullopt;
+  return InstanceSnapshot{std::string(id), ref->table->definition(), OwnedRow(ref->row())};
+}
+
+void World::Serve(Shard& shard, int64_t since_version) {
+  partition_.Serve(shard, since_version);
+  inbox_.Serve(shard);
+}
+
+void World::Discard(Shard& shard) {
+  runner_.requests().Forget(shard.number());
+  inbox_.Forget(shard);
+  partition_.Drop(shard);
+}
+
+void World::PublishAll() {
+  for (Shard& shard : partition_.shards()) partition_.PublishAll(shard);
+}
+
+void World::Tidy() {
+  runner_.requests().Expire();
+  runner_.batches().Expire();
+  partition_.Tidy(context_.catalog);
+}
+
+}  // namespace statehive

@@ -1,0 +1,1 @@
+statehive_library(os .)

@@ -1,0 +1,77 @@
+// Stores and deletes a server's definitions.
+//
+// Thread-safe.
+#ifndef STATEHIVE_SERVER_HIVE_DEFINITIONS_H_
+#define STATEHIVE_SERVER_HIVE_DEFINITIONS_H_
+
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "engine/records/catalog.h"
+#include "server/dispatch/scanner.h"
+#include "server/hive/cluster.h"
+
+namespace statehive {
+
+// A catalog that threads can share.
+class SharedCatalog final : public Catalog {
+  void Lock() const override { mutex_.lock(); }
+  void Unlock() const override { mutex_.unlock(); }
+
+  mutable std::mutex mutex_;
+};
+
+class Definitions {
+ public:
+  // Where a definition's files come from. Only those of this process keep their absolute paths.
+  enum class From : uint8_t { kThisProcess, kClient, kFolder };
+  // `definition` is null only if the file was passed over, and no version is left.
+  struct Stored : PutResult {
+    bool passed_over = false;  // It came from the folder, with content that is not new.
+  };
+
+  Definitions(const WorkerContext& context, Store& store, Scanner& scanner, Cluster& cluster)
+      : context_(context), store_(store), scanner_(scanner), cluster_(cluster) {}
+
+  // Stores a new version unless the newest has the same content. An empty `name` takes the file's.
+  // From the folder, it stores only content that has changed since the folder was last read; in a
+  // cluster, whose nodes' folders may differ, only content that the definition has never had.
+  absl::StatusOr<Stored> Put(absl::string_view name, DefinitionSource source, bool validate_only,
+                             From from = From::kThisProcess);
+  // Version 0 is every version. FAILED_PRECONDITION while an instance uses one.
+  absl::Status Delete(absl::string_view name, int version);
+  // Every stored definition, and the end of the journal, as they were at one moment.
+  absl::StatusOr<std::pair<std::vector<Blob>, Position>> Copy();
+
+ private:
+  // The point after which nothing new can refer to a retired definition.
+  struct Retirement {
+    Position position = 0;
+    Micros time = 0;
+  };
+
+  // All of these need `writer_`.
+  // Stores the change that `decide` makes. It is asked again if another node got in between.
+  absl::Status ChangeCatalog(absl::FunctionRef<absl::Status(CatalogChange&)> decide);
+  // Gives whether the folder's `source` is to be put, and adds to `change` that it was seen.
+  absl::StatusOr<bool> NoteFromFolder(absl::string_view name, const DefinitionSource& source,
+                                      CatalogChange& change);
+  absl::StatusOr<int64_t> SyncCatalog();
+  absl::Status CheckUnused(absl::string_view name, int version);
+  void AddForgettable(std::vector<DefinitionPtr>& changes);
+
+  const WorkerContext& context_;
+  const Catalog& catalog_ = context_.catalog;
+  Journal& journal_ = context_.journal;
+  Store& store_;
+  Scanner& scanner_;
+  Cluster& cluster_;
+  std::mutex writer_;  // Held for the whole of a change. It guards `retirements_`.
+  absl::flat_hash_map<uint32_t, Retirement> retirements_;
+};
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_SERVER_HIVE_DEFINITIONS_H_

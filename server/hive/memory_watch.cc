@@ -1,0 +1,27 @@
+#include "server/hive/memory_watch.h"
+
+#include <algorithm>
+
+#include "os/clocks.h"
+#include "os/memory.h"
+
+namespace statehive {
+
+void MemoryWatch::Review() {
+  limit_.Measure();
+  if (const Micros started = SteadyMicros(); limit_.near() && started >= next_release_) {
+    ReleaseFreedMemory();
+    limit_.Measure();
+    // Releasing holds the allocator's locks, so it gets at most a hundredth of the time.
+    next_release_ = started + std::max(kSecond, 100 * (SteadyMicros() - started));
+  }
+  // Two thresholds, so that a size which hovers at one does not fill the log.
+  if (told_near_ ? !limit_.far() : !limit_.near()) return;
+  told_near_ = !told_near_;
+  if (!told_near_) return options_.log(LogLevel::kInfo, "memory is well under --max-memory again");
+  options_.log(
+      LogLevel::kWarning,
+      limit_.Refusal("growth is refused, beginning with the largest definitions").message());
+}
+
+}  // namespace statehive

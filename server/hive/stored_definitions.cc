@@ -1,0 +1,61 @@
+#include "server/hive/stored_definitions.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "engine/base/text.h"
+
+namespace statehive {
+
+Blob DefinitionToBlob(const Definition& definition) {
+  return {absl::StrFormat("%s%010d", kDefinitionPrefix, definition.id),
+          EncodeDefinition(definition)};
+}
+
+absl::StatusOr<std::vector<Blob>> LoadStoredDefinitions(absl::Span<const Blob> blobs,
+                                                        const NodeRegistry& nodes,
+                                                        bool may_lay_out_anew, Catalog& catalog) {
+  std::vector<Definition> stored;
+  uint32_t next_id = catalog.NextId();
+  for (const Blob& blob : blobs) {
+    std::optional<Definition> definition = DecodeDefinition(blob.bytes);
+    if (!definition.has_value() || definition->id > next_id) {
+      return absl::DataLossError(absl::StrCat("the store's ", blob.key, " is damaged"));
+    }
+    if (definition->id < next_id && !definition->source.files.empty()) continue;
+    next_id = std::max(next_id, definition->id + 1);
+    stored.push_back(*std::move(definition));
+  }
+
+  std::vector<Blob> rewritten;
+  for (Definition& definition : stored) {
+    if (!definition.source.files.empty()) {
+      absl::StatusOr<LoadedDefinition> loaded = LoadStoredDefinition(definition.source, nodes);
+      if (!loaded.ok()) {
+        return absl::FailedPreconditionError(
+            absl::StrCat("this program cannot load version ", definition.version, " of ",
+                         Quote(definition.name), " from the store:\n", loaded.status().message()));
+      }
+      Definition compiled{definition.id, definition.name, definition.version,
+                          std::exchange(definition.source, {}), std::move(loaded->machine)};
+      if (EncodeLayout(compiled.layout()) == EncodeLayout(definition.layout())) {
+        definition = std::move(compiled);
+      } else if (!may_lay_out_anew) {
+        return absl::FailedPreconditionError(
+            absl::StrCat("this program lays out ", Quote(definition.name),
+                         " differently from the other nodes; stop them all before changing to it"));
+      } else {
+        compiled.id = next_id++;
+        rewritten.push_back(DefinitionToBlob(definition));
+        rewritten.push_back(DefinitionToBlob(compiled));
+        catalog.Publish(std::make_shared<Definition>(std::move(compiled)));
+      }
+    }
+    catalog.Publish(std::make_shared<Definition>(std::move(definition)));
+  }
+  return rewritten;
+}
+
+}  // namespace statehive

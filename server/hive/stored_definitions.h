@@ -1,0 +1,28 @@
+// Definitions as blobs of a store.
+#ifndef STATEHIVE_SERVER_HIVE_STORED_DEFINITIONS_H_
+#define STATEHIVE_SERVER_HIVE_STORED_DEFINITIONS_H_
+
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "engine/records/catalog.h"
+#include "server/store/store.h"
+
+namespace statehive {
+
+inline constexpr absl::string_view kDefinitionPrefix = "definition/";
+
+Blob DefinitionToBlob(const Definition& definition);
+
+// Compiles and publishes the stored definitions that `catalog` lacks. `blobs` are in order of key.
+//
+// This build may lay a definition's rows out differently from the build that stored it. With
+// `may_lay_out_anew`, it then gets a new id, and the blobs to write back are returned. Without,
+// that is FAILED_PRECONDITION.
+absl::StatusOr<std::vector<Blob>> LoadStoredDefinitions(absl::Span<const Blob> blobs,
+                                                        const NodeRegistry& nodes,
+                                                        bool may_lay_out_anew, Catalog& catalog);
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_SERVER_HIVE_STORED_DEFINITIONS_H_
