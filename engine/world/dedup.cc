@@ -270,7 +270,7 @@ absl::Status BatchMemory::Recall(const BatchShare& share, Cursor& cursor) {
                      " of this client held different commands; give each "
                      "new batch a higher sequence"));
   }
-  const auto index_in_whole = [&](const Batch::Routed& routed) {
+  const auto index_in_whole = [&](const RoutedCommand& routed) {
     return share.batch->IndexInWhole(routed.index);
   };
   const size_t seen = cursor.time == answer.time ? cursor.bytes : 0;
