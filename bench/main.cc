@@ -11,7 +11,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <ctime>
-#include <fstream>
+
 #include <iostream>
 #include <random>
 #include <string>
@@ -28,16 +28,14 @@ namespace statehive::bench {
 namespace {
 
 HiveOptions OnEveryCore() {
-  return {.threads = static_cast<int>(std::thread::hardware_concurrency())};
+  HiveOptions options;
+options.threads = static_cast<int>(std::thread::hardware_concurrency());
+return options;
 }
 
 double CpuSeconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
-double ResidentBytes() {
-  double pages = 0;
-  std::ifstream("/proc/self/statm") >> pages >> pages;
-  return pages * static_cast<double>(sysconf(_SC_PAGESIZE));
-}
+
 
 Value Figure(absl::string_view name, double number) {
   Value figures = Value::Object();
@@ -75,16 +73,17 @@ Value MeasureMemory(const std::string& path, int count) {
   const int half = count / 2;
   fleet.Create(definition, "light", 0, half);
   fleet.Advance(kSecond / 10);
-  const double before = ResidentBytes();
+  const auto before = static_cast<double>(ResidentBytes());
   fleet.Create(definition, "light", half, half);
   fleet.Advance(kSecond / 10);
-  return Figure("bytesPerInstance", (ResidentBytes() - before) / half);
+  return Figure("bytesPerInstance", (static_cast<double>(ResidentBytes()) - before) / half);
 }
 
 // All that the process spends, timers, transitions and records included, over the ticks.
 Value MeasureTicks(const std::string& path, int count, int seconds, const std::string& sleeper_path,
                    int sleepers) {
-  const HiveOptions options = {.threads = 1, .manual_clock = true};
+  HiveOptions options;
+options.manual_clock = true;
   Fleet fleet(options);
   const std::string definition = fleet.Put(path);
   fleet.Create(definition, "npc", 0, count);

@@ -61,8 +61,9 @@ TEST(BackedUpJournal, AWatchEndsAtAHoleInTheHistory) {
   ASSERT_EQ(store->Write({{0, empty_entry}},
                          {StoreHeader::Make(1).ToBlob(), {"checkpoint/0", checkpoint.ToString()}}),
             absl::OkStatus());
-  const std::unique_ptr<Supervisor> runtime =
-      Supervisor::Open(store, {.manual_clock = true}).value();
+  HiveOptions options;
+options.manual_clock = true;
+const std::unique_ptr<Supervisor> runtime = Supervisor::Open(store, options).value();
   const std::unique_ptr<Watch> watch =
       Watch::Start(runtime->hive(), {.start = WatchSpec::Start::kOldest}).value();
   struct Idle : Watch::Reader {
