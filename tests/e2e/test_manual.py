@@ -69,8 +69,8 @@ class Reader:
             if shown:
                 assert re.fullmatch(as_pattern(shown, self._real_clock), output), (command, output)
 
-    def follow(self, page):
-        for language, text in blocks(page):
+    def follow(self, page, first_blocks=None):
+        for language, text in blocks(page)[:first_blocks]:
             if language == "yaml":
                 self.save(text)
             elif language == "console":
@@ -110,6 +110,26 @@ def test_a_reference_page_opens_with_a_definition_that_loads(tmp_path, name):
     language, text = blocks(ROOT / "docs" / f"{name}.md")[0]
     (tmp_path / f"shown.{language}").write_text(text)
     run(BIN / "statehive", "validate", tmp_path / f"shown.{language}", "--strict")
+
+
+@pytest.mark.parametrize(
+    ("name", "first_blocks"),
+    [
+        ("behavior-trees", 2),
+        ("child-machines", 3),
+        ("definitions", 2),
+        ("expressions", 2),
+        ("limits", 2),
+        ("scxml", 1),
+        ("state-trees", 2),
+        ("statecharts", 2),
+        ("tags", 2),
+        ("testing", 2),
+    ],
+)
+def test_the_example_that_opens_a_page_prints_what_it_shows(reader, name, first_blocks):
+    reader.follow(ROOT / "docs" / f"{name}.md", first_blocks)
+    assert reader.commands == 1
 
 
 def anchors(page):
