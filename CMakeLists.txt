@@ -45,6 +45,13 @@ if(STATEHIVE_BUILD_SERVER)
 endif()
 add_subdirectory(client)
 
+if(PROJECT_IS_TOP_LEVEL AND STATEHIVE_BUILD_SERVER)
+  add_custom_target(check-includes ${CMAKE_COMMAND} -P cmake/check_includes.cmake
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMENT "Checking the direction of includes")
+  add_dependencies(statehive check-includes)
+  add_dependencies(statehive-server check-includes)
+endif()
+
 include(cmake/libraries.cmake)
 if(PROJECT_IS_TOP_LEVEL AND STATEHIVE_BUILD_SERVER)
   include(cmake/install.cmake)

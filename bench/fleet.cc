@@ -35,9 +35,9 @@ void Require(const absl::Status& status) {
 Fleet::Fleet(HiveOptions options) {
   // As little as will do, since history is bounded by itself and not by the number of instances.
   options.retention.bytes = 8 << 20;
-  auto runtime = Supervisor::Open(std::make_unique<MemoryStore>(), std::move(options));
-  Require(runtime.status());
-  supervisor_ = *std::move(runtime);
+  auto supervisor = Supervisor::Open(std::make_unique<MemoryStore>(), std::move(options));
+  Require(supervisor.status());
+  supervisor_ = *std::move(supervisor);
   hive_ = supervisor_->hive();
 }
 

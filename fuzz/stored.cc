@@ -51,8 +51,8 @@ std::unique_ptr<Supervisor> OpenOrNull(std::shared_ptr<Store> store) {
   HiveOptions options;
   options.shards = 2;
   options.manual_clock = true;
-  absl::StatusOr<std::unique_ptr<Supervisor>> runtime = Supervisor::Open(std::move(store), options);
-  return runtime.ok() ? *std::move(runtime) : nullptr;
+  absl::StatusOr<std::unique_ptr<Supervisor>> supervisor = Supervisor::Open(std::move(store), options);
+  return supervisor.ok() ? *std::move(supervisor) : nullptr;
 }
 
 void LiveALittle(Hive& hive) {
@@ -88,10 +88,10 @@ void LiveALittle(Hive& hive) {
 }
 
 std::vector<std::string> SampleFrames() {
-  const std::unique_ptr<Supervisor> runtime = OpenOrNull(std::make_shared<MemoryStore>());
-  LiveALittle(*runtime->hive());
+  const std::unique_ptr<Supervisor> supervisor = OpenOrNull(std::make_shared<MemoryStore>());
+  LiveALittle(*supervisor->hive());
   std::string backup;
-  const absl::Status written = WriteBackup(*runtime->hive(), [&](absl::string_view bytes) {
+  const absl::Status written = WriteBackup(*supervisor->hive(), [&](absl::string_view bytes) {
     absl::StrAppend(&backup, bytes);
     return true;
   });
@@ -221,10 +221,10 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
 
   std::istringstream file(edits_the_file ? backup.front() : Sealed(frames));
   const auto store = std::make_shared<MemoryStore>();
-  const std::unique_ptr<Supervisor> runtime =
+  const std::unique_ptr<Supervisor> supervisor =
       RestoreBackup(file, *store).ok() ? OpenOrNull(store) : nullptr;
-  Require(runtime != nullptr || !is_sound, "a sound backup opens");
-  if (runtime != nullptr) ReadEverything(runtime->hive(), token_bytes);
+  Require(supervisor != nullptr || !is_sound, "a sound backup opens");
+  if (supervisor != nullptr) ReadEverything(supervisor->hive(), token_bytes);
   return 0;
 }
 

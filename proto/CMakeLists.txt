@@ -1,45 +1,50 @@
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
 
-# Makes the library `target` of what protoc writes for `stem`.proto, which is below `root`.
-# `suffix` is pb or grpc.pb.
-function(statehive_protoc target root stem suffix)
-  set(outputs ${generated}/${stem}.${suffix}.cc ${generated}/${stem}.${suffix}.h)
-  if(suffix STREQUAL "pb")
-    set(generator --cpp_out=${generated})
-  else()
-    set(generator --grpc_out=${generated}
-      --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>)
-  endif()
-  add_custom_command(OUTPUT ${outputs} DEPENDS ${root}/${stem}.proto
-    COMMAND protobuf::protoc -I ${root} ${generator} ${stem}.proto)
-  add_library(${target} STATIC ${outputs})
+# Makes the library `target` of what protoc writes for the .proto files below `root`. Each of
+# `outputs` is such a file's path, with .pb or .grpc.pb in place of .proto.
+function(statehive_protoc target root outputs)
+  add_library(${target} STATIC)
+  foreach(output IN LISTS outputs)
+    string(REGEX REPLACE "(\\.grpc)?\\.pb$" ".proto" source ${output})
+    if(output MATCHES "\\.grpc\\.pb$")
+      set(generator --grpc_out=${generated}
+        --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>)
+    else()
+      set(generator --cpp_out=${generated})
+    endif()
+    set(files ${generated}/${output}.cc ${generated}/${output}.h)
+    add_custom_command(OUTPUT ${files} DEPENDS ${root}/${source}
+      COMMAND protobuf::protoc -I ${root} ${generator} ${source})
+    target_sources(${target} PRIVATE ${files})
+    # protoc gives the static variables of every file of messages the same names.
+    if(NOT output MATCHES "\\.grpc\\.pb$")
+      set_source_files_properties(${generated}/${output}.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+    endif()
+  endforeach()
   target_include_directories(${target} SYSTEM PUBLIC $<BUILD_INTERFACE:${generated}>)
-  target_link_libraries(${target} PUBLIC ${ARGN})
+  target_link_libraries(${target} PUBLIC protobuf::libprotobuf ${ARGN})
 endfunction()
 
 # Messages and service are apart, since a file that includes gRPC is slow to compile.
 set(ours ${CMAKE_CURRENT_SOURCE_DIR})
-statehive_protoc(statehive_messages ${ours} statehive/v1/statehive pb protobuf::libprotobuf)
-statehive_protoc(statehive_service ${ours} statehive/v1/statehive grpc.pb statehive_messages
-  gRPC::grpc++)
-statehive_protoc(statehive_peer_messages ${ours} statehive/peer/v1/peer pb protobuf::libprotobuf)
-statehive_protoc(statehive_peer_service ${ours} statehive/peer/v1/peer grpc.pb
-  statehive_peer_messages gRPC::grpc++)
-
-if(STATEHIVE_BUILD_SERVER)
-  statehive_library(mapping mapping statehive_world statehive_messages)
-  statehive_inline_freely(mapping)
+statehive_protoc(statehive_messages ${ours} statehive/v1/statehive.pb)
+if(NOT STATEHIVE_BUILD_SERVER)
+  return()
 endif()
+statehive_protoc(statehive_service ${ours} statehive/v1/statehive.grpc.pb statehive_messages
+  gRPC::grpc++)
+statehive_protoc(statehive_peer_service ${ours}
+  "statehive/peer/v1/peer.pb;statehive/peer/v1/peer.grpc.pb" gRPC::grpc++)
 
 # gRPC's own services, which the server describes by reflection. Debian has them in grpc-proto.
-if(STATEHIVE_BUILD_SERVER)
-  find_path(GRPC_PROTO_DIR grpc/reflection/v1/reflection.proto PATH_SUFFIXES share/grpc-proto
-    REQUIRED)
-  statehive_protoc(statehive_grpc_health ${GRPC_PROTO_DIR} grpc/health/v1/health pb
-    protobuf::libprotobuf)
-  foreach(version v1 v1alpha)
-    statehive_protoc(statehive_grpc_reflection_${version} ${GRPC_PROTO_DIR}
-      grpc/reflection/${version}/reflection pb protobuf::libprotobuf)
-  endforeach()
-endif()
+find_path(GRPC_PROTO_DIR grpc/reflection/v1/reflection.proto PATH_SUFFIXES share/grpc-proto REQUIRED)
+set(standard grpc/health/v1/health.pb)
+foreach(version v1 v1alpha)
+  list(APPEND standard grpc/reflection/${version}/reflection.pb
+    grpc/reflection/${version}/reflection.grpc.pb)
+endforeach()
+statehive_protoc(statehive_grpc_services ${GRPC_PROTO_DIR} "${standard}" gRPC::grpc++)
+
+statehive_library(mapping mapping statehive_world statehive_messages)
+statehive_inline_freely(mapping)

@@ -1,10 +1,14 @@
 find_package(GTest CONFIG REQUIRED)
 
+add_library(statehive_test_main STATIC main.cc)
+target_link_libraries(statehive_test_main PUBLIC GTest::gmock)
+target_compile_options(statehive_test_main PRIVATE -O0)
+
 # Makes one program, <name>_test, of the sources in `folder`. They compile together and without
 # optimization, which is several times quicker.
 function(statehive_test name folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
-  statehive_program(${name}_test "${sources}" GTest::gmock_main ${ARGN})
+  statehive_program(${name}_test "${sources}" statehive_test_main ${ARGN})
   set_target_properties(${name}_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_compile_options(${name}_test PRIVATE -O0)
   target_compile_definitions(${name}_test PRIVATE STATEHIVE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
@@ -14,6 +18,12 @@ endfunction()
 statehive_test(expr engine/expr statehive_expr)
 statehive_test(store server/store statehive_rocksdb statehive_postgres)
 statehive_test(hive server/hive statehive_hive statehive_rocksdb)
+statehive_test(simulation simulation statehive_hive ${CMAKE_DL_LIBS})
+target_sources(simulation_test PRIVATE server/hive/rig.cc)
+statehive_test(rpc server/rpc statehive_rpc)
+target_sources(rpc_test PRIVATE server/hive/rig.cc)
+statehive_test(cluster server/cluster statehive_cluster)
+statehive_test(world engine/world statehive_world)
 statehive_test(mapping proto statehive_mapping)
 
 statehive_test(client client statehive_client statehive_cli_output)

@@ -145,7 +145,7 @@ void CommandRunner::Settle(ShareRun& run, uint32_t position, const std::optional
       RunOnce(command, hash, ref, account, result);
       run.work += partition_.work() - work_before;
       // A request id's duplicate is kept too, since that id may expire before the batch is retried.
-      if (run.payer != nullptr) to_remember_.push_back(position);
+      if (run.payer != nullptr && !result.skipped) to_remember_.push_back(position);
     }
     if (batch_->return_instances) AttachInstance(command, hash, result);
     if (result.duplicate && batch_->return_changes && result.details != nullptr &&

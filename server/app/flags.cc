@@ -149,7 +149,7 @@ void AddClusterFlags(CLI::App& app, ServerFlags& flags) {
 }
 
 void CompleteClusterFlags(ServerFlags& flags) {
-  if (flags.runtime.manual_clock) {
+  if (flags.hive.manual_clock) {
     throw CLI::ValidationError("--clock",
                                "a cluster runs on the real clock; use a folder as --store");
   }
@@ -182,9 +182,9 @@ absl::StatusOr<std::string> ReadSecretFile(absl::string_view path) {
 
 std::variant<ServerFlags, int> ParseServerFlags(int argc, char** argv) {
   ServerFlags flags;
-  HiveOptions& runtime = flags.runtime;
-  runtime.threads = std::min(UsableCores(), kMaxShards);
-  runtime.max_memory = DefaultMemoryLimit();
+  HiveOptions& hive = flags.hive;
+  hive.threads = std::min(UsableCores(), kMaxShards);
+  hive.max_memory = DefaultMemoryLimit();
   CLI::App app("Keeps state machines, state trees and behavior trees, and serves them over gRPC.");
   app.set_version_flag("--version", STATEHIVE_VERSION);
   AddFlag(app, "listen", "HOST:PORT", flags.listen, ParseAddress,
@@ -201,26 +201,26 @@ std::variant<ServerFlags, int> ParseServerFlags(int argc, char** argv) {
           "Instances whose states get a metric of their own")
       ->multi_option_policy(CLI::MultiOptionPolicy::Join)
       ->delimiter(',');
-  AddFlag(app, "tick-rate", "HZ", runtime.tick_rate, IntegerUpTo(1000),
+  AddFlag(app, "tick-rate", "HZ", hive.tick_rate, IntegerUpTo(1000),
           "Ticks a second. Default: 60");
-  AddFlag(app, "clock", "real|manual", runtime.manual_clock, OneOf("real", "manual"),
+  AddFlag(app, "clock", "real|manual", hive.manual_clock, OneOf("real", "manual"),
           "A manual clock moves only by `statehive advance`. Default: real");
-  AddFlag(app, "threads", "N", runtime.threads, IntegerUpTo(kMaxShards),
+  AddFlag(app, "threads", "N", hive.threads, IntegerUpTo(kMaxShards),
           "Worker threads. Default: one for each core");
-  AddFlag(app, "shards", "N", runtime.shards, IntegerUpTo(kMaxShards),
+  AddFlag(app, "shards", "N", hive.shards, IntegerUpTo(kMaxShards),
           "Shards of a new store, and so the most threads that it can use. Default: 64");
   const CLI::Option* retention =
-      AddFlag(app, "retention", "AGE,SIZE", runtime.retention, ParseRetention,
+      AddFlag(app, "retention", "AGE,SIZE", hive.retention, ParseRetention,
               "History to keep. Default: 24h,1GiB, or 24h,64MiB in memory");
-  AddFlag(app, "dedup-window", "DURATION", runtime.dedup_window, ParseDuration,
+  AddFlag(app, "dedup-window", "DURATION", hive.dedup_window, ParseDuration,
           "How long a request id is remembered. Default: 10m");
   const CLI::Option* dedup_memory =
-      AddFlag(app, "dedup-memory", "SIZE", runtime.dedup_bytes, ParseByteSize,
+      AddFlag(app, "dedup-memory", "SIZE", hive.dedup_bytes, ParseByteSize,
               "Memory for request ids, and as much for batch ids. Default: 1GiB, or an eighth of "
               "--max-memory");
-  AddFlag(app, "max-memory", "SIZE", runtime.max_memory, ParseMemoryLimit,
+  AddFlag(app, "max-memory", "SIZE", hive.max_memory, ParseMemoryLimit,
           "A limit on resident memory. Default: nine tenths of the cgroup's or the machine's");
-  AddFlag(app, "max-instances", "N", runtime.max_instances, IntegerUpTo(INT32_MAX),
+  AddFlag(app, "max-instances", "N", hive.max_instances, IntegerUpTo(INT32_MAX),
           "The most instances that this server creates. Default: 100000000");
   AddFlag(app, "log-format", "text|json", flags.json_logs, OneOf("text", "json"),
           "With json, each line of the log is an object. Default: text");
@@ -234,12 +234,12 @@ std::variant<ServerFlags, int> ParseServerFlags(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? EXIT_SUCCESS : 2;
   }
-  if (flags.memory_store() && retention->empty()) runtime.retention = kMemoryRetention;
+  if (flags.memory_store() && retention->empty()) hive.retention = kMemoryRetention;
   // These budgets are inside the limit.
   if (dedup_memory->empty())
-    runtime.dedup_bytes = std::min(runtime.dedup_bytes, runtime.max_memory / 8);
+    hive.dedup_bytes = std::min(hive.dedup_bytes, hive.max_memory / 8);
   if (flags.memory_store())
-    runtime.retention.bytes = std::min(runtime.retention.bytes, runtime.max_memory / 4);
+    hive.retention.bytes = std::min(hive.retention.bytes, hive.max_memory / 4);
   return flags;
 }
 

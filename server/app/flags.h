@@ -30,7 +30,7 @@ struct ServerFlags {
   bool allow_anonymous = false;
   TlsOptions tls;
   std::vector<std::string> track;
-  HiveOptions runtime;
+  HiveOptions hive;
   ClusterOptions cluster;
   bool json_logs = false;
 };

@@ -31,7 +31,7 @@
 namespace statehive {
 namespace {
 
-// Passes the runtime's health to the gRPC server, which comes later and goes sooner.
+// Passes the supervisor's health to the gRPC server, which comes later and goes sooner.
 class HealthRelay {
  public:
   void Report(const absl::Status& health) {
@@ -96,9 +96,9 @@ std::string IdentifyProgram(const PostgresStore& store) {
                       absl::Hex(XXH3_64bits(program->data(), program->size())));
 }
 
-// Makes the runtime a node of the store's cluster, and gives the clients' default token.
+// Makes the supervisor a node of the store's cluster, and gives the clients' default token.
 absl::StatusOr<std::string> ArrangeCluster(PostgresStore& store, ServerFlags& flags) {
-  absl::StatusOr<ClusterSecrets> secrets = PrepareCluster(store, flags.runtime.shards);
+  absl::StatusOr<ClusterSecrets> secrets = PrepareCluster(store, flags.hive.shards);
   if (!secrets.ok()) return secrets.status();
   flags.cluster.secret = secrets->of_nodes;
   flags.cluster.program = IdentifyProgram(store);
@@ -110,8 +110,8 @@ absl::StatusOr<std::string> ArrangeCluster(PostgresStore& store, ServerFlags& fl
   }
   flags.cluster.log = [](absl::string_view line) { spdlog::info("{}", std::string(line)); };
   // A node's own clock may be wrong, and all nodes must agree on the time.
-  flags.runtime.wall_time = [&store] { return store.DatabaseTime(); };
-  flags.runtime.make_cluster = [&store, &options = flags.cluster](ShardHost& host) {
+  flags.hive.wall_time = [&store] { return store.DatabaseTime(); };
+  flags.hive.make_cluster = [&store, &options = flags.cluster](ShardHost& host) {
     return std::make_unique<Member>(host, store, options);
   };
   return secrets->of_clients;
@@ -119,7 +119,7 @@ absl::StatusOr<std::string> ArrangeCluster(PostgresStore& store, ServerFlags& fl
 
 RpcOptions RpcOptionsOf(const ServerFlags& flags, Access access) {
   RpcOptions options{flags.listen,      flags.socket,          flags.tls,
-                     std::move(access), flags.runtime.threads, flags.cluster.secret};
+                     std::move(access), flags.hive.threads, flags.cluster.secret};
   if (flags.shared_store() && flags.tls.certificate.empty())
     options.node_tls = {flags.cluster.certificate, flags.cluster.key, flags.cluster.authorities};
   options.warn = [](absl::string_view line) { spdlog::warn("{}", std::string(line)); };
@@ -173,31 +173,31 @@ absl::Status Serve(ServerFlags flags) {
   if (!access.ok()) return access.status();
   std::atomic<bool> listening = false;
   flags.cluster.is_listening = [&] { return listening.load(); };
-  flags.runtime.log = Log;
+  flags.hive.log = Log;
   HealthRelay health;
-  flags.runtime.on_health_change = [&](const absl::Status& status) { health.Report(status); };
+  flags.hive.on_health_change = [&](const absl::Status& status) { health.Report(status); };
   flags.cluster.on_cut_off = [&](bool cut_off) { health.ReportCutOff(cut_off); };
-  const auto runtime = Supervisor::Open(*std::move(store), flags.runtime);
-  if (!runtime.ok()) return runtime.status();
+  const auto supervisor = Supervisor::Open(*std::move(store), flags.hive);
+  if (!supervisor.ok()) return supervisor.status();
   spdlog::info(
       "statehive {} keeps {}", STATEHIVE_VERSION,
       flags.memory_store() ? "nothing past its exit" : "its data in " + NameOfStore(flags));
   if (!flags.definitions.empty()) {
-    absl::Status loaded = PreloadDefinitions(*(*runtime)->hive(), flags.definitions);
+    absl::Status loaded = PreloadDefinitions(*(*supervisor)->hive(), flags.definitions);
     if (!loaded.ok()) return loaded;
   }
 
   RpcStats stats;
   DeferStopSignals();
-  const auto rpc = RpcServer::Start(RpcOptionsOf(flags, *access), **runtime, stats);
+  const auto rpc = RpcServer::Start(RpcOptionsOf(flags, *access), **supervisor, stats);
   if (!rpc.ok()) return rpc.status();
   health.Connect(rpc->get());
   const absl::Cleanup stop = [&] {
     health.Connect(nullptr);
     if (shared != nullptr) shared->StopWaiting();
-    (*runtime)->Stop();
+    (*supervisor)->Stop();
   };
-  const auto metrics = MetricsServer::Start(flags.metrics_listen, **runtime, stats, flags.track);
+  const auto metrics = MetricsServer::Start(flags.metrics_listen, **supervisor, stats, flags.track);
   if (!metrics.ok()) return metrics.status();
   listening = true;
   spdlog::info("serving gRPC on {}", WithPort(flags.listen, (*rpc)->port()));
@@ -213,7 +213,7 @@ int ServerMain(int argc, char** argv, NodeRegistry nodes) {
   std::variant<ServerFlags, int> parsed = ParseServerFlags(argc, argv);
   if (const int* exit_code = std::get_if<int>(&parsed)) return *exit_code;
   auto& flags = std::get<ServerFlags>(parsed);
-  flags.runtime.nodes = std::move(nodes);
+  flags.hive.nodes = std::move(nodes);
   // Some builds of Abseil look for deadlocks at each of gRPC's locks, which slows every call.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   StartLogging(flags.json_logs);

@@ -46,6 +46,21 @@ void Dispatcher::Submit(Submission& batch) {
   }
 }
 
+void Dispatcher::Resume(Submission& batch) {
+  const Micros timeout = routes_.shard_timeout();
+  if (timeout == 0) return batch.Finish();
+  for (size_t index = 0; index < batch.commands.size(); ++index) {
+    Result& result = batch.results[index];
+    if (!absl::IsUnavailable(result.status())) continue;
+    // Trying only some of an instance's commands again could change their order.
+    if (!result.misrouted && !batch.id.has_value()) return batch.Finish();
+    result.misrouted = true;
+  }
+  if (!admission_.Admit(batch).ok()) return batch.Finish();
+  batch.in_flight.shard_deadline = SteadyMicros() + timeout;
+  waiting_room_.Retry(batch);
+}
+
 void Dispatcher::Post(const BatchShare& share, size_t place, const Routes& routes) {
   if (routes.is_local(place)) return workers_[place].Post(share);
   if (Peer* peer = routes.peer(place)) {

@@ -22,12 +22,13 @@ class WaitingRoom {
 
   // Finishes the batch: at once, unless some of it was misrouted and it may still wait.
   void Pass(Submission& batch);
-  void RetryAll();
+  // Submits its misrouted commands again now, and passes it on afterwards.
+ void Retry(Submission& whole);
+ void RetryAll();
   // Finishes those that wait, and admits no more.
   void Close();
 
  private:
-  void Retry(Submission& whole);
 
   const Handler submit_;
   const Handler finish_;

@@ -43,7 +43,9 @@ class Hive final : private ShardHost {
   void Submit(Submission& batch) {
     driver_.has_value() ? driver_->Submit(batch) : dispatcher_.Submit(batch);
   }
-  // Submits the batch and waits for it.
+  // As Dispatcher::Resume.
+ void Resume(Submission& batch) { dispatcher_.Resume(batch); }
+ // Submits the batch and waits for it.
   void Apply(Submission& batch);
   // FAILED_PRECONDITION on the real clock.
   absl::StatusOr<Micros> AdvanceClock(Micros duration, absl::FunctionRef<bool()> is_cancelled);

@@ -4,149 +4,166 @@
 #include <chrono>
 #include <utility>
 
-#include "engine/records/records.h"
 #include "os/clocks.h"
 
 namespace statehive {
 namespace {
 
 constexpr size_t kFeedReadBytes = 1 << 20;
-// A watcher that falls further behind goes back to the journal.
-constexpr size_t kMaxExcerptBytes = 128 << 10;
 // A message to a watcher costs as much as a hundred commands. So past this many a second for each
-// thread, watchers take turns, and each message holds more.
+// worker thread, watchers take turns, and each message holds more changes.
 constexpr Micros kWakesASecond = 1500;
 constexpr Micros kWakeBurst = 100 * kMillisecond;
 constexpr Micros kPollPeriod = 5 * kMillisecond;
+constexpr Micros kLongestPause = 250 * kMillisecond;
 
 }  // namespace
 
-Feed::Subscription::Subscription(Feed& feed, const absl::flat_hash_set<std::string>& ids)
-    : feed_(feed), ids_(ids) {
+Feed::Subscription::Subscription(Feed& feed, const Filter& filter) : feed_(feed), filter_(filter) {
   const std::lock_guard lock(feed_.mutex_);
-  if (feed_.by_id_.empty()) feed_.end_ = feed_.journal_.durable();
+  if (feed_.topics_.empty()) feed_.end_ = feed_.journal_.durable();
+  topic_ = feed_.topics_.Join(filter_);
   complete_from_ = feed_.end_;
-  for (const std::string& id : ids_) feed_.by_id_[id].push_back(this);
-  ++feed_.subscriptions_;
+  if (topic_ != nullptr) taken_ = topic_->end_offset();
+  number_ = ++feed_.last_number_;
+  ++feed_.subscription_count_;
   feed_.has_work_.notify_one();
 }
 
 Feed::Subscription::~Subscription() {
   const std::lock_guard lock(feed_.mutex_);
-  for (const std::string& id : ids_) {
-    const auto others = feed_.by_id_.find(id);
-    std::erase(others->second, this);
-    if (others->second.empty()) feed_.by_id_.erase(others);
-  }
+  Wake();
   if (queued_) std::erase(feed_.to_wake_, this);
-  --feed_.subscriptions_;
+  feed_.topics_.Leave(filter_, topic_);
+  --feed_.subscription_count_;
 }
 
 std::optional<Feed::Excerpt> Feed::Subscription::Take(Position from) {
-  if (ids_.empty()) return std::nullopt;
+  if (topic_ == nullptr) return std::nullopt;
   std::unique_lock lock(feed_.mutex_);
-  // A watch that has taken this says that it has caught up, so the feed must have.
+  // A watch that has taken an excerpt says that it has caught up, so the feed must have.
   const Position end = feed_.journal_.durable();
-  feed_.has_picked_.wait(lock, [&] { return feed_.end_ >= end || feed_.stopping_; });
-  woken_ = false;
-  if (from < complete_from_ || feed_.stopping_) return std::nullopt;
+  feed_.has_sorted_.wait(lock, [&] { return feed_.end_ >= end || feed_.stopping_; });
+  if (feed_.stopping_) return std::nullopt;
+  if (taken_ < topic_->first_offset || complete_from_ < feed_.skipped_to_) {
+    complete_from_ = feed_.end_;
+    taken_ = topic_->end_offset();
+  }
+  if (from < complete_from_) return std::nullopt;
+  Excerpt excerpt{topic_->changes.substr(taken_ - topic_->first_offset), feed_.end_};
   complete_from_ = feed_.end_;
-  return Excerpt{std::exchange(changes_, {}), feed_.end_};
+  taken_ = topic_->end_offset();
+  if (topic_->watchers == 1) topic_->Clear();
+  return excerpt;
 }
 
-void Feed::Subscription::Wait(Position position, Micros timeout) {
-  if (ids_.empty()) return feed_.journal_.WaitPast(position, timeout);
-  std::unique_lock lock(feed_.mutex_);
-  wake_.wait_for(lock, std::chrono::microseconds(timeout),
-                 [&] { return woken_ || feed_.stopping_; });
+bool Feed::Subscription::HasNews(Position position) const {
+  if (topic_ == nullptr) return feed_.journal_.durable() > position;
+  return taken_ < topic_->end_offset() || position < std::max(complete_from_, feed_.skipped_to_);
 }
 
-Feed::Feed(Journal& journal, bool is_shared, int threads)
-    : journal_(journal),
-      is_shared_(is_shared),
-      wake_cost_(kSecond / (kWakesASecond * threads)),
-      thread_([this] { Run(); }) {}
+void Feed::Subscription::NotifyPast(Position position, Micros timeout, Callback callback) {
+  const std::lock_guard lock(feed_.mutex_);
+  if (interrupted_ || feed_.stopping_) return callback();
+  callback_ = std::move(callback);
+  deadline_ = SteadyMicros() + timeout;
+  feed_.by_deadline_[{deadline_, number_}] = this;
+  if (HasNews(position)) {
+    feed_.Queue(*this);
+    feed_.WakeQueued();
+  } else {
+    feed_.idle_[topic_][number_] = this;
+  }
+}
+
+void Feed::Subscription::Interrupt() {
+  const std::lock_guard lock(feed_.mutex_);
+  interrupted_ = true;
+  Wake();
+}
+
+void Feed::Subscription::Wake() {
+  if (callback_ == nullptr) return;
+  feed_.by_deadline_.erase({deadline_, number_});
+  if (const auto idle = feed_.idle_.find(topic_); idle != feed_.idle_.end()) {
+    idle->second.erase(number_);
+    if (idle->second.empty()) feed_.idle_.erase(idle);
+  }
+  std::exchange(callback_, nullptr)();
+}
+
+Feed::Feed(Journal& journal, std::function<DefinitionCache()> new_definition_cache, bool is_shared, int threads)
+    : journal_(journal), new_definition_cache_(std::move(new_definition_cache)), is_shared_(is_shared),
+      wake_cost_(kSecond / (kWakesASecond * threads)), thread_([this] { Run(); }) {}
 
 void Feed::Stop() {
   {
     const std::lock_guard lock(mutex_);
     stopping_ = true;
-    for (const auto& [id, subscriptions] : by_id_) {
-      for (Subscription* subscription : subscriptions) subscription->wake_.notify_one();
-    }
+    WakeUntil(kNever);
   }
   has_work_.notify_one();
-  has_picked_.notify_all();
+  has_sorted_.notify_all();
   if (thread_.joinable()) thread_.join();
 }
 
-void Feed::Pick(const JournalEntry& entry) {
-  if (entry.start != end_) return;  // A subscription has started it afresh meanwhile.
-  end_ = entry.end();
-  for (ByteReader in(absl::string_view(*entry.bytes).substr(kEntryHeaderBytes)); !in.empty();) {
-    const absl::string_view from_here = in.rest();
-    const Record record = ReadRecord(in);
-    if (!record.is_change()) continue;
-    const auto found = by_id_.find(record.instance_id());
-    if (found == by_id_.end()) continue;
-    for (Subscription* subscription : found->second) {
-      std::string& changes = subscription->changes_;
-      if (changes.size() > kMaxExcerptBytes) {
-        changes.clear();
-        subscription->complete_from_ = end_;
-      }
-      char position[kMaxVarintBytes];
-      changes.append(position, PutVarint(position, end_ - from_here.size()));
-      changes.append(from_here.data(), from_here.size() - in.rest().size());
-      if (!std::exchange(subscription->queued_, true)) to_wake_.push_back(subscription);
-    }
-  }
+void Feed::Queue(Subscription& subscription) {
+  if (!std::exchange(subscription.queued_, true)) to_wake_.push_back(&subscription);
 }
 
-void Feed::WakeSome() {
+void Feed::QueueWatchersOf(const Topic* topic) {
+  const auto idle = idle_.extract(topic);
+  if (idle.empty()) return;
+  for (const auto& [number, subscription] : idle.mapped()) Queue(*subscription);
+}
+
+void Feed::WakeQueued() {
   const Micros now = SteadyMicros();
   wakes_paid_until_ = std::max(wakes_paid_until_, now - kWakeBurst);
   for (; !to_wake_.empty() && wakes_paid_until_ < now; to_wake_.pop_front()) {
-    Subscription& next = *to_wake_.front();
-    next.queued_ = false;
-    next.woken_ = true;
-    next.wake_.notify_one();
+    to_wake_.front()->queued_ = false;
+    to_wake_.front()->Wake();
     wakes_paid_until_ += wake_cost_;
   }
 }
 
+void Feed::WakeUntil(Micros deadline) {
+  while (!by_deadline_.empty() && by_deadline_.begin()->first.first <= deadline) by_deadline_.begin()->second->Wake();
+}
+
 void Feed::Run() {
   std::unique_lock lock(mutex_);
-  for (;;) {
-    has_work_.wait(
-        lock, [&] { return stopping_ || !by_id_.empty() || (is_shared_ && subscriptions_ > 0); });
+  for (Position announced = 0;;) {
+    has_work_.wait(lock, [&] { return stopping_ || subscription_count_ > 0; });
     if (stopping_) return;
-    const Position from = by_id_.empty() ? journal_.durable() : end_;
-    const bool picks = !by_id_.empty();
-    const Micros pause = is_shared_ || !to_wake_.empty() ? kPollPeriod : kSecond;
+    const bool sorts = !topics_.empty();
+    const Position from = sorts ? end_ : announced;
+    // Soon after a burst of wakes, a watcher may be queued that has to wait for its turn.
+    const bool is_pacing = !to_wake_.empty() || wakes_paid_until_ > SteadyMicros() - kWakeBurst / 2;
     lock.unlock();
-    journal_.WaitPast(from, pause);
+    journal_.WaitPast(from, is_shared_ || is_pacing ? kPollPeriod : kLongestPause);
     absl::Status status = journal_.durable() > from ? journal_.status() : journal_.CatchUp();
+    const Position end = journal_.durable();
     absl::StatusOr<std::vector<JournalEntry>> entries = std::vector<JournalEntry>();
-    if (picks) entries = journal_.Read(from, kFeedReadBytes);
+    if (sorts) entries = journal_.Read(from, kFeedReadBytes);
     status.Update(entries.status());
     lock.lock();
-    has_picked_.notify_all();
-    if (status.ok()) {
-      for (const JournalEntry& entry : *entries) Pick(entry);
-      WakeSome();
+    has_sorted_.notify_all();
+    if (!status.ok()) {
+      // Each watcher reads this stretch itself, and so learns of the error if it lasts.
+      skipped_to_ = end_ = journal_.durable();
+      WakeUntil(kNever);
+      has_work_.wait_for(lock, std::chrono::microseconds(kWakeBurst), [&] { return stopping_; });
       continue;
     }
-    // Each watcher reads this stretch itself, and so learns of the error if it lasts.
-    end_ = journal_.durable();
-    for (const auto& [id, subscriptions] : by_id_) {
-      for (Subscription* subscription : subscriptions) {
-        subscription->complete_from_ = end_;
-        subscription->woken_ = true;
-        subscription->wake_.notify_one();
-      }
+    // The first subscription to a topic moves `end_`, and may have come meanwhile.
+    if (!entries->empty() && entries->front().start == end_) {
+      end_ = entries->back().end();
+      for (const Topic* topic : topics_.Sort(*entries, new_definition_cache_())) QueueWatchersOf(topic);
     }
-    has_work_.wait_for(lock, std::chrono::microseconds(kWakeBurst), [&] { return stopping_; });
+    if (std::exchange(announced, end) < end) QueueWatchersOf(nullptr);
+    WakeQueued();
+    WakeUntil(SteadyMicros());
   }
 }
 

@@ -1,6 +1,9 @@
-// Follows the journal once for all watchers. It picks out the changes for those that name their
-// ids, so that a thousand of them do not each read everything, and on a shared store it looks for
-// what other nodes have written. With no watcher it does nothing.
+// Follows the journal once for all watchers, and calls each back when there is something for it.
+//
+// A watcher whose filter names ids, an id prefix, a task or a definition subscribes to that topic.
+// The feed copies each change to the topics that it belongs to, so these watchers need not read the
+// whole journal. On a shared store the feed also looks for what other nodes have written. With no
+// watcher it does nothing.
 //
 // Thread-safe.
 #ifndef STATEHIVE_SERVER_JOURNAL_FEED_H_
@@ -8,21 +11,26 @@
 
 #include <condition_variable>
 #include <deque>
+#include <functional>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <thread>
-#include <vector>
+#include <utility>
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
-#include "engine/base/bytes.h"
+#include "absl/container/btree_map.h"
+#include "absl/functional/any_invocable.h"
 #include "server/journal/journal.h"
+#include "server/journal/topics.h"
 
 namespace statehive {
 
 class Feed {
  public:
+  // It runs under the feed's lock, so it may only hand work to another thread.
+  using Callback = absl::AnyInvocable<void()>;
+
   struct Excerpt {
     std::string changes;  // For each: the varint of its position, and the record.
     Position end = 0;
@@ -30,49 +38,71 @@ class Feed {
 
   class Subscription {
    public:
-    // With no ids it is for all changes, which it must read from the journal. Both outlive it.
-    Subscription(Feed& feed, const absl::flat_hash_set<std::string>& ids);
+    // Both outlive it.
+    Subscription(Feed& feed, const Filter& filter);
     Subscription(const Subscription&) = delete;
     Subscription& operator=(const Subscription&) = delete;
     ~Subscription();
 
-    // Every change of its ids from `from` to the excerpt's end, and perhaps some earlier ones.
-    // Nothing if the feed does not have them all.
+    // Every change of its topic from `from` to the excerpt's end, and perhaps some earlier ones.
+    // Nothing if the feed does not have them all; the caller then reads the journal.
     std::optional<Excerpt> Take(Position from);
-    // Returns when there may be something for it past `position`, or the time is up.
-    void Wait(Position position, Micros timeout);
+    // Calls back once, perhaps at once: when there may be something past `position`, the time is
+    // up, or the feed has stopped.
+    void NotifyPast(Position position, Micros timeout, Callback callback);
+    // Ends the present wait, and every later one.
+    void Interrupt();
 
    private:
     friend class Feed;
 
+    bool HasNews(Position position) const;
+    void Wake();
+
     Feed& feed_;
-    const absl::flat_hash_set<std::string>& ids_;
+    const Filter& filter_;
+    Topic* topic_;
+    // The topic has all changes from this position on, beginning at this offset.
     Position complete_from_ = 0;
-    std::string changes_;
+    uint64_t taken_ = 0;
+
+    Callback callback_;
+    
+    Micros deadline_ = 0;
+    uint64_t number_ = 0;  // Orders subscriptions with equal deadlines.
     bool queued_ = false;
-    bool woken_ = false;
-    std::condition_variable wake_;
+    bool interrupted_ = false;
   };
 
-  Feed(Journal& journal, bool is_shared, int threads);
+  Feed(Journal& journal, std::function<DefinitionCache()> new_definition_cache, bool is_shared, int threads);
   ~Feed() { Stop(); }
   void Stop();
 
  private:
   void Run();
-  void Pick(const JournalEntry& entry);
-  void WakeSome();
+  
+  void Queue(Subscription& subscription);
+  // Null is the topic of those who read the whole journal.
+ void QueueWatchersOf(const Topic* topic);
+ void WakeQueued();
+  void WakeUntil(Micros deadline);
 
   Journal& journal_;
+  const std::function<DefinitionCache()> new_definition_cache_;
   const bool is_shared_;
   const Micros wake_cost_;
 
-  std::mutex mutex_;
+  std::mutex mutex_;  // Guards the rest, and the subscriptions' members.
   std::condition_variable has_work_;
-  std::condition_variable has_picked_;
-  int subscriptions_ = 0;
-  absl::flat_hash_map<std::string, std::vector<Subscription*>> by_id_;
-  Position end_ = 0;  // It has picked up to here.
+  std::condition_variable has_sorted_;
+  Topics topics_;
+  int subscription_count_ = 0;
+uint64_t last_number_ = 0;
+Position skipped_to_ = 0;  // After an error, the topics lack changes before this.
+  Position end_ = 0;  // Changes up to here have been sorted into topics.
+  // The subscriptions that wait: all by deadline, and those with no news yet by topic too.
+  absl::btree_map<std::pair<Micros, uint64_t>, Subscription*> by_deadline_;
+  absl::flat_hash_map<const Topic*, absl::btree_map<uint64_t, Subscription*>> idle_;
   std::deque<Subscription*> to_wake_;
   Micros wakes_paid_until_ = 0;
   bool stopping_ = false;

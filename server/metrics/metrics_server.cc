@@ -237,9 +237,9 @@ void AddMemoryAndClock(const Hive& hive, Scrape& scrape) {
 
 class Collector final : public prometheus::Collectable {
  public:
-  Collector(const Supervisor& runtime, const RpcStats& rpc_stats,
+  Collector(const Supervisor& supervisor, const RpcStats& rpc_stats,
             std::vector<std::string> tracked_ids)
-      : supervisor_(runtime), rpc_stats_(rpc_stats), tracked_ids_(std::move(tracked_ids)) {}
+      : supervisor_(supervisor), rpc_stats_(rpc_stats), tracked_ids_(std::move(tracked_ids)) {}
 
   std::vector<prometheus::MetricFamily> Collect() const override {
     Scrape scrape;
@@ -327,11 +327,11 @@ class ExposingServer final : public MetricsServer {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<MetricsServer>> MetricsServer::Start(
-    const std::string& address, const Supervisor& runtime, const RpcStats& rpc_stats,
+    const std::string& address, const Supervisor& supervisor, const RpcStats& rpc_stats,
     std::vector<std::string> tracked_ids) {
   try {
     return std::make_unique<ExposingServer>(
-        address, std::make_shared<Collector>(runtime, rpc_stats, std::move(tracked_ids)));
+        address, std::make_shared<Collector>(supervisor, rpc_stats, std::move(tracked_ids)));
   } catch (const std::exception&) {
     return absl::UnavailableError(
         absl::StrCat("cannot serve metrics on ", address,

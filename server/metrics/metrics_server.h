@@ -14,9 +14,9 @@ namespace statehive {
 
 class MetricsServer {
  public:
-  // `runtime` and `rpc_stats` outlive the server. `address` is a host and a port.
+  // `supervisor` and `rpc_stats` outlive the server. `address` is a host and a port.
   static absl::StatusOr<std::unique_ptr<MetricsServer>> Start(const std::string& address,
-                                                              const Supervisor& runtime,
+                                                              const Supervisor& supervisor,
                                                               const RpcStats& rpc_stats,
                                                               std::vector<std::string> tracked_ids);
   virtual ~MetricsServer() = default;

@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "absl/container/btree_set.h"
+#include "absl/random/random.h"
+#include "absl/strings/str_cat.h"
 #include "server/journal/countdown.h"
 #include "server/query/token.h"
 
@@ -62,12 +64,14 @@ class PageFiller {
 
 // Submits all the batches at once, and shows each to `on_batch` once all are done.
 absl::Status BroadcastTo(Hive& hive, absl::Span<const absl::string_view> ids, const Filter& filter,
-                         const Command& command, bool dry_run,
-                         absl::FunctionRef<bool(const Submission&)> on_batch) {
-  std::vector<Submission> batches((ids.size() + kBroadcastBatch - 1) / kBroadcastBatch);
+                         const Command& command, bool dry_run, std::optional<BatchId>& last_id, absl::FunctionRef<bool(const Submission&)> on_batch) {
+ if (last_id.has_value()) last_id->answered_through = last_id->sequence;
+ std::vector<Submission> batches((ids.size() + kBroadcastBatch - 1) / kBroadcastBatch);
   Countdown countdown(static_cast<int>(batches.size()));
   for (Submission& batch : batches) {
-    batch.only_if = &filter;
+    if (last_id.has_value()) ++last_id->sequence;
+ batch.id = last_id;
+ batch.only_if = &filter;
     batch.dry_run = dry_run;
     batch.queue_even_if_full = true;
     batch.commands.assign(std::min(kBroadcastBatch, ids.size()), command);
@@ -78,7 +82,13 @@ absl::Status BroadcastTo(Hive& hive, absl::Span<const absl::string_view> ids, co
     hive.Submit(batch);
   }
   countdown.Wait().IgnoreError();
-  for (const Submission& batch : batches) {
+  for (Submission& batch : batches) {
+    if (!batch.results.Unsettled().ok()) {
+      Await([&](Journal::Done done) {
+        batch.done = [done = std::move(done)]() mutable { done(absl::OkStatus()); };
+        hive.Resume(batch);
+      }).IgnoreError();
+    }
     if (absl::Status unsettled = batch.results.Unsettled(); !unsettled.ok()) return unsettled;
     if (!on_batch(batch)) return absl::CancelledError("the broadcast was cancelled part way");
   }
@@ -144,6 +154,10 @@ absl::Status Broadcast(Hive& hive, const Filter& filter, const Command& command,
                        absl::FunctionRef<bool(const Submission&)> on_batch) {
   // Shards that are far apart belong to different workers, which can then work side by side.
   constexpr size_t kRounds = 8;
+  // In a cluster the batches have ids, so that those for a node which fails can be sent again.
+  const std::string client = absl::StrCat("broadcast ", absl::Uniform<uint64_t>(absl::BitGen()));
+  std::optional<BatchId> last_id;
+  if (hive.in_cluster()) last_id = {client};
   const std::vector<int> shards = ShardsFor(filter, hive.header().shard_count);
   for (size_t round = 0; round < kRounds; ++round) {
     std::vector<int> some;
@@ -159,7 +173,7 @@ absl::Status Broadcast(Hive& hive, const Filter& filter, const Command& command,
         std::erase_if(readers, [](const ByteReader& in) { return in.empty(); });
         for (ByteReader& in : readers) ids.push_back(in.Text());
       }
-      absl::Status sent = BroadcastTo(hive, ids, filter, command, dry_run, on_batch);
+      absl::Status sent = BroadcastTo(hive, ids, filter, command, dry_run, last_id, on_batch);
       if (!sent.ok()) return sent;
     }
   }

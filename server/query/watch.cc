@@ -40,7 +40,7 @@ Watch::Watch(std::shared_ptr<Hive> hive, WatchSpec spec)
       spec_(std::move(spec)),
       matcher_(spec_.filter),
       definitions_(hive_->NewDefinitionCache()),
-      subscription_(hive_->feed(), spec_.filter.ids) {}
+      subscription_(hive_->feed(), spec_.filter) {}
 
 absl::StatusOr<std::unique_ptr<Watch>> Watch::Start(std::shared_ptr<Hive> hive, WatchSpec spec) {
   if (spec.filter.no_transition_for != 0) {

@@ -41,7 +41,11 @@ class Watch {
 
   // Reads a bounded amount without waiting for more. Gives whether the watch has caught up.
   absl::StatusOr<bool> Read(Reader& reader);
-  void WaitForMore(Micros timeout) { subscription_.Wait(position_, timeout); }
+  // As in Feed::Subscription. Interrupt is thread-safe.
+  void NotifyOfMore(Micros timeout, Feed::Callback callback) { subscription_.NotifyPast(position_, timeout, std::move(callback)); }
+  void Interrupt() { subscription_.Interrupt(); }
+  // Whether the next Read may take long: it waits for the worker threads, or evaluates `where`.
+  bool may_be_slow() const { return reading_current() || !spec_.filter.where.empty(); }
   // Resumes right after what has been read. Empty while current instances are still to come.
   std::string Token() const;
 

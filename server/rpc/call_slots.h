@@ -1,5 +1,4 @@
-// Counts the calls that each hold a thread of gRPC's pool, so that those of one kind cannot take
-// them all. Thread-safe.
+// Counts open calls, so that those of one kind cannot take all the threads or memory. Thread-safe.
 #ifndef STATEHIVE_SERVER_RPC_CALL_SLOTS_H_
 #define STATEHIVE_SERVER_RPC_CALL_SLOTS_H_
 
@@ -15,14 +14,19 @@ class CallSlots {
  public:
   explicit CallSlots(int limit) : limit_(limit) {}
 
+  // After OK, the caller must call Release.
+  absl::Status Take() {
+    if (++used_ <= limit_) return absl::OkStatus();
+    Release();
+    return OverloadError(absl::StrCat("the server has its limit of ", limit_, " streams and slow calls; try again shortly"));
+  }
+  void Release() { --used_; }
   // Runs `call` if there is a slot for it.
   absl::Status Run(auto call) {
-    absl::Status status =
-        ++used_ <= limit_
-            ? call()
-            : OverloadError(absl::StrCat("the server has its limit of ", limit_,
-                                         " streams and slow calls; try again shortly"));
-    --used_;
+    absl::Status status = Take();
+    if (!status.ok()) return status;
+    status = call();
+    Release();
     return status;
   }
   bool idle() const { return used_ == 0; }

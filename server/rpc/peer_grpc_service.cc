@@ -5,7 +5,7 @@
 #include "server/cluster/wire.h"
 #include "server/rpc/access.h"
 #include "server/rpc/grpc_call.h"
-#include "server/rpc/handlers.h"
+#include "server/rpc/handlers/handlers.h"
 #include "server/rpc/side_services.h"
 #include "statehive/peer/v1/peer.grpc.pb.h"
 
@@ -14,8 +14,8 @@ namespace {
 
 class PeerService final : public peer::v1::PeerService::Service {
  public:
-  PeerService(const Supervisor& runtime, RpcStats& stats, const std::string& secret)
-      : supervisor_(runtime), stats_(stats), authorization_("Bearer " + secret) {}
+  PeerService(const Supervisor& supervisor, RpcStats& stats, const std::string& secret)
+      : supervisor_(supervisor), stats_(stats), authorization_("Bearer " + secret) {}
 
   grpc::Status Exchange(grpc::ServerContext* context,
                         grpc::ServerReaderWriter<peer::v1::ExchangeResponse,
@@ -76,9 +76,9 @@ class PeerService final : public peer::v1::PeerService::Service {
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakePeerService(const Supervisor& runtime, RpcStats& stats,
+std::unique_ptr<grpc::Service> MakePeerService(const Supervisor& supervisor, RpcStats& stats,
                                                const std::string& secret) {
-  return std::make_unique<PeerService>(runtime, stats, secret);
+  return std::make_unique<PeerService>(supervisor, stats, secret);
 }
 
 }  // namespace statehive

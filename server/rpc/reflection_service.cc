@@ -1,15 +1,12 @@
-#include <grpcpp/impl/codegen/proto_utils.h>
-#include <grpcpp/impl/service_type.h>
-#include <grpcpp/support/method_handler.h>
-#include <grpcpp/support/sync_stream.h>
+
 
 #include <algorithm>
 #include <vector>
 
 #include "google/protobuf/descriptor.pb.h"
 #include "grpc/health/v1/health.pb.h"
-#include "grpc/reflection/v1/reflection.pb.h"
-#include "grpc/reflection/v1alpha/reflection.pb.h"
+#include "grpc/reflection/v1/reflection.grpc.pb.h"
+#include "grpc/reflection/v1alpha/reflection.grpc.pb.h"
 #include "server/rpc/call_slots.h"
 #include "server/rpc/grpc_call.h"
 #include "server/rpc/side_services.h"
@@ -18,7 +15,7 @@
 namespace statehive {
 namespace {
 
-// The messages of v1alpha are the same on the wire.
+
 using ReflectionRequest = grpc::reflection::v1::ServerReflectionRequest;
 using ReflectionResponse = grpc::reflection::v1::ServerReflectionResponse;
 using google::protobuf::FileDescriptor;
@@ -76,37 +73,42 @@ ReflectionResponse Reflect(const ReflectionRequest& request) {
   return response;
 }
 
-class ReflectionService final : public grpc::Service {
- public:
-  ReflectionService() {
-    using Handler = grpc::internal::BidiStreamingHandler<ReflectionService, ReflectionRequest,
-                                                         ReflectionResponse>;
-    for (const char* path : {"/grpc.reflection.v1.ServerReflection/ServerReflectionInfo",
-                             "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"}) {
-      AddMethod(new grpc::internal::RpcServiceMethod(path,
-                                                     grpc::internal::RpcMethod::BIDI_STREAMING,
-                                                     new Handler(&ReflectionService::Serve, this)));
-    }
-  }
+// The messages of v1 and v1alpha are the same on the wire.
+template <typename To>
+To Recast(const google::protobuf::Message& from) {
+  To to;
+  to.ParseFromString(from.SerializeAsString());
+  return to;
+}
 
- private:
-  grpc::Status Serve(grpc::ServerContext* context,
-                     grpc::ServerReaderWriter<ReflectionResponse, ReflectionRequest>* stream) {
+template <typename Generated, typename Request, typename Response>
+class ReflectionService final : public Generated::Service {
+ public:
+  explicit ReflectionService(std::shared_ptr<CallSlots> slots) : slots_(std::move(slots)) {}
+
+  grpc::Status ServerReflectionInfo(grpc::ServerContext* context, grpc::ServerReaderWriter<Response, Request>* stream) override {
     const auto answer_all = [&] {
-      for (ReflectionRequest request; stream->Read(&request) && stream->Write(Reflect(request));) {
+      for (Request request; stream->Read(&request);) {
+        if (!stream->Write(Recast<Response>(Reflect(Recast<ReflectionRequest>(request))))) break;
       }
       return absl::OkStatus();
     };
-    return ToGrpc(slots_.Run(answer_all), *context);
+    return ToGrpc(slots_->Run(answer_all), *context);
   }
 
-  CallSlots slots_{kMaxReflectionStreams};
+ private:
+  const std::shared_ptr<CallSlots> slots_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeReflectionService() {
-  return std::make_unique<ReflectionService>();
+std::vector<std::unique_ptr<grpc::Service>> MakeReflectionServices() {
+  namespace v1alpha = grpc::reflection::v1alpha;
+  const auto slots = std::make_shared<CallSlots>(kMaxReflectionStreams);
+  std::vector<std::unique_ptr<grpc::Service>> services;
+  services.push_back(std::make_unique<ReflectionService<grpc::reflection::v1::ServerReflection, ReflectionRequest, ReflectionResponse>>(slots));
+  services.push_back(std::make_unique<ReflectionService<v1alpha::ServerReflection, v1alpha::ServerReflectionRequest, v1alpha::ServerReflectionResponse>>(slots));
+  return services;
 }
 
 }  // namespace statehive

@@ -25,13 +25,13 @@ struct RpcOptions {
   std::function<void(absl::string_view line)> warn = [](absl::string_view) {};
 };
 
-// Stop the runtime first, which ends the watches and answers the calls under way. Destroying the
+// Stop the supervisor first, which ends the watches and answers the calls under way. Destroying the
 // server then hangs up on all clients, whose remaining calls end with UNAVAILABLE.
 class RpcServer {
  public:
-  // `runtime` and `stats` outlive the server.
+  // `supervisor` and `stats` outlive the server.
   static absl::StatusOr<std::unique_ptr<RpcServer>> Start(const RpcOptions& options,
-                                                          const Supervisor& runtime,
+                                                          const Supervisor& supervisor,
                                                           RpcStats& stats);
   virtual ~RpcServer() = default;
   virtual int port() const = 0;

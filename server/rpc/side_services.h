@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "server/hive/supervisor.h"
 #include "server/metrics/rpc_stats.h"
@@ -14,12 +15,12 @@ class Service;
 
 namespace statehive {
 
-// `runtime` and `stats` outlive it. It serves only those who give `secret` over TLS.
-std::unique_ptr<grpc::Service> MakePeerService(const Supervisor& runtime, RpcStats& stats,
+// `supervisor` and `stats` outlive it. It serves only those who give `secret` over TLS.
+std::unique_ptr<grpc::Service> MakePeerService(const Supervisor& supervisor, RpcStats& stats,
                                                const std::string& secret);
 
 // Both v1 and v1alpha, of which gRPC's own plugin has only the latter.
-std::unique_ptr<grpc::Service> MakeReflectionService();
+std::vector<std::unique_ptr<grpc::Service>> MakeReflectionServices();
 
 }  // namespace statehive
 

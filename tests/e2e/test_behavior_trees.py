@@ -11,7 +11,11 @@ from harness import BIN, EXAMPLES, ROOT, json_lines, run, wait_for
 
 REAL = ROOT.parent / "shared" / "cases" / "real" / "trees"
 NAV2_MODELS = REAL / "navigation2" / "nav2_tree_nodes.xml"
-needs_real_trees = pytest.mark.skipif(not REAL.is_dir(), reason="there is no ../shared/cases")
+
+
+def needs_real_trees(test):
+    skip = pytest.mark.skipif(not REAL.is_dir(), reason="there is no ../shared/cases")
+    return pytest.mark.outside_cases(skip(test))
 
 
 def pending(instance):

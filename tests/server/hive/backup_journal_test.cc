@@ -63,9 +63,9 @@ TEST(BackedUpJournal, AWatchEndsAtAHoleInTheHistory) {
             absl::OkStatus());
   HiveOptions options;
 options.manual_clock = true;
-const std::unique_ptr<Supervisor> runtime = Supervisor::Open(store, options).value();
+const std::unique_ptr<Supervisor> supervisor = Supervisor::Open(store, options).value();
   const std::unique_ptr<Watch> watch =
-      Watch::Start(runtime->hive(), {.start = WatchSpec::Start::kOldest}).value();
+      Watch::Start(supervisor->hive(), {.start = WatchSpec::Start::kOldest}).value();
   struct Idle : Watch::Reader {
     bool OnCurrent(const InstanceView&) override { return true; }
     bool OnChange(const StoredChange&, bool) override { return true; }

@@ -129,7 +129,7 @@ TEST_F(Fairness, HealthFailsWhileAWorkerIsStuck) {
   StuckNode::is_stuck.notify_all();
   WaitUntil([&] { return health == StatusCode::kOk; });
   call.wait();
-  runtime.reset();
+  supervisor.reset();
 }
 
 constexpr absl::string_view kHoarder = R"yaml(
@@ -160,7 +160,7 @@ class NearTheLimit : public RigTest {
     DoAll(ids_, Event("", "note", R"({"size": 40000})"));
     Do(Create("s", "small"));
   }
-  ~NearTheLimit() override { runtime.reset(); }
+  ~NearTheLimit() override { supervisor.reset(); }
   void UsePercent(int percent) {
     resident_ = kLimit / 100 * percent;
     hive()->Review();

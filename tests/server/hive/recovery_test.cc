@@ -296,7 +296,7 @@ TEST_F(Opening, AFailedWriteAnswersUnavailableAndReloads) {
   store->SetPower(true);
   WaitUntil([&] { return recoveries == 1; });
   EXPECT_EQ(State("a"), "running low count=0");
-  runtime.reset();
+  supervisor.reset();
 }
 
 }  // namespace

@@ -102,17 +102,17 @@ Rig::Rig() {
 }
 
 absl::Status Rig::TryStart() {
-  runtime.reset();
+  supervisor.reset();
   store->SetPower(true);
   absl::StatusOr<std::unique_ptr<Supervisor>> opened = Supervisor::Open(store, options);
   if (!opened.ok()) return opened.status();
-  runtime = *std::move(opened);
+  supervisor = *std::move(opened);
   return absl::OkStatus();
 }
 
 void Rig::Crash() {
   store->SetPower(false);
-  runtime.reset();
+  supervisor.reset();
 }
 
 void Rig::CrashAndRestart() {

@@ -1,4 +1,4 @@
-// A runtime on a manual clock and a FaultyStore, with short ways to drive it and to look at it.
+// A supervisor on a manual clock and a FaultyStore, with short ways to drive it and to look at it.
 #ifndef STATEHIVE_TESTS_SERVER_HIVE_RIG_H_
 #define STATEHIVE_TESTS_SERVER_HIVE_RIG_H_
 
@@ -76,7 +76,7 @@ class Rig {
   // Adds about this much to the journal, by sending `add` to an instance.
   void WriteMegabytes(absl::string_view id, int count);
 
-  std::shared_ptr<Hive> hive() const { return runtime->hive(); }
+  std::shared_ptr<Hive> hive() const { return supervisor->hive(); }
   DefinitionPtr Put(absl::string_view yaml);
   std::vector<Result> Apply(std::vector<Command> commands, std::optional<BatchId> id = {});
   Result Try(Command command);
@@ -99,7 +99,7 @@ class Rig {
 
   HiveOptions options;
   std::shared_ptr<FaultyStore> store = std::make_shared<FaultyStore>();
-  std::unique_ptr<Supervisor> runtime;
+  std::unique_ptr<Supervisor> supervisor;
 };
 
 class RigTest : public testing::Test, public Rig {};

@@ -123,7 +123,7 @@ void ExpectWholeSample(const std::filesystem::path& folder) {
   const TempFolder scratch;
   std::filesystem::copy(folder, scratch / "store");
   Rig rig;
-  rig.runtime = Supervisor::Open(OpenRocksDbStore(scratch / "store").value(), rig.options).value();
+  rig.supervisor = Supervisor::Open(OpenRocksDbStore(scratch / "store").value(), rig.options).value();
   EXPECT_EQ(rig.hive()->clock().Now(), 20 * kSecond);
   EXPECT_EQ(rig.hive()->catalog().List().size(), 4);
   EXPECT_EQ(CountInstances(*rig.hive(), {}).value().total, 7);
@@ -153,7 +153,7 @@ TEST(SampleStoreTest, TheFirstStartOnFormat1LogsWhatIsNowReadDifferently) {
   ASSERT_TRUE(rig.hive()->definitions().Put("", {{{"old.json", chart}}}, false).ok());
   Blob header = rig.hive()->header().ToBlob();
   header.bytes[0] = 1;
-  rig.runtime.reset();
+  rig.supervisor.reset();
   ASSERT_EQ(rig.store->Write({}, {header}), absl::OkStatus());
   rig.Start();
   rig.Start();

@@ -1,4 +1,4 @@
-// The runtime's own containers and codecs, each against a plain one.
+// The supervisor's own containers and codecs, each against a plain one.
 #include <gtest/gtest.h>
 
 #include <map>

@@ -32,7 +32,7 @@ class WallClock : public RigTest {
       states: {waiting: {after: {long: {target: waiting, reenter: true, do: rings += 1}}}})yaml");
     Do(Create("hourly", "bell"));
   }
-  ~WallClock() override { runtime.reset(); }
+  ~WallClock() override { supervisor.reset(); }
 
   void RestartAt(Micros time) {
     Crash();

@@ -26,7 +26,7 @@ class Watching : public RigTest {
  protected:
   Watching() { Begin(); }
   void Begin() {
-    runtime.reset();
+    supervisor.reset();
     store = std::make_shared<FaultyStore>();
     Start();
     Put(kCounter);

@@ -5,8 +5,8 @@
 
 #include "absl/container/btree_map.h"
 #include "server/cluster/member.h"
-#include "server/rpc/handlers.h"
-#include "server/rpc/stats.h"
+#include "server/rpc/handlers/handlers.h"
+#include "server/rpc/handlers/stats.h"
 
 namespace statehive {
 namespace {

@@ -1,7 +1,7 @@
 // What the simulation's instances should do, in plain C++ with no store and no threads. They stand
 // in a ring, and each sends only to the next, so the order in which each hears things is known.
-#ifndef STATEHIVE_TESTS_SERVER_HIVE_RING_MODEL_H_
-#define STATEHIVE_TESTS_SERVER_HIVE_RING_MODEL_H_
+#ifndef STATEHIVE_TESTS_SIMULATION_RING_MODEL_H_
+#define STATEHIVE_TESTS_SIMULATION_RING_MODEL_H_
 
 #include <algorithm>
 #include <deque>
@@ -170,4 +170,4 @@ states:
 
 }  // namespace statehive
 
-#endif  // STATEHIVE_TESTS_SERVER_HIVE_RING_MODEL_H_
+#endif  // STATEHIVE_TESTS_SIMULATION_RING_MODEL_H_

@@ -1,6 +1,6 @@
 // A census as clients see it.
-#ifndef STATEHIVE_SERVER_RPC_STATS_H_
-#define STATEHIVE_SERVER_RPC_STATS_H_
+#ifndef STATEHIVE_SERVER_RPC_HANDLERS_STATS_H_
+#define STATEHIVE_SERVER_RPC_HANDLERS_STATS_H_
 
 #include "server/query/census.h"
 #include "statehive/v1/statehive.pb.h"
@@ -13,4 +13,4 @@ void AddStats(const v1::GetStatsResponse& other, v1::GetStatsResponse& total);
 
 }  // namespace statehive
 
-#endif  // STATEHIVE_SERVER_RPC_STATS_H_
+#endif  // STATEHIVE_SERVER_RPC_HANDLERS_STATS_H_

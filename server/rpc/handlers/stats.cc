@@ -1,4 +1,4 @@
-#include "server/rpc/stats.h"
+#include "server/rpc/handlers/stats.h"
 
 #include <algorithm>
 #include <string>

@@ -1,29 +1,16 @@
-// Random work on a disk that keeps failing must agree with a model on which nothing fails.
-//
-// STATEHIVE_SEEDS sets how many seeds run, and STATEHIVE_FIRST_SEED where they start. A seed fixes
-// the work and the faults, but not how threads are timed, so a failure may take several runs to
-// show again.
-#include <cstdlib>
-#include <random>
+// Random work on a disk that keeps failing must agree with a model on which nothing fails. The
+// clock is manual, so that the model can tell when each timer fires.
 
-#include "tests/server/hive/rig.h"
-#include "tests/server/hive/ring_model.h"
+
+#include "tests/simulation/faulty_rig.h"
+#include "tests/simulation/ring_model.h"
 
 namespace statehive {
 namespace {
 
-// So that the test can tell that the hard paths were taken.
-struct Coverage {
-  int unknown_outcomes = 0;
-  int duplicates = 0;
-  int starts_from_checkpoints = 0;
-  int lost_watches = 0;
-  int changes = 0;
-};
-
-class Simulation : private Rig {
+class Simulation : public FaultyRig {
  public:
-  Simulation(int seed, Coverage& coverage) : random_(seed), coverage_(coverage) {}
+ using FaultyRig::FaultyRig;
 
   void Run() {
     options.shards = shard_count_;
@@ -45,10 +32,10 @@ class Simulation : private Rig {
   }
 
  private:
-  int Below(int limit) { return static_cast<int>(random_() % limit); }
+  
 
   void PlayRound() {
-    if (Below(5) == 0) store->Plan({{Below(4), Below(2) == 0, Below(2) == 0}});
+    MaybePlanAFault();
     const int choice = Below(20);
     if (choice < 11) {
       SendBatch();
@@ -62,30 +49,6 @@ class Simulation : private Rig {
     } else {
       Follow(1 + Below(30));
     }
-  }
-
-  void Restart() {
-    options.threads = 1 + thread_turn_++ % 4;
-    WaitUntil([&] {
-      const absl::Status started = TryStart();
-      EXPECT_TRUE(started.ok() || absl::IsUnavailable(started)) << started;
-      return !absl::IsUnavailable(started);
-    });
-    const std::vector<JournalEntry> oldest = store->ReadJournal(0, 1).value();
-    if (oldest.empty() || oldest.front().start > 0) ++coverage_.starts_from_checkpoints;
-  }
-
-  // Tries again for as long as the answer is UNAVAILABLE, as a client would.
-  absl::Status Insist(const std::function<absl::Status()>& attempt) {
-    absl::Status status;
-    WaitUntil([&] {
-      if (!store->has_power()) Restart();
-      if (!hive()->journal().status().ok()) return false;
-      status = attempt();
-      if (absl::IsUnavailable(status)) ++coverage_.unknown_outcomes;
-      return !absl::IsUnavailable(status);
-    });
-    return status;
   }
 
   Command RandomCommand() {
@@ -230,11 +193,10 @@ class Simulation : private Rig {
 
   static constexpr Micros kTickTime = 100 * kMillisecond;
 
-  std::mt19937 random_;
-  Coverage& coverage_;
+  
   const std::vector<std::string> ids_ = Ids("", RingModel::kSize);
   const int shard_count_ = 1 + Below(6);
-  int thread_turn_ = Below(4);
+  
   RingModel model_{shard_count_};
   Micros now_ = 0;
   int64_t sequence_ = 0;
@@ -245,19 +207,11 @@ class Simulation : private Rig {
   std::map<std::string, int64_t> revisions_;  // The last that the watcher saw.
 };
 
-int FromEnvironment(const char* name, int otherwise) {
-  const char* text = std::getenv(name);
-  return text == nullptr ? otherwise : std::stoi(text);
-}
+
 
 TEST(SimulationTest, AgreesWithTheModelOnStateAndOnTheWatchStream) {
-  const int first = FromEnvironment("STATEHIVE_FIRST_SEED", 0);
-  const int count = FromEnvironment("STATEHIVE_SEEDS", 300);
   Coverage coverage;
-  for (int seed = first; seed < first + count && !HasFailure(); ++seed) {
-    SCOPED_TRACE(absl::StrCat("seed ", seed));
-    Simulation(seed, coverage).Run();
-  }
+ const int count = SimulateSeeds<Simulation>(300, coverage);
   if (count < 100 || HasFailure()) return;
   EXPECT_GT(coverage.unknown_outcomes, count);
   EXPECT_GT(coverage.duplicates, count);
@@ -265,6 +219,8 @@ TEST(SimulationTest, AgreesWithTheModelOnStateAndOnTheWatchStream) {
   EXPECT_GT(coverage.lost_watches, 0);
   EXPECT_GT(coverage.changes, 20 * count);
 }
+
+TEST(SimulationTest, ReplaysExactlyFromItsSeed) { ExpectExactReplays<Simulation>(); }
 
 }  // namespace
 }  // namespace statehive

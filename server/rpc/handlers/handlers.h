@@ -1,7 +1,7 @@
-// The calls that may take long, as plain blocking functions. They know nothing of gRPC, which is
-// slow to compile.
-#ifndef STATEHIVE_SERVER_RPC_HANDLERS_H_
-#define STATEHIVE_SERVER_RPC_HANDLERS_H_
+// The calls that may take long, as plain blocking functions. Nothing in this folder knows of gRPC,
+// so it compiles quickly and can be tested without a network.
+#ifndef STATEHIVE_SERVER_RPC_HANDLERS_HANDLERS_H_
+#define STATEHIVE_SERVER_RPC_HANDLERS_HANDLERS_H_
 
 #include <functional>
 #include <memory>
@@ -23,9 +23,9 @@ struct Call {
 // Each blocks while the client is not reading or writing, and gives false once it is gone.
 template <typename Response>
 using Send = absl::FunctionRef<bool(const Response&)>;
-// The busiest calls take and give their messages as bytes.
+// For a response that is written straight to bytes, which is quicker.
 using SendBytes = Send<absl::string_view>;
-using ReceiveBytes = absl::FunctionRef<bool(std::string&)>;
+
 
 absl::Status Handle(const Call& call, const v1::PutDefinitionRequest& request,
                     v1::PutDefinitionResponse& response);
@@ -53,10 +53,10 @@ absl::Status Handle(const Call& call, const v1::BroadcastCommandRequest& request
                     Send<v1::BroadcastCommandResponse> send);
 absl::Status Handle(const Call& call, const v1::BackupRequest& request,
                     Send<v1::BackupResponse> send);
-absl::Status Handle(const Call& call, const v1::WatchInstancesRequest& request, SendBytes send);
+
 absl::Status Handle(const Call& call, const v1::ListInstancesRequest& request, SendBytes send);
-absl::Status HandleCommandStream(const Call& call, ReceiveBytes receive, SendBytes send);
+
 
 }  // namespace statehive
 
-#endif  // STATEHIVE_SERVER_RPC_HANDLERS_H_
+#endif  // STATEHIVE_SERVER_RPC_HANDLERS_HANDLERS_H_

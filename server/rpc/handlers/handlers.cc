@@ -1,4 +1,4 @@
-#include "server/rpc/handlers.h"
+#include "server/rpc/handlers/handlers.h"
 
 #include <algorithm>
 #include <string>

@@ -1,0 +1,66 @@
+# Fails the build when an include points the wrong way. It runs as a script, from the project's root.
+cmake_minimum_required(VERSION 3.25)
+
+# From the bottom up. A file may include only from its own folder and from those before it. A folder
+# that is not listed counts as its parent.
+set(layers
+  engine/base engine/value
+  engine/expr/syntax engine/expr/eval engine/expr/builtins engine/expr/compile
+  engine/row engine/step engine/build
+  engine/statechart engine/scxml engine/statetree engine/behavior
+  engine/formats engine/analysis
+  engine/records engine/time engine/instances engine/world
+  os proto/mapping
+  server/store server/store/rocksdb server/store/postgres
+  server/journal server/dispatch server/hive server/query
+  server/metrics server/cluster server/rpc/handlers server/rpc server/app
+  client/lib client/cli)
+
+# What some folders may not include at all, wherever it stands above.
+set(threads "thread|mutex|shared_mutex|condition_variable|future|semaphore|latch|barrier|pthread.h")
+set(system "fstream|iostream|unistd.h|fcntl.h|sys/.*|absl/synchronization/.*|absl/time/clock.h")
+set(rpc "grpc.*|google/protobuf/.*|statehive/.*")
+set(databases "rocksdb/.*|libpq.*")
+set(banned_in_engine "${threads}|${system}|${rpc}|${databases}")
+set(banned_in_client "server/.*|${databases}")
+set(banned_in_client/lib "engine/[^b].*|engine/b[^a].*|os/.*|proto/.*")
+set(banned_in_server/rpc/handlers "grpc.*|.*grpc.pb.h")
+
+function(find_layer path result)
+  set(index -1)
+  while(index EQUAL -1 AND path MATCHES "/")
+    cmake_path(GET path PARENT_PATH path)
+    list(FIND layers ${path} index)
+  endwhile()
+  set(${result} ${index} PARENT_SCOPE)
+endfunction()
+
+set(faults "")
+file(GLOB_RECURSE files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} engine/* os/* proto/* server/* client/*)
+list(FILTER files INCLUDE REGEX "\\.(cc|h)$")
+foreach(file IN LISTS files)
+  find_layer(${file} own)
+  if(own EQUAL -1)
+    string(APPEND faults "\n  ${file} is in a folder that has no place in the order")
+  endif()
+  set(banned "^$")
+  set(folder ${file})
+  while(folder MATCHES "/")
+    cmake_path(GET folder PARENT_PATH folder)
+    if(DEFINED banned_in_${folder})
+      string(APPEND banned "|^(${banned_in_${folder}})$")
+    endif()
+  endwhile()
+
+  file(STRINGS ${file} lines REGEX "^#include")
+  foreach(line IN LISTS lines)
+    string(REGEX REPLACE "^#include [<\"]([^>\"]*).*" "\\1" included "${line}")
+    find_layer(${included} other)
+    if(other GREATER own OR included MATCHES "${banned}" OR included MATCHES "^(tests|bench|fuzz)/")
+      string(APPEND faults "\n  ${file} may not include ${included}")
+    endif()
+  endforeach()
+endforeach()
+if(faults)
+  message(FATAL_ERROR "Includes point one way; cmake/check_includes.cmake has the order.${faults}")
+endif()

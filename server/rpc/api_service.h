@@ -1,0 +1,123 @@
+// The API's gRPC service. The calls that are one batch, and those that stay open for long, run on
+// completion queues (queued_calls.h). The rest are here, and each blocks a thread of gRPC's pool.
+//
+// Thread-safe.
+#ifndef STATEHIVE_SERVER_RPC_API_SERVICE_H_
+#define STATEHIVE_SERVER_RPC_API_SERVICE_H_
+
+#include <atomic>
+#include <utility>
+
+#include "server/hive/supervisor.h"
+#include "server/rpc/access.h"
+#include "server/rpc/call_slots.h"
+#include "server/rpc/grpc_call.h"
+#include "server/rpc/handlers/stream.h"
+#include "statehive/v1/statehive.grpc.pb.h"
+
+namespace statehive {
+
+// A raw method takes and gives bytes, on a completion queue.
+using GeneratedApi = v1::StateHiveService;
+using ApiBase = GeneratedApi::WithRawMethod_SendEvent<GeneratedApi::WithRawMethod_CreateInstance<GeneratedApi::WithRawMethod_GetInstance<GeneratedApi::WithRawMethod_ApplyCommands<GeneratedApi::WithRawMethod_ListInstances<GeneratedApi::WithRawMethod_WatchInstances<GeneratedApi::WithRawMethod_StreamCommands<GeneratedApi::Service>>>>>>>;
+
+inline constexpr int kMaxSlowCalls = 5000;
+
+class ApiService final : public ApiBase {
+ public:
+  ApiService(const Supervisor& served, RpcStats& counted, Access access, int cores)
+ : supervisor(served), stats(counted), threads(cores), access_(std::move(access)) {}
+
+  grpc::Status PutDefinition(grpc::ServerContext* context, const v1::PutDefinitionRequest* request,
+                             v1::PutDefinitionResponse* response) override {
+    return Serve("PutDefinition", *context, *request, *response);
+  }
+  grpc::Status GetDefinition(grpc::ServerContext* context, const v1::GetDefinitionRequest* request,
+                             v1::GetDefinitionResponse* response) override {
+    return Serve("GetDefinition", *context, *request, *response);
+  }
+  grpc::Status ListDefinitions(grpc::ServerContext* context,
+                               const v1::ListDefinitionsRequest* request,
+                               v1::ListDefinitionsResponse* response) override {
+    return Serve("ListDefinitions", *context, *request, *response);
+  }
+  grpc::Status DeleteDefinition(grpc::ServerContext* context,
+                                const v1::DeleteDefinitionRequest* request,
+                                v1::DeleteDefinitionResponse* response) override {
+    return Serve("DeleteDefinition", *context, *request, *response);
+  }
+  grpc::Status CountInstances(grpc::ServerContext* context,
+                              const v1::CountInstancesRequest* request,
+                              v1::CountInstancesResponse* response) override {
+    return Serve("CountInstances", *context, *request, *response);
+  }
+  grpc::Status AdvanceClock(grpc::ServerContext* context, const v1::AdvanceClockRequest* request,
+                            v1::AdvanceClockResponse* response) override {
+    return Serve("AdvanceClock", *context, *request, *response);
+  }
+  grpc::Status AcceptClock(grpc::ServerContext* context, const v1::AcceptClockRequest* request,
+                           v1::AcceptClockResponse* response) override {
+    return Serve("AcceptClock", *context, *request, *response);
+  }
+  grpc::Status GetStats(grpc::ServerContext* context, const v1::GetStatsRequest* request,
+                        v1::GetStatsResponse* response) override {
+    return Serve("GetStats", *context, *request, *response);
+  }
+  grpc::Status GetCluster(grpc::ServerContext* context, const v1::GetClusterRequest* request,
+                          v1::GetClusterResponse* response) override {
+    return Serve("GetCluster", *context, *request, *response);
+  }
+  grpc::Status BroadcastCommand(grpc::ServerContext* context,
+                                const v1::BroadcastCommandRequest* request,
+                                grpc::ServerWriter<v1::BroadcastCommandResponse>* writer) override {
+    return ServeStream("BroadcastCommand", *context, *request, *writer);
+  }
+  grpc::Status Backup(grpc::ServerContext* context, const v1::BackupRequest* request,
+                      grpc::ServerWriter<v1::BackupResponse>* writer) override {
+    return ServeStream("Backup", *context, *request, *writer);
+  }
+
+  absl::Status Authorize(absl::string_view method, const grpc::ServerContext& context) const {
+    return access_.is_open() ? absl::OkStatus() : access_.Check(method, AuthorizationOf(context));
+  }
+
+  const Supervisor& supervisor;
+  RpcStats& stats;
+  CallSlots slow_calls{kMaxSlowCalls};
+  std::atomic<int> queued_calls = 0;  // Those that a completion queue will yet be told of.
+StreamThreads threads;
+
+ private:
+  
+
+  Call CallOf(grpc::ServerContext& context) {
+    return {supervisor.hive(), stats, [&context] { return context.IsCancelled(); }};
+  }
+
+  grpc::Status RunCounted(absl::string_view method, grpc::ServerContext& context, auto handle) {
+    const Micros started = SteadyMicros();
+    absl::Status status = Authorize(method, context);
+    if (status.ok()) status = slow_calls.Run(handle);
+    stats.Count(method, status.code(), started);
+    return ToGrpc(status, context);
+  }
+
+  grpc::Status Serve(absl::string_view method, grpc::ServerContext& context, const auto& request,
+                     auto& out) {
+    return RunCounted(method, context, [&] { return Handle(CallOf(context), request, out); });
+  }
+
+  template <typename Response>
+  grpc::Status ServeStream(absl::string_view method, grpc::ServerContext& context,
+                           const auto& request, grpc::ServerWriter<Response>& writer) {
+    const auto write = [&](const Response& response) { return writer.Write(response); };
+    const Send<Response> send(write);
+    return Serve(method, context, request, send);
+  }
+
+  const Access access_;
+};
+
+}  // namespace statehive
+
+#endif  // STATEHIVE_SERVER_RPC_API_SERVICE_H_

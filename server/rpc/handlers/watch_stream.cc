@@ -1,0 +1,148 @@
+// WatchInstances. A watcher reads a piece of the journal on a pool's thread, writes it to the
+// client, and reads on when that is done. Once it has caught up, it waits for the feed.
+
+#include <atomic>
+
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "proto/mapping/requests.h"
+#include "proto/mapping/responses.h"
+#include "server/query/watch.h"
+#include "server/rpc/handlers/stream.h"
+
+namespace statehive {
+namespace {
+
+constexpr int kMaxWatchers = 4000;
+constexpr size_t kWatchResponseBytes = 128 << 10;
+constexpr int64_t kBytesOfAWatcher = 1 << 20;  // When it is slow, with gRPC's buffers.
+constexpr Micros kTokenPeriod = 3 * kSecond;
+
+absl::StatusOr<WatchSpec> ToWatchSpec(const v1::WatchInstancesRequest& request) {
+  absl::StatusOr<Filter> filter = ToFilter(request.filter());
+  if (!filter.ok()) return filter.status();
+  WatchSpec::Start start = WatchSpec::Start::kNow;
+  if (!request.resume_token().empty()) start = WatchSpec::Start::kToken;
+  if (request.with_current()) start = WatchSpec::Start::kWithCurrent;
+  if (request.from_oldest()) start = WatchSpec::Start::kOldest;
+  return WatchSpec{*std::move(filter), start, request.resume_token(), request.skip_variable_only(),
+                   request.stop_when_caught_up()};
+}
+
+class ResponseWriter final : public Watch::Reader {
+ public:
+  explicit ResponseWriter(const Clock& clock) : clock_(clock) {}
+
+  bool OnCurrent(const InstanceView& instance) override {
+    out_.Message(Field::kCurrentFieldNumber, [&] { WriteInstance(instance, clock_, out_); });
+    return out_.size() < kWatchResponseBytes;
+  }
+  bool OnChange(const StoredChange& change, bool left_filter) override {
+    out_.Message(Field::kChangesFieldNumber, [&] {
+      WriteChange(change, clock_, out_);
+      out_.Number(v1::Change::kLeftFilterFieldNumber, left_filter ? 1 : 0);
+    });
+    return out_.size() < kWatchResponseBytes;
+  }
+
+  void OnFilterErrors(FilterErrors&& errors) override { errors_.Add(std::move(errors)); }
+
+  bool empty() const { return out_.size() == 0 && errors_.empty(); }
+  // Gives the response, and begins the next. An idle watcher thus keeps no buffer.
+ ByteWriter Finish(const std::string& token, bool caught_up) {
+    out_.Text(Field::kResumeTokenFieldNumber, token);
+    out_.Number(Field::kCaughtUpFieldNumber, caught_up ? 1 : 0);
+    WriteFilterErrors(Field::kFilterErrorsFieldNumber, std::exchange(errors_, {}), out_);
+    return std::exchange(bytes_, {});
+  }
+
+ private:
+  using Field = v1::WatchInstancesResponse;
+
+  const Clock& clock_;
+  FilterErrors errors_;
+  ByteWriter bytes_;
+  WireWriter out_{bytes_};
+};
+
+class Watcher : public std::enable_shared_from_this<Watcher> {
+ public:
+  Watcher(Call call, v1::WatchInstancesRequest request, std::shared_ptr<Stream> stream, StreamThreads& threads)
+      : call_(std::move(call)), request_(std::move(request)), stream_(std::move(stream)), threads_(threads) {}
+
+  void Start() {
+    if (const absl::Status opened = Open(); !opened.ok()) return Finish(opened);
+    stream_->OnEnd([self = shared_from_this()] {
+      self->cancelled_ = true;
+      self->watch_->Interrupt();
+    });
+    Step();
+  }
+
+ private:
+  absl::Status Open() {
+  if (++call_.stats.watchers > kMaxWatchers) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("the server has its limit of ", kMaxWatchers, " watchers; share a watch"));
+  }
+  if (!call_.hive->memory().MayGrow(call_.stats.watchers * kBytesOfAWatcher)) {
+    return call_.hive->memory().Refusal("it takes no more watchers");
+  }
+  absl::StatusOr<WatchSpec> spec = ToWatchSpec(request_);
+  if (!spec.ok()) return spec.status();
+  absl::StatusOr<std::unique_ptr<Watch>> started = Watch::Start(call_.hive, *std::move(spec));
+  if (!started.ok()) return started.status();
+ watch_ = *std::move(started);
+ return absl::OkStatus();
+  }
+
+  // The task takes the reference along, so that the watcher is never freed under the feed's lock.
+  static void PostStep(std::shared_ptr<Watcher> self) {
+    TaskPool& pool = self->watch_->may_be_slow() ? self->threads_.slow : self->threads_.quick;
+    pool.Post([self = std::move(self)] { self->Step(); });
+  }
+
+  void Step() {
+    if (cancelled_) return Finish(absl::CancelledError());
+    const absl::StatusOr<bool> read = watch_->Read(response_);
+    if (!read.ok()) return Finish(read.status());
+    const bool caught_up = *read;
+    if (response_.empty() && (!caught_up || told_caught_up_) && SteadyMicros() < next_token_) return GoOn(caught_up);
+    told_caught_up_ = caught_up;
+    next_token_ = SteadyMicros() + kTokenPeriod;
+    stream_->Write(response_.Finish(watch_->Token(), caught_up).view(), [self = shared_from_this(), caught_up](bool ok) {
+      ok ? self->GoOn(caught_up) : self->Finish(absl::CancelledError());
+    });
+  }
+
+  void GoOn(bool caught_up) {
+    if (!caught_up) return PostStep(shared_from_this());
+    if (request_.stop_when_caught_up()) return Finish(absl::OkStatus());
+    watch_->NotifyOfMore(next_token_ - SteadyMicros(), [self = shared_from_this()]() mutable { PostStep(std::move(self)); });
+  }
+
+  void Finish(const absl::Status& status) {
+    --call_.stats.watchers;
+    stream_->Finish(status);
+  }
+
+  const Call call_;
+  const v1::WatchInstancesRequest request_;
+  const std::shared_ptr<Stream> stream_;
+  StreamThreads& threads_;
+  std::unique_ptr<Watch> watch_;
+  ResponseWriter response_{call_.hive->clock()};
+  Micros next_token_ = 0;  // So the first response goes at once.
+  bool told_caught_up_ = false;
+  std::atomic<bool> cancelled_ = false;
+};
+
+}  // namespace
+
+void ServeWatch(Call call, v1::WatchInstancesRequest request, std::shared_ptr<Stream> stream, StreamThreads& threads) {
+  auto watcher = std::make_shared<Watcher>(std::move(call), std::move(request), std::move(stream), threads);
+  threads.slow.Post([watcher = std::move(watcher)] { watcher->Start(); });
+}
+
+}  // namespace statehive
