@@ -51,7 +51,8 @@ std::unique_ptr<Supervisor> OpenOrNull(std::shared_ptr<Store> store) {
   HiveOptions options;
   options.shards = 2;
   options.manual_clock = true;
-  absl::StatusOr<std::unique_ptr<Supervisor>> supervisor = Supervisor::Open(std::move(store), options);
+  absl::StatusOr<std::unique_ptr<Supervisor>> supervisor =
+      Supervisor::Open(std::move(store), options);
   return supervisor.ok() ? *std::move(supervisor) : nullptr;
 }
 

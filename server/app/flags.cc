@@ -201,8 +201,7 @@ std::variant<ServerFlags, int> ParseServerFlags(int argc, char** argv) {
           "Instances whose states get a metric of their own")
       ->multi_option_policy(CLI::MultiOptionPolicy::Join)
       ->delimiter(',');
-  AddFlag(app, "tick-rate", "HZ", hive.tick_rate, IntegerUpTo(1000),
-          "Ticks a second. Default: 60");
+  AddFlag(app, "tick-rate", "HZ", hive.tick_rate, IntegerUpTo(1000), "Ticks a second. Default: 60");
   AddFlag(app, "clock", "real|manual", hive.manual_clock, OneOf("real", "manual"),
           "A manual clock moves only by `statehive advance`. Default: real");
   AddFlag(app, "threads", "N", hive.threads, IntegerUpTo(kMaxShards),
@@ -236,8 +235,7 @@ std::variant<ServerFlags, int> ParseServerFlags(int argc, char** argv) {
   }
   if (flags.memory_store() && retention->empty()) hive.retention = kMemoryRetention;
   // These budgets are inside the limit.
-  if (dedup_memory->empty())
-    hive.dedup_bytes = std::min(hive.dedup_bytes, hive.max_memory / 8);
+  if (dedup_memory->empty()) hive.dedup_bytes = std::min(hive.dedup_bytes, hive.max_memory / 8);
   if (flags.memory_store())
     hive.retention.bytes = std::min(hive.retention.bytes, hive.max_memory / 4);
   return flags;

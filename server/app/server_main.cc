@@ -118,7 +118,7 @@ absl::StatusOr<std::string> ArrangeCluster(PostgresStore& store, ServerFlags& fl
 }
 
 RpcOptions RpcOptionsOf(const ServerFlags& flags, Access access) {
-  RpcOptions options{flags.listen,      flags.socket,          flags.tls,
+  RpcOptions options{flags.listen,      flags.socket,       flags.tls,
                      std::move(access), flags.hive.threads, flags.cluster.secret};
   if (flags.shared_store() && flags.tls.certificate.empty())
     options.node_tls = {flags.cluster.certificate, flags.cluster.key, flags.cluster.authorities};

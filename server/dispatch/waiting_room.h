@@ -23,13 +23,12 @@ class WaitingRoom {
   // Finishes the batch: at once, unless some of it was misrouted and it may still wait.
   void Pass(Submission& batch);
   // Submits its misrouted commands again now, and passes it on afterwards.
- void Retry(Submission& whole);
- void RetryAll();
+  void Retry(Submission& whole);
+  void RetryAll();
   // Finishes those that wait, and admits no more.
   void Close();
 
  private:
-
   const Handler submit_;
   const Handler finish_;
   std::mutex mutex_;

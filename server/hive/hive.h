@@ -44,8 +44,8 @@ class Hive final : private ShardHost {
     driver_.has_value() ? driver_->Submit(batch) : dispatcher_.Submit(batch);
   }
   // As Dispatcher::Resume.
- void Resume(Submission& batch) { dispatcher_.Resume(batch); }
- // Submits the batch and waits for it.
+  void Resume(Submission& batch) { dispatcher_.Resume(batch); }
+  // Submits the batch and waits for it.
   void Apply(Submission& batch);
   // FAILED_PRECONDITION on the real clock.
   absl::StatusOr<Micros> AdvanceClock(Micros duration, absl::FunctionRef<bool()> is_cancelled);

@@ -92,9 +92,13 @@ void Feed::Subscription::Wake() {
   std::exchange(callback_, nullptr)();
 }
 
-Feed::Feed(Journal& journal, std::function<DefinitionCache()> new_definition_cache, bool is_shared, int threads)
-    : journal_(journal), new_definition_cache_(std::move(new_definition_cache)), is_shared_(is_shared),
-      wake_cost_(kSecond / (kWakesASecond * threads)), thread_([this] { Run(); }) {}
+Feed::Feed(Journal& journal, std::function<DefinitionCache()> new_definition_cache, bool is_shared,
+           int threads)
+    : journal_(journal),
+      new_definition_cache_(std::move(new_definition_cache)),
+      is_shared_(is_shared),
+      wake_cost_(kSecond / (kWakesASecond * threads)),
+      thread_([this] { Run(); }) {}
 
 void Feed::Stop() {
   {
@@ -128,7 +132,8 @@ void Feed::WakeQueued() {
 }
 
 void Feed::WakeUntil(Micros deadline) {
-  while (!by_deadline_.empty() && by_deadline_.begin()->first.first <= deadline) by_deadline_.begin()->second->Wake();
+  while (!by_deadline_.empty() && by_deadline_.begin()->first.first <= deadline)
+    by_deadline_.begin()->second->Wake();
 }
 
 void Feed::Run() {
@@ -159,7 +164,8 @@ void Feed::Run() {
     // The first subscription to a topic moves `end_`, and may have come meanwhile.
     if (!entries->empty() && entries->front().start == end_) {
       end_ = entries->back().end();
-      for (const Topic* topic : topics_.Sort(*entries, new_definition_cache_())) QueueWatchersOf(topic);
+      for (const Topic* topic : topics_.Sort(*entries, new_definition_cache_()))
+        QueueWatchersOf(topic);
     }
     if (std::exchange(announced, end) < end) QueueWatchersOf(nullptr);
     WakeQueued();

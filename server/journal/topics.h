@@ -1,5 +1,6 @@
 // Sorts changes by what watchers ask for: ids, an id prefix, a pending task or a definition. A
-// change costs a few look-ups and one copy for each of its topics, however many watchers those have.
+// change costs a few look-ups and one copy for each of its topics, however many watchers those
+// have.
 //
 // Not thread-safe.
 #ifndef STATEHIVE_SERVER_JOURNAL_TOPICS_H_
@@ -40,7 +41,8 @@ class Topics {
   bool empty() const { return count_ == 0; }
 
   // Adds the changes to their topics, and gives the topics that got any.
-  std::vector<const Topic*> Sort(absl::Span<const JournalEntry> entries, DefinitionCache definitions);
+  std::vector<const Topic*> Sort(absl::Span<const JournalEntry> entries,
+                                 DefinitionCache definitions);
 
  private:
   using ByName = absl::flat_hash_map<std::string, std::unique_ptr<Topic>>;
@@ -49,7 +51,8 @@ class Topics {
     std::vector<std::pair<absl::string_view, Topic*>> if_task_pending;
   };
 
-  // The map and the key of the filter's topic. The map is null for ids, and where there is no topic.
+  // The map and the key of the filter's topic. The map is null for ids, and where there is no
+  // topic.
   std::pair<ByName*, absl::string_view> PlaceOf(const Filter& filter);
   OfDefinition TopicsOf(const Definition* definition, const Catalog& catalog) const;
 

@@ -64,14 +64,15 @@ class PageFiller {
 
 // Submits all the batches at once, and shows each to `on_batch` once all are done.
 absl::Status BroadcastTo(Hive& hive, absl::Span<const absl::string_view> ids, const Filter& filter,
-                         const Command& command, bool dry_run, std::optional<BatchId>& last_id, absl::FunctionRef<bool(const Submission&)> on_batch) {
- if (last_id.has_value()) last_id->answered_through = last_id->sequence;
- std::vector<Submission> batches((ids.size() + kBroadcastBatch - 1) / kBroadcastBatch);
+                         const Command& command, bool dry_run, std::optional<BatchId>& last_id,
+                         absl::FunctionRef<bool(const Submission&)> on_batch) {
+  if (last_id.has_value()) last_id->answered_through = last_id->sequence;
+  std::vector<Submission> batches((ids.size() + kBroadcastBatch - 1) / kBroadcastBatch);
   Countdown countdown(static_cast<int>(batches.size()));
   for (Submission& batch : batches) {
     if (last_id.has_value()) ++last_id->sequence;
- batch.id = last_id;
- batch.only_if = &filter;
+    batch.id = last_id;
+    batch.only_if = &filter;
     batch.dry_run = dry_run;
     batch.queue_even_if_full = true;
     batch.commands.assign(std::min(kBroadcastBatch, ids.size()), command);

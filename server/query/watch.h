@@ -42,7 +42,9 @@ class Watch {
   // Reads a bounded amount without waiting for more. Gives whether the watch has caught up.
   absl::StatusOr<bool> Read(Reader& reader);
   // As in Feed::Subscription. Interrupt is thread-safe.
-  void NotifyOfMore(Micros timeout, Feed::Callback callback) { subscription_.NotifyPast(position_, timeout, std::move(callback)); }
+  void NotifyOfMore(Micros timeout, Feed::Callback callback) {
+    subscription_.NotifyPast(position_, timeout, std::move(callback));
+  }
   void Interrupt() { subscription_.Interrupt(); }
   // Whether the next Read may take long: it waits for the worker threads, or evaluates `where`.
   bool may_be_slow() const { return reading_current() || !spec_.filter.where.empty(); }

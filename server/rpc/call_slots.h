@@ -18,7 +18,8 @@ class CallSlots {
   absl::Status Take() {
     if (++used_ <= limit_) return absl::OkStatus();
     Release();
-    return OverloadError(absl::StrCat("the server has its limit of ", limit_, " streams and slow calls; try again shortly"));
+    return OverloadError(absl::StrCat("the server has its limit of ", limit_,
+                                      " streams and slow calls; try again shortly"));
   }
   void Release() { --used_; }
   // Runs `call` if there is a slot for it.

@@ -71,9 +71,10 @@ using StreamResponder = grpc::ServerAsyncReaderWriter<ByteBuffer, ByteBuffer>;
 template <typename Responder>
 class SlowCall final : public Stream, public std::enable_shared_from_this<SlowCall<Responder>> {
  public:
-  SlowCall(ApiService& service, grpc::ServerCompletionQueue& queue) : service_(service), queue_(queue) {}
+  SlowCall(ApiService& service, grpc::ServerCompletionQueue& queue)
+      : service_(service), queue_(queue) {}
 
-void Await() {
+  void Await() {
     const auto self = this->shared_from_this();
     void* const ended = kIsWatch ? TagOf([self](bool) { self->NoteEnd(); }) : nullptr;
     void* const arrived = TagOf([self, ended](bool ok) {
@@ -92,7 +93,8 @@ void Await() {
 
   void Read(std::string& bytes, Done done) override {
     if constexpr (!kIsList && !kIsWatch) {
-      responder_.Read(&buffer_, TagOf([self = this->shared_from_this(), &bytes, done = std::move(done)](bool ok) mutable {
+      responder_.Read(&buffer_, TagOf([self = this->shared_from_this(), &bytes,
+                                       done = std::move(done)](bool ok) mutable {
         if (ok) CopyBytes(self->buffer_, bytes);
         self->buffer_.Clear();
         done(ok);
@@ -102,7 +104,9 @@ void Await() {
 
   void Write(absl::string_view bytes, Done done) override {
     if constexpr (!kIsList) {
-      responder_.Write(BufferOf(bytes), TagOf([self = this->shared_from_this(), done = std::move(done)](bool ok) mutable { done(ok); }));
+      responder_.Write(BufferOf(bytes),
+                       TagOf([self = this->shared_from_this(),
+                              done = std::move(done)](bool ok) mutable { done(ok); }));
     }
   }
 
@@ -128,7 +132,9 @@ void Await() {
  private:
   static constexpr bool kIsList = std::is_same_v<Responder, UnaryResponder>;
   static constexpr bool kIsWatch = std::is_same_v<Responder, WatchResponder>;
-  static constexpr const char* kMethod = kIsList ? "ListInstances" : kIsWatch ? "WatchInstances" : "StreamCommands";
+  static constexpr const char* kMethod = kIsList    ? "ListInstances"
+                                         : kIsWatch ? "WatchInstances"
+                                                    : "StreamCommands";
 
   void NoteEnd() {
     std::unique_lock lock(mutex_);
@@ -152,7 +158,8 @@ void Await() {
     } else if constexpr (kIsWatch) {
       v1::WatchInstancesRequest request;
       status = ParseRequest(request);
-      status.ok() ? ServeWatch(std::move(call), std::move(request), self, service_.threads) : Finish(status);
+      status.ok() ? ServeWatch(std::move(call), std::move(request), self, service_.threads)
+                  : Finish(status);
     } else {
       ServeCommandStream(std::move(call), self, service_.threads);
     }
@@ -179,9 +186,9 @@ void Await() {
   }
 
   ApiService& service_;
-const CallCount count_{service_};
-grpc::ServerCompletionQueue& queue_;
-grpc::ServerContext context_;
+  const CallCount count_{service_};
+  grpc::ServerCompletionQueue& queue_;
+  grpc::ServerContext context_;
   Responder responder_{&context_};
   ByteBuffer buffer_;
   Micros started_ = 0;
@@ -198,10 +205,8 @@ class BatchCall final : public QueuedCall {
  public:
   BatchCall(ApiService& service, grpc::ServerCompletionQueue& queue, absl::string_view method)
       : service_(service), queue_(queue), method_(method) {
-    
     (service_.*kAwait)(&context_, &request_, &responder_, &queue_, &queue_, this);
   }
-  
 
   void Proceed(bool ok) override {
     if (!ok || hive_ != nullptr) {
@@ -236,9 +241,9 @@ class BatchCall final : public QueuedCall {
   }
 
   ApiService& service_;
-const CallCount count_{service_};
-grpc::ServerCompletionQueue& queue_;
-absl::string_view method_;
+  const CallCount count_{service_};
+  grpc::ServerCompletionQueue& queue_;
+  absl::string_view method_;
   grpc::ByteBuffer request_;
   RequestBytes bytes_;
   grpc::ServerContext context_;
@@ -263,16 +268,16 @@ absl::Status AnswerEach(const BatchResults& results, const Hive& hive, WireWrite
 void AwaitCalls(ApiService& service, grpc::ServerCompletionQueue& queue) {
   for (int count = 0; count < kCallsAwaitedPerMethod; ++count) {
     new BatchCall<&ApiService::RequestSendEvent, ReadSendEvent, AnswerEvent>(service, queue,
-                                                                          "SendEvent");
+                                                                             "SendEvent");
     new BatchCall<&ApiService::RequestCreateInstance, ReadCreateInstance, AnswerInstance>(
         service, queue, "CreateInstance");
     new BatchCall<&ApiService::RequestGetInstance, ReadGetInstance, AnswerInstance>(service, queue,
-                                                                                 "GetInstance");
+                                                                                    "GetInstance");
     new BatchCall<&ApiService::RequestApplyCommands, ReadCommands, AnswerEach>(service, queue,
-                                                                            "ApplyCommands");
-std::make_shared<SlowCall<UnaryResponder>>(service, queue)->Await();
-std::make_shared<SlowCall<WatchResponder>>(service, queue)->Await();
-std::make_shared<SlowCall<StreamResponder>>(service, queue)->Await();
+                                                                               "ApplyCommands");
+    std::make_shared<SlowCall<UnaryResponder>>(service, queue)->Await();
+    std::make_shared<SlowCall<WatchResponder>>(service, queue)->Await();
+    std::make_shared<SlowCall<StreamResponder>>(service, queue)->Await();
   }
 }
 

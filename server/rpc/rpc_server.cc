@@ -6,7 +6,6 @@
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
-
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -15,15 +14,12 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "server/rpc/queued_calls.h"
 #include "server/rpc/listener.h"
+#include "server/rpc/queued_calls.h"
 #include "server/rpc/side_services.h"
-
 
 namespace statehive {
 namespace {
-
-
 
 constexpr int kMaxRequestBytes = 16 << 20;
 

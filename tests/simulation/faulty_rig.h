@@ -16,7 +16,8 @@ namespace statehive {
 // Keeps a hash of every write and of when it came, so that two runs can be compared.
 class RecordingStore final : public FaultyStore {
  public:
-  absl::Status Write(absl::Span<const JournalEntry> entries, absl::Span<const Blob> blobs) override {
+  absl::Status Write(absl::Span<const JournalEntry> entries,
+                     absl::Span<const Blob> blobs) override {
     Note(absl::StrCat(SteadyMicros()));
     for (const JournalEntry& entry : entries) Note(*entry.bytes);
     for (const Blob& blob : blobs) Note(blob.key);  // The header's bytes have a random id.
@@ -26,7 +27,9 @@ class RecordingStore final : public FaultyStore {
   uint64_t digest = 0;
 
  private:
-  void Note(absl::string_view bytes) { digest = XXH3_64bits_withSeed(bytes.data(), bytes.size(), digest); }
+  void Note(absl::string_view bytes) {
+    digest = XXH3_64bits_withSeed(bytes.data(), bytes.size(), digest);
+  }
 };
 
 // So that a test can tell that the hard paths were taken.
@@ -40,7 +43,9 @@ struct Coverage {
 
 class FaultyRig : protected Rig {
  public:
-  FaultyRig(int seed, Coverage& coverage) : coverage_(coverage), random_(seed) { store = recorder_; }
+  FaultyRig(int seed, Coverage& coverage) : coverage_(coverage), random_(seed) {
+    store = recorder_;
+  }
 
   uint64_t digest() const { return recorder_->digest; }
 
@@ -117,7 +122,8 @@ void ExpectExactReplays() {
   for (int seed = 0; seed < 10; ++seed) digests.push_back(Simulate<Simulation>(seed, coverage));
   EXPECT_NE(digests[0], digests[1]);
   // Backwards, so that what ran before a seed is shown not to matter either.
-  for (int seed = 9; seed >= 0; --seed) EXPECT_EQ(Simulate<Simulation>(seed, coverage), digests[seed]) << seed;
+  for (int seed = 9; seed >= 0; --seed)
+    EXPECT_EQ(Simulate<Simulation>(seed, coverage), digests[seed]) << seed;
 }
 
 }  // namespace statehive

@@ -1,5 +1,5 @@
-// The scheduler that production uses, on the real clock and a disk that keeps failing. Here no model
-// can tell the order of things, so the test checks that nothing is lost, doubled or early.
+// The scheduler that production uses, on the real clock and a disk that keeps failing. Here no
+// model can tell the order of things, so the test checks that nothing is lost, doubled or early.
 #include <chrono>
 #include <map>
 #include <thread>
@@ -61,7 +61,9 @@ class RealClockSimulation : public FaultyRig {
   }
 
  private:
-  static void Sleep(Micros duration) { std::this_thread::sleep_for(std::chrono::microseconds(duration)); }
+  static void Sleep(Micros duration) {
+    std::this_thread::sleep_for(std::chrono::microseconds(duration));
+  }
 
   void Send() {
     std::vector<Command> commands(1 + Below(8));
@@ -95,7 +97,9 @@ TEST(RealClockSimulationTest, NothingIsLostDoubledOrEarly) {
   EXPECT_GT(coverage.starts_from_checkpoints, count / 2);
 }
 
-TEST(RealClockSimulationTest, ReplaysExactlyFromItsSeed) { ExpectExactReplays<RealClockSimulation>(); }
+TEST(RealClockSimulationTest, ReplaysExactlyFromItsSeed) {
+  ExpectExactReplays<RealClockSimulation>();
+}
 
 }  // namespace
 }  // namespace statehive

@@ -1,7 +1,6 @@
 // Random work on a disk that keeps failing must agree with a model on which nothing fails. The
 // clock is manual, so that the model can tell when each timer fires.
 
-
 #include "tests/simulation/faulty_rig.h"
 #include "tests/simulation/ring_model.h"
 
@@ -10,7 +9,7 @@ namespace {
 
 class Simulation : public FaultyRig {
  public:
- using FaultyRig::FaultyRig;
+  using FaultyRig::FaultyRig;
 
   void Run() {
     options.shards = shard_count_;
@@ -32,8 +31,6 @@ class Simulation : public FaultyRig {
   }
 
  private:
-  
-
   void PlayRound() {
     MaybePlanAFault();
     const int choice = Below(20);
@@ -193,10 +190,9 @@ class Simulation : public FaultyRig {
 
   static constexpr Micros kTickTime = 100 * kMillisecond;
 
-  
   const std::vector<std::string> ids_ = Ids("", RingModel::kSize);
   const int shard_count_ = 1 + Below(6);
-  
+
   RingModel model_{shard_count_};
   Micros now_ = 0;
   int64_t sequence_ = 0;
@@ -207,11 +203,9 @@ class Simulation : public FaultyRig {
   std::map<std::string, int64_t> revisions_;  // The last that the watcher saw.
 };
 
-
-
 TEST(SimulationTest, AgreesWithTheModelOnStateAndOnTheWatchStream) {
   Coverage coverage;
- const int count = SimulateSeeds<Simulation>(300, coverage);
+  const int count = SimulateSeeds<Simulation>(300, coverage);
   if (count < 100 || HasFailure()) return;
   EXPECT_GT(coverage.unknown_outcomes, count);
   EXPECT_GT(coverage.duplicates, count);

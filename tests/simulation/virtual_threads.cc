@@ -151,7 +151,8 @@ using statehive::this_virtual_thread;
 
 extern "C" {
 
-int pthread_create(pthread_t* handle, const pthread_attr_t* attributes, void* (*start)(void*), void* argument) noexcept {
+int pthread_create(pthread_t* handle, const pthread_attr_t* attributes, void* (*start)(void*),
+                   void* argument) noexcept {
   using Create = int(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*);
   static auto* const create = statehive::FromTheCLibrary<Create>("pthread_create");
   if (this_virtual_thread == nullptr) return create(handle, attributes, start, argument);
@@ -166,7 +167,8 @@ int pthread_create(pthread_t* handle, const pthread_attr_t* attributes, void* (*
 int pthread_join(pthread_t handle, void** result) {
   static auto* const join = statehive::FromTheCLibrary<int(pthread_t, void**)>("pthread_join");
   if (this_virtual_thread == nullptr) return join(handle, result);
-  const auto thread = std::ranges::find(scheduler->threads, handle, &statehive::VirtualThread::handle);
+  const auto thread =
+      std::ranges::find(scheduler->threads, handle, &statehive::VirtualThread::handle);
   while (!thread->finished) scheduler->Wait(&*thread, statehive::kNoDeadline);
   const int error = join(handle, result);
   scheduler->threads.erase(thread);
@@ -176,13 +178,15 @@ int pthread_join(pthread_t handle, void** result) {
 int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
   if (this_virtual_thread != nullptr) scheduler->MaybeYield();
   while (pthread_mutex_trylock(mutex) != 0) {
-    this_virtual_thread != nullptr ? void(scheduler->Wait(mutex, statehive::kNoDeadline)) : void(sched_yield());
+    this_virtual_thread != nullptr ? void(scheduler->Wait(mutex, statehive::kNoDeadline))
+                                   : void(sched_yield());
   }
   return 0;
 }
 
 int pthread_mutex_unlock(pthread_mutex_t* mutex) noexcept {
-  static auto* const unlock = statehive::FromTheCLibrary<int(pthread_mutex_t*)>("pthread_mutex_unlock");
+  static auto* const unlock =
+      statehive::FromTheCLibrary<int(pthread_mutex_t*)>("pthread_mutex_unlock");
   if (this_virtual_thread != nullptr) scheduler->Wake(mutex);
   return unlock(mutex);
 }
@@ -191,7 +195,8 @@ int pthread_cond_wait(pthread_cond_t* condition, pthread_mutex_t* mutex) {
   return statehive::WaitForCondition(condition, mutex, statehive::kNoDeadline);
 }
 
-int pthread_cond_clockwait(pthread_cond_t* condition, pthread_mutex_t* mutex, clockid_t, const timespec* deadline) {
+int pthread_cond_clockwait(pthread_cond_t* condition, pthread_mutex_t* mutex, clockid_t,
+                           const timespec* deadline) {
   return statehive::WaitForCondition(condition, mutex, statehive::ToNanos(*deadline));
 }
 
@@ -206,13 +211,15 @@ int pthread_cond_broadcast(pthread_cond_t* condition) noexcept {
 }
 
 int nanosleep(const timespec* duration, timespec* left) {
-  if (this_virtual_thread == nullptr) return static_cast<int>(syscall(SYS_nanosleep, duration, left));
+  if (this_virtual_thread == nullptr)
+    return static_cast<int>(syscall(SYS_nanosleep, duration, left));
   scheduler->Wait(duration, scheduler->Now() + statehive::ToNanos(*duration));
   return 0;
 }
 
 int clock_gettime(clockid_t clock, timespec* time) noexcept {
-  if (this_virtual_thread == nullptr) return static_cast<int>(syscall(SYS_clock_gettime, clock, time));
+  if (this_virtual_thread == nullptr)
+    return static_cast<int>(syscall(SYS_clock_gettime, clock, time));
   const statehive::Nanos now = scheduler->Now();
   *time = {now / statehive::kNanosInASecond, now % statehive::kNanosInASecond};
   return 0;

@@ -26,7 +26,6 @@ using Send = absl::FunctionRef<bool(const Response&)>;
 // For a response that is written straight to bytes, which is quicker.
 using SendBytes = Send<absl::string_view>;
 
-
 absl::Status Handle(const Call& call, const v1::PutDefinitionRequest& request,
                     v1::PutDefinitionResponse& response);
 absl::Status Handle(const Call& call, const v1::GetDefinitionRequest& request,
@@ -55,7 +54,6 @@ absl::Status Handle(const Call& call, const v1::BackupRequest& request,
                     Send<v1::BackupResponse> send);
 
 absl::Status Handle(const Call& call, const v1::ListInstancesRequest& request, SendBytes send);
-
 
 }  // namespace statehive
 

@@ -41,7 +41,8 @@ struct StreamThreads {
 };
 
 // These return at once, and finish the stream later. `threads` outlives it.
-void ServeWatch(Call call, v1::WatchInstancesRequest request, std::shared_ptr<Stream> stream, StreamThreads& threads);
+void ServeWatch(Call call, v1::WatchInstancesRequest request, std::shared_ptr<Stream> stream,
+                StreamThreads& threads);
 void ServeCommandStream(Call call, std::shared_ptr<Stream> stream, StreamThreads& threads);
 
 }  // namespace statehive

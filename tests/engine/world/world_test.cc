@@ -25,14 +25,17 @@ class WorldTest : public testing::Test {
  protected:
   WorldTest() { Load(kBell).value(); }
 
-  absl::StatusOr<PutResult> Load(absl::string_view yaml) { return world_.Load("", {{{"bell.yaml", std::string(yaml)}}}); }
+  absl::StatusOr<PutResult> Load(absl::string_view yaml) {
+    return world_.Load("", {{{"bell.yaml", std::string(yaml)}}});
+  }
   Result Create(absl::string_view id) { return world_.Apply({Command::Kind::kCreate, id, "bell"}); }
   // Such as "front ringing at 0".
   std::vector<std::string> Drain() {
     std::vector<std::string> changes;
     world_.DrainChanges([&](const StoredChange& change) {
       change.after().row.ForEachActiveLeaf([&](int leaf) {
-        changes.push_back(absl::StrCat(change.id, " ", change.definition->layout().paths[leaf], " at ", change.time / kSecond));
+        changes.push_back(absl::StrCat(change.id, " ", change.definition->layout().paths[leaf],
+                                       " at ", change.time / kSecond));
       });
     });
     return changes;
@@ -64,7 +67,8 @@ TEST_F(WorldTest, OnlyNewContentMakesANewVersion) {
 }
 
 TEST_F(WorldTest, EachCommandOfABatchHasItsOwnResultAndARetryChangesNothing) {
-  Batch batch{{{Command::Kind::kCreate, "front", "bell"}, {Command::Kind::kEvent, "back", "press"}}, BatchId{"game", 1}};
+  Batch batch{{{Command::Kind::kCreate, "front", "bell"}, {Command::Kind::kEvent, "back", "press"}},
+              BatchId{"game", 1}};
   BatchResults results;
   for (const bool is_retry : {false, true}) {
     world_.Apply(batch, results);

@@ -9,14 +9,16 @@ using testing::ElementsAre;
 
 Roster RosterOf(int node_count) {
   Roster roster;
-  for (int epoch = 1; epoch <= node_count; ++epoch) roster.nodes.push_back({.epoch = epoch, .listening = true});
+  for (int epoch = 1; epoch <= node_count; ++epoch)
+    roster.nodes.push_back({.epoch = epoch, .listening = true});
   return roster;
 }
 
 std::vector<int> Shares(const Roster& roster, int shard_count) {
   std::vector<int> shares;
   shares.reserve(roster.nodes.size());
-  for (const Roster::Node& node : roster.nodes) shares.push_back(ShareOf(roster, node.epoch, shard_count));
+  for (const Roster::Node& node : roster.nodes)
+    shares.push_back(ShareOf(roster, node.epoch, shard_count));
   return shares;
 }
 

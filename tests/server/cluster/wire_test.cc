@@ -10,7 +10,9 @@ namespace {
 
 TEST(Wire, AForwardedShareKeepsItsPlaceInTheWholeBatch) {
   const Filter only_if{.definition = "door", .where = "n > 1"};
-  Batch whole{{{Command::Kind::kEvent, "a", "open"}, {Command::Kind::kClaim, "b", "worker", Value(), 7}}, BatchId{"client", 5, 3}};
+  Batch whole{
+      {{Command::Kind::kEvent, "a", "open"}, {Command::Kind::kClaim, "b", "worker", Value(), 7}},
+      BatchId{"client", 5, 3}};
   whole.only_if = &only_if;
   const std::vector<RoutedCommand> routed = {{.index = 1}};
   ByteWriter out;

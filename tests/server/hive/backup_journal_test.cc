@@ -62,8 +62,8 @@ TEST(BackedUpJournal, AWatchEndsAtAHoleInTheHistory) {
                          {StoreHeader::Make(1).ToBlob(), {"checkpoint/0", checkpoint.ToString()}}),
             absl::OkStatus());
   HiveOptions options;
-options.manual_clock = true;
-const std::unique_ptr<Supervisor> supervisor = Supervisor::Open(store, options).value();
+  options.manual_clock = true;
+  const std::unique_ptr<Supervisor> supervisor = Supervisor::Open(store, options).value();
   const std::unique_ptr<Watch> watch =
       Watch::Start(supervisor->hive(), {.start = WatchSpec::Start::kOldest}).value();
   struct Idle : Watch::Reader {

@@ -8,13 +8,17 @@ namespace statehive {
 namespace {
 
 TEST(Access, ARoleAllowsItsOwnCallsAndThoseOfLowerRoles) {
-  const Access access = Access::FromTokens("read reader-0123456789\r\nwrite writer-0123456789\n# x\nadmin-01234567890\n").value();
+  const Access access =
+      Access::FromTokens(
+          "read reader-0123456789\r\nwrite writer-0123456789\n# x\nadmin-01234567890\n")
+          .value();
   EXPECT_EQ(access.Check("GetInstance", "Bearer reader-0123456789"), absl::OkStatus());
   EXPECT_TRUE(absl::IsPermissionDenied(access.Check("SendEvent", "Bearer reader-0123456789")));
   EXPECT_EQ(access.Check("GetInstance", "Bearer writer-0123456789"), absl::OkStatus());
   EXPECT_TRUE(absl::IsPermissionDenied(access.Check("NotYetInvented", "Bearer writer-0123456789")));
   EXPECT_EQ(access.Check("NotYetInvented", "Bearer admin-01234567890"), absl::OkStatus());
-  for (const char* wrong : {"", "Bearer ", "Bearer reader-012345678", "Bearer reader-01234567890"}) {
+  for (const char* wrong :
+       {"", "Bearer ", "Bearer reader-012345678", "Bearer reader-01234567890"}) {
     EXPECT_TRUE(absl::IsUnauthenticated(access.Check("GetInstance", wrong))) << wrong;
   }
 }

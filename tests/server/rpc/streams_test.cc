@@ -90,7 +90,8 @@ class Streams : public RigTest {
   Streams() {
     Start();
     Put(kCounter);
-    Put("{id: job, initial: idle, states: {idle: {on: {go: busy}}, busy: {invoke: {src: Print}, on: {stop: idle}}}}");
+    Put("{id: job, initial: idle, states: {idle: {on: {go: busy}}, busy: {invoke: {src: Print}, "
+        "on: {stop: idle}}}}");
     Do(Create("a-1", "counter"));
     Do(Create("b-1", "counter"));
     Do(Create("job-1", "job"));
@@ -123,7 +124,8 @@ class Streams : public RigTest {
     const Micros deadline = SteadyMicros() + 30 * kSecond;
     while (changes.size() < count && SteadyMicros() < deadline) {
       const auto response = stream.Receive<v1::WatchInstancesResponse>();
-      for (const v1::Change& change : response.changes()) changes.push_back(absl::StrCat(change.instance_id(), "@", change.revision()));
+      for (const v1::Change& change : response.changes())
+        changes.push_back(absl::StrCat(change.instance_id(), "@", change.revision()));
     }
     return changes;
   }
@@ -148,7 +150,8 @@ TEST_F(Streams, AfterAFailedWriteNoLaterBatchIsApplied) {
   const auto stream = OpenCommands();
   store->Plan({{.after_writes = 0}});
   stream->Send(Add("a-1"));
-  EXPECT_EQ(stream->Receive<v1::StreamCommandsResponse>().results(0).code(), static_cast<int>(absl::StatusCode::kUnavailable));
+  EXPECT_EQ(stream->Receive<v1::StreamCommandsResponse>().results(0).code(),
+            static_cast<int>(absl::StatusCode::kUnavailable));
   stream->Send(Add("a-1"));
   EXPECT_THAT(stream->AwaitStatus(), IsError(absl::StatusCode::kUnavailable));
   WaitUntil([&] { return hive()->status().ok(); });
@@ -160,8 +163,11 @@ TEST_F(Streams, EachKindOfWatcherHearsOfItsOwnChanges) {
       OpenWatch([](v1::Filter& filter) { filter.add_ids("b-1"); }),
       OpenWatch([](v1::Filter& filter) { filter.set_id_prefix("a-"); }),
       OpenWatch([](v1::Filter& filter) { filter.set_definition("counter"); }),
-      OpenWatch([](v1::Filter& filter) { filter.set_task("Print"); }), OpenWatch([](v1::Filter&) {})};
-  for (const Command& command : {Event("job-1", "go"), Event("a-1", "add"), Event("b-1", "add"), Event("job-1", "stop")}) Do(command);
+      OpenWatch([](v1::Filter& filter) { filter.set_task("Print"); }),
+      OpenWatch([](v1::Filter&) {})};
+  for (const Command& command :
+       {Event("job-1", "go"), Event("a-1", "add"), Event("b-1", "add"), Event("job-1", "stop")})
+    Do(command);
   EXPECT_THAT(ReceiveChanges(*watchers[0], 1), ElementsAre("b-1@2"));
   EXPECT_THAT(ReceiveChanges(*watchers[1], 1), ElementsAre("a-1@2"));
   EXPECT_THAT(ReceiveChanges(*watchers[2], 2), ElementsAre("a-1@2", "b-1@2"));
@@ -195,7 +201,9 @@ TEST_F(Streams, WatchersAndStreamsThatWaitHoldNoThread) {
     watchers.push_back(OpenWatch([](v1::Filter& filter) { filter.add_ids("a-1"); }));
     streams.push_back(OpenCommands());
   }
-  WaitUntil([] { return std::ranges::distance(std::filesystem::directory_iterator("/proc/self/task")) < 20; });
+  WaitUntil([] {
+    return std::ranges::distance(std::filesystem::directory_iterator("/proc/self/task")) < 20;
+  });
   streams.back()->Send(Add("a-1"));
   streams.back()->Receive<v1::StreamCommandsResponse>();
   for (const auto& watcher : watchers) {
