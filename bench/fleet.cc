@@ -33,7 +33,7 @@ void Require(const absl::Status& status) {
 }
 
 Fleet::Fleet(HiveOptions options) {
-  // As little as will do, since history is bounded by itself and not by the number of instances.
+  // Keep little history: its size is set by the retention, not by the number of instances.
   options.retention.bytes = 8 << 20;
   auto supervisor = Supervisor::Open(std::make_unique<MemoryStore>(), std::move(options));
   Require(supervisor.status());

@@ -1,5 +1,7 @@
-// The real runtime on a memory store, with the few things that every measurement does to it.
+// A real hive on a memory store, with the few operations that every measurement needs.
 // Anything that goes wrong ends the program, since a figure would then mean nothing.
+//
+// Not thread-safe.
 #ifndef STATEHIVE_BENCH_FLEET_H_
 #define STATEHIVE_BENCH_FLEET_H_
 

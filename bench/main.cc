@@ -1,4 +1,4 @@
-// Measures the runtime in process, and prints one JSON object. bench/run.py drives it.
+// Measures a hive in process, with no gRPC, and prints one JSON object. bench/run.py drives it.
 //
 //   statehive-bench events FILE EVENT INSTANCES ROUNDS
 //   statehive-bench memory FILE INSTANCES
@@ -11,7 +11,6 @@
 #include <algorithm>
 #include <cstdlib>
 #include <ctime>
-
 #include <iostream>
 #include <random>
 #include <string>
@@ -29,13 +28,11 @@ namespace {
 
 HiveOptions OnEveryCore() {
   HiveOptions options;
-options.threads = static_cast<int>(std::thread::hardware_concurrency());
-return options;
+  options.threads = static_cast<int>(std::thread::hardware_concurrency());
+  return options;
 }
 
 double CpuSeconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
-
-
 
 Value Figure(absl::string_view name, double number) {
   Value figures = Value::Object();
@@ -64,7 +61,7 @@ Value MeasureEvents(const std::string& path, const std::string& event, int count
   return figures;
 }
 
-// The second half pays for nothing that the process needs only once.
+// Measures only the second half of the instances, to leave out the process's one-time costs.
 Value MeasureMemory(const std::string& path, int count) {
   HiveOptions options = OnEveryCore();
   options.manual_clock = true;
@@ -79,11 +76,11 @@ Value MeasureMemory(const std::string& path, int count) {
   return Figure("bytesPerInstance", (static_cast<double>(ResidentBytes()) - before) / half);
 }
 
-// All that the process spends, timers, transitions and records included, over the ticks.
+// Divides all the process's CPU time, with timers, transitions and records, by the ticks.
 Value MeasureTicks(const std::string& path, int count, int seconds, const std::string& sleeper_path,
                    int sleepers) {
   HiveOptions options;
-options.manual_clock = true;
+  options.manual_clock = true;
   Fleet fleet(options);
   const std::string definition = fleet.Put(path);
   fleet.Create(definition, "npc", 0, count);

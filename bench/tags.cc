@@ -21,8 +21,8 @@ Command AddTagCommand(absl::string_view tag) {
           .data = Value::Array({Value::Array({Value::String(tag)}), Value()})};
 }
 
-// What a system's addTag or removeTag does to a row, without the rest of its step: no record is
-// written, which is fair to EnTT and is why adding must be followed by removing.
+// Does what a system's addTag or removeTag does to a row, without the rest of its step. That is
+// fair to EnTT, which writes no record; but with no record, the caller must remove what it adds.
 void ChangeByHandle(const std::vector<RowRef>& rows, int tag, bool add) {
   constexpr size_t kLookahead = 16;
   StepContext context;

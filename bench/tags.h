@@ -7,8 +7,8 @@
 
 namespace statehive::bench {
 
-// Measures changing and querying tags on one worker thread, as EnTT has one. `path` is that of
-// machines/tagged.yaml.
+// Measures changing and querying tags, on one worker thread to match EnTT. `path` is that of
+// machines/tagged.yaml. Not thread-safe.
 Value MeasureTags(const std::string& path, int count);
 
 }  // namespace statehive::bench

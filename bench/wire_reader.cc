@@ -1,5 +1,5 @@
-// Times the server's reader of requests beside protobuf's classes on an arena, from the bytes to
-// the runtime's commands, and prints a table.
+// Compares the server's request reader with protobuf's classes on an arena, from the bytes to the
+// engine's commands, and prints a table.
 
 #include <algorithm>
 #include <cstdlib>
@@ -19,7 +19,7 @@ namespace {
 constexpr int kCommandsInARound = 200'000;
 constexpr int kRounds = 9;
 
-// Of processor time, for each command, in the best of several rounds.
+// Processor time per command, in the best of several rounds.
 double Nanoseconds(int commands, auto read) {
   double best = 1e9;
   for (int round = 0; round < kRounds; ++round) {
@@ -39,7 +39,7 @@ void Compare(const char* name, const google::protobuf::Message& message, int com
   RequestBytes request{message.SerializeAsString()};
   Batch batch;
   const double ours = Nanoseconds(commands, [&] { return readers.ours(request, batch).ok(); });
-  // At its best: the arena keeps one block that is large enough.
+  // Protobuf's best case: the arena reuses one block that is large enough.
   std::vector<char> block(4 << 20);
   google::protobuf::Arena arena(block.data(), block.size());
   const double protobufs = Nanoseconds(commands, [&] {

@@ -27,7 +27,7 @@ DefinitionSource SplitFiles(absl::string_view path, absl::string_view input) {
   return source;
 }
 
-// One instance, driven as a worker would drive it.
+// One instance, driven as a World would drive it.
 class Life {
  public:
   explicit Life(const Machine& machine) : machine_(machine), row_(words_.Reset(machine.layout())) {

@@ -1,4 +1,4 @@
-// What the fuzz targets for the formats of definitions share.
+// What the fuzz targets for the formats of definitions share. It keeps no state.
 #ifndef STATEHIVE_FUZZ_DEFINITION_H_
 #define STATEHIVE_FUZZ_DEFINITION_H_
 

@@ -1,4 +1,4 @@
-// How a fuzz target says that the code under test broke a promise.
+// How a fuzz target reports that the code under test broke a promise. It keeps no state.
 #ifndef STATEHIVE_FUZZ_REQUIRE_H_
 #define STATEHIVE_FUZZ_REQUIRE_H_
 

@@ -6,8 +6,8 @@
 //
 //   flags | size, then the bytes of a token | edits, each: frame, offset, counts, new bytes
 //
-// It steps no instance. A row that decodes, yet that no step could have left, is for the store's
-// checksums to keep out.
+// It steps no instance: a row that decodes, but that no step could have produced, is left to the
+// store's checksums.
 #include <fuzzer/FuzzedDataProvider.h>
 #include <xxhash.h>
 
@@ -32,7 +32,7 @@
 namespace statehive {
 namespace {
 
-// Between them they leave every kind of record, timer, slot and effect.
+// Together, these definitions produce every kind of record, timer, slot and effect.
 constexpr absl::string_view kChart = R"yaml(
 context: {n: 0, v: [{a: é}, 1.5, -1, null]}
 tagRules: {T: {duration: 1h}}
@@ -51,7 +51,8 @@ std::unique_ptr<Supervisor> OpenOrNull(std::shared_ptr<Store> store) {
   HiveOptions options;
   options.shards = 2;
   options.manual_clock = true;
-  absl::StatusOr<std::unique_ptr<Supervisor>> supervisor = Supervisor::Open(std::move(store), options);
+  absl::StatusOr<std::unique_ptr<Supervisor>> supervisor =
+      Supervisor::Open(std::move(store), options);
   return supervisor.ok() ? *std::move(supervisor) : nullptr;
 }
 
@@ -104,7 +105,7 @@ std::vector<std::string> SampleFrames() {
   return frames;
 }
 
-// With true hashes, or no damage would get past them.
+// Joins the frames with correct hashes, or no damage would get past the hash check.
 std::string Sealed(const std::vector<std::string>& frames) {
   ByteWriter out;
   out.Raw(kMagic);
@@ -122,7 +123,7 @@ uint8_t NextByte(FuzzedDataProvider& input) {
   return byte.empty() ? 0 : byte.front();
 }
 
-// Most edits keep the size, since any other mostly breaks the first length that encloses it.
+// Most edits keep the size, since changing it usually just breaks the enclosing length field.
 void Edit(std::vector<std::string>& frames, FuzzedDataProvider& input) {
   std::string& frame = frames[NextByte(input) % frames.size()];
   size_t offset = NextByte(input);
@@ -132,7 +133,7 @@ void Edit(std::vector<std::string>& frames, FuzzedDataProvider& input) {
   frame.replace(offset, counts < 224 ? added.size() : counts % 8, added);
 }
 
-// Follows every number that an answer to a client would.
+// Uses every index that a response to a client would, so that a bad one crashes here.
 class Follower final : public Watch::Reader {
  public:
   bool OnCurrent(const InstanceView& instance) override {
@@ -178,7 +179,7 @@ std::string WatchToTheEnd(const std::shared_ptr<Hive>& hive, WatchSpec spec) {
   return (*watch)->Token();
 }
 
-// A true token's first word, which ties it to the store, and then `rest`.
+// Builds a token from a real one's first word, which ties it to the store, and then `rest`.
 std::string Forged(absl::string_view token, absl::string_view rest, bool with_check) {
   std::string bytes;
   absl::WebSafeBase64Unescape(token, &bytes);

@@ -1,4 +1,4 @@
-// The system's clocks.
+// Reads the system's clocks. Thread-safe.
 #ifndef STATEHIVE_OS_CLOCKS_H_
 #define STATEHIVE_OS_CLOCKS_H_
 

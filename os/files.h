@@ -1,4 +1,4 @@
-// Reads and writes whole files.
+// Reads and writes whole files. Thread-safe.
 #ifndef STATEHIVE_OS_FILES_H_
 #define STATEHIVE_OS_FILES_H_
 

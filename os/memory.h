@@ -1,4 +1,4 @@
-// How much memory this process has, and how much it may have.
+// How much memory this process has, and how much it may have. Thread-safe.
 #ifndef STATEHIVE_OS_MEMORY_H_
 #define STATEHIVE_OS_MEMORY_H_
 

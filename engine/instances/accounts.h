@@ -1,5 +1,6 @@
-// What each definition has of one worker, and whose turn it is. A turn goes to the definition that
-// has had the least time, so one that asks for little is served at once however much others ask.
+// Shares one world's time fairly among definitions, and counts what each holds. The next turn goes
+// to the definition that has used the least time, so a light user is served at once however busy
+// the others are.
 //
 //   while (Account* account = accounts.Next()) {
 //     do Step(); while (accounts.GoOn(*account, work));
@@ -28,7 +29,7 @@ namespace statehive {
 
 struct ShareRun;
 
-// All versions of a definition have one account. The one with no name is for ids that do not exist.
+// All versions of a definition share one account. The unnamed account is for unknown instance ids.
 struct Account {
   // Commands of one batch that wait for the account's turn.
   struct Commands {
@@ -39,8 +40,8 @@ struct Account {
   using TablePlace = std::pair<int, uint32_t>;  // A shard, and a table's number in it.
   struct Tick {
     int64_t number = -1;
-    int64_t elapsed = 0;  // The ticks that it stands for; 0 once it is finished.
-    TablePlace table;     // How far it has got.
+    int64_t elapsed = 0;  // How many ticks it covers; 0 once it is finished.
+    TablePlace table;     // With `row`, where the tick continues.
     uint32_t row = 0;
   };
 
@@ -59,8 +60,8 @@ struct Account {
   Micros timed_work_start = 0;  // By Clock::Stopwatch.
   int next_kind = 0;            // The kinds of work take turns too.
 
-  int64_t awake = 0;
-  absl::btree_set<TablePlace> tables;  // Some may have gone since.
+  int64_t awake = 0;                   // How many of its instances need ticks.
+  absl::btree_set<TablePlace> tables;  // Some of these may have been freed since.
 
   // What it holds.
   Footprint instances;
@@ -70,19 +71,19 @@ struct Account {
   int64_t request_bytes = 0;
   int64_t batch_bytes = 0;
   size_t waiting_commands = 0;
-  int paid_runs = 0;              // The unfinished shares whose results it will pay for.
-  std::shared_ptr<Backlog> sent;  // Its messages that are under way.
+  int paid_runs = 0;  // Unfinished batch shares whose remembered results are charged here.
+  std::shared_ptr<Backlog> sent;  // Its messages that are not yet delivered.
 
   Micros busy_time = 0;
 
  private:
   friend class Accounts;
 
-  Micros turn_order_ = 0;  // Its busy time, but moved up so that idleness earns no long credit.
+  Micros turn_order_ = 0;  // Its busy time, raised so that being idle earns little credit.
   bool queued_ = false;
   int stride_ = 1;
   int steps_to_look_ = 1;
-  uint64_t lag_ = 0;  // The time that the store fell behind, to which `bytes_in_lag_` belongs.
+  uint64_t lag_ = 0;  // Numbers the period of store lag that `bytes_in_lag_` counts.
   size_t bytes_in_lag_ = 0;
 };
 
@@ -110,10 +111,10 @@ class Accounts {
     return by_name_ ||
            ((is_quick || account.turn_order_ < floor_ + kAllowance) && !HasWrittenEnough(account));
   }
-  // Whether work has arrived that has not been given to its accounts yet.
+  // Tells whether work has arrived that has not been handed to its accounts yet.
   void SetHasUnsortedWork(bool has_some) { has_unsorted_work_ = has_some; }
 
-  // While the store is behind, the accounts that write much wait, and the worker does not.
+  // While the store is behind, accounts that write a lot wait, so that the world need not block.
   void SetStoreIsBehind(bool is_behind);
   void CountWritten(Account& account, size_t bytes) {
     if (!store_is_behind_) return;
@@ -121,16 +122,16 @@ class Accounts {
     account.bytes_in_lag_ += bytes;
   }
 
-  // Begins a turn for work that is done as it arrives. The time before it is nobody's.
+  // Begins a turn for work that is done as it arrives. Earlier time is charged to no account.
   void StartClock();
-  // Counts a step of about this many units of work, and gives whether the turn goes on. Reading the
-  // clock would cost a quick step a fifth of its time, so it is read only as often as it matters.
+  // Counts a step of about `work` units, and returns whether the turn continues. It reads the clock
+  // only now and then, because a read would add a fifth to a quick step.
   bool GoOn(Account& account, int64_t work) {
     if (--account.steps_to_look_ > 0 && work < kWorkWorthALook) return true;
     Charge(account);
     return last_look_ < turn_end_;
   }
-  // Reads the clock, and gives the account the time since it was last read.
+  // Reads the clock, and charges the account for the time since the last reading.
   void Charge(Account& account);
   Micros last_look() const { return last_look_; }
 
@@ -159,7 +160,7 @@ class Accounts {
   std::priority_queue<Ready, std::vector<Ready>, std::greater<>> ready_;
   std::vector<Account*> waiting_for_store_;
   Micros floor_ = 0;    // The turn order of the latest account to have a turn.
-  Micros ceiling_ = 0;  // The highest of any.
+  Micros ceiling_ = 0;  // The highest turn order of any account.
   Micros last_look_ = 0;
   Micros turn_end_ = 0;
   bool has_unsorted_work_ = false;
@@ -167,8 +168,8 @@ class Accounts {
   uint64_t lag_ = 0;
 };
 
-// Whether an owner may add to a room that it shares. It may hold four times what is still free, so
-// it can fill most of the room but never the last of it.
+// Whether an owner may take more of a shared budget, `room`. It may hold four times what is still
+// free, so it can fill most of the budget but never all of it.
 inline bool HasShareOfRoom(int64_t owned, int64_t used, int64_t room) {
   return owned < 4 * (room - used);
 }

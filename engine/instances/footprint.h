@@ -1,4 +1,6 @@
-// What an instance weighs, counted as the limits on values are, and not as the allocator would.
+// The size of an instance, counted as the limits on values count it, not as the allocator does.
+//
+// A plain value type.
 #ifndef STATEHIVE_ENGINE_INSTANCES_FOOTPRINT_H_
 #define STATEHIVE_ENGINE_INSTANCES_FOOTPRINT_H_
 
@@ -17,8 +19,8 @@ struct Footprint {
   Footprint& operator+=(const Footprint& other) { return *this = *this - (Footprint() - other); }
 
   int64_t bytes = 0;   // Without the defaults that it shares with other instances.
-  int64_t grown = 0;   // The part of that which came after its creation.
-  int64_t stored = 0;  // With those defaults, as a checkpoint has it.
+  int64_t grown = 0;   // The part of `bytes` that was added after creation.
+  int64_t stored = 0;  // Including the shared defaults, as in a checkpoint.
 };
 
 }  // namespace statehive

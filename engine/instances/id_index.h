@@ -1,7 +1,7 @@
 // Finds a row by its id. An entry is one word: the ids themselves stay in the tables, and the
 // hash bits kept here are enough to grow and to erase without looking at them.
 //
-// Not thread-safe: an index belongs to one worker.
+// Not thread-safe: an index belongs to one shard.
 #ifndef STATEHIVE_ENGINE_INSTANCES_ID_INDEX_H_
 #define STATEHIVE_ENGINE_INSTANCES_ID_INDEX_H_
 
@@ -41,11 +41,12 @@ class IdIndex {
     PrefetchLine(&entries_[Home(Tag(hash) + kNearHome - 1)]);
   }
 
-  // Offers `is_wanted` each row with these hash bits, some twice, and gives whether it took one.
+  // Calls `is_wanted` for each row with these hash bits, some twice, until it returns true. Returns
+  // whether it did.
   template <typename Predicate>
   bool Find(uint64_t hash, Predicate is_wanted) const {
     const uint64_t tag = Tag(hash);
-    // Nearly always it is one of the first few, and choosing among those takes no branch.
+    // The row is nearly always in the first few entries, which are searched without branching.
     uint64_t likely = kEmpty;
 #pragma GCC unroll 4
     for (size_t step = 0; step < kNearHome; ++step) {
@@ -59,7 +60,7 @@ class IdIndex {
     }
     return false;
   }
-  // Gives each row with the top kTagBits of its hash.
+  // Visits each row, with the top kTagBits of its hash.
   template <typename Visit>
   void ForEach(Visit visit) const {
     for (const uint64_t entry : entries_) {

@@ -25,18 +25,18 @@ class MemoryLimit {
       resident_ = options_.resident_bytes();
   }
 
-  // What a checkpoint would need on top of the resident size, as a change from before.
+  // Adjusts the memory that is set aside, beyond the resident size, for writing a checkpoint.
   void AddReserved(int64_t bytes) { reserved_.fetch_add(bytes, std::memory_order_relaxed); }
 
-  // Until then everything may grow.
+  // Until the limit is near, everything may grow.
   bool near() const { return Used() > kNear * limit_; }
   bool far() const { return Used() <= 0.9 * kNear * limit_; }
-  // For an owner that has this many bytes of the kind that it wants more of.
+  // Whether an owner that already holds `owned` bytes of some kind may take more of that kind.
   bool MayGrow(int64_t owned) const {
     return !near() || Used() + static_cast<double>(owned) / 2 < kFull * limit_;
   }
-  // Whether there is room for what cannot be put down to one owner, and for using again what an
-  // owner has freed, which the resident size may still include.
+  // Whether there is room for growth that has no single owner, or that reuses memory which an owner
+  // has freed and the resident size may still include.
   bool has_slack() const { return Used() < kSlack * limit_; }
 
   // RESOURCE_EXHAUSTED, saying that `what` has been refused.

@@ -25,7 +25,7 @@ void MemoryMeter::NoteAllocation(int64_t bytes) {
 
 bool MemoryMeter::MayHoldMore(int64_t owned, int64_t more) {
   NoteAllocation(more);
-  // Ids fall evenly, so the other workers have about as much of it.
+  // Ids hash evenly, so the owner holds about as much in each of the other worlds.
   return limit_.MayGrow(owned * threads_);
 }
 

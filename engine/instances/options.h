@@ -1,4 +1,4 @@
-// The settings of a world.
+// The settings of a world. They do not change once it is made, so worlds can share them.
 #ifndef STATEHIVE_ENGINE_INSTANCES_OPTIONS_H_
 #define STATEHIVE_ENGINE_INSTANCES_OPTIONS_H_
 
@@ -15,7 +15,7 @@ namespace statehive {
 inline constexpr int kMaxShards = 256;
 
 struct WorldOptions {
-  int threads = 1;  // A server has a world on each, and they share the limits below evenly.
+  int threads = 1;  // A server has one world per thread; they split the limits below evenly.
   int shards = 1;
   int tick_rate = 60;
   bool sleep = true;  // Whether to skip the ticks that could change nothing.

@@ -11,7 +11,7 @@
 namespace statehive {
 namespace {
 
-// With no envelope, it only says how far the numbers have got.
+// With a null `envelope`, the record holds only the last number used.
 void WriteSentRecord(ByteWriter& out, ShardPair shards, uint64_t number, const Envelope* envelope) {
   const size_t begin = BeginRecord(out, RecordKind::kMessageSent);
   if (envelope != nullptr) {
@@ -108,7 +108,7 @@ absl::Status Outbox::CheckRoom(absl::string_view sender, const Backlog& of_defin
 
 const Envelope& Outbox::Keep(Envelope envelope, const std::shared_ptr<Backlog>& of_definition) {
   if (envelope.is_return) {
-    envelope.backlog = backlog_;  // Its "sender" did not ask to send it.
+    envelope.backlog = backlog_;  // A return is not charged to its nominal sender.
   } else {
     std::shared_ptr<Backlog>& own = backlog_by_sender_[envelope.sender];
     if (own == nullptr) own = std::make_shared<Backlog>(of_definition);
@@ -203,7 +203,7 @@ void Outbox::Forget(int shard) {
   }
 }
 
-// These are of senders whose last message was taken after its ack had come.
+// Drops the backlogs that Acknowledge could not, because a message was still in a mailbox.
 void Outbox::Tidy() {
   absl::erase_if(backlog_by_sender_, [](const auto& entry) { return entry.second->bytes == 0; });
 }

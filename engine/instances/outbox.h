@@ -1,8 +1,8 @@
-// Messages between instances, delivered exactly once. A envelope is committed with the step that
-// sent it and numbered within its pair of shards; its delivery is committed with the step that
-// took it; and the sender's shard keeps it, to send again after a restart, until told of that.
+// Sends messages between instances, exactly once. A message is numbered within its pair of shards,
+// and recorded with the step that sent it. Its delivery is recorded with the step that took it. The
+// sender's shard keeps the message until it is acknowledged, to resend it after a restart.
 //
-// Not thread-safe: an outbox belongs to one worker, and serves its shards.
+// Not thread-safe: an outbox belongs to one world.
 #ifndef STATEHIVE_ENGINE_INSTANCES_OUTBOX_H_
 #define STATEHIVE_ENGINE_INSTANCES_OUTBOX_H_
 
@@ -28,9 +28,9 @@ struct ShardPair {
   int to_shard = 0;
 };
 
-// The bytes of messages that have been sent and not yet taken: of an instance, which are also its
-// definition's, which are also its worker's. A receiver's worker holds on to them until it gets
-// round to a message, so a fast sender is stopped and not its slow receiver. Thread-safe.
+// Counts the bytes of messages that have been sent and not yet taken. An instance's backlog is part
+// of its definition's, which is part of its world's. A message counts until its receiver takes it,
+// so the limits stop a fast sender and not its slow receiver. Thread-safe.
 struct Backlog {
   explicit Backlog(std::shared_ptr<Backlog> part_of = nullptr) : whole(std::move(part_of)) {}
   void Add(int64_t more) {
@@ -43,23 +43,24 @@ struct Backlog {
   std::atomic<int64_t> bytes = 0;
 };
 
-// The most that one instance may have under way, and the most that is held for one.
+// Limits both an instance's undelivered messages and the mailbox of a frozen instance.
 inline constexpr int64_t kMaxMessageBytesOfAnInstance = 4 << 20;
 int64_t BytesOf(const Message& message);
 
+// A message with its sender and number.
 struct Envelope {
   ShardPair shards;
   uint64_t number = 0;
   std::string sender;
   Message message;
-  // It tells its receiver that an earlier envelope was not delivered; the data says which, and why.
+  // Set if it reports that an earlier message was not delivered. The data says which, and why.
   bool is_return = false;
-  std::shared_ptr<Backlog> backlog;  // Its sender's. Null if it has come from another node.
+  std::shared_ptr<Backlog> backlog;  // The sender's. Null if the message came from another node.
 };
 
 struct Ack {
   ShardPair shards;
-  uint64_t number = 0;  // This one, and all before it.
+  uint64_t number = 0;  // Acknowledges this message and all earlier ones.
 };
 
 void WriteAck(ByteWriter& out, const Ack& ack);
@@ -86,28 +87,28 @@ class Outbox {
   Outbox(int shard_count, int64_t room_bytes)
       : shard_count_(shard_count), room_bytes_(room_bytes) {}
 
-  // For all the messages of a definition.
+  // Makes the backlog for one definition's messages.
   std::shared_ptr<Backlog> NewBacklog() const { return std::make_shared<Backlog>(backlog_); }
   // RESOURCE_EXHAUSTED when the sender, or its definition, has too much under way already.
   absl::Status CheckRoom(absl::string_view sender, const Backlog& of_definition,
                          absl::Span<const Message> messages) const;
-  // `of_definition` is null for a return.
+  // A null `of_definition` marks the message as a return; see Envelope::is_return.
   void Send(int from_shard, absl::string_view sender, const std::shared_ptr<Backlog>& of_definition,
             const Message& message, ByteWriter& journal);
-  // Gives false for a envelope that has been delivered before, or that follows one which was lost.
+  // Returns false for a message that was already delivered, or that follows a lost one.
   bool Accept(const Envelope& envelope, ByteWriter& journal);
   void Acknowledge(const Ack& ack);
   // What to pass on once the records written so far are durable.
   MessageBatch TakeOutgoing() { return std::exchange(outgoing_, {}); }
 
-  // These records start with the number of their shard. False when one is damaged.
+  // Restores a kMessageSent or kDelivery record, which starts with its shard. False if damaged.
   bool Restore(const Record& record);
-  // What this outbox has delivered, as acks that recovery hands to the senders.
+  // Acknowledgements of all that was delivered here, which recovery hands to the senders.
   std::vector<Ack> Deliveries() const;
-  // Queues every envelope of the shard that has no ack.
+  // Queues every unacknowledged message that the shard has sent.
   void Resend(int shard);
-  // MessageBatch between nodes can be lost. Wherever no ack has come since the last call, this
-  // queues the first envelope, and its ack then brings the rest.
+  // Messages between nodes can be lost. For each pair of shards with no acknowledgement since the
+  // last call, this resends the oldest message. The rest follow once that one is acknowledged.
   void ResendStalled(absl::FunctionRef<bool(int shard)> is_served);
   void Forget(int shard);
   void Tidy();
@@ -117,7 +118,7 @@ class Outbox {
   struct Channel {
     uint64_t last_number = 0;
     std::deque<Envelope> unacknowledged;
-    uint64_t awaited = 0;  // The first of those, when ResendStalled last looked.
+    uint64_t awaited = 0;  // The oldest unacknowledged number when ResendStalled last ran.
     bool probing = false;
   };
 

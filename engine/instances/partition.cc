@@ -15,7 +15,7 @@ namespace {
 // A timer later than this was not merely waiting for a tick: the host was down or suspended.
 constexpr Micros kDowntime = 2 * kSecond;
 constexpr int kMaxTimersAtOneInstant = 1000;
-// Nothing else runs on the worker between the timers of one instance that are due together.
+// Limits one instance's timers that are due together, since nothing else runs between them.
 constexpr int64_t kMaxWorkOfDueTimers = 8'500'000;
 constexpr int64_t kWorkOfCatchingUp = Environment::kStepBudget;
 constexpr size_t kRecordBytesPerUnit = 16;
@@ -116,8 +116,7 @@ void Partition::ConcludeAsFault(bool must_halt) {
   if (must_halt) return stepper_.ConcludeAsFrozen();
   stepper_.ConcludeAsFault();
   if (stepper_.context().row().status() == RunStatus::kFaulted || stepper_.deleted()) return;
-  // The step into the fault state is held to the same limits. When it passes one, that error
-  // stands.
+  // The step into the fault state has the same limits. If it exceeds one, the instance is frozen.
   if (!IsWithinLimits()) stepper_.ConcludeAsFrozen();
 }
 
@@ -128,7 +127,8 @@ void Partition::Weigh() {
     meter_.Add(*stepping_.account,
                Footprint::Of(context.row(), parts) - Footprint::Of(context.before(), parts));
   } else if (stepper_.impact() == Impact::kNothing) {
-    // A value that was replaced by an equal one may be shared, so it is the one to keep.
+    // The step changed nothing, so put back the old values: they may be shared, unlike equal
+    // copies.
     for (int slot = 0; slot < parts.layout.variables.size(); ++slot) {
       const Value& old_value = context.before().variable(slot);
       if (old_value.bits() != context.variable(slot).bits())
@@ -143,7 +143,7 @@ void Partition::Record(const RowRef& ref, RowView before, const Definition* old_
   Check(row.status() != RunStatus::kAbsent && ref.shard->served,
         "only an instance that is served changes");
   row.set_revision(row.revision() + 1);
-  Value rare_fields_before;  // `before` may point at it, and does not own it.
+  Value rare_fields_before;  // Keeps the old value alive, since `before` may point at it.
   if (holds_timers()) {
     rare_fields_before = row.variable(Layout::kRareFieldsSlot);
     NoteTimersArmedOnHold(hold_start_, before, row);
@@ -231,14 +231,14 @@ void Partition::Schedule(const RowRef& ref) {
 
 Micros Partition::StepTimeOf(Micros deadline, const Shard& shard) {
   if (clock_.manual()) return deadline;
-  // A step at its deadline keeps a cycle from drifting, but after downtime it would replay every
-  // round that was missed.
+  // A timer's step runs at its deadline, so that a cycle does not drift. After downtime it runs at
+  // the present instead, or the cycle would replay every round that it missed.
   if (deadline < shard.served_since) return now_;
   schedule_stats_.timer_lateness.Add(now_ - deadline);
   return now_ - deadline > kDowntime ? now_ : deadline;
 }
 
-// Only on the manual clock does a tick's step have the tick's own time.
+// The tick's length if `time` falls on a tick. Only the manual clock ticks at such exact times.
 std::optional<double> Partition::TickSecondsAt(Micros time) const {
   if (!clock_.manual() || clock_.TimeOfTick(clock_.FirstTickFrom(time)) != time)
     return std::nullopt;
@@ -264,7 +264,7 @@ bool Partition::FireTimers(const RowRef& ref, Micros limit) {
       options_.explain(absl::StrCat("timer ", ref.row().layout().TimerKey(timer)));
     }
     Begin(ref, time).FireNextTimer(TickSecondsAt(time));
-    // A deletion ends any loop, so no limit stands in its way.
+    // A deletion ends any loop, so the limits do not apply to it.
     const bool loops = !stepper_.deleted() &&
                        at_instant > kMaxTimersAtOneInstant + ref.row().layout().timer_capacity;
     const bool costs_too_much = !stepper_.deleted() && work_ - work_before > kMaxWorkOfDueTimers;

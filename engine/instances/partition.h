@@ -1,5 +1,5 @@
-// One worker's share of the instances, and all that follows from stepping one of them: its record,
-// its counts, its envelopes, its alarm, and whether it is awake.
+// Holds one world's instances, and does the bookkeeping after each step: it writes the record,
+// updates the counts, sends the messages, sets the alarm, and notes whether the instance is awake.
 //
 //   Stepper& stepper = partition.Begin(ref);
 //   stepper.SendEvent("open", Value());
@@ -52,11 +52,11 @@ class Partition {
   Shard& ShardOf(uint64_t hash) { return shard(ShardOfHash(hash, shard_count_)); }
   Micros now() const { return now_; }
   void AdvanceNow(Micros time) { now_ = std::max(now_, time); }
-  // On the real clock: moves now() to the present, and takes in what the wall clock has done.
+  // Picks up jumps of the wall clock and, on the real clock, moves now() to the present.
   void CatchUpWithClock();
   Micros wall_offset() const { return stepper_.context().wall_offset(); }
   bool holds_timers() const { return hold_start_ != kNever; }
-  // The records that the next commit will hold.
+  // The records written since the world's owner last took them.
   ByteWriter& records() { return records_; }
   Outbox& outbox() { return outbox_; }
 
@@ -66,15 +66,15 @@ class Partition {
     const std::optional<RowRef> ref = ShardOf(hash).Find(hash, id);
     return ref.has_value() ? ref->table->account() : no_account_;
   }
-  // The units of work of all steps so far, with their records counted in.
+  // The units of work of all steps so far, including the cost of writing their records.
   int64_t work() const { return work_; }
-  // Counts the work since the last call as the account's, and gives whether its turn goes on.
+  // Charges the account for the work since the last call, and returns whether its turn continues.
   bool GoOn(Account& account) {
     return accounts_.GoOn(account, work_ - std::exchange(work_counted_, work_));
   }
   MemoryMeter& memory() { return meter_; }
 
-  // Finds an instance, with its due timers fired and all that ticks did to it recorded.
+  // Finds an instance, fires its due timers, and records what ticks have done to it.
   std::optional<RowRef> Open(uint64_t hash, absl::string_view id) {
     std::optional<RowRef> ref = ShardOf(hash).Find(hash, id);
     if (ref.has_value() && !Open(*ref)) ref.reset();
@@ -92,17 +92,17 @@ class Partition {
   // Starts a step on a clear row that is in no table, for a creation or a migration.
   Stepper& BeginDraft(const Definition& definition, absl::string_view id,
                       const std::optional<RowRef>& replaced = std::nullopt);
-  // As Stepper::Conclude, with the limits that only the runtime knows.
+  // As Stepper::Conclude, but also checks the world's limits on memory and undelivered messages.
   bool Conclude() {
     // Read now, since a step that fails gets its budget back.
     work_ += Environment::kStepBudget - std::max<int64_t>(stepper_.context().budget_left(), 0);
     return stepper_.Conclude() && IsWithinLimits();
   }
-  // Concludes a step that no caller waits for, so that an error is a fault.
+  // Concludes a step that has no caller to take an error, so an error faults the instance.
   void ConcludeUnattended(bool must_halt = false) {
     if (!Conclude()) ConcludeAsFault(must_halt);
   }
-  // Makes the concluded step part of the next commit. After a deletion, `ref` is no longer valid.
+  // Records the concluded step and reschedules the instance. A deletion invalidates `ref`.
   void Keep(const RowRef& ref);
   // The same for a draft, which takes the place of `replaced` if there is one.
   RowRef KeepDraft(uint64_t hash, const DefinitionPtr& definition,
@@ -121,7 +121,8 @@ class Partition {
 
   // For recovery: puts a row in place of any with its id, and records nothing.
   void Restore(uint64_t hash, const DefinitionPtr& definition, absl::string_view id, RowView row);
-  // Once it is loaded: sets its alarms, wakes whatever can tick, and sends what has no ack.
+  // Starts serving a loaded shard: sets its alarms, wakes the instances that need ticks, and
+  // resends unacknowledged messages.
   void Serve(Shard& shard, int64_t since_version);
   // Empties a shard that is to be another node's.
   void Drop(Shard& shard);
@@ -152,7 +153,7 @@ class Partition {
   void FollowHistory();
   void Record(const RowRef& ref, RowView before, const Definition* old_definition);
   void Publish(const RowRef& ref, Micros time);
-  // Gives false when one of them deleted the instance.
+  // Returns false if a timer deleted the instance.
   bool FireTimers(const RowRef& ref, Micros limit);
   Micros StepTimeOf(Micros deadline, const Shard& shard);
   std::optional<double> TickSecondsAt(Micros time) const;

@@ -1,6 +1,6 @@
-// The instances whose ids hash alike. A shard is what gets checkpointed and scanned in one go.
+// Holds the instances whose ids hash to one range. A shard is the unit of checkpoints and scans.
 //
-// Not thread-safe: a shard belongs to one worker.
+// Not thread-safe: a shard belongs to one world.
 #ifndef STATEHIVE_ENGINE_INSTANCES_SHARD_H_
 #define STATEHIVE_ENGINE_INSTANCES_SHARD_H_
 
@@ -40,7 +40,7 @@ struct Mailbox {
   std::list<Envelope> envelopes;
   int64_t bytes = 0;
   Account* account = nullptr;
-  bool is_queued = false;  // In the account. Otherwise it waits for its instance to be resumed.
+  bool is_queued = false;  // In Account::mailboxes. If not, it waits for its instance to resume.
 };
 
 class Shard {
@@ -51,8 +51,8 @@ class Shard {
   size_t size() const { return index_.size(); }
   const IdIndex& index() const { return index_; }
 
-  // A shard that went away and came back is refused to older routes. Otherwise a stream's batch
-  // could be taken here after an earlier one was turned away.
+  // Refuses a batch that was routed before the shard last moved to this node. Otherwise, if the
+  // shard left and came back, a stream's batch could be applied after an earlier one was refused.
   bool Serves(int64_t routes_version) const { return served && since_version <= routes_version; }
 
   std::optional<RowRef> Find(uint64_t hash, absl::string_view id) {
@@ -65,7 +65,7 @@ class Shard {
     });
     return found;
   }
-  // Two steps toward having what Find will read in the cache; leave some work between them.
+  // Prefetch what Find will read. Call them in this order, with other work in between.
   void PrefetchIndex(uint64_t hash) const { index_.Prefetch(hash); }
   void PrefetchRow(uint64_t hash) const {
     index_.Find(hash, [&](RowHandle handle) {
@@ -105,7 +105,7 @@ class Shard {
   // False while it is being loaded, or another node has it. Then nothing reads or steps its rows.
   bool served = false;
   Micros served_since = 0;
-  int64_t since_version = 0;  // The version of the routes at which this node took it.
+  int64_t since_version = 0;  // The version of the routes when the shard moved to this node.
 
  private:
   int number_;

@@ -7,7 +7,7 @@ namespace {
 
 constexpr size_t kMaxDenseStates = 64;
 
-// Of the leaves that were left, in falling order, the one that shares most ancestors with `leaf`.
+// Finds the exited leaf that shares most ancestors with `leaf`. `left` is in descending order.
 int NearestLeaf(const Layout& layout, const StateList& left, int leaf) {
   for (int above = leaf; above != kNone; above = layout.states[above].parent) {
     const auto* found = std::ranges::upper_bound(left, layout.states[above].end, std::greater());
@@ -35,7 +35,7 @@ void DefinitionStats::CountStep(absl::Span<const Effect> effects) {
     if (effect.kind == Effect::Kind::kExit) {
       time_in_state[effect.symbol].Add(std::max<Micros>(effect.time_in_state, 0));
       from = effect.symbol;
-      exits += 1 + entries;  // An exit after an entry makes it no simple move.
+      exits += 1 + entries;  // An exit after an entry rules out the simple case below.
     } else if (effect.kind == Effect::Kind::kEnter) {
       to = effect.symbol;
       ++entries;

@@ -1,5 +1,6 @@
-// What a worker counts as it steps. These are plain numbers that only their worker touches; a
-// scrape asks each worker for a copy.
+// The counters and histograms that a world keeps as it steps.
+//
+// Not thread-safe: to read them from another thread, ask the world's thread for a copy.
 #ifndef STATEHIVE_ENGINE_INSTANCES_STATS_H_
 #define STATEHIVE_ENGINE_INSTANCES_STATS_H_
 
@@ -74,7 +75,7 @@ class DefinitionStats {
   }
 
   DefinitionPtr definition;
-  Account* account;                  // Only for its worker to use.
+  Account* account;                  // Only the world's own thread may use it, even in a copy.
   std::array<uint64_t, 5> events{};  // By Outcome.
   uint64_t faults = 0;
   uint64_t deferred_steps = 0;
@@ -93,7 +94,7 @@ class DefinitionStats {
   absl::flat_hash_map<std::pair<int, int>, uint64_t> sparse_transitions_;
 };
 
-// The same by name, so that versions can be added up.
+// DefinitionStats keyed by state names, so that different versions can be added up.
 struct NamedStats {
   void Add(const DefinitionStats& stats);
   void Add(const NamedStats& other);
@@ -113,7 +114,8 @@ struct ScheduleStats {
   LatencyHistogram tick_duration;
   LatencyHistogram timer_lateness;
   uint64_t tick_overruns = 0;
-  uint64_t undelivered_sends_of_the_deleted = 0;  // Whose definition is no longer known.
+  // The sender is gone, so its definition is unknown.
+  uint64_t undelivered_sends_of_the_deleted = 0;
 };
 
 }  // namespace statehive

@@ -2,7 +2,7 @@
 // side in one slab. A row keeps its number for as long as it lives; its address may change when
 // another is added.
 //
-// Not thread-safe: a table belongs to one worker.
+// Not thread-safe: a table belongs to one shard.
 #ifndef STATEHIVE_ENGINE_INSTANCES_TABLE_H_
 #define STATEHIVE_ENGINE_INSTANCES_TABLE_H_
 
@@ -23,7 +23,7 @@ class RowSet {
  public:
   void Resize(size_t rows) { words_.resize((rows + 63) / 64); }
   bool contains(uint32_t row) const { return (words_[row / 64] >> (row % 64) & 1) != 0; }
-  // Gives by how much the size changed.
+  // Returns the change in size: -1, 0 or 1.
   int Set(uint32_t row, bool member) {
     if (contains(row) == member) return 0;
     words_[row / 64] ^= uint64_t{1} << (row % 64);
@@ -58,7 +58,7 @@ class RowSet {
 class Table {
  public:
   static constexpr uint32_t kMaxRows = 1 << 24;
-  // The words that an id of this length is given, with the byte that holds the length.
+  // How many words are set aside for an id of this length, including its length byte.
   static int IdWords(size_t id_bytes);
 
   Table(DefinitionStats& stats, int id_words);
@@ -102,7 +102,7 @@ class Table {
     if (!tag_bits_.empty()) tag_bits_[row] = this->row(row).TagBits();
   }
 
-  // The rows that ticks have changed since their last record, and each as it was then.
+  // The rows that ticks have changed since their last record. A copy of each, as recorded, is kept.
   const RowSet& unpublished() const { return unpublished_; }
   RowView last_published(uint32_t row) const { return copy_of(row); }
   // Does nothing to a row that is unpublished already.
@@ -112,7 +112,7 @@ class Table {
   void MarkPublished(uint32_t row) {
     if (unpublished_.Set(row, false) != 0) copy_of(row).Clear();
   }
-  // Gives back the memory of those copies, if none is in use.
+  // Frees the copies of last published rows, if none is in use.
   void Shrink();
 
   RowSet awake;

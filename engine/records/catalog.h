@@ -18,13 +18,13 @@
 
 namespace statehive {
 
-// What storing a definition gives.
+// The result of loading a definition into a catalog.
 struct PutResult {
   DefinitionPtr definition;
   std::vector<Diagnostic> warnings;
 };
 
-// Compiles a definition that is to be put. An empty `name` takes the one in its file.
+// Compiles a definition and checks its size and name. An empty `name` takes the one in its file.
 absl::StatusOr<LoadedDefinition> LoadForCatalog(absl::string_view name,
                                                 const DefinitionSource& source,
                                                 const NodeRegistry& nodes);
@@ -40,12 +40,12 @@ class Catalog {
                           std::shared_ptr<const Machine> machine) const;
   // Adds a definition, or retires or forgets the one with its id.
   void Publish(DefinitionPtr definition);
-  // These, and no others, are about to be deleted.
+  // Marks the definitions that are about to be deleted, replacing the previous list.
   void SetClosed(std::vector<int> ids);
 
   // Version 0 is the newest. NOT_FOUND says what there is instead.
   absl::StatusOr<DefinitionPtr> Find(absl::string_view name, int version) const;
-  // For an instance to run on, so not one that is closed.
+  // Like Find, but refuses a version that is about to be deleted. Use it to create or migrate.
   absl::StatusOr<DefinitionPtr> FindOpen(absl::string_view name, int version) const;
   DefinitionPtr FindById(uint32_t id) const;  // Retired ones too; null when there is none.
   std::vector<DefinitionPtr> ListRetired() const;
@@ -55,7 +55,7 @@ class Catalog {
   int LastVersion(absl::string_view name) const;
   uint32_t NextId() const;
 
-  // Changes whenever the catalog does, for callers that keep what they found.
+  // Changes whenever the catalog does, so that callers can tell when a cached look-up is stale.
   uint64_t generation() const { return generation_.load(std::memory_order_acquire); }
 
  protected:

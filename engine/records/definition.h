@@ -1,4 +1,6 @@
 // One version of a definition, and how it is stored.
+//
+// Definitions are immutable once published, so threads can share them.
 #ifndef STATEHIVE_ENGINE_RECORDS_DEFINITION_H_
 #define STATEHIVE_ENGINE_RECORDS_DEFINITION_H_
 
@@ -12,14 +14,14 @@
 
 namespace statehive {
 
-// Immutable. A retired one has only its layout, with which its history can still be read: it was
-// deleted, or a newer compiler gave the same version another layout. Once that history is gone it
-// is forgotten, and has not even a layout.
+// A definition is live, retired or forgotten. It is retired when it is deleted, or when a newer
+// compiler gives the same version another layout; it then keeps only its layout, so that its
+// history can still be read. Once that history is gone it is forgotten, and has no layout either.
 struct Definition {
   const Layout& layout() const { return machine != nullptr ? machine->layout() : stored_layout; }
   bool forgotten() const { return layout().states.empty(); }
 
-  uint32_t id = 0;  // What records know it by.
+  uint32_t id = 0;  // Records refer to the definition by this.
   std::string name;
   int version = 0;
   DefinitionSource source;

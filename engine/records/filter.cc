@@ -10,9 +10,9 @@
 namespace statehive {
 namespace {
 
-// A scan holds its worker for a whole shard, so each row gets far less than a step would.
+// A scan blocks its thread for a whole shard, so `where` gets far less budget than a step does.
 constexpr int64_t kWhereBudget = 10'000;
-// It gets more for the size of the variables that it names, so that it can look through them.
+// The budget grows with the size of the variables that `where` names, so that it can search them.
 constexpr int64_t kWhereBytesPerUnit = 2;
 constexpr int kMaxOverruns = 20;
 
@@ -38,7 +38,7 @@ class FilterScope final : public Scope {
   const Layout& layout_;
 };
 
-// OK if any of the definitions can match. Else why one cannot, with a suggestion if any has one.
+// OK if any of the definitions can match. Otherwise one reason, preferably with a suggestion.
 absl::Status ProblemWithAll(const Filter& filter, const std::vector<DefinitionPtr>& definitions) {
   Matcher matcher(filter);
   absl::Status problem;
@@ -176,7 +176,7 @@ bool Matcher::Matches(const InstanceView& instance, Micros now) {
   }
   if (!binding.where.has_value()) return true;
   if (overruns_ == kMaxOverruns) return false;
-  // It was compiled as an expression without random(), so it writes nothing to the row.
+  // The const_cast is safe: an expression without random() writes nothing to the row.
   context_.Begin({row.layout(), const_cast<uint64_t*>(row.words())}, instance.id, now);
   int64_t budget = kWhereBudget;
   for (const auto& [name, slot] : binding.where->uses().variables) {

@@ -1,4 +1,6 @@
 // Chooses instances for a list, a count, a broadcast or a watch.
+//
+// Threads may share a const Filter. Each needs its own Matcher.
 #ifndef STATEHIVE_ENGINE_RECORDS_FILTER_H_
 #define STATEHIVE_ENGINE_RECORDS_FILTER_H_
 
@@ -18,9 +20,9 @@ namespace statehive {
 class Filter {
  public:
   bool empty() const;
-  bool TestsMoreThanTags() const;  // And the definition.
-  // Refuses what could only be a mistake: a name that no definition which it chooses has, or a
-  // `where` that none can evaluate.
+  bool TestsMoreThanTags() const;  // Testing the definition or version does not count.
+  // Refuses a filter that must be a mistake: it names a state, task or tag that none of the
+  // selected definitions has, or has a `where` that compiles for none of them.
   absl::Status Check(const Catalog& catalog) const;
   bool MatchesId(absl::string_view id) const;
 
@@ -53,7 +55,7 @@ struct FilterErrors {
 // A filter with its names looked up in each definition that it meets. Not thread-safe.
 class Matcher {
  public:
-  // What RowView::TagBits says of a match.
+  // Masks for RowView::TagBits, to rule rows out without reading them.
   struct Sieve {
     uint64_t wanted = 0;
     uint64_t unwanted = 0;
@@ -75,7 +77,7 @@ class Matcher {
     overruns_ = 0;
     return std::exchange(errors_, {});
   }
-  // Not OK once `where` has run out of its budget so often that going on would hold the worker for
+  // Not OK once `where` has exceeded its budget so often that going on would block the thread for
   // long. From then on nothing matches.
   absl::Status status() const;
   Sieve SieveFor(const Definition& definition);

@@ -1,5 +1,7 @@
 // The records of instances, of which journal entries and checkpoints are mostly made.
 // docs/storage-format.md gives their bytes.
+//
+// Nothing here is shared between threads.
 #ifndef STATEHIVE_ENGINE_RECORDS_RECORDS_H_
 #define STATEHIVE_ENGINE_RECORDS_RECORDS_H_
 
@@ -12,7 +14,7 @@
 
 namespace statehive {
 
-// The numbers are stored.
+// These numbers are stored, so never change them.
 enum class RecordKind : uint8_t {
   kState = 1,  // A row, with nothing to tell watchers.
   kChange = 2,
@@ -57,7 +59,7 @@ struct InstanceView {
 
 void WriteStateRecord(ByteWriter& out, const InstanceView& instance, Micros time);
 
-// A copy of an instance, which may leave its worker.
+// A copy of an instance, which may be passed to another thread.
 struct InstanceSnapshot {
   InstanceView view() const { return {id, definition.get(), row.view()}; }
 
@@ -66,7 +68,7 @@ struct InstanceSnapshot {
   OwnedRow row;
 };
 
-// A state record, and then the transient variables too. It is never stored.
+// Writes a state record followed by the transient variables. Snapshots are never stored.
 void WriteSnapshot(ByteWriter& out, const InstanceView& instance);
 InstanceSnapshot ReadSnapshot(ByteReader& in, DefinitionCache& definitions);
 
@@ -85,19 +87,19 @@ struct StepSummary {
   bool deleted = false;
   absl::Span<const Note> notes;
 };
-// After a migration `before` is of `old_definition`, which is otherwise null.
+// For a migration, `before` has the layout of `old_definition`. Otherwise that is null.
 void WriteChangeRecord(ByteWriter& out, const InstanceView& after, Micros time, RowView before,
                        const Definition* old_definition, const StepSummary& step);
 
 // A record read back. Its views point into the record's bytes. Reuse one to save allocations.
 struct StoredChange {
-  // The part that a state record has too, and all that recovery needs.
+  // Reads the id, definition, time and row, which state records have too. Recovery needs no more.
   bool ReadState(const Record& record, DefinitionCache& definitions);
-  // The rest, after ReadState.
+  // Reads the rest of a change record. Call it after ReadState.
   bool ReadStep(DefinitionCache& definitions);
 
   InstanceView after() const { return {id, definition, after_row.view()}; }
-  // Only its status, states and values are those of before the step.
+  // Only the status, states and variables are from before the step; the rest is from after it.
   InstanceView before() const { return {id, old_definition, before_row.view()}; }
 
   absl::string_view id;

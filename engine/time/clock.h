@@ -24,8 +24,8 @@ class Clock {
   void SetManualTime(Micros time) { manual_time_ = time; }
   Micros start_time() const { return start_time_; }
 
-  // Measures how long work takes, so that definitions can share the processor fairly. While it
-  // stands still, work is never cut into slices.
+  // Measures how long work takes, so that definitions can share the processor fairly. Here it
+  // always reads 0, so work is never cut into slices.
   virtual Micros Stopwatch() const { return 0; }
 
   virtual std::shared_ptr<const WallHistory> history() const {

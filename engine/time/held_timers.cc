@@ -56,7 +56,7 @@ void LengthenTimers(MutableRow row, const WallHistory& history) {
   const Micros gap = EndedHoldOf(row, history)->gap;
   const absl::flat_hash_set<uint64_t> noted = NotedDeadlines(row);
   std::vector<ArmedTimer> timers;
-  // Resuming a frozen instance adds all the time that it was frozen, and so the gap.
+  // Frozen instances are skipped: resuming adds the whole frozen time, which includes the gap.
   for (int at = 0; !IsFrozen(row.status()) && row.armed(at).timer != kNone; ++at) {
     if (noted.contains(TimeValue(row.armed(at).deadline).bits())) timers.push_back(row.armed(at));
   }

@@ -1,6 +1,10 @@
-// While a server holds its timers, its time stands before the gap that is in doubt. When the hold
-// ends, that time skips the gap. The timers that were armed meanwhile must skip it too, or they
-// would fire early, so each row notes which of its deadlines those are.
+// Corrects the timers that are armed during a hold (see WallHistory).
+//
+// During a hold, the store's time leaves out a gap that may or may not have been real downtime.
+// When the hold ends, the time skips that gap. Timers armed during the hold must skip it too, or
+// they would fire early, so each row notes their deadlines.
+//
+// These functions keep no state.
 #ifndef STATEHIVE_ENGINE_TIME_HELD_TIMERS_H_
 #define STATEHIVE_ENGINE_TIME_HELD_TIMERS_H_
 
@@ -9,7 +13,7 @@
 
 namespace statehive {
 
-// For a step during the hold that began at `hold_start`.
+// Notes the timers that a step armed during the hold that began at `hold_start`.
 void NoteTimersArmedOnHold(Micros hold_start, RowView before, MutableRow after);
 
 // Whether the row has such a note, from a hold that has ended.

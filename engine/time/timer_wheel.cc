@@ -39,7 +39,7 @@ std::optional<TimerWheel::Alarm> TimerWheel::PopDue(Micros now) {
     }
     current_grain_ = slot->first_grain;
     occupied_[slot->level] &= ~(uint64_t{1} << slot->index);
-    // Each goes to a lower level. Taking them one by one frees memory as fast as it is needed.
+    // Move the slot's alarms to lower levels, one by one so that the freed memory is reused.
     for (std::deque<Alarm>& alarms = slots_[slot->level][slot->index]; !alarms.empty();
          alarms.pop_front()) {
       Place(alarms.front());

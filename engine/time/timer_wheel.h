@@ -4,7 +4,7 @@
 //   wheel.Add({now + 50 * kSecond, key});
 //   while (auto alarm = wheel.PopDue(now)) Fire(alarm->key);
 //
-// Not thread-safe: a wheel belongs to one worker.
+// Not thread-safe: a wheel belongs to one world.
 #ifndef STATEHIVE_ENGINE_TIME_TIMER_WHEEL_H_
 #define STATEHIVE_ENGINE_TIME_TIMER_WHEEL_H_
 

@@ -9,7 +9,7 @@
 namespace statehive {
 namespace {
 
-// Only a clock that keeps jumping gets here. Times before the oldest step then get its offset.
+// Only a clock that keeps jumping reaches this. Times before the oldest step then use its offset.
 constexpr size_t kMaxSteps = 1000;
 
 }  // namespace
@@ -22,7 +22,8 @@ Micros WallHistory::ToWall(Micros time) const {
 
 Micros WallHistory::AgeFrom(Micros time) const {
   for (const Hold& hold : holds) {
-    // Workers learn of the end a moment after it.
+    // Worlds learn of a hold's end slightly late, so a time just after `end` also precedes the
+    // skip.
     if (time >= hold.start && hold.end != kNever && time < hold.end + hold.gap)
       return time + hold.gap;
   }
@@ -40,7 +41,7 @@ bool WallHistory::AddStep(Micros now, Micros wall) {
 Micros WallHistory::Start(Micros latest, Micros wall) {
   latest = std::max(latest, last_seen);
   if (latest == 0) return last_seen = wall;
-  Micros now = latest + 1;  // So that what is stored keeps the offset that it had.
+  Micros now = latest + 1;  // Later than all stored times, so that those keep their offset.
   if (!holds_timers()) {
     // A clock that was behind has been put right.
     const bool is_back =

@@ -1,4 +1,6 @@
 // A batch of commands, and its results.
+//
+// Not thread-safe, but different threads may fill in the results of different shares.
 #ifndef STATEHIVE_ENGINE_WORLD_BATCH_H_
 #define STATEHIVE_ENGINE_WORLD_BATCH_H_
 
@@ -24,10 +26,10 @@ struct BatchId {
 
 // A request. Its commands apply in order for each instance, and each has its own result.
 struct Batch {
-  // For a batch that was split off from another, by which its retries are recognized.
+  // Identifies the batch that this one was split from, so that retries are recognized.
   struct Origin {
     uint64_t fingerprint = 0;
-    std::vector<uint32_t> indexes;  // Of each command in the whole.
+    std::vector<uint32_t> indexes;  // Each command's index in the original batch.
   };
 
   uint32_t IndexInWhole(uint32_t index) const {
@@ -42,7 +44,7 @@ struct Batch {
   bool return_changes = false;
   bool dry_run = false;
   const Filter* only_if = nullptr;  // Commands for instances that do not match are skipped.
-  // For a caller that has few batches under way, and cannot have one refused out of turn.
+  // Skips the overload limits, for a caller that has few batches in flight and needs their order.
   bool queue_even_if_full = false;
   std::optional<Origin> origin;
 };
@@ -62,7 +64,7 @@ struct BatchShare {
   Micros posted = 0;  // By Clock::Stopwatch.
 };
 
-// The results of a batch. Use it again for the next batch, to save allocations.
+// The results of a batch. Reuse it for the next batch, to save allocations.
 class BatchResults {
  public:
   Result& operator[](size_t index) { return results_[position_of_command_[index]]; }
@@ -91,7 +93,7 @@ class BatchResults {
   uint64_t fingerprint_ = 0;
 };
 
-// Tells commands apart, whatever process computes it. `id_hash` is that of the command's id.
+// A hash of the command that is the same in every process. `id_hash` is HashId(command.id).
 uint64_t FingerprintCommand(const Command& command, uint64_t id_hash);
 
 }  // namespace statehive

@@ -11,7 +11,7 @@ void WriteCheckpoint(Partition& partition, CommandRunner& runner, Shard& shard, 
   EndRecord(out, begin);
   shard.ForEachRow([&](const RowRef& ref) {
     InstanceView instance = ref.view();
-    // Watchers have not been told of the rest, and would never be if it were recovered from here.
+    // Store the row as last published, or watchers would miss the ticks' changes after a recovery.
     if (ref.table->unpublished().contains(ref.handle.row)) {
       instance.row = ref.table->last_published(ref.handle.row);
     }

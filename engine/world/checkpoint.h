@@ -1,4 +1,6 @@
-// A shard's whole state as records, so that the records before it need not be replayed.
+// Writes a shard's whole state as records, so that earlier records need not be replayed.
+//
+// Not thread-safe: call it on the thread that drives the world.
 #ifndef STATEHIVE_ENGINE_WORLD_CHECKPOINT_H_
 #define STATEHIVE_ENGINE_WORLD_CHECKPOINT_H_
 

@@ -1,4 +1,4 @@
-// What callers ask of an instance, and what they are told.
+// Commands for instances, and their results. These are plain data, with no locking.
 #ifndef STATEHIVE_ENGINE_WORLD_COMMAND_H_
 #define STATEHIVE_ENGINE_WORLD_COMMAND_H_
 
@@ -15,7 +15,7 @@
 
 namespace statehive {
 
-// RESOURCE_EXHAUSTED for what was turned away unread, and is worth sending again shortly.
+// Marks a RESOURCE_EXHAUSTED whose command was not tried, and is worth sending again shortly.
 inline constexpr absl::string_view kOverloadPayload = "statehive/overloaded";
 inline absl::Status OverloadError(absl::string_view message) {
   absl::Status error = absl::ResourceExhaustedError(message);
@@ -26,15 +26,15 @@ inline bool IsOverload(const absl::Status& status) {
   return status.GetPayload(kOverloadPayload).has_value();
 }
 
-// Text is valid UTF-8, and stays alive until the batch is done.
+// Its text must be valid UTF-8, and stay alive until the batch is done.
 struct Command {
-  // The numbers go into stored fingerprints.
+  // These numbers go into stored fingerprints, so never change them.
   enum class Kind : uint8_t {
     kGet,
     kCreate,    // Of definition `name` at version `number`, with the variables in `data`.
     kEvent,     // `name`, with `data`.
     kSet,       // The variables in `data`.
-    kClaim,     // Task `number`, for the worker `name`.
+    kClaim,     // Task `number`, for the remote worker `name`.
     kSucceed,   // Task `number`, with the output in `data`, from the worker `name` if any.
     kFail,      // Likewise.
     kControl,   // The Control `number`, for the reason `name`.
@@ -47,7 +47,7 @@ struct Command {
     int version = 0;
     Value variables;
   };
-  // What few commands have.
+  // Rarely used fields, kept apart so that a Command stays small.
   struct Extras {
     std::string request_id;
     int64_t expected_revision = 0;
@@ -71,12 +71,13 @@ struct Command {
 };
 
 struct Result {
-  // What only some results have.
+  // Rarely used fields, kept apart so that a Result stays small.
   struct Details {
     absl::StatusCode code = absl::StatusCode::kOk;
     std::string message;
     std::string records;  // With Batch::return_changes.
-    // Those records are this many changes, which the journal has at or soon after this position.
+    // How many changes `records` holds, and a position in the server's journal at or shortly before
+    // them. A duplicate's changes are found again from these.
     int change_count = 0;
     uint64_t changes_from = 0;
     std::optional<InstanceSnapshot> instance;
@@ -108,7 +109,7 @@ struct Result {
   bool skipped = false;  // With Batch::only_if: it did not match, or had no need of the command.
   bool misrouted = false;
   bool overloaded = false;
-  bool settled = false;  // For its worker: the command has been run or refused.
+  bool settled = false;  // For CommandRunner: the command has been run or refused.
   int64_t revision = 0;
   std::unique_ptr<Details> details;
 };

@@ -160,7 +160,7 @@ void CommandRunner::Settle(ShareRun& run, uint32_t position, const std::optional
 bool CommandRunner::TakeSome(const std::shared_ptr<ShareRun>& run) {
   const BatchShare& share = run->share;
   const absl::Status refusal = BeginTurn(*run);
-  // One definition's waiting commands take no more than this of the server's queue.
+  // One definition's waiting commands may fill at most half of this world's part of the queue.
   const size_t most_waiting =
       partition_.options().max_queued_commands / 2 / partition_.options().threads;
   Account* account = &partition_.no_account();

@@ -14,7 +14,7 @@ namespace {
 
 using CommandKind = Command::Kind;
 
-// A second or two, for which the definition's other callers wait.
+// A second or two of work, during which the definition's other callers wait.
 constexpr int64_t kMaxWorkOfAShare = 250'000'000;
 
 const Command::Extras& ExtrasOf(const Command& command) {
@@ -86,7 +86,7 @@ absl::Status Rehearse(const Command& command, const Machine& machine, const Step
   return stepper.Conclude() ? absl::OkStatus() : stepper.error();
 }
 
-// A state that no version has is a slip, though one that only this version lacks need not be.
+// Refuses a state that no version has, as a typo. One that only this version lacks is allowed.
 absl::Status CheckStateMap(const StateMap& state_map, const Definition& from,
                            const Catalog& catalog) {
   for (const auto& [old_path, new_path] : state_map) {
@@ -107,7 +107,7 @@ absl::Status CheckStateMap(const StateMap& state_map, const Definition& from,
 
 void CommandRunner::RunOnce(const Command& command, uint64_t hash, const std::optional<RowRef>& ref,
                             Account& account, Result& result) {
-  // One test for what is nearly always so; Malformation then tells which part is not.
+  // A quick test that nearly every command passes. An empty id or name wraps around and fails it.
   if (command.id.size() - 1 >= kMaxIdBytes || command.name.size() - 1 >= kMaxNameBytes ||
       command.kind == CommandKind::kMalformed) {
     if (const absl::Status error = Malformation(command); !error.ok()) return result.Fail(error);
@@ -266,7 +266,7 @@ void CommandRunner::Migrate(const Command& command, uint64_t hash, const RowRef&
       FindDefinition(ref.table->definition()->name, static_cast<int>(command.number), result);
   if (definition == nullptr) return;
   const Definition& from = *ref.table->definition();
-  // One that is there already is left alone, so that a rollout can simply be run again.
+  // An instance already on that version is left alone, so that a rollout can be run again.
   if ((*definition)->id == from.id) {
     result.skipped = run_->only_if.has_value();
     result.mutable_details().message =
@@ -288,7 +288,7 @@ void CommandRunner::Migrate(const Command& command, uint64_t hash, const RowRef&
 }
 
 void CommandRunner::AttachInstance(const Command& command, uint64_t hash, Result& result) {
-  // Opening it could fire a timer that the command armed, which belongs to a later moment.
+  // Find, not Open: opening could fire a timer that the command has just armed.
   const std::optional<RowRef> ref = result.duplicate
                                         ? partition_.Open(hash, command.id)
                                         : partition_.ShardOf(hash).Find(hash, command.id);

@@ -29,7 +29,7 @@ struct ShareRun {
   size_t unsettled = 0;
   int64_t work = 0;
   bool overloaded = false;
-  Account* payer = nullptr;  // For remembering its results.
+  Account* payer = nullptr;  // Charged for the memory of the remembered results.
   BatchMemory::Cursor recalled;
   std::optional<Matcher> only_if;
 };
@@ -40,18 +40,18 @@ absl::Status WaitedTooLong();
 
 class CommandRunner {
  public:
-  // What it needs of a server's journal. Without one, a duplicate's result lists no changes.
+  // Access to a server's journal. With these defaults, a duplicate's result lists no changes.
   struct Log {
     std::function<uint64_t()> next_position = [] { return uint64_t{0}; };
-    // Finds the changes of a duplicate's first try, which are not remembered. It may commit.
+    // Reads back the changes of a duplicate's first try. It may commit the partition's records.
     std::function<void(absl::string_view id, Result&)> find_changes = [](absl::string_view,
                                                                          Result&) {};
   };
 
   CommandRunner(Partition& partition, Inbox& inbox, const Catalog& catalog, Log log);
 
-  // Takes commands of the share for one turn, and gives whether it has taken them all. Between
-  // turns the partition may be committed and put to other work.
+  // Takes commands of the share for one turn, and returns whether it has taken them all. Between
+  // turns the owner may take the partition's records, or give it other work.
   bool TakeSome(const std::shared_ptr<ShareRun>& run);
   // Runs commands that wait in the account, for one turn.
   void RunWaiting(Account& account);
@@ -106,11 +106,12 @@ class CommandRunner {
   RequestMemory requests_;
   BatchMemory batches_;
 
-  // By the hash of an id. All its commands wait in one account, even if it changes its definition.
+  // By the hash of an instance id. An instance's commands all wait in one account, to keep their
+  // order even if it is recreated with another definition.
   absl::flat_hash_map<uint64_t, WaitingId> waiting_ids_;
   std::vector<BatchShare> finished_;
 
-  // Of the turn.
+  // State of the current turn.
   const Batch* batch_ = nullptr;
   ShareRun* run_ = nullptr;
   std::vector<uint32_t> to_remember_;
@@ -120,7 +121,7 @@ class CommandRunner {
   DefinitionPtr found_definition_;
   int found_for_version_ = 0;
   uint64_t found_in_generation_ = 0;
-  // Likewise for migrations: by the ids of the two definitions.
+  // Cached for bulk migrations, by the ids of the old and new definitions.
   absl::flat_hash_map<std::pair<uint32_t, uint32_t>, Correspondence> correspondences_;
 };
 

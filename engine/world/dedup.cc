@@ -11,7 +11,7 @@
 namespace statehive {
 namespace {
 
-// Beside their own bytes: for a request its header, its place in two lists and the allocator's.
+// Overhead per entry. For a request: its header, its place in two containers, and the allocator's.
 constexpr int64_t kBytesOfAnyRequest = 56;
 constexpr int64_t kBytesOfAnyAnswer = 96;
 constexpr uint8_t kResultHasDetails = 8;
@@ -193,8 +193,8 @@ bool RequestMemory::Restore(uint64_t id_hash, const Record& record) {
   in.Word();
   ReadResult(in);
   if (!in.ok()) return false;
-  // The journal may reach back much further than the window, and so hold more than there is room
-  // for.
+  // Expire entries during the replay: the records may reach back far beyond the window, and hold
+  // more than fits in memory.
   Entries& entries = entries_by_shard_[partition_.ShardOf(id_hash).number()];
   const Micros window = partition_.options().dedup_window;
   while (!entries.empty() && partition_.clock().Age(entries.front()->time(), time) > window) {
@@ -235,7 +235,7 @@ void BatchMemory::NoteAnswered(Client& client, int64_t answered_through, Micros 
 
 absl::Status BatchMemory::CheckRoom(const BatchId& id, Account& account) {
   if (HasRoom(partition_, account.batch_bytes, bytes_)) return absl::OkStatus();
-  // Expiring looks at every client, which a flood of refusals must not make happen for each.
+  // Expire visits every client, so a flood of refusals runs it at most once a second.
   if (partition_.now() >= next_expiry_) {
     next_expiry_ = partition_.now() + kSecond;
     Expire();
@@ -347,7 +347,7 @@ bool BatchMemory::Restore(const Record& record, absl::FunctionRef<bool(int shard
 void BatchMemory::WriteCheckpoint(int shard, ByteWriter& out) const {
   ByteWriter results;
   for (const auto& [name, client] : clients_) {
-    // A copy of an answered batch may yet come, from a node that was frozen meanwhile.
+    // Keep `answered_through`: a stalled node may still forward a copy of an answered batch.
     WriteBatchRecord(out, {name, 0, client.answered_through}, 0, client.last_seen, "");
     for (const auto& [sequence, answer] : client.answers) {
       results.Clear();

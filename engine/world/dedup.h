@@ -1,7 +1,7 @@
-// Remembers results, so that a retry gets the first one and is not applied again. What is
-// remembered is written to the journal in the same commit as what it tells of.
+// Remembers results, so that a retry gets the first result and is not applied again. A result is
+// recorded together with its command's changes, so a server stores both or neither.
 //
-// Not thread-safe: a memory belongs to one worker, and serves its shards.
+// Not thread-safe: each memory belongs to one world.
 #ifndef STATEHIVE_ENGINE_WORLD_DEDUP_H_
 #define STATEHIVE_ENGINE_WORLD_DEDUP_H_
 
@@ -22,13 +22,13 @@
 
 namespace statehive {
 
-// All but its instance and its flags. It is read back as a duplicate. To be remembered, it says
-// where its changes are in place of holding them.
+// Writes a result without its instance and its flags. ReadResult marks it as a duplicate. With
+// `to_remember`, it writes where the changes are instead of the changes themselves.
 void WriteResult(ByteWriter& out, const Result& result, bool to_remember = false);
 Result ReadResult(ByteReader& in);
 
-// For commands with a request id. Each is kept for the whole window, on the account of its
-// instance's definition.
+// Remembers the results of commands with a request id. Each is kept for the whole dedup window, and
+// charged to its instance's definition.
 class RequestMemory {
  public:
   explicit RequestMemory(Partition& partition) : partition_(partition) {}
@@ -46,7 +46,8 @@ class RequestMemory {
   // The body of its record follows it in the same allocation.
   struct Entry {
     absl::string_view body() const { return {reinterpret_cast<const char*>(this + 1), size}; }
-    absl::string_view key() const { return body().substr(0, key_size); }  // The two ids.
+    // The instance id and the request id.
+    absl::string_view key() const { return body().substr(0, key_size); }
     Micros time() const { return static_cast<Micros>(ByteReader(body().substr(key_size)).Word()); }
 
     Account* account;
@@ -56,7 +57,7 @@ class RequestMemory {
   struct FreeEntry {
     void operator()(Entry* entry) const { ::operator delete(entry); }
   };
-  // Hashes and compares entries, and keys in place of them.
+  // Hashes and compares entries by key, and allows look-ups by a bare key.
   struct ByKey {
     using is_transparent = void;
     static absl::string_view KeyOf(absl::string_view key) { return key; }
@@ -76,11 +77,11 @@ class RequestMemory {
   absl::flat_hash_set<const Entry*, ByKey, ByKey> index_;
 };
 
-// For batches with an id. Each is kept until its client has the answer, or for the window, on the
-// account of the definition that its first command is for.
+// Remembers the results of batches with an id. Each is kept until its client has the answer or the
+// dedup window ends, and is charged to the definition of its first command.
 class BatchMemory {
  public:
-  // How much of a batch's answer one run of it has seen.
+  // How much of the remembered answer a ShareRun has already read.
   struct Cursor {
     Micros time = 0;
     size_t bytes = 0;
@@ -90,10 +91,10 @@ class BatchMemory {
 
   // RESOURCE_EXHAUSTED when the batch is new and the account has no room for its results.
   absl::Status CheckRoom(const BatchId& id, Account& account);
-  // Marks the unsettled results that are known as duplicates. Call it each time before running some
-  // of the share, since a retry may have run meanwhile. An error refuses the rest of the share.
+  // Fills in, as duplicates, the unsettled results that are remembered. Call it before each turn of
+  // the share, since a retry may have run meanwhile. An error refuses the rest of the share.
   absl::Status Recall(const BatchShare& share, Cursor& cursor);
-  // Keeps the results at these positions of the share, unless it has them.
+  // Remembers and records the results at these positions of the share.
   void Remember(const BatchShare& share, absl::Span<const uint32_t> positions, Account& account,
                 Cursor& cursor);
   void Expire();
@@ -104,7 +105,7 @@ class BatchMemory {
   void WriteCheckpoint(int shard, ByteWriter& out) const;
 
  private:
-  // In both, `account` is null if it was restored, since a record does not name it.
+  // In both structs, `account` is null after a restore, since records do not name it.
   struct Answer {
     uint64_t fingerprint = 0;
     Micros time = 0;

@@ -58,7 +58,7 @@ Account& Inbox::Receive(const Envelope& envelope) {
     return account;
   }
   Envelope held = envelope;
-  if (is_frozen) held.backlog = nullptr;  // Its sender is not to blame for a pause.
+  if (is_frozen) held.backlog = nullptr;  // Do not charge the sender for the receiver's pause.
   WriteHeldRecord(partition_.records(), held);
   Mailbox& mailbox = Hold(shard, std::move(held), account);
   if (!is_frozen) Queue(mailbox, id);
@@ -67,8 +67,8 @@ Account& Inbox::Receive(const Envelope& envelope) {
 
 bool Inbox::HasRoom(const Envelope& envelope, const Mailbox* mailbox, const Account& account,
                     bool is_frozen) {
-  // A return cannot be returned, and there are no more of them than their receiver has sent.
-  // A message that still counts against its sender is within that sender's limits.
+  // A return always fits: it cannot be returned itself, and there is at most one per message sent.
+  // So does a message that still counts against its sender, whose limits bound it.
   if (envelope.is_return || (envelope.backlog != nullptr && !is_frozen)) return true;
   const int64_t bytes = BytesOf(envelope.message) + (mailbox == nullptr ? 0 : mailbox->bytes);
   return (!is_frozen || bytes <= kMaxMessageBytesOfAnInstance) &&
@@ -133,7 +133,7 @@ void Inbox::DeliverNext(Account& account) {
 void Inbox::Release(Shard& shard, absl::string_view id) {
   const Mailbox* mailbox = FindMailbox(shard, id);
   if (mailbox == nullptr || mailbox->is_queued) return;
-  // They come before the caller's next command, unless they are so costly that others would wait.
+  // Deliver held messages before the caller's next command, unless that would hold others up.
   const int64_t enough = partition_.work() + Environment::kStepBudget * 4;
   while (DeliverFromMailbox(shard, id)) {
     if (partition_.work() > enough && !partition_.clock().manual())

@@ -1,8 +1,8 @@
-// Gives instances the messages that others have sent them. One that cannot be taken at once, since
-// its receiver is paused or its definition has had its share of the time, goes into the receiver's
-// mailbox. That is stored, so the messages behind it, for other instances, need not wait.
+// Delivers messages to their receivers. If a receiver is paused, or its definition has had its
+// share of the time, the message goes into the receiver's mailbox. Mailboxes are recorded, so later
+// messages for other instances need not wait.
 //
-// Not thread-safe: an inbox belongs to one worker, and serves its shards.
+// Not thread-safe: an inbox belongs to one world.
 #ifndef STATEHIVE_ENGINE_WORLD_INBOX_H_
 #define STATEHIVE_ENGINE_WORLD_INBOX_H_
 
@@ -16,11 +16,12 @@ class Inbox {
  public:
   explicit Inbox(Partition& partition) : partition_(partition) {}
 
-  // Gives the account whose work that was.
+  // Delivers or holds the message, and returns the account to charge for the work.
   Account& Receive(const Envelope& envelope);
   // Delivers one message from the first of the account's mailboxes.
   void DeliverNext(Account& account);
-  // For after a command, which may have resumed, ended or deleted an instance with held messages.
+  // Delivers the instance's held messages. Call it after a command, which may have resumed, ended
+  // or deleted the instance.
   void Release(Shard& shard, absl::string_view id);
 
   // For recovery. False when the record is damaged.

@@ -8,15 +8,15 @@
 namespace statehive {
 namespace {
 
-// Instances that answer each other for ever get this many rounds a command, and as many a tick.
+// Stops instances that answer each other for ever: at most this many rounds per batch or tick.
 constexpr int kMaxMessageRounds = 100;
-// Rows keep a time in a double in places, which is exact up to the year 2255.
+// Rows keep some times in doubles, which are exact up to the year 2255.
 constexpr Micros kLatestTime = (Micros{1} << 53) - 1;
 
 }  // namespace
 
 absl::Status Lockstep::FinishBatch(const Batch& batch) {
-  // A read changes nothing, not even how far messages have got.
+  // A read must change nothing, so it does not deliver pending messages either.
   const bool only_reads = std::ranges::all_of(
       batch.commands, [](const Command& command) { return command.kind == Command::Kind::kGet; });
   return only_reads ? absl::OkStatus() : DeliverMessages();
@@ -38,8 +38,8 @@ absl::Status Lockstep::DeliverMessages() {
   return absl::OkStatus();
 }
 
-// Messages are delivered at ticks. So where any can be sent, the worlds may run apart only as far
-// as the next tick with work.
+// Messages are delivered at ticks. So if any instance can send, the worlds must all stop at the
+// next tick that has work.
 absl::StatusOr<Micros> Lockstep::NextStop(Micros target) {
   std::atomic<bool> any_senders = false;
   std::vector<Micros> next_work(world_count());

@@ -30,7 +30,7 @@ class Lockstep {
 
   // Call it after each batch. It delivers the messages that the batch led to.
   absl::Status FinishBatch(const Batch& batch);
-  // Gives the time reached, which falls short if `is_cancelled` came to say so on the way.
+  // Returns the time reached, which falls short if `is_cancelled` returns true on the way.
   absl::StatusOr<Micros> Advance(Micros duration, absl::FunctionRef<bool()> is_cancelled);
 
  private:

@@ -27,9 +27,9 @@ void ScanTable(Shard& shard, uint32_t number, Matcher& matcher, Micros now, Visi
   const Matcher::Sieve sieve = matcher.SieveFor(*table.definition());
   const uint64_t tested = sieve.wanted | sieve.unwanted;
   const uint64_t* tag_bits = table.tag_bits().data();
-  // Sifting a run of rows first lets those that are left be fetched side by side.
+  // Filter a run of rows by tags first, so that the remaining rows can be prefetched.
   std::array<uint32_t, 2048> rows;
-  // A row with a wanted tag is in use. So if it has no states either, a count need not read it.
+  // A row with a wanted tag is in use, so a count need not read it unless the machine has states.
   const bool is_settled = sieve.decides && sieve.wanted != 0;
   const bool reads_rows = !is_settled || table.machine().layout().states.size() > 1;
   for (uint32_t next = 0; next < table.end();) {
@@ -85,9 +85,9 @@ void WriteCount(Partition& partition, Shard& shard, Matcher& matcher, ByteWriter
   }
 }
 
-// Pages go by a rank that follows from the id, so a page token outlives a restart and a move. The
-// index has the bits that it takes. They are scrambled, or whoever created instances in the order
-// of a listing would crowd them into one end of the index.
+// Pages are ordered by a rank computed from the id, so a page token survives a restart or a move of
+// the shard. The rank comes from the hash bits in the index. They are scrambled, or creating
+// instances in the order of a listing would crowd them into one end of the index.
 constexpr uint32_t kRanks = 1 << IdIndex::kTagBits;
 uint32_t RankOfTag(uint32_t tag) { return tag * 0x9e3779b1U % kRanks; }
 using PageOrder = std::pair<uint32_t, absl::string_view>;
@@ -112,7 +112,7 @@ std::vector<std::pair<PageOrder, RowHandle>> FindPage(Partition& partition, Shar
        found.size() < request.max_rows && from < kRanks; rows *= 4) {
     if (rows > shard.size() / 4 || !request.filter->ids.empty() ||
         (found.empty() && !candidates.empty())) {
-      matcher.TakeErrors();  // It meets those instances again.
+      matcher.TakeErrors();  // The full scan will report the same errors again.
       ForEachMatch(partition, shard, matcher, take);
       break;
     }

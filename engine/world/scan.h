@@ -1,4 +1,7 @@
-// What is read from a whole shard. The answer is bytes, so that it may come from another node.
+// Reads a whole shard, for counts, lists and watches. The result is bytes, so that it can be sent
+// between nodes.
+//
+// Not thread-safe: call ScanShard on the thread that drives the world.
 #ifndef STATEHIVE_ENGINE_WORLD_SCAN_H_
 #define STATEHIVE_ENGINE_WORLD_SCAN_H_
 
@@ -14,7 +17,7 @@ namespace statehive {
 struct ScanRequest {
   enum class Kind : uint8_t {
     kCount,       // The number of matches, then the name and count of each leaf that has some.
-    kIds,         // Each as text, with those for which `where` fails.
+    kIds,         // Each id as text, including those for which `where` fails.
     kStates,      // State records.
     kPage,        // Snapshots, in an order that depends only on their ids.
     kCheckpoint,  // The bytes of its checkpoint. Only a server can answer this.
@@ -44,7 +47,7 @@ inline uint32_t PieceOfHash(uint64_t hash, int piece_bits) {
 
 // A page ends with the instance that takes it past this.
 inline constexpr size_t kMaxPageBytes = 2'000'000;
-// About an instance's size as a message.
+// Roughly the instance's size as a protobuf message.
 size_t EstimateBytes(const InstanceView& instance);
 
 absl::StatusOr<ScanResult> ScanShard(Partition& partition, Shard& shard,

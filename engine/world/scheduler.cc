@@ -41,10 +41,10 @@ bool Scheduler::ReleaseDueWork() {
   const Micros due = NextTickTime();
   partition_.CatchUpWithClock();
   if (partition_.now() >= due) {
-    // Ticks that were missed are not made up for: this one gets their time.
+    // Missed ticks are not replayed: this tick's elapsed time covers them.
     const int64_t tick = clock_.FirstTickAfter(partition_.now()) - 1;
     due_since_tick_ = std::exchange(planned_tick_, kNoTick);
-    // A gap that the clock has skipped is downtime, which no tick is given.
+    // A gap that the clock has skipped is downtime, and does not count as elapsed time.
     if (partition_.shards().front().served_since > due) due_since_tick_ = tick;
     alarms_due_by_ = partition_.now();
     ReleaseTick(tick, tick - due_since_tick_ + 1);
@@ -119,7 +119,7 @@ void Scheduler::ContinueTick(Account& account) {
     Table* table =
         place->second < owner.tables().size() ? owner.tables()[place->second].get() : nullptr;
     if (table == nullptr || &table->account() != &account) continue;
-    // Once a second, and in turn, so that no one tick bears the records of every shard.
+    // Each shard publishes once a second, on a different tick, to spread the cost of the records.
     const bool publish = (tick.number + owner.number()) % rate < tick.elapsed;
     for (uint32_t row = table->awake.NextFrom(tick.row); row != RowSet::kNoRow;
          row = table->awake.NextFrom(row + 1)) {

@@ -1,6 +1,6 @@
 // Makes time pass for one partition. It hands due timers and ticks to their definitions' accounts,
-// and gives those turns at all their waiting work, in slices short enough that the worker can look
-// at what has arrived.
+// and gives each account turns at its waiting work. It works in short slices, so that the world's
+// owner can take in new work between them.
 //
 // Not thread-safe.
 #ifndef STATEHIVE_ENGINE_WORLD_SCHEDULER_H_
@@ -26,15 +26,15 @@ class Scheduler {
         accounts_(partition.accounts()),
         clock_(partition.clock()) {}
 
-  // Does a slice of the work that is due. The manual clock is on its way to `target`; the real one
-  // does not use it. Gives whether any more could be done at once.
+  // Does a slice of the work that is due, and returns whether more is ready. Only the manual clock
+  // uses `target`, the time to advance to.
   bool RunSlice(Micros target = kNever);
   // On the real clock: when there will next be something to do, if nothing arrives.
   Micros NextTickTime();
   // Takes in messages and acknowledgements, all in one go.
   void Receive(const MessageBatch& messages);
   Partition& partition() { return partition_; }
-  // Time can pass until this without anything happening; kNever when nothing ever will.
+  // The earliest time at which anything can happen; kNever if nothing ever will.
   Micros NextWork() const {
     const Micros soonest = partition_.now() + 1;
     return partition_.any_awake() || accounts_.any_ready()
@@ -45,7 +45,8 @@ class Scheduler {
  private:
   static constexpr int64_t kNoTick = INT64_MAX;
 
-  // The clocks differ only in these. Each gives whether it may have more to hand out at once.
+  // Hand due work to the accounts, on the real clock and on the manual clock respectively. Each
+  // returns whether it may have more to hand out at once.
   bool ReleaseDueWork();
   bool ReleaseNextMoment(Micros target);
 

@@ -11,7 +11,7 @@ constexpr size_t kLargeValueBytes = 512;
 constexpr size_t kMaxSmallValues = 7000;
 constexpr size_t kBytesBetweenPurges = 4 << 20;
 
-// Unlike ==, this minds the order of members and the sign of zero.
+// Unlike ==, this compares the order of members and the sign of zero too.
 bool AreIdentical(const Value& a, const Value& b) {
   if (a.bits() == b.bits()) return true;
   if (!a.on_heap() || a.type() != b.type()) return false;
@@ -45,7 +45,7 @@ void ValueSharer::Share(MutableRow row, const Definition& definition) {
 uint64_t ValueSharer::Visit(Value& value, bool is_default) {
   if (!value.on_heap()) return value.bits();
   uint64_t hash = value.is_string() ? absl::HashOf(value.string()) : absl::HashOf(value.type());
-  // The defaults belong to their definition, and are only looked at.
+  // Defaults belong to their definition, so hash them without changing them.
   const auto visit = [&](const Value& child, auto update_in_place) {
     uint64_t of_child = child.bits();
     if (child.on_heap() && is_default) {
@@ -80,7 +80,7 @@ uint64_t ValueSharer::Visit(Value& value, bool is_default) {
 // Later records replace earlier ones, whose values would otherwise pile up here.
 void ValueSharer::ForgetUnused() {
   bytes_since_purge_ = 0;
-  // Each pass frees the containers that held the next level's.
+  // Repeat, since freeing a container can leave the values in it unused.
   for (size_t before = 0; before != large_.size();) {
     before = large_.size();
     absl::erase_if(large_, [](const auto& entry) { return !entry.second.shared(); });

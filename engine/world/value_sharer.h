@@ -1,6 +1,6 @@
-// Makes equal values that are read from the store one value again. While they ran, instances shared
-// their defaults, their creation variables and whatever was broadcast or sent to many; without this
-// a restart would give each its own copy.
+// Makes equal values share their memory again after a recovery. Running instances share their
+// defaults, their creation variables and whatever was broadcast or sent to many; without this, a
+// restart would give each its own copy.
 //
 // Not thread-safe.
 #ifndef STATEHIVE_ENGINE_WORLD_VALUE_SHARER_H_

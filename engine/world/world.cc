@@ -7,7 +7,7 @@
 
 namespace statehive {
 
-// What a server would otherwise provide.
+// What a standalone world owns, and a server's worlds get from the server.
 struct World::Whole {
   explicit Whole(WorldOptions given) : options(std::move(given)) {}
 

@@ -70,7 +70,7 @@ class World {
         CommandRunner::Log log);
   Lockstep& lockstep();
 
-  std::unique_ptr<Whole> whole_;  // Null for one of several.
+  std::unique_ptr<Whole> whole_;  // Null if this is one of a server's worlds.
   const WorldContext& context_;
   Partition partition_;
   Inbox inbox_;

@@ -23,13 +23,13 @@ Value ReadNames(const WireMessage& message, FieldNumber field) {
 
 class CommandMaker {
  public:
-  // Fills in `command`. What is wrong in the messages of `reading` makes it malformed.
+  // Fills in `command`. Any error that `reading` collects makes the command malformed.
   CommandMaker(Command& command, WireReading& reading) : command_(command), reading_(reading) {}
 
   void Read(const WireMessage& command) {
     using Field = v1::Command;
     command_.id = command.Text(Field::kInstanceIdFieldNumber);
-    // Few commands have these, and the tests cost less than the calls.
+    // Few commands have these fields, and checking first is cheaper than making the calls.
     if (command.HasMessage(Field::kRequestIdFieldNumber) ||
         command.HasInteger(Field::kExpectedRevisionFieldNumber))
       Guard(command, Field::kRequestIdFieldNumber, Field::kExpectedRevisionFieldNumber);
@@ -67,7 +67,7 @@ class CommandMaker {
     }
   }
 
-  // A field number of 0 is one that the message does not have.
+  // Reads the request id and expected revision. Pass 0 for a field that the message lacks.
   void Guard(const WireMessage& message, FieldNumber request_id, FieldNumber expected_revision) {
     const absl::string_view id = message.Text(request_id);
     if (id.empty() && message.Int64(expected_revision) == 0) return;

@@ -1,5 +1,7 @@
-// The requests that hold commands, read from their bytes. A command that is malformed becomes one
-// that says so, since each has its own result.
+// Reads batches of commands from the bytes of requests. A malformed command becomes a kMalformed
+// command, so that it fails alone and the rest of its batch still runs.
+//
+// These functions keep no state.
 #ifndef STATEHIVE_PROTO_MAPPING_COMMANDS_H_
 #define STATEHIVE_PROTO_MAPPING_COMMANDS_H_
 
@@ -10,13 +12,13 @@
 
 namespace statehive {
 
-// What the commands point into. It can be used again, with its memory.
+// The bytes that the commands point into. Reuse it to save allocations.
 struct RequestBytes {
   std::string bytes;
   std::forward_list<std::string> joined;
 };
 
-// Of the bytes of a v1::Command.
+// Reads the bytes of a v1::Command.
 Command ReadCommand(RequestBytes& request);
 
 // Each replaces what the batch held. An error is that of the whole call.

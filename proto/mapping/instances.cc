@@ -110,7 +110,7 @@ void WriteEffects(const StoredChange& change, WireWriter& out) {
   auto next_value = change.effect_values.begin();
   for (const Effect& effect : change.effects) {
     if (effect.kind == Effect::Kind::kExit || effect.kind == Effect::Kind::kEnter) {
-      if (change.old_definition != change.definition) continue;  // WriteMigration tells of those.
+      if (change.old_definition != change.definition) continue;  // See WriteMigration.
       out.AddText(effect.kind == Effect::Kind::kExit ? Field::kExitedFieldNumber
                                                      : Field::kEnteredFieldNumber,
                   layout.paths[effect.symbol]);
@@ -209,7 +209,8 @@ void WriteTaskChanges(const StoredChange& change, WireWriter& out) {
   if (rare_fields(change.before_row) == rare_fields(change.after_row)) return;
   const std::vector<PendingTask> before = PendingTasks(change.before_row.view());
   const std::vector<PendingTask> after = PendingTasks(change.after_row.view());
-  // Workers could not claim its tasks while it was frozen, and may have forgotten them.
+  // Announce unclaimed tasks again on a resume: workers could not claim them while the instance was
+  // frozen, and may have forgotten them.
   const bool resumed = IsFrozen(change.before_row.view().status()) &&
                        change.after_row.view().status() == RunStatus::kRunning;
   for (const PendingTask& task : after) {

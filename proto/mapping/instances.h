@@ -1,4 +1,4 @@
-// Instances and their changes, as clients see them.
+// Writes instances and their changes as protobuf messages. These functions keep no state.
 #ifndef STATEHIVE_PROTO_MAPPING_INSTANCES_H_
 #define STATEHIVE_PROTO_MAPPING_INSTANCES_H_
 
@@ -10,14 +10,13 @@
 
 namespace statehive {
 
-// The fields of a v1::Instance, and of a v1::Change. `clock` gives their times as the wall clock
-// had them.
+// Write the fields of a v1::Instance or a v1::Change. `clock` converts their times to wall time.
 void WriteInstance(const InstanceView& instance, const Clock& clock, WireWriter& out);
 void WriteChange(const StoredChange& change, const Clock& clock, WireWriter& out);
 // Nothing if there are none.
 void WriteFilterErrors(int field, const FilterErrors& errors, WireWriter& out);
 
-// These are for a runtime on the manual clock.
+// These leave times unconverted, so they are only for a world on the manual clock.
 void FillInstance(const InstanceView& instance, v1::Instance& message);
 void FillChange(const StoredChange& change, v1::Change& message);
 

@@ -3,6 +3,8 @@
 //
 //   const WireMessage event(bytes, reading);
 //   absl::string_view name = event.Text(v1::Event::kNameFieldNumber);
+//
+// Not thread-safe: each reader and writer belongs to one call.
 #ifndef STATEHIVE_PROTO_MAPPING_PROTO_WIRE_H_
 #define STATEHIVE_PROTO_MAPPING_PROTO_WIRE_H_
 
@@ -30,13 +32,13 @@ enum class WireType : uint8_t {
   kFixed32 = 5
 };
 
-// What the messages of one request share.
+// State shared by the WireMessages of one request.
 struct WireReading {
   [[gnu::cold, gnu::noinline]] void Refuse(absl::string_view why) {
     error.Update(absl::InvalidArgumentError(why));
   }
 
-  absl::Status error;  // The first.
+  absl::Status error;  // The first error.
   // Holds the messages that came in several pieces, for as long as views of them are in use.
   std::forward_list<std::string>& joined;
 };
@@ -69,7 +71,7 @@ struct OneOf {
 // unknown number or of the wrong type is passed over.
 class WireMessage {
  public:
-  // Without the hints on inlining here and below, reading takes half as long again.
+  // Without the inlining hints here and below, reading takes 50% longer.
   [[gnu::flatten]] WireMessage(absl::string_view bytes, WireReading& reading)
       : bytes_(bytes), reading_(reading) {
     ForEachField([&](int field, int type, Slot value) {
@@ -104,7 +106,7 @@ class WireMessage {
     static constexpr OneOf kNoOthers({}, {}, {});
     return Member(field.number, kNoOthers);
   }
-  // The message that Which has chosen. Each other member clears the pieces before it.
+  // The oneof member that Which chose. Pieces that precede another member are dropped.
   [[gnu::always_inline]] WireMessage Member(int field, const OneOf& oneof) const {
     return {(repeated_ >> field & 1) != 0 ? Join(field, oneof) : Bytes(field), reading_};
   }
@@ -186,7 +188,7 @@ class WireMessage {
     return in;
   }
 
-  // Visits those that a FieldNumber could name, and that have one of the types in use.
+  // Visits the fields with a number below FieldNumber::kLimit and a wire type that requests use.
   void ForEachField(auto visit) const {
     for (ByteReader in(bytes_); !in.empty();) {
       const auto key = static_cast<uint32_t>(in.Varint());
@@ -216,8 +218,8 @@ class WireMessage {
   std::array<std::array<Slot, FieldNumber::kLimit>, kTypes> slots_;
 };
 
-// Appends fields to a message. As in protobuf, a 0 or an empty text is left out, but for the items
-// of a repeated field and the members of a oneof.
+// Appends fields to a message. As in protobuf, Number and Text leave out a 0 or an empty text. The
+// Add methods always write, for repeated fields and the members of a oneof.
 class WireWriter {
  public:
   explicit WireWriter(ByteWriter& out) : out_(out) {}
@@ -266,7 +268,7 @@ class WireWriter {
   ByteWriter& out_;
 };
 
-// For the few who want the message itself.
+// Fills a generated message from what `write` writes, for callers that need the object.
 template <typename Message>
 void ParseWritten(Message& message, auto write) {
   ByteWriter bytes;

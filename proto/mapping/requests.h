@@ -1,4 +1,4 @@
-// Filters and definitions, as the engine takes them.
+// Converts filters and definitions from protobuf to the engine's types. It keeps no state.
 #ifndef STATEHIVE_PROTO_MAPPING_REQUESTS_H_
 #define STATEHIVE_PROTO_MAPPING_REQUESTS_H_
 

@@ -9,7 +9,7 @@
 namespace statehive {
 namespace {
 
-// Instances share their values with the rows, so only here could they add up to gigabytes.
+// Instances share values in memory but not in a response, which could otherwise reach gigabytes.
 constexpr size_t kMaxBytesInAResponse = 64 << 20;
 
 void AddFiles(const std::vector<SourceFile>& files,

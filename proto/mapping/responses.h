@@ -1,4 +1,6 @@
-// Results and definitions, as clients see them. A message to be filled must be empty.
+// Writes results and definitions as protobuf messages. A message to be filled must be empty.
+//
+// These functions keep no state.
 #ifndef STATEHIVE_PROTO_MAPPING_RESPONSES_H_
 #define STATEHIVE_PROTO_MAPPING_RESPONSES_H_
 

@@ -1,4 +1,4 @@
-// Values and times, to and from protobuf's well-known types.
+// Converts values and times to and from protobuf's well-known types. It keeps no state.
 #ifndef STATEHIVE_PROTO_MAPPING_VALUES_H_
 #define STATEHIVE_PROTO_MAPPING_VALUES_H_
 
@@ -12,7 +12,7 @@
 
 namespace statehive {
 
-// A Struct has no order, so members come sorted by key. Past the limits on a value it is refused.
+// Reads a Struct, with its members sorted by key. Refuses one that exceeds the limits on a value.
 Value ReadData(const WireMessage& data);
 // The same, but the limit on depth is for each member.
 Value ReadVariables(const WireMessage& variables);
@@ -24,7 +24,7 @@ inline absl::StatusOr<Micros> ToMicros(const google::protobuf::Duration& duratio
 
 // Adds a member to the Struct that is being written. As in JSON, an undefined item is null.
 void WriteMember(absl::string_view key, const Value& value, WireWriter& out);
-// Likewise each that is not undefined.
+// Adds each member of `object` that is not undefined.
 void WriteMembers(const Value& object, WireWriter& out);
 // Writes nothing unless it is an object.
 void WriteStruct(int field, const Value& object, WireWriter& out);

@@ -17,7 +17,7 @@
 namespace statehive {
 namespace {
 
-// Any other name might resolve to anything.
+// Only `localhost` and loopback addresses count, since any other name might resolve to anything.
 bool IsLoopback(const std::string& address) {
   const std::string host = address.substr(0, address.rfind(':'));
   in_addr ipv4{};

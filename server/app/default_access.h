@@ -1,4 +1,6 @@
 // Decides who may call a server, so that none is left open to a network by default.
+//
+// Not thread-safe: call it once, at startup.
 #ifndef STATEHIVE_SERVER_APP_DEFAULT_ACCESS_H_
 #define STATEHIVE_SERVER_APP_DEFAULT_ACCESS_H_
 
@@ -8,9 +10,9 @@
 
 namespace statehive {
 
-// The configured tokens if there are any. Otherwise it is open on loopback or when asked to be,
-// and anywhere else takes the token in the server's own file, which it makes the first time.
-// The nodes of a cluster all use `cluster_token` for that.
+// Uses the configured tokens if there are any. Otherwise the server is open on loopback or with
+// --allow-anonymous, and anywhere else requires the token in its own file, which it makes the first
+// time. The nodes of a cluster all use `cluster_token` as that token.
 absl::StatusOr<Access> ChooseAccess(const ServerFlags& flags, const std::string& cluster_token);
 
 }  // namespace statehive

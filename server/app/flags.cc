@@ -48,7 +48,7 @@ absl::StatusOr<std::string> ParseStore(absl::string_view text) {
   return absl::InvalidArgumentError("a store is a folder, a postgresql:// URL, or `memory`");
 }
 
-// Gives whether it is the second.
+// A parser for a choice of two words. It returns whether the text is the second.
 auto OneOf(absl::string_view first, absl::string_view second) {
   return [=](absl::string_view text) -> absl::StatusOr<bool> {
     if (text == first || text == second) return text == second;
@@ -78,7 +78,7 @@ auto IntegerUpTo(int most) {
 
 absl::StatusOr<std::string> ParseText(absl::string_view text) { return std::string(text); }
 
-// Parsers run as callbacks, since CLI11 passes over a variable that fails one of its own checks.
+// Parsers run as callbacks, since CLI11 ignores an environment variable that fails a validator.
 template <typename T, typename Parser>
 CLI::Option* AddFlag(CLI::App& app, const std::string& name, const std::string& value_name,
                      T& value, Parser parse, const std::string& help) {
@@ -201,8 +201,7 @@ std::variant<ServerFlags, int> ParseServerFlags(int argc, char** argv) {
           "Instances whose states get a metric of their own")
       ->multi_option_policy(CLI::MultiOptionPolicy::Join)
       ->delimiter(',');
-  AddFlag(app, "tick-rate", "HZ", hive.tick_rate, IntegerUpTo(1000),
-          "Ticks a second. Default: 60");
+  AddFlag(app, "tick-rate", "HZ", hive.tick_rate, IntegerUpTo(1000), "Ticks a second. Default: 60");
   AddFlag(app, "clock", "real|manual", hive.manual_clock, OneOf("real", "manual"),
           "A manual clock moves only by `statehive advance`. Default: real");
   AddFlag(app, "threads", "N", hive.threads, IntegerUpTo(kMaxShards),
@@ -235,9 +234,8 @@ std::variant<ServerFlags, int> ParseServerFlags(int argc, char** argv) {
     return app.exit(error) == 0 ? EXIT_SUCCESS : 2;
   }
   if (flags.memory_store() && retention->empty()) hive.retention = kMemoryRetention;
-  // These budgets are inside the limit.
-  if (dedup_memory->empty())
-    hive.dedup_bytes = std::min(hive.dedup_bytes, hive.max_memory / 8);
+  // These budgets count toward --max-memory, so keep them well below it.
+  if (dedup_memory->empty()) hive.dedup_bytes = std::min(hive.dedup_bytes, hive.max_memory / 8);
   if (flags.memory_store())
     hive.retention.bytes = std::min(hive.retention.bytes, hive.max_memory / 4);
   return flags;

@@ -1,4 +1,6 @@
 // The server's command line, and the STATEHIVE_ variables that stand in for it.
+//
+// Not thread-safe: parse them once, at startup.
 #ifndef STATEHIVE_SERVER_APP_FLAGS_H_
 #define STATEHIVE_SERVER_APP_FLAGS_H_
 

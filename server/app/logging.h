@@ -1,4 +1,4 @@
-// The server's log, on stderr.
+// The server's log, on stderr. Start it before any thread starts; logging is then thread-safe.
 #ifndef STATEHIVE_SERVER_APP_LOGGING_H_
 #define STATEHIVE_SERVER_APP_LOGGING_H_
 

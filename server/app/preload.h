@@ -1,4 +1,4 @@
-// The definitions of the --definitions folder.
+// Loads the definitions of the --definitions folder, once, at startup. It keeps no state.
 #ifndef STATEHIVE_SERVER_APP_PRELOAD_H_
 #define STATEHIVE_SERVER_APP_PRELOAD_H_
 

@@ -31,7 +31,7 @@
 namespace statehive {
 namespace {
 
-// Passes the supervisor's health to the gRPC server, which comes later and goes sooner.
+// Passes the supervisor's health to the gRPC server, which starts later and stops sooner.
 class HealthRelay {
  public:
   void Report(const absl::Status& health) {
@@ -62,7 +62,7 @@ class HealthRelay {
     if (server_ != nullptr) server_->SetServing(serving_ && !cut_off_);
   }
 
-  std::mutex mutex_;
+  std::mutex mutex_;  // Guards the rest.
   RpcServer* server_ = nullptr;
   bool serving_ = true;
   bool cut_off_ = false;
@@ -77,7 +77,7 @@ std::string WithPort(const std::string& address, int port) {
   return address.substr(0, address.rfind(':') + 1) + std::to_string(port);
 }
 
-// Never with a password.
+// The store's name for the log, without any password.
 std::string NameOfStore(const ServerFlags& flags) {
   return flags.shared_store() ? PostgresAddress::Parse(flags.store)->description : flags.store;
 }
@@ -96,7 +96,7 @@ std::string IdentifyProgram(const PostgresStore& store) {
                       absl::Hex(XXH3_64bits(program->data(), program->size())));
 }
 
-// Makes the supervisor a node of the store's cluster, and gives the clients' default token.
+// Sets `flags` up to join the store's cluster, and returns the clients' default token.
 absl::StatusOr<std::string> ArrangeCluster(PostgresStore& store, ServerFlags& flags) {
   absl::StatusOr<ClusterSecrets> secrets = PrepareCluster(store, flags.hive.shards);
   if (!secrets.ok()) return secrets.status();
@@ -118,7 +118,7 @@ absl::StatusOr<std::string> ArrangeCluster(PostgresStore& store, ServerFlags& fl
 }
 
 RpcOptions RpcOptionsOf(const ServerFlags& flags, Access access) {
-  RpcOptions options{flags.listen,      flags.socket,          flags.tls,
+  RpcOptions options{flags.listen,      flags.socket,       flags.tls,
                      std::move(access), flags.hive.threads, flags.cluster.secret};
   if (flags.shared_store() && flags.tls.certificate.empty())
     options.node_tls = {flags.cluster.certificate, flags.cluster.key, flags.cluster.authorities};

@@ -1,4 +1,4 @@
-// What the server does on a signal.
+// What the server does on a signal. These are for the main thread only.
 #ifndef STATEHIVE_SERVER_APP_SIGNALS_H_
 #define STATEHIVE_SERVER_APP_SIGNALS_H_
 

@@ -54,7 +54,7 @@ Balance OrderShards(const Roster& roster, const std::vector<int>& held, int shar
     for (const int shard : node.held) is_free[shard] = false;
   }
   for (const auto& [shard, damage] : roster.damaged) is_free[shard] = false;
-  // A shard's height is how many its worker would have, with it and those before it.
+  // A shard's height is how many shards its worker thread would have, up to and including it.
   absl::flat_hash_map<int, int> load;
   std::vector<int> height(shard_count);
   Balance balance{{}, held};

@@ -1,5 +1,5 @@
 // Which shards a node should take or give up. Each node works this out for itself from the roster,
-// and they agree.
+// and all reach the same answer. These functions keep no state.
 #ifndef STATEHIVE_SERVER_CLUSTER_BALANCE_H_
 #define STATEHIVE_SERVER_CLUSTER_BALANCE_H_
 
@@ -10,10 +10,10 @@
 
 namespace statehive {
 
-// Marks each node that all the others report they cannot reach. Of nodes that are cut off from each
-// other alike, the oldest stays unmarked, so one is always left to serve.
+// Marks each node that all the others report they cannot reach. If nodes are cut off from each
+// other, the oldest stays unmarked, so one is always left to serve.
 void MarkUnreachable(Roster& roster);
-// Those that are to have a share.
+// The nodes that should hold shards: listening, reachable, not leaving and not expired.
 std::vector<const Roster::Node*> StayingNodes(const Roster& roster);
 // How many of `shard_count` the staying nodes have memory for.
 int TotalCapacity(const Roster& roster, int shard_count);
@@ -22,7 +22,7 @@ int TotalCapacity(const Roster& roster, int shard_count);
 int ShareOf(const Roster& roster, int64_t epoch, int shard_count);
 
 struct Balance {
-  // Both in the order that keeps the node's workers most evenly loaded.
+  // Both in the order that keeps the node's worker threads most evenly loaded.
   std::vector<int> free_shards;
   std::vector<int> spare_shards;
 };

@@ -20,15 +20,15 @@ class FramePipe {
   size_t unsent_bytes();
   // Drops what is unsent, and whatever is sent later.
   void Close();
-  // Passes on what is sent, until it is closed or `write` gives false.
+  // Writes the sent frames as messages, until the pipe is closed or `write` returns false.
   void WriteAll(absl::FunctionRef<bool(std::string&& message)> write);
 
-  // The other end. It returns when `read` gives false.
+  // The receiving end: passes each whole frame to `take`, until `read` returns false.
   static void ReadAll(absl::FunctionRef<bool(std::string& message)> read,
                       absl::FunctionRef<void(absl::string_view frame)> take);
 
  private:
-  std::mutex mutex_;
+  std::mutex mutex_;  // Guards `unsent_` and `closed_`.
   std::condition_variable has_work_;
   std::string unsent_;
   bool closed_ = false;

@@ -15,8 +15,8 @@ namespace {
 constexpr int kBeatsInALease = 12;
 // Shards are given up a few at a time, so that each is soon served again.
 constexpr int64_t kInstancesInAMove = 250'000;
-// The first node to start would take everything, which a large store leaves it no room for. So it
-// waits for the others: a second for each this much of checkpoints.
+// The first node to start would take every shard, and may lack the memory for a large store. So it
+// waits for the others, one second for every this many bytes of checkpoints.
 constexpr size_t kBytesForASecondOfGathering = 64 << 20;
 
 size_t CountServed(const Roster& roster) {
@@ -49,7 +49,7 @@ int Member::CountSoundShards(const Roster& roster) const {
   return shard_count_ - static_cast<int>(roster.damaged.size());
 }
 
-// Before joining, so that a node which cannot run the definitions disturbs no other.
+// Runs before joining, so that a node which cannot run the definitions disturbs no other.
 absl::Status Member::LoadCatalog() {
   const absl::StatusOr<RosterClient::Closed> now = client_.ReadClosed();
   if (!now.ok()) return now.status();
@@ -65,7 +65,7 @@ absl::Status Member::LoadCatalog() {
                         : store_.WriteUnlessChanged(0, now->version, *blobs).status();
 }
 
-// The lease at this address may be that of a process which has died, and is then waited out.
+// A dead process may still hold the lease at this address, so retry until that runs out.
 absl::Status Member::BeginEpoch() {
   const Micros limit = SteadyMicros() + options_.lease + kLoadingTimeout;
   for (;;) {
@@ -82,7 +82,7 @@ absl::Status Member::Join() {
   if (status.ok()) status = BeginEpoch();
   if (status.ok()) status = Beat();
   if (status.ok()) status = SyncCatalog().status();
-  // The runtime tries again after this one, and says nothing.
+  // The Supervisor retries after ABORTED without logging it, so log it here.
   if (absl::IsAborted(status)) options_.log(absl::StrCat("could not join yet: ", status.message()));
   if (!status.ok()) return status;
   const absl::StatusOr<std::vector<BlobHead>> checkpoints = store_.ReadBlobHeads(kCheckpointPrefix);
@@ -110,7 +110,7 @@ void Member::Leave() {
   lock.unlock();
   changed_.notify_all();
   if (had_joined) catalog_keeper_.join();
-  // Its notice also wakes the lease's thread. If it fails, the lease runs out instead.
+  // Leaving sends a NOTIFY, which also wakes the lease's thread. If it fails, the lease runs out.
   if (had_joined && host_.status().ok() && held_.empty()) client_.Leave().IgnoreError();
   if (lease_keeper_.joinable()) lease_keeper_.join();
   router_.Close();
@@ -118,7 +118,7 @@ void Member::Leave() {
 
 absl::StatusOr<int64_t> Member::SyncCatalog() {
   const std::lock_guard lock(catalog_mutex_);
-  // In this order, a definition that is no longer closed because it was deleted is seen to be so.
+  // Read the closed list before the blobs, so that a definition just deleted never looks open.
   absl::StatusOr<RosterClient::Closed> closed = client_.ReadClosed();
   if (!closed.ok()) return closed.status();
   if (closed->version == catalog_version_) return catalog_version_;
@@ -145,8 +145,8 @@ absl::Status Member::AwaitAllSeen(const absl::StatusOr<int64_t>& version) {
   return absl::UnavailableError("not every node has taken in the change yet; try again");
 }
 
-// A node that cannot load a stored definition cannot serve, so each must agree to it first. One
-// that joins later changes the cluster's version, and the put then starts over.
+// A node that cannot load a stored definition cannot serve, so nodes of other builds check it
+// first. A node that joins meanwhile changes the cluster's version, and the put starts over.
 absl::Status Member::CheckOnOtherBuilds(int64_t version_seen, absl::Span<const Blob> blobs) {
   std::unique_lock lock(mutex_);
   if (!changed_.wait_for(lock, std::chrono::microseconds(options_.lease),
@@ -181,7 +181,7 @@ absl::Status Member::StoreDefinitions(int64_t version_seen, const CatalogChange&
 
 absl::Status Member::SetClosedDefinitions(const std::vector<int>& ids) {
   const absl::StatusOr<int64_t> version = client_.SetClosed(ids);
-  // They might stay closed, and only ending the epoch is sure to open them.
+  // The definitions might stay closed, and only ending the epoch is sure to reopen them.
   if (!version.ok()) host_.Fail(version.status());
   return AwaitAllSeen(version);
 }
@@ -194,7 +194,7 @@ void Member::KeepLease() {
     if (renewed.ok()) continue;
     if (const std::lock_guard lock(mutex_); stopping_) return;
     if (absl::IsAborted(renewed) || !store_.holds_lease()) return host_.Fail(renewed);
-    // Calls that wait for a shard learn that their time is up only when routes are set.
+    // Set the routes anyway: only then do calls that wait for a shard notice their timeout.
     router_.Update(roster(), epoch());
   }
 }
@@ -213,7 +213,7 @@ absl::Status Member::Beat() {
   return absl::OkStatus();
 }
 
-// What fails for want of the database is simply tried again. If that stays away, the lease ends.
+// Retries while the database is unavailable. If that lasts, the lease ends and the hive fails.
 void Member::KeepCatalog() {
   int64_t marked = 0;
   for (uint64_t beats_seen = 0;;) {
@@ -240,7 +240,7 @@ void Member::KeepShards() {
     const Roster roster = roster_;
     const bool begins_to_leave = leaving_ && !leave_by_.has_value();
     lock.unlock();
-    // Even before it listens, since its --definitions may be waiting for a node that has died.
+    // Evict even before listening, since loading --definitions may be waiting for a dead node.
     if (has_news && std::ranges::any_of(roster.nodes, &Roster::Node::expired))
       client_.EvictExpired().IgnoreError();
     absl::Status status;
@@ -255,7 +255,7 @@ void Member::KeepShards() {
     }
     if (!status.ok()) return host_.Fail(status);
     if (!leave_by_.has_value() || !held_.empty()) continue;
-    // It goes on forwarding until the others serve what it had, so that its clients see no error.
+    // Keep forwarding until the others serve this node's shards, so that its clients see no error.
     leave_by_ = std::min(*leave_by_, SteadyMicros() + options_.lease);
     if (IsDoneLeaving(roster)) return;
   }
@@ -286,7 +286,7 @@ absl::Status Member::Rebalance(const Roster& roster) {
     return host_.local_routes().place_of_shard[shard];
   });
   std::erase_if(balance.free_shards, [&](int shard) { return room_.IsTooLarge(shard); });
-  // When every node is short of memory, each still tries the free shards that it has not yet.
+  // When every node is short of memory, each still tries the free shards that it has not tried.
   const bool is_staying = own->listening && !own->leaving && !own->unreachable;
   const int wanted = placeable < sound && is_staying ? sound - placeable : -surplus;
   const size_t served = CountServed(roster);

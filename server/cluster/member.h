@@ -1,7 +1,10 @@
 // One epoch of a node in a cluster. It has a thread for each of three jobs, so that none holds up
 // another: renewing the lease and the routes, loading definitions, and moving shards.
 //
-// Whatever leaves it unsure of what it holds fails the hive, and the next hive joins afresh.
+// Any error that leaves it unsure which shards it holds fails the hive, and the next hive joins
+// afresh.
+//
+// Thread-safe, but call Join and Leave from one thread at a time.
 #ifndef STATEHIVE_SERVER_CLUSTER_MEMBER_H_
 #define STATEHIVE_SERVER_CLUSTER_MEMBER_H_
 
@@ -23,7 +26,7 @@ namespace statehive {
 
 class Member final : public Cluster {
  public:
-  // All three outlive it.
+  // All three arguments must outlive the member.
   Member(ShardHost& host, PostgresStore& store, const ClusterOptions& options);
 
   absl::Status Join() override;
@@ -64,10 +67,10 @@ class Member final : public Cluster {
   RosterClient client_;
   Router router_;
 
-  std::mutex catalog_mutex_;
+  std::mutex catalog_mutex_;  // Guards `catalog_version_`, and is held throughout SyncCatalog.
   int64_t catalog_version_ = -1;
 
-  mutable std::mutex mutex_;
+  mutable std::mutex mutex_;  // Guards `roster_` through `stopping_`.
   std::condition_variable changed_;
   Roster roster_;
   uint64_t beats_ = 0;

@@ -1,4 +1,4 @@
-// The certificate that the nodes of a cluster share when they are given none.
+// Makes the certificate that a cluster's nodes share when they are given none. Thread-safe.
 #ifndef STATEHIVE_SERVER_CLUSTER_NODE_CERTIFICATE_H_
 #define STATEHIVE_SERVER_CLUSTER_NODE_CERTIFICATE_H_
 
@@ -8,7 +8,7 @@
 
 namespace statehive {
 
-// The name in it. It stands for any node, whatever its address.
+// The name in the certificate. It stands for any node, whatever its address.
 inline constexpr char kNodeCertificateName[] = "statehive-node";
 
 // Both are PEM.
@@ -17,7 +17,7 @@ struct NodeCertificate {
   std::string key;
 };
 
-// Self-signed, and valid at any time, so that no clock can be wrong for it.
+// Self-signed, and valid at any time, so that a wrong clock cannot make it fail.
 absl::StatusOr<NodeCertificate> MakeNodeCertificate();
 
 }  // namespace statehive

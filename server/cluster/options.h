@@ -1,4 +1,4 @@
-// How a node takes part in a cluster.
+// How a node takes part in a cluster. Read-only once the node runs, so threads can share it.
 #ifndef STATEHIVE_SERVER_CLUSTER_OPTIONS_H_
 #define STATEHIVE_SERVER_CLUSTER_OPTIONS_H_
 
@@ -13,14 +13,14 @@ namespace statehive {
 struct ClusterOptions {
   std::string address;  // Where the other nodes reach this one.
   Micros lease = 3 * kSecond;
-  std::string secret;   // What nodes know each other by.
+  std::string secret;   // Nodes authenticate each other with this.
   std::string program;  // Equal for nodes that run the same build.
   // The contents of PEM files.
   std::string certificate;
   std::string key;
   std::string authorities;
   std::string certificate_name;  // To expect of other nodes. If empty, the host of their address.
-  // A node that could not be reached yet, and may never be, must not be handed shards.
+  // Whether this node accepts connections yet. Until it does, it is given no shards.
   std::function<bool()> is_listening = [] { return true; };
   // Told whether this node can reach none of the others that serve, so that clients go elsewhere.
   std::function<void(bool cut_off)> on_cut_off = [](bool) {};

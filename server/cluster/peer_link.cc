@@ -19,7 +19,7 @@
 namespace statehive {
 namespace {
 
-// Past this, messages is dropped. It is sent again until it has a ack.
+// Past this, messages between instances are dropped. Their senders resend them until acknowledged.
 constexpr size_t kMaxUnsentBytes = 64 << 20;
 constexpr std::chrono::seconds kStatsTimeout(5);
 constexpr std::chrono::seconds kCheckTimeout(20);
@@ -160,7 +160,8 @@ class GrpcPeerLink final : public PeerLink {
     return absl::OkStatus();
   }
 
-  // All under the lock, since once the waiter is kept, a break may free what the body is made of.
+  // Holds the lock throughout: once the waiter is stored, a broken link may call it, and so free
+  // the data that `write_body` reads.
   void Ask(RequestBody kind, absl::FunctionRef<void(ByteWriter&)> write_body, Waiter waiter) {
     std::unique_lock lock(mutex_);
     if (const absl::Status broken = status_; !broken.ok()) {
@@ -176,7 +177,7 @@ class GrpcPeerLink final : public PeerLink {
 
   void TakeAnswer(absl::string_view frame) {
     peer::v1::Answer answer;
-    // Its request would never be answered, so the link must break.
+    // The request behind an unreadable answer would wait for ever, so break the link.
     if (!answer.ParseFromArray(frame.data(), static_cast<int>(frame.size())))
       return context_.TryCancel();
     std::unique_lock lock(mutex_);
@@ -229,7 +230,7 @@ class GrpcPeerLink final : public PeerLink {
   FramePipe requests_;
   std::atomic<bool> connected_ = false;
 
-  std::mutex mutex_;
+  std::mutex mutex_;  // Guards `status_`, `last_number_` and `waiters_`.
   absl::Status status_;
   uint64_t last_number_ = 0;
   absl::btree_map<uint64_t, Waiter> waiters_;

@@ -21,7 +21,7 @@ class PeerLink : public Peer {
 
   // Why it is broken, or OK.
   virtual absl::Status status() = 0;
-  // Whether the other node has connected it, and it has not broken since.
+  // Whether the other node has answered, and the link has not broken since.
   virtual bool is_up() = 0;
   // Ends what is under way, and its threads. It must be called, but not from a callback.
   virtual void Close() = 0;

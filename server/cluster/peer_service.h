@@ -1,4 +1,4 @@
-// The end of an exchange that does what another node asks.
+// Serves another node's requests: the receiving end of a PeerLink. Thread-safe.
 #ifndef STATEHIVE_SERVER_CLUSTER_PEER_SERVICE_H_
 #define STATEHIVE_SERVER_CLUSTER_PEER_SERVICE_H_
 

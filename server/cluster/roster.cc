@@ -64,7 +64,7 @@ Roster ToRoster(const SqlRows& rows) {
   return roster;
 }
 
-// Of several nodes that do this at once, the first one's is kept.
+// If several nodes do this at once, the first certificate is kept.
 absl::Status StoreNewCertificate(PostgresStore& store) {
   const absl::StatusOr<NodeCertificate> made = MakeNodeCertificate();
   if (!made.ok()) return made.status();
@@ -96,7 +96,7 @@ absl::StatusOr<ClusterSecrets> PrepareCluster(PostgresStore& store, int shard_co
                             {std::string(cluster->Bytes(0, 4)), std::string(cluster->Bytes(0, 5))}};
     }
     absl::StatusOr<StoreHeader> header = ReadHeader(store, shard_count_if_new);
-    // Another node may have written one between the two looks that this takes.
+    // Another node may have written the header between ReadHeader's two reads.
     if (absl::IsDataLoss(header.status())) header = ReadHeader(store, shard_count_if_new);
     if (!header.ok()) return header.status();
     absl::Status written =
@@ -124,7 +124,7 @@ absl::Status RepairShard(PostgresStore& store, int shard,
       .status();
 }
 
-// Counted from before the database starts its own count, and with room for clocks that differ.
+// Ends before the database's count does: it starts earlier, and leaves 5% for clock drift.
 PostgresStore::LeaseTime RosterClient::LeaseEndFromNow() const {
   return PostgresStore::LeaseNow() + std::chrono::microseconds(lease_ - lease_ / 20);
 }
@@ -195,7 +195,7 @@ absl::StatusOr<RosterClient::Taken> RosterClient::Take(absl::Span<const int> wan
   return taken;
 }
 
-// In these, the subquery runs once, and before any row is locked.
+// In the statements below, the begin_change subquery runs once, before any row is locked.
 absl::Status RosterClient::MarkServed() {
   return store_
       .Run(

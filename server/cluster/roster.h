@@ -1,4 +1,6 @@
 // The database's record of which node has which shards, and each change that a node makes to it.
+//
+// A Roster is a plain copy, with no locking.
 #ifndef STATEHIVE_SERVER_CLUSTER_ROSTER_H_
 #define STATEHIVE_SERVER_CLUSTER_ROSTER_H_
 
@@ -38,7 +40,7 @@ struct Roster {
 
 struct ClusterSecrets {
   std::string of_nodes;
-  std::string of_clients;  // The token that they need, unless the nodes are given --tokens.
+  std::string of_clients;  // The token that clients need, unless the nodes are given --tokens.
   NodeCertificate certificate;
 };
 
@@ -68,7 +70,7 @@ class RosterClient {
   // Ends this process's last epoch, if it had one, and begins a higher one. ALREADY_EXISTS while
   // another process has a lease at that address, or speaks another protocol.
   absl::Status Join(const ClusterOptions& options, int shard_count);
-  // Renews the lease, which is ABORTED once the epoch is over. Only one thread may use these two.
+  // Renews the lease; ABORTED once the epoch is over. Only one thread may use this and AwaitChange.
   absl::StatusOr<Roster> Renew(absl::Span<const int64_t> cannot_reach);
   void AwaitChange(Micros timeout);
 

@@ -9,9 +9,9 @@
 namespace statehive {
 namespace {
 
-// A link that is reset is opened again well within this.
+// A link that was merely reset reconnects well within this.
 constexpr Micros kDownUntilUnreachable = kSecond;
-// By then the other nodes have said whether they can reach it.
+// After this long, the other nodes have reported whether they can reach the node.
 constexpr Micros kReportsGathered = 3 * kSecond / 4;
 constexpr Micros kFailureLogPeriod = 10 * kSecond;
 
@@ -22,7 +22,7 @@ class RefusingPeer final : public Peer {
 
   void Run(const BatchShare&, Journal::Done done) override { done(refusal_); }
   void Scan(int, const ScanRequest&, ScanDone done) override { done(refusal_); }
-  void Post(const MessageBatch&) override {}  // The sender keeps it, and sends it again.
+  void Post(const MessageBatch&) override {}  // The senders will resend the messages.
 
  private:
   const absl::Status refusal_;
@@ -64,7 +64,7 @@ void Router::Relink(const Roster::Node& node, Neighbor& neighbor) {
 
 std::shared_ptr<Peer> Router::WayTo(const Roster::Node& node, const Neighbor& neighbor) {
   if (!neighbor.has_broken) return neighbor.link;
-  // Waiting is of use only if its shards are about to move: it has died, or nobody reaches it.
+  // Waiting helps only if the node's shards are about to move: it has died, or nobody reaches it.
   const bool keeps_its_shards =
       neighbor.lease_end_then.value_or(node.lease_end) != node.lease_end &&
       SteadyMicros() - neighbor.unreachable_from > kReportsGathered && !node.unreachable &&

@@ -23,10 +23,10 @@ inline constexpr Micros kLoadingTimeout = 3 * kSecond;
 
 class Router {
  public:
-  // Both outlive it.
+  // `host` and `options` must outlive the router.
   Router(ShardHost& host, const ClusterOptions& options) : host_(host), options_(options) {}
 
-  // Opens broken links anew, and sets the routes. Only one thread may use these two at a time.
+  // Reopens broken links, and sets the routes. Only one thread at a time may call Update or Close.
   void Update(const Roster& roster, int64_t own_epoch);
   void Close();
 
@@ -39,8 +39,8 @@ class Router {
     std::shared_ptr<PeerLink> link;
     bool has_broken = false;           // And no link has come up since.
     Micros unreachable_from = kNever;  // When it counts as unreachable, unless a link comes up.
-    std::optional<int64_t> lease_end_then;  // Its lease as of that time.
-    Micros quiet_until = 0;                 // Its failure was logged a short while ago.
+    std::optional<int64_t> lease_end_then;  // Its lease's end as of `unreachable_from`.
+    Micros quiet_until = 0;                 // No failure is logged before this.
   };
 
   void Relink(const Roster::Node& node, Neighbor& neighbor);
@@ -52,7 +52,7 @@ class Router {
   const ClusterOptions& options_;
   bool cut_off_ = false;
   std::vector<std::shared_ptr<PeerLink>> to_close_;
-  mutable std::mutex mutex_;
+  mutable std::mutex mutex_;                      // Guards `neighbors_`.
   absl::btree_map<int64_t, Neighbor> neighbors_;  // By epoch.
 };
 

@@ -20,7 +20,7 @@ class ShardRoom {
   // Judges by their checkpoints alone, so loading may yet find that they do not fit.
   bool MayFit(absl::Span<const int> shards, absl::Span<const BlobHead> checkpoints) const;
   void NoteTooLarge(int shard);
-  // Forgets which were too large, once a good part of the memory has been freed since.
+  // Forgets which shards were too large, once resident memory has fallen by a fifth.
   void Review();
 
   bool is_short() const { return !too_large_.empty(); }

@@ -10,7 +10,7 @@
 namespace statehive {
 namespace {
 
-// Twice what a response may hold, so that the node which answers is the one to leave any out.
+// Twice what a response may hold, so that only the node which answers the client leaves any out.
 constexpr size_t kMaxSnapshotBytes = 128 << 20;
 
 void WriteFlags(ByteWriter& out, std::initializer_list<bool> flags) {

@@ -1,5 +1,5 @@
-// The bodies of what one node asks of another, in the encodings of the stored format. peer.proto
-// has the messages that carry them.
+// Encodes the requests and answers between nodes, reusing the stored format's encodings. peer.proto
+// has the messages that carry them. These functions keep no state.
 #ifndef STATEHIVE_SERVER_CLUSTER_WIRE_H_
 #define STATEHIVE_SERVER_CLUSTER_WIRE_H_
 
@@ -10,10 +10,10 @@
 
 namespace statehive {
 
-// Nodes work together only if this is equal. Raise it when a released one could not read a body.
+// Nodes work together only if this is equal. Raise it when a released node could not read a body.
 inline constexpr int kPeerProtocol = 1;
 
-// Of a body, since protobuf takes no message of 2 GiB.
+// Protobuf takes no message of 2 GiB.
 inline constexpr size_t kMaxBodyBytes = 2'000'000'000;
 inline absl::Status BodyTooLarge() {
   return absl::ResourceExhaustedError("that is more than the 2 GB which nodes pass at a time");

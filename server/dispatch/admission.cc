@@ -28,15 +28,15 @@ absl::Status Admission::Admit(Submission& batch) {
   const size_t bytes = batch.in_flight.admitted_bytes = BytesOfData(batch);
   const size_t limit = options_.max_queued_commands;
   const size_t byte_limit = std::min<uint64_t>(kMaxQueuedBytes, options_.max_memory / 32);
-  // Past a limit there is a reserve of a quarter, which only small batches can use. So a flood of
-  // large ones, which may be waiting for one slow definition, does not shut everyone out.
+  // Beyond each limit is a reserve of a quarter that only small batches can use. So a flood of
+  // large batches, perhaps waiting for one slow definition, does not shut everyone out.
   const auto fits_reserve = [](size_t queued, size_t size, size_t most) {
     return queued + 256 * size < most + most / 4;
   };
   const size_t commands_before = queued_commands_.fetch_add(count, std::memory_order_relaxed);
   const bool too_many =
       commands_before + count > limit && !fits_reserve(commands_before, count, limit);
-  // One batch is taken whatever its size, since waiting would not help it.
+  // Only bytes already queued count, so a batch larger than the limit can still get in.
   const size_t bytes_before =
       bytes > 0 ? queued_bytes_.fetch_add(bytes, std::memory_order_relaxed) : 0;
   const bool too_large =

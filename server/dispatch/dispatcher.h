@@ -21,9 +21,9 @@ class Dispatcher {
 
   // Calls the batch's `done` whatever happens, perhaps before it returns.
   void Submit(Submission& batch);
-  // For a batch that has finished with unsettled commands. Those that are safe to send again wait
-  // for their shards, and then `done` is called anew. A command whose outcome is unknown is safe
-  // only if the batch has an id.
+  // Retries a batch that finished with unsettled commands, if that is safe: they wait for their
+  // shards, and `done` is called again. A command whose outcome is unknown is safe to retry only if
+  // the batch has an id.
   void Resume(Submission& batch);
   // For a worker thread, once the share's results are durable or can no longer become so.
   void FinishShare(const BatchShare& share, const absl::Status& status);

@@ -63,7 +63,7 @@ void ManualDriver::Submit(Submission& batch) {
       batch.done = [stepped = std::move(stepped)]() mutable { stepped(absl::OkStatus()); };
       dispatcher_.Submit(batch);
     }).IgnoreError();
-    lockstep_.FinishBatch(batch).IgnoreError();  // Recovery delivers the messages that this cannot.
+    lockstep_.FinishBatch(batch).IgnoreError();  // After an error, recovery delivers the messages.
     done();
   });
 }

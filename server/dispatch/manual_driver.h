@@ -29,7 +29,7 @@ class ManualDriver {
   absl::StatusOr<Micros> Advance(Micros duration, absl::FunctionRef<bool()> is_cancelled);
 
  private:
-  // Once stopped, runs `turn` at once; it is then refused whatever it asks.
+  // After Stop, runs `turn` on the calling thread, where its work is refused.
   void Enqueue(absl::AnyInvocable<void()> turn);
   void Run();
   absl::Status RunOnWorlds(Lockstep::Job job);

@@ -13,7 +13,7 @@ namespace statehive {
 
 class MessageRouter {
  public:
-  // With `holds`, for the manual clock, messages wait for TakeHeld.
+  // With `holds`, used on the manual clock, messages are kept until TakeHeld collects them.
   MessageRouter(WorkerPool& workers, const RouteTable& routes, bool holds)
       : workers_(workers), routes_(routes), holds_(holds) {}
 

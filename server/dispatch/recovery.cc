@@ -19,7 +19,7 @@ absl::Status Damage(absl::string_view where) {
       absl::StrCat("the store is damaged ", where, "; restore it from a backup"));
 }
 
-// Applies records to the shards that one worker is loading.
+// Applies records to the shards that one worker thread is loading.
 class ShardLoader {
  public:
   ShardLoader(World& world, const Catalog& catalog)
@@ -82,7 +82,7 @@ class ShardLoader {
         return true;
       }
       case RecordKind::kDelivery: {
-        // It stands in for the ack, which is not stored.
+        // Acknowledgements are not stored, so the delivery record serves as one.
         ByteReader in(record.body);
         const auto [reversed, number] = ReadAck(in, shard_count);
         if (in.ok() && is_news(reversed.to_shard)) {
@@ -116,7 +116,7 @@ class ShardLoader {
     Shard& shard = partition.ShardOf(hash);
     const RowView row = change_.after_row.view();
     if (change_.deleted) shard.RaiseFloor(row);
-    // A version is deleted only once it has no instances, so a later record tells of this one.
+    // A version is deleted only when unused, so a later record deletes or migrates this instance.
     if (change_.deleted || live_ == nullptr) {
       if (const std::optional<RowRef> ref = shard.Find(hash, change_.id)) shard.Remove(*ref);
       return true;
@@ -165,7 +165,7 @@ class Recovery {
     }
   }
 
-  // In rounds, each of one checkpoint for every worker that has any left.
+  // Loads in rounds, with one checkpoint for each worker thread in a round.
   absl::Status LoadCheckpoints(std::vector<int> shards) {
     while (!shards.empty()) {
       std::vector<std::optional<std::pair<int, std::string>>> round(loaders_.size());
@@ -188,7 +188,8 @@ class Recovery {
   }
 
   absl::Status Replay(Position next) {
-    // A shared journal may grow faster than it can be read, but no more of it is for these shards.
+    // Stop at the present end: a shared journal may grow faster than it can be read, and later
+    // entries cannot be for these shards.
     absl::StatusOr<Position> end = UINT64_MAX;
     if (store_.shared() != nullptr) end = store_.shared()->ReadEnd();
     if (!end.ok()) return end.status();
@@ -245,7 +246,7 @@ class Recovery {
   Store& store_;
   WorkerPool& workers_;
   OnWorkers on_workers_;
-  std::deque<ShardLoader> loaders_;  // By worker.
+  std::deque<ShardLoader> loaders_;  // By worker thread.
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 // Rebuilds shards from their checkpoints and the journal after those. It steps nothing: records
 // hold rows, so no action runs twice and no result depends on today's engines.
+//
+// Recover blocks its caller, and touches the worlds only through `on_workers`.
 #ifndef STATEHIVE_SERVER_DISPATCH_RECOVERY_H_
 #define STATEHIVE_SERVER_DISPATCH_RECOVERY_H_
 
@@ -16,12 +18,12 @@ struct Recovered {
   std::vector<CheckpointInfo> checkpoints;  // By shard.
 };
 
-// Calls a function for each worker, on a thread that has the use of it, and waits for them all.
+// Calls a function for each WorkerThread, on a thread that may use its world, and waits for all.
 using OnWorkers =
     absl::FunctionRef<absl::Status(absl::FunctionRef<void(WorkerThread&, int number)>)>;
 
-// The shards must be empty, and are not yet served afterwards. The workers go on with their other
-// shards between one piece of the work and the next. DATA_LOSS says where the store is damaged.
+// Loads `shards`, which must be empty, but does not start serving them. The worker threads keep
+// serving their other shards between pieces of the work. DATA_LOSS says where the store is damaged.
 absl::StatusOr<Recovered> Recover(Store& store, const Catalog& catalog, WorkerPool& workers,
                                   absl::Span<const int> shards, OnWorkers on_workers);
 

@@ -1,4 +1,4 @@
-// Where each shard is served, as of one moment.
+// Says which worker thread or node serves each shard. Routes are immutable once shared.
 #ifndef STATEHIVE_SERVER_DISPATCH_ROUTES_H_
 #define STATEHIVE_SERVER_DISPATCH_ROUTES_H_
 
@@ -18,15 +18,15 @@ namespace statehive {
 
 using ScanDone = absl::AnyInvocable<void(absl::StatusOr<ScanResult>)>;
 
-// The way to another node. No call blocks, and the node takes them in the order that they are made.
-// Thread-safe.
+// The link to another node. No call blocks, and the node takes calls in the order that they are
+// made. Thread-safe.
 class Peer {
  public:
   virtual ~Peer() = default;
   // Fills in the share's results. After an error, its commands may or may not have been applied.
   virtual void Run(const BatchShare& share, Journal::Done done) = 0;
   virtual void Scan(int shard, const ScanRequest& request, ScanDone done) = 0;
-  virtual void Post(const MessageBatch& messages) = 0;  // It may be lost.
+  virtual void Post(const MessageBatch& messages) = 0;  // The messages may be lost.
 };
 
 struct Routes {
@@ -37,7 +37,7 @@ struct Routes {
 
   int64_t version = 0;
   size_t worker_count = 0;
-  // A number below `worker_count` is a worker thread's; the rest count on through `peers`.
+  // A place below `worker_count` is a worker thread. Higher ones are `peers`, in order.
   std::vector<uint16_t> place_of_shard;
   std::vector<std::shared_ptr<Peer>> peers;
 };

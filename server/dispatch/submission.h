@@ -1,5 +1,7 @@
 // A batch on its way through a server. The caller owns it, leaves it alone from Submit until `done`
 // is called, and may then use it again.
+//
+// Not thread-safe.
 #ifndef STATEHIVE_SERVER_DISPATCH_SUBMISSION_H_
 #define STATEHIVE_SERVER_DISPATCH_SUBMISSION_H_
 
@@ -25,12 +27,12 @@ struct Submission : Batch {
   // Optional, in a cluster. Without routes, a command whose shard is moving waits for it. Batches
   // with the same routes keep their order: after one is misrouted, all later ones are too.
   std::shared_ptr<const Routes> routes;
-  // Called once all that the results tell of is durable, on a thread that it must not hold up.
+  // Called once the results are durable. It must not block.
   absl::AnyInvocable<void()> done;
 
   BatchResults results;
 
-  // The dispatcher's own notes.
+  // Only the dispatcher uses these.
   struct {
     size_t admitted_bytes = 0;
     Micros shard_deadline = 0;  // When it stops waiting for a shard that is moving; 0 for at once.

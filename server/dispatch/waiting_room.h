@@ -22,17 +22,16 @@ class WaitingRoom {
 
   // Finishes the batch: at once, unless some of it was misrouted and it may still wait.
   void Pass(Submission& batch);
-  // Submits its misrouted commands again now, and passes it on afterwards.
- void Retry(Submission& whole);
- void RetryAll();
+  // Resubmits the batch's misrouted commands now, and then calls Pass on it.
+  void Retry(Submission& whole);
+  void RetryAll();
   // Finishes those that wait, and admits no more.
   void Close();
 
  private:
-
   const Handler submit_;
   const Handler finish_;
-  std::mutex mutex_;
+  std::mutex mutex_;  // Guards `waiters_` and `closed_`.
   std::vector<Submission*> waiters_;
   bool closed_ = false;
 };

@@ -31,7 +31,7 @@ class WorkerPool {
   absl::Status OnShards(absl::Span<const int> shards, ShardJob job);
   absl::Status OnEveryShard(ShardJob job) { return OnShards(AllShards(shard_count()), job); }
   absl::Status OnEveryWorker(Job job);
-  // The same for before the workers have started, on threads made for the purpose.
+  // Like OnEveryWorker, but before the worker threads have started. It uses temporary threads.
   void OnEveryStoppedWorker(Job job);
 
  private:

@@ -82,7 +82,7 @@ void WorkerThread::Post(Job job, Journal::Done done) {
     done(Stopped());
 }
 
-// MessageBatch that is dropped here is sent again after recovery.
+// Messages that are dropped here are sent again after recovery.
 void WorkerThread::Post(MessageBatch messages) {
   Enqueue([&] { arrivals_.messages.Append(std::move(messages)); });
 }
@@ -170,7 +170,8 @@ void WorkerThread::RunShares() {
     if (accounts.last_look() < slice_end) return;
     busy_since_.store(accounts.last_look(), std::memory_order_relaxed);
     if (accounts.last_look() >= commit_by) {
-      // Under load a round is long, and neither answers nor scrapes should wait for its end.
+      // Under load a round is long, so run jobs and commit now: answers and metrics should not
+      // wait.
       const Micros jobs_end = accounts.last_look() + Scheduler::kSlice;
       while (!jobs_.empty() && SteadyMicros() < jobs_end) RunJob();
       Commit();
@@ -243,7 +244,7 @@ Position WorkerThread::CommitAndLocate() {
 }
 
 Blob WorkerThread::Checkpoint(Shard& shard) {
-  Commit();  // It syncs while the checkpoint is made.
+  Commit();  // The journal syncs this while the checkpoint is being made.
   ByteWriter out;
   out.Word(0);  // The position, which is known only once that commit is written.
   out.Word(partition_.now());

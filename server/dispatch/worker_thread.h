@@ -1,6 +1,8 @@
-// The thread that drives one world, which has some of the shards. It takes all that is waiting,
-// steps it, and hands the journal one commit; each answer waits in the journal for the commits that
-// it saw.
+// The thread that drives one world, which has some of the shards. Each round it takes the work that
+// is waiting, steps it, and commits the records to the journal. An answer is sent only once the
+// commits that it depends on are durable.
+//
+// Not thread-safe, except where a method says so.
 #ifndef STATEHIVE_SERVER_DISPATCH_WORKER_THREAD_H_
 #define STATEHIVE_SERVER_DISPATCH_WORKER_THREAD_H_
 
@@ -17,7 +19,7 @@
 
 namespace statehive {
 
-// What all the workers of a hive have in common.
+// What all the worker threads of a hive have in common.
 struct WorkerContext : WorldContext {
   Journal& journal;
   bool in_cluster = false;  // Then messages can be lost on their way, and are sent again.
@@ -44,7 +46,7 @@ class WorkerThread {
   void Post(Job job, Journal::Done done);
   void Post(MessageBatch messages);
 
-  // By SteadyMicros, when it last began something; kNever while it waits for work. Thread-safe.
+  // When the thread began its current work, by SteadyMicros; kNever while idle. Thread-safe.
   Micros busy_since() const { return busy_since_.load(std::memory_order_relaxed); }
   // Frees what its shards hold. Call it after Stop.
   void Clear();
@@ -74,7 +76,7 @@ class WorkerThread {
     MessageBatch messages;
   };
 
-  // Gives false once the worker is stopping.
+  // Returns false once the thread is stopping.
   template <typename Add>
   bool Enqueue(Add add);
   void Run();
@@ -98,7 +100,7 @@ class WorkerThread {
   CommandRunner& runner_ = world_.runner();
   Scheduler& scheduler_ = world_.scheduler();
 
-  std::mutex mutex_;
+  std::mutex mutex_;  // Guards `arrivals_`, `closed_`, `waiting_` and `nudged_`.
   std::condition_variable has_work_;
   Arrivals arrivals_;
   bool closed_ = false;

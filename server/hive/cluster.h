@@ -35,10 +35,10 @@ class ShardHost {
   // Ends the hive, as a failed write would.
   virtual void Fail(const absl::Status& failure) = 0;
 
-  // Loads and serves shards that the cluster gave this node at that version of the routes. After
-  // DATA_LOSS or RESOURCE_EXHAUSTED it has none of them, and goes on with those that it had.
+  // Loads and serves shards that the cluster gave this node at `since_version` of the routes. After
+  // DATA_LOSS or RESOURCE_EXHAUSTED it has none of them, and keeps serving its other shards.
   virtual absl::Status TakeShards(absl::Span<const int> shards, int64_t since_version) = 0;
-  // Returns once another node could load them quickly.
+  // Stops serving the shards, and waits for their checkpoints so that another node loads them fast.
   virtual absl::Status GiveUpShards(absl::Span<const int> shards) = 0;
   // Calls wait up to `shard_timeout` for a shard that no node serves.
   virtual void SetRoutes(std::shared_ptr<const Routes> routes, Micros shard_timeout) = 0;
@@ -61,7 +61,7 @@ class Cluster {
   // How many shards no node could load.
   virtual int CountDamagedShards() const = 0;
 
-  // Brings the catalog up to date, and gives the version of the cluster that it is then at.
+  // Brings the catalog up to date, and returns the cluster's version that it reflects.
   virtual absl::StatusOr<int64_t> SyncCatalog() = 0;
   // Returns once every node's catalog has the change. ABORTED if the cluster has gone past
   // `version_seen`.

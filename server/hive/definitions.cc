@@ -12,8 +12,8 @@
 namespace statehive {
 namespace {
 
-// Takes the local folders out of `source`, unless its files need them: one may name another by its
-// absolute path. Messages about the files keep the paths that were given.
+// Strips the client's folders from the paths in `source`, unless one file names another by its
+// absolute path. Diagnostics keep the paths as given.
 absl::StatusOr<LoadedDefinition> LoadWithoutLocalFolders(absl::string_view name,
                                                          DefinitionSource& source,
                                                          const NodeRegistry& nodes) {
@@ -30,7 +30,7 @@ absl::StatusOr<LoadedDefinition> LoadWithoutLocalFolders(absl::string_view name,
   return loaded;
 }
 
-// With `layout` it is retired, and without it forgotten.
+// Makes the retired form of a definition or, without `layout`, the forgotten form.
 DefinitionPtr RemainsOf(const Definition& definition, Layout layout = {}) {
   return std::make_shared<const Definition>(Definition{.id = definition.id,
                                                        .name = definition.name,

@@ -20,7 +20,7 @@ class SharedCatalog final : public Catalog {
   void Lock() const override { mutex_.lock(); }
   void Unlock() const override { mutex_.unlock(); }
 
-  mutable std::mutex mutex_;
+  mutable std::mutex mutex_;  // Guards the Catalog's members.
 };
 
 class Definitions {
@@ -29,7 +29,7 @@ class Definitions {
   enum class From : uint8_t { kThisProcess, kClient, kFolder };
   // `definition` is null only if the file was passed over, and no version is left.
   struct Stored : PutResult {
-    bool passed_over = false;  // It came from the folder, with content that is not new.
+    bool passed_over = false;  // It came from the --definitions folder, and its content is not new.
   };
 
   Definitions(const WorkerContext& context, Store& store, Scanner& scanner, Cluster& cluster)
@@ -53,9 +53,10 @@ class Definitions {
   };
 
   // All of these need `writer_`.
-  // Stores the change that `decide` makes. It is asked again if another node got in between.
+  // Stores the change that `decide` makes. Calls it again if another node changed the cluster
+  // first.
   absl::Status ChangeCatalog(absl::FunctionRef<absl::Status(CatalogChange&)> decide);
-  // Gives whether the folder's `source` is to be put, and adds to `change` that it was seen.
+  // Returns whether the folder's `source` should be stored, and notes in `change` that it was seen.
   absl::StatusOr<bool> NoteFromFolder(absl::string_view name, const DefinitionSource& source,
                                       CatalogChange& change);
   absl::StatusOr<int64_t> SyncCatalog();

@@ -22,7 +22,9 @@ Hive::Hive(Store& store, const HiveOptions& options, const StoreHeader& header,
       timekeeper_(store, journal_, clock_, options),
       memory_(options),
       memory_watch_(memory_, options),
-      feed_(journal_, [this] { return NewDefinitionCache(); }, store.shared() != nullptr, options.threads),
+      feed_(
+          journal_, [this] { return NewDefinitionCache(); }, store.shared() != nullptr,
+          options.threads),
       context_{{options, clock_, catalog_, memory_, instance_count_, header.shard_count},
                journal_,
                /*in_cluster=*/store.shared() != nullptr,
@@ -72,7 +74,8 @@ absl::Status Hive::OpenAlone() {
   blobs->push_back(header_.ToBlob());
   if (absl::Status written = store_.Write({}, *blobs); !written.ok()) return written;
 
-  // With the manual clock, a message that was sent again for nothing could change what follows.
+  // Acknowledge all deliveries now: on the manual clock, a needless resend could change the
+  // outcome.
   for (const auto& worker : workers_) {
     for (const Ack& ack : worker->partition().outbox().Deliveries()) {
       workers_[routes_.WorkerOfShard(ack.shards.from_shard)].partition().outbox().Acknowledge(ack);
@@ -174,7 +177,7 @@ absl::Status Hive::TakeShards(absl::Span<const int> shards, int64_t since_versio
   status.Update(recovered.status());
   if (!status.ok()) return status;
   clock_.CatchUpTo(recovered->latest_time);
-  // So that a position which a worker takes is after all that the last owner wrote.
+  // Catch up, so that the positions that worker threads take lie after the last owner's entries.
   if (absl::Status caught_up = journal_.CatchUp(); !caught_up.ok()) return caught_up;
   return workers_.OnShards(shards, [&](WorkerThread& worker, Shard& shard) {
     worker.Serve(shard.number(), since_version, recovered->checkpoints[shard.number()].position);

@@ -37,15 +37,15 @@ class Hive final : private ShardHost {
 
   // Answers all that is waiting, and ends the threads. Call it from one thread at a time.
   void Stop();
-  // Frees the instances, after Stop. Calls under way may keep the hive itself for long.
+  // Frees the instances after Stop, since calls under way may keep the hive alive for a long time.
   void Clear();
 
   void Submit(Submission& batch) {
     driver_.has_value() ? driver_->Submit(batch) : dispatcher_.Submit(batch);
   }
   // As Dispatcher::Resume.
- void Resume(Submission& batch) { dispatcher_.Resume(batch); }
- // Submits the batch and waits for it.
+  void Resume(Submission& batch) { dispatcher_.Resume(batch); }
+  // Submits the batch and waits for it.
   void Apply(Submission& batch);
   // FAILED_PRECONDITION on the real clock.
   absl::StatusOr<Micros> AdvanceClock(Micros duration, absl::FunctionRef<bool()> is_cancelled);

@@ -1,4 +1,6 @@
 // The settings of a server, apart from its store and its network.
+//
+// They do not change once the server runs, so threads can share them.
 #ifndef STATEHIVE_SERVER_HIVE_OPTIONS_H_
 #define STATEHIVE_SERVER_HIVE_OPTIONS_H_
 

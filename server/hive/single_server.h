@@ -1,4 +1,4 @@
-// The cluster of a server that has its store to itself.
+// The Cluster of a server that has its store to itself. Thread-safe.
 #ifndef STATEHIVE_SERVER_HIVE_SINGLE_SERVER_H_
 #define STATEHIVE_SERVER_HIVE_SINGLE_SERVER_H_
 

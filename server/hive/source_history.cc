@@ -21,7 +21,7 @@ std::string SourceHistoryKey(absl::string_view name) {
   return absl::StrCat(SourceHistory::kKeyPrefix, absl::BytesToHexString(name));
 }
 
-// On any system that a client may run on.
+// Recognizes Windows paths too, since a client may run there.
 bool IsAbsolutePath(absl::string_view path) {
   if (path.size() > 2 && absl::ascii_isalpha(path[0]) && path[1] == ':') path.remove_prefix(2);
   return absl::StartsWith(path, "/") || absl::StartsWith(path, "\\");

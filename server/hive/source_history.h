@@ -1,5 +1,7 @@
 // What the store remembers of a definition's content besides its versions, so that --definitions
 // can tell a file that is new from one that it has seen.
+//
+// Nothing here has shared state.
 #ifndef STATEHIVE_SERVER_HIVE_SOURCE_HISTORY_H_
 #define STATEHIVE_SERVER_HIVE_SOURCE_HISTORY_H_
 
@@ -13,11 +15,11 @@
 
 namespace statehive {
 
-// Of the files' bytes, and not of their paths.
+// Hashes the files' bytes, but not their paths.
 uint64_t HashContent(const DefinitionSource& source);
 
-// Cuts absolute paths down to what the files need to find each other. The folders above that are
-// the business of whoever put them.
+// Shortens absolute paths to what the files need to find each other, so that the client's own
+// folders are not stored.
 DefinitionSource WithoutLocalFolders(DefinitionSource source);
 
 struct SourceHistory {

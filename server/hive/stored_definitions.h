@@ -1,4 +1,4 @@
-// Definitions as blobs of a store.
+// Converts definitions to and from a store's blobs. These functions keep no state.
 #ifndef STATEHIVE_SERVER_HIVE_STORED_DEFINITIONS_H_
 #define STATEHIVE_SERVER_HIVE_STORED_DEFINITIONS_H_
 

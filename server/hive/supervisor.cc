@@ -10,7 +10,7 @@
 namespace statehive {
 namespace {
 
-// A store that cannot be read is not, and opening it will say why.
+// False for a store that cannot be read; opening it will report the error.
 bool IsOfFormat1(Store& store) {
   const std::optional<std::string> header =
       ReadBlob(store, StoreHeader::kKey).value_or(std::nullopt);

@@ -1,8 +1,10 @@
 // Keeps a Hive running on a store. When a write fails, what is in memory may be ahead of what is
 // stored, so it is thrown away and loaded again, as often as it takes.
 //
-//   auto runtime = Supervisor::Open(std::make_unique<MemoryStore>(), {.threads = 4});
-//   (*runtime)->hive()->Apply(batch);
+//   auto supervisor = Supervisor::Open(std::make_unique<MemoryStore>(), HiveOptions());
+//   (*supervisor)->hive()->Apply(batch);
+//
+// Thread-safe, but call Stop from one thread at a time.
 #ifndef STATEHIVE_SERVER_HIVE_SUPERVISOR_H_
 #define STATEHIVE_SERVER_HIVE_SUPERVISOR_H_
 
@@ -23,7 +25,7 @@ class Supervisor {
       : store_(std::move(store)), options_(std::move(options)) {}
   ~Supervisor() { Stop(); }
 
-  // Never null. Ask anew for each call, and let go of it before the runtime is destroyed.
+  // Never null. Ask again for each call, and release the hive before the supervisor is destroyed.
   std::shared_ptr<Hive> hive() const {
     const std::lock_guard lock(mutex_);
     return hive_;
@@ -39,7 +41,7 @@ class Supervisor {
 
   const std::shared_ptr<Store> store_;
   const HiveOptions options_;
-  mutable std::mutex mutex_;
+  mutable std::mutex mutex_;  // Guards `hive_`, `failure_` and `stopping_`.
   std::condition_variable changed_;
   std::shared_ptr<Hive> hive_;
   absl::Status failure_;

@@ -37,7 +37,7 @@ absl::StatusOr<Blob> Timekeeper::Start(Micros latest) {
     clock_.Start(options_.wall_time() - history->offset());
   } else {
     clock_.Start(history->Start(latest, options_.wall_time()));
-    before.holds.clear();  // So that a hold that goes on is told of again.
+    before.holds.clear();  // So that a hold which continues is logged again.
     Report(before, *history, 0);
   }
   clock_.SetHistory(*history);
@@ -51,7 +51,7 @@ absl::Status Timekeeper::Follow(bool accept) {
   const Micros asked = clock_.Now();
   const Micros wall = options_.wall_time();
   const Micros now = clock_.Now();
-  // After a stall between the readings, their difference says nothing of the clock.
+  // If the thread stalled between the readings, the stall would look like a jump of the wall clock.
   if (now - asked > WallHistory::kTolerance / 4 && !accept) return absl::OkStatus();
   WallHistory after = *before;
   const std::optional<Micros> skip = after.Follow(now, wall, accept);

@@ -35,7 +35,7 @@ class Timekeeper {
   Journal& journal_;
   ServerClock& clock_;
   const HiveOptions& options_;
-  std::mutex mutex_;
+  std::mutex mutex_;  // Lets one Follow at a time update the clock's history.
   std::atomic<uint64_t> step_count_ = 0;
 };
 

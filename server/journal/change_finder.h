@@ -1,4 +1,5 @@
-// Reads again from the journal the changes that a remembered result only refers to.
+// Reads a duplicate's changes back from the journal, since a remembered result holds only their
+// position. Thread-safe.
 #ifndef STATEHIVE_SERVER_JOURNAL_CHANGE_FINDER_H_
 #define STATEHIVE_SERVER_JOURNAL_CHANGE_FINDER_H_
 
@@ -8,8 +9,8 @@
 
 namespace statehive {
 
-// Fills in the result's records, and gives whether it found them all. It does not if they are not
-// yet durable, or are past the retention.
+// Fills in the result's records. Returns false if the changes are not yet durable, or are past the
+// retention.
 bool FindChanges(Journal& journal, const Catalog& catalog, absl::string_view id, Result& result);
 
 }  // namespace statehive

@@ -1,4 +1,4 @@
-// Turns callbacks into a blocking wait.
+// Turns callbacks into a blocking wait. Thread-safe.
 #ifndef STATEHIVE_SERVER_JOURNAL_COUNTDOWN_H_
 #define STATEHIVE_SERVER_JOURNAL_COUNTDOWN_H_
 
@@ -28,7 +28,7 @@ class Countdown {
   }
 
  private:
-  std::mutex mutex_;
+  std::mutex mutex_;  // Guards `left_` and `status_`.
   std::condition_variable finished_;
   int left_;
   absl::Status status_;

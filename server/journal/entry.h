@@ -1,4 +1,4 @@
-// What the journal's entries and the checkpoints' blobs have at their start.
+// The headers of journal entries and of checkpoints. Nothing here has shared state.
 #ifndef STATEHIVE_SERVER_JOURNAL_ENTRY_H_
 #define STATEHIVE_SERVER_JOURNAL_ENTRY_H_
 

@@ -10,8 +10,8 @@ namespace statehive {
 namespace {
 
 constexpr size_t kFeedReadBytes = 1 << 20;
-// A message to a watcher costs as much as a hundred commands. So past this many a second for each
-// worker thread, watchers take turns, and each message holds more changes.
+// Waking a watcher costs as much as a hundred commands. So beyond this many wakes a second per
+// worker thread, watchers take turns, and each response holds more changes.
 constexpr Micros kWakesASecond = 1500;
 constexpr Micros kWakeBurst = 100 * kMillisecond;
 constexpr Micros kPollPeriod = 5 * kMillisecond;
@@ -41,7 +41,7 @@ Feed::Subscription::~Subscription() {
 std::optional<Feed::Excerpt> Feed::Subscription::Take(Position from) {
   if (topic_ == nullptr) return std::nullopt;
   std::unique_lock lock(feed_.mutex_);
-  // A watch that has taken an excerpt says that it has caught up, so the feed must have.
+  // The watch will report that it has caught up, so wait until the feed has.
   const Position end = feed_.journal_.durable();
   feed_.has_sorted_.wait(lock, [&] { return feed_.end_ >= end || feed_.stopping_; });
   if (feed_.stopping_) return std::nullopt;
@@ -92,9 +92,13 @@ void Feed::Subscription::Wake() {
   std::exchange(callback_, nullptr)();
 }
 
-Feed::Feed(Journal& journal, std::function<DefinitionCache()> new_definition_cache, bool is_shared, int threads)
-    : journal_(journal), new_definition_cache_(std::move(new_definition_cache)), is_shared_(is_shared),
-      wake_cost_(kSecond / (kWakesASecond * threads)), thread_([this] { Run(); }) {}
+Feed::Feed(Journal& journal, std::function<DefinitionCache()> new_definition_cache, bool is_shared,
+           int threads)
+    : journal_(journal),
+      new_definition_cache_(std::move(new_definition_cache)),
+      is_shared_(is_shared),
+      wake_cost_(kSecond / (kWakesASecond * threads)),
+      thread_([this] { Run(); }) {}
 
 void Feed::Stop() {
   {
@@ -128,7 +132,8 @@ void Feed::WakeQueued() {
 }
 
 void Feed::WakeUntil(Micros deadline) {
-  while (!by_deadline_.empty() && by_deadline_.begin()->first.first <= deadline) by_deadline_.begin()->second->Wake();
+  while (!by_deadline_.empty() && by_deadline_.begin()->first.first <= deadline)
+    by_deadline_.begin()->second->Wake();
 }
 
 void Feed::Run() {
@@ -156,10 +161,11 @@ void Feed::Run() {
       has_work_.wait_for(lock, std::chrono::microseconds(kWakeBurst), [&] { return stopping_; });
       continue;
     }
-    // The first subscription to a topic moves `end_`, and may have come meanwhile.
+    // A first subscription may have moved `end_` while the lock was released.
     if (!entries->empty() && entries->front().start == end_) {
       end_ = entries->back().end();
-      for (const Topic* topic : topics_.Sort(*entries, new_definition_cache_())) QueueWatchersOf(topic);
+      for (const Topic* topic : topics_.Sort(*entries, new_definition_cache_()))
+        QueueWatchersOf(topic);
     }
     if (std::exchange(announced, end) < end) QueueWatchersOf(nullptr);
     WakeQueued();

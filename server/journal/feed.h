@@ -28,7 +28,7 @@ namespace statehive {
 
 class Feed {
  public:
-  // It runs under the feed's lock, so it may only hand work to another thread.
+  // Runs under the feed's lock, so it may only hand work to another thread.
   using Callback = absl::AnyInvocable<void()>;
 
   struct Excerpt {
@@ -38,7 +38,7 @@ class Feed {
 
   class Subscription {
    public:
-    // Both outlive it.
+    // `feed` and `filter` must outlive the subscription.
     Subscription(Feed& feed, const Filter& filter);
     Subscription(const Subscription&) = delete;
     Subscription& operator=(const Subscription&) = delete;
@@ -67,24 +67,25 @@ class Feed {
     uint64_t taken_ = 0;
 
     Callback callback_;
-    
+
     Micros deadline_ = 0;
     uint64_t number_ = 0;  // Orders subscriptions with equal deadlines.
     bool queued_ = false;
     bool interrupted_ = false;
   };
 
-  Feed(Journal& journal, std::function<DefinitionCache()> new_definition_cache, bool is_shared, int threads);
+  Feed(Journal& journal, std::function<DefinitionCache()> new_definition_cache, bool is_shared,
+       int threads);
   ~Feed() { Stop(); }
   void Stop();
 
  private:
   void Run();
-  
+
   void Queue(Subscription& subscription);
-  // Null is the topic of those who read the whole journal.
- void QueueWatchersOf(const Topic* topic);
- void WakeQueued();
+  // A null `topic` stands for the watchers that read the whole journal.
+  void QueueWatchersOf(const Topic* topic);
+  void WakeQueued();
   void WakeUntil(Micros deadline);
 
   Journal& journal_;
@@ -97,9 +98,9 @@ class Feed {
   std::condition_variable has_sorted_;
   Topics topics_;
   int subscription_count_ = 0;
-uint64_t last_number_ = 0;
-Position skipped_to_ = 0;  // After an error, the topics lack changes before this.
-  Position end_ = 0;  // Changes up to here have been sorted into topics.
+  uint64_t last_number_ = 0;
+  Position skipped_to_ = 0;  // After an error, the topics lack changes before this.
+  Position end_ = 0;         // Changes up to here have been sorted into topics.
   // The subscriptions that wait: all by deadline, and those with no news yet by topic too.
   absl::btree_map<std::pair<Micros, uint64_t>, Subscription*> by_deadline_;
   absl::flat_hash_map<const Topic*, absl::btree_map<uint64_t, Subscription*>> idle_;

@@ -125,7 +125,7 @@ absl::Status Journal::CatchUp() {
   return end.status();
 }
 
-// Trimming and checkpoints go by the whole journal, and by every shard's checkpoint.
+// Learns of other nodes' entries and checkpoints, since trimming and checkpointing depend on them.
 absl::Status Journal::LookAtOtherServers(bool knows_end) {
   if (shared_ == nullptr || SteadyMicros() < next_look_) return absl::OkStatus();
   next_look_ = SteadyMicros() + kSecond / 2;
@@ -149,11 +149,12 @@ void Journal::Run() {
     }
     if (status.ok()) status = Write(group);
     if (status.ok()) {
-      // A write shows that the shards were still ours; a read has only the lease to go by.
+      // A successful append proves that this node still owns its shards. A read relies on the
+      // lease.
       const absl::Status answer = group.entries.empty() ? CheckLease() : absl::OkStatus();
       for (Done& done : group.callbacks) done(answer);
       group.callbacks.clear();
-      // A failure here is one more that the next write, or the lease, would show.
+      // An error is ignored: if it lasts, the next write or the lease will show it.
       LookAtOtherServers(/*knows_end=*/!group.entries.empty()).IgnoreError();
       status = retention_.Trim(durable());
     }
@@ -188,7 +189,7 @@ absl::StatusOr<Position> Journal::WriteShared(Group& group) {
     if (!end.ok() || blob.bytes.size() > SharedStore::kMaxBlobBytes) continue;
     if (absl::Status written = shared_->Write({}, {&blob, 1}); !written.ok()) return written;
   }
-  group.checkpoints.clear();  // LookAtOtherServers reads which there are.
+  group.checkpoints.clear();  // LookAtOtherServers learns of them from the store.
   return end;
 }
 

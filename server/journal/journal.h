@@ -1,5 +1,6 @@
-// The one ordered log of every worker's commits. Its thread writes all that is waiting in one
-// synced write while the workers go on stepping, then runs the callbacks in order.
+// The one ordered log of all worker threads' commits. The journal's thread writes all that is
+// waiting in one synced write, while the worker threads go on stepping, and then runs the callbacks
+// in order.
 //
 // On a shared store, other servers' entries come between this one's, so where an entry lies is
 // known only once it is written. Until then it has a Ticket.
@@ -53,10 +54,10 @@ class Journal {
   void PutCheckpoint(int shard, Position position, Blob blob, Done done);
   // May call `done` before it returns.
   void WhenDurable(Ticket ticket, Done done);
-  // A position after that entry, and before any that the caller appends later. On a shared store
-  // it waits for the entry to be written.
+  // A position after the ticket's entry, and before any that the caller appends later. On a shared
+  // store it waits for the entry to be written.
   Position PositionAfter(Ticket ticket);
-  // Returns once that entry has been written, or never can be.
+  // Returns once the ticket's entry has been written, or never can be.
   void WaitUntilWritten(Ticket ticket);
   // No entry that is appended from now on lies before this.
   Position next_position() const { return shared_ == nullptr ? appended_.load() : durable(); }
@@ -73,7 +74,7 @@ class Journal {
   void WaitPast(Position position, Micros timeout);
 
   absl::Status status() const;
-  // OK while what this server holds in memory is the truth.
+  // OK while this server may answer from memory: no write has failed, and it holds its lease.
   absl::Status CheckServing() const { return status().ok() ? CheckLease() : status(); }
   Position durable() const { return durable_.load(); }
   Position trimmed() const { return retention_.trimmed(); }
@@ -108,6 +109,7 @@ class Journal {
   RetentionPolicy retention_;
   JournalReader reader_;
 
+  // Guards `waiting_` through `commit_durations_`, and changes to `durable_`.
   mutable std::mutex mutex_;
   std::condition_variable has_work_;
   std::condition_variable has_progressed_;

@@ -29,8 +29,9 @@ class JournalReader {
   std::vector<JournalEntry> ReadRemembered(Position from, size_t max_bytes);
 
   Store& store_;
-  std::mutex fetching_;  // So that watchers share one read of other nodes' entries.
-  std::mutex mutex_;     // Guards `by_end_`.
+  // Held while reading other nodes' entries, so that watchers share one read.
+  std::mutex fetching_;
+  std::mutex mutex_;  // Guards `by_end_`.
   absl::btree_map<Position, JournalEntry> by_end_;
 };
 

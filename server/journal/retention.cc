@@ -13,8 +13,8 @@ namespace {
 
 // Recovery replays about this much, or twice the size of the checkpoints if that is more.
 constexpr uint64_t kReplayBytes = 64 << 20;
-// A pin holds this much past the retention, or as much again if that is more. Otherwise a backup
-// whose client has stopped reading would fill the disk.
+// A pin keeps at most this much beyond the retention, or the retention's size if that is more.
+// Otherwise a backup whose client has stopped reading would fill the disk.
 constexpr uint64_t kPinnedBytes = 256 << 20;
 constexpr uint64_t kAgeSamples = 256;
 
@@ -115,7 +115,7 @@ absl::Status RetentionPolicy::Trim(Position end) {
       const Position at_least = Behind(position, std::max(kPinnedBytes, retention_.bytes));
       position = std::clamp(*pins_.begin(), at_least, position);
     }
-    // Small steps would ask the store at every commit, for nothing that it could free.
+    // Trim in large steps, or every commit would call the store to free almost nothing.
     const uint64_t step =
         too_old_ > trimmed() ? 1 : std::min<uint64_t>(1 << 20, retention_.bytes / 16 + 1);
     if (position < trimmed() + step) return absl::OkStatus();

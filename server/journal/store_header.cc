@@ -45,7 +45,7 @@ absl::StatusOr<StoreHeader> StoreHeader::Decode(absl::string_view bytes) {
 
 absl::StatusOr<std::optional<std::string>> ReadBlob(Store& store, absl::string_view key) {
   std::optional<std::string> found;
-  // Of all the keys that begin with it, it comes first.
+  // An exact match sorts first among the keys with this prefix, so stop after one.
   absl::Status read = store.ReadBlobs(key, [&](absl::string_view first, absl::string_view bytes) {
     if (first == key) found = std::string(bytes);
     return absl::AlreadyExistsError("");

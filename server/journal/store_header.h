@@ -1,4 +1,6 @@
-// What a store says of itself.
+// The header that identifies a store and its format, and helpers for reading blobs.
+//
+// These functions keep no state.
 #ifndef STATEHIVE_SERVER_JOURNAL_STORE_HEADER_H_
 #define STATEHIVE_SERVER_JOURNAL_STORE_HEADER_H_
 

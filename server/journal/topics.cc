@@ -43,7 +43,8 @@ void Topics::Leave(const Filter& filter, Topic* topic) {
     if (of_id->second.empty()) by_id_.erase(of_id);
   }
   const auto [by_name, name] = PlaceOf(filter);
-  if (by_name == &by_prefix_ && --watchers_by_prefix_length_[name.size()] == 0) watchers_by_prefix_length_.erase(name.size());
+  if (by_name == &by_prefix_ && --watchers_by_prefix_length_[name.size()] == 0)
+    watchers_by_prefix_length_.erase(name.size());
   if (--topic->watchers > 0) return;
   if (by_name == nullptr) {
     own_.erase(&filter);
@@ -55,7 +56,7 @@ void Topics::Leave(const Filter& filter, Topic* topic) {
 Topics::OfDefinition Topics::TopicsOf(const Definition* definition, const Catalog& catalog) const {
   OfDefinition found;
   if (definition == nullptr) {
-    // Whether this change matters, or is an error, is for each watcher to decide.
+    // The definition is unknown, so pass the change to all, and let each watcher decide.
     for (const auto& [name, topic] : by_definition_) found.always.push_back(topic.get());
     for (const auto& [name, topic] : by_task_) found.always.push_back(topic.get());
     return found;
@@ -68,7 +69,8 @@ Topics::OfDefinition Topics::TopicsOf(const Definition* definition, const Catalo
       const auto named = by_task_.find(task.public_name);
       if (named == by_task_.end()) continue;
       const std::pair<absl::string_view, Topic*> watched(named->first, named->second.get());
-      if (std::ranges::count(found.if_task_pending, watched) == 0) found.if_task_pending.push_back(watched);
+      if (std::ranges::count(found.if_task_pending, watched) == 0)
+        found.if_task_pending.push_back(watched);
     }
   };
   if (by_task_.empty()) return found;
@@ -81,7 +83,8 @@ Topics::OfDefinition Topics::TopicsOf(const Definition* definition, const Catalo
   return found;
 }
 
-std::vector<const Topic*> Topics::Sort(absl::Span<const JournalEntry> entries, DefinitionCache definitions) {
+std::vector<const Topic*> Topics::Sort(absl::Span<const JournalEntry> entries,
+                                       DefinitionCache definitions) {
   std::vector<Topic*> with_news;
   absl::flat_hash_map<uint64_t, OfDefinition> of_definitions;
   StoredChange change;
@@ -95,16 +98,19 @@ std::vector<const Topic*> Topics::Sort(absl::Span<const JournalEntry> entries, D
     ByteReader head(record.body);
     const absl::string_view id = head.Text();
     if (!by_id_.empty()) {
-      if (const auto found = by_id_.find(id); found != by_id_.end()) std::ranges::for_each(found->second, add_to);
+      if (const auto found = by_id_.find(id); found != by_id_.end())
+        std::ranges::for_each(found->second, add_to);
     }
     for (const auto& [length, watchers] : watchers_by_prefix_length_) {
       if (length > id.size()) break;
-      if (const auto found = by_prefix_.find(id.substr(0, length)); found != by_prefix_.end()) add_to(found->second.get());
+      if (const auto found = by_prefix_.find(id.substr(0, length)); found != by_prefix_.end())
+        add_to(found->second.get());
     }
     if (by_definition_.empty() && by_task_.empty()) return;
     const auto topics_of = [&](uint64_t definition_id) -> const OfDefinition& {
       const auto [known, is_new] = of_definitions.try_emplace(definition_id);
-      if (is_new) known->second = TopicsOf(definitions.Find(definition_id).get(), definitions.catalog());
+      if (is_new)
+        known->second = TopicsOf(definitions.Find(definition_id).get(), definitions.catalog());
       return known->second;
     };
     const OfDefinition& topics = topics_of(head.Varint());
@@ -112,7 +118,9 @@ std::vector<const Topic*> Topics::Sort(absl::Span<const JournalEntry> entries, D
     if (topics.if_task_pending.empty()) return;
     const bool is_readable = change.ReadState(record, definitions) && change.ReadStep(definitions);
     for (const auto& [task, topic] : topics.if_task_pending) {
-      if (!is_readable || HasPendingTask(change.after().row, task) || HasPendingTask(change.before().row, task)) add_to(topic);
+      if (!is_readable || HasPendingTask(change.after().row, task) ||
+          HasPendingTask(change.before().row, task))
+        add_to(topic);
     }
   };
   for (const JournalEntry& entry : entries) {
@@ -120,7 +128,8 @@ std::vector<const Topic*> Topics::Sort(absl::Span<const JournalEntry> entries, D
       const absl::string_view from_here = in.rest();
       const Record record = ReadRecord(in);
       if (!record.is_change()) continue;
-      sort_change(record, entry.end() - from_here.size(), from_here.substr(0, from_here.size() - in.rest().size()));
+      sort_change(record, entry.end() - from_here.size(),
+                  from_here.substr(0, from_here.size() - in.rest().size()));
     }
   }
   for (Topic* topic : with_news) topic->has_news = false;

@@ -1,5 +1,7 @@
 // The series that a definition will have once its instances move. A scrape shows them at 0 until
 // then, because rate() cannot see what a series had counted when it first appeared.
+//
+// ExpectSeries keeps no state.
 #ifndef STATEHIVE_SERVER_METRICS_EXPECTED_SERIES_H_
 #define STATEHIVE_SERVER_METRICS_EXPECTED_SERIES_H_
 

@@ -23,7 +23,8 @@ namespace {
 using Labels = std::vector<prometheus::ClientMetric::Label>;
 using prometheus::MetricType;
 
-// Of the series with labels from definitions. A series counts again for each kLabelBytesOfASeries.
+// Limits on series with labels from definitions. A series counts once more for each
+// kLabelBytesOfASeries bytes of its labels.
 constexpr int64_t kMaxSeries = 100'000;
 constexpr int64_t kMaxSeriesOfADefinition = 10'000;
 constexpr size_t kLabelBytesOfASeries = 200;
@@ -32,7 +33,7 @@ constexpr int64_t kMaxZeroSeries = 20'000;
 // The dashboard's timeline has a color for each number below this.
 constexpr int kTimelineColors = 20;
 
-// One scrape's families. A family begins with its first series.
+// Collects one scrape's metric families. A family is created with its first series.
 class Scrape {
  public:
   void Counter(absl::string_view name, const char* help, Labels labels, auto value) {
@@ -57,8 +58,8 @@ class Scrape {
     histogram.sample_sum = durations.sum / kSecond;
   }
 
-  // The series that `add` adds past `most`, or past kMaxSeries in all such calls, are dropped.
-  // Gives the room that it took.
+  // Runs `add`, and drops its series beyond `most`, or beyond kMaxSeries over all calls. Returns
+  // how much of the limit it used.
   int64_t Limit(int64_t most, absl::FunctionRef<void()> add) {
     const int64_t given = room_ = std::min(most, room_in_all_);
     add();
@@ -150,7 +151,7 @@ void AddStays(const std::string& name, const std::string& state, const StateHist
                    LabelsOf(name, "state", state), stays);
 }
 
-// Those that grow with the definition. What comes last is the first to be dropped.
+// The series that grow with the definition's size. The last are the first to be dropped.
 void AddDetails(const std::string& name, const Census::OfDefinition& counts, Scrape& scrape) {
   for (const auto& [state, leaf] : counts.leaves) {
     scrape.Gauge("state_instances", "Instances in a leaf state.", LabelsOf(name, "state", state),
@@ -244,7 +245,7 @@ class Collector final : public prometheus::Collectable {
   std::vector<prometheus::MetricFamily> Collect() const override {
     Scrape scrape;
     const std::shared_ptr<Hive> hive = supervisor_.hive();
-    // A census would wait for a worker that is stuck.
+    // A census would wait for a worker thread that is stuck.
     const absl::Status workers = hive->CheckWorkers();
     const absl::StatusOr<Census> census = workers.ok() ? TakeCensus(*hive, tracked_ids_) : workers;
     AddMemoryAndClock(*hive, scrape);
@@ -269,7 +270,7 @@ class Collector final : public prometheus::Collectable {
   }
 
  private:
-  // For the newest version of each definition, what it is expected to count and has not yet.
+  // Adds, at 0, the expected series of each definition's newest version that have no count yet.
   void AddZeros(const Catalog& catalog, const Census& census,
                 const absl::flat_hash_map<std::string, int64_t>& room_left, Scrape& scrape) const {
     const std::lock_guard lock(mutex_);
@@ -297,14 +298,14 @@ class Collector final : public prometheus::Collectable {
   }
 
   const Micros started_ = SteadyMicros();
-  mutable std::mutex mutex_;
+  mutable std::mutex mutex_;                                        // Guards `expected_`.
   mutable absl::flat_hash_map<uint32_t, ExpectedSeries> expected_;  // By definition id.
   const Supervisor& supervisor_;
   const RpcStats& rpc_stats_;
   const std::vector<std::string> tracked_ids_;
 };
 
-// Left for the process's exit to close: its destructor waits two seconds for a poll to end.
+// The exposer is never destroyed, because its destructor waits two seconds for a poll to end.
 prometheus::Exposer& NewExposer(const std::string& address) {
   static auto* const kept = new std::deque<prometheus::Exposer>;
   return kept->emplace_back(address);

@@ -1,4 +1,4 @@
-// Serves /metrics to Prometheus. Each scrape takes a census.
+// Serves /metrics to Prometheus. Each scrape takes a census. Thread-safe.
 #ifndef STATEHIVE_SERVER_METRICS_METRICS_SERVER_H_
 #define STATEHIVE_SERVER_METRICS_METRICS_SERVER_H_
 

@@ -1,4 +1,4 @@
-// What the gRPC service counts of itself. Thread-safe.
+// The durations of RPCs, and the number of open watches. Thread-safe.
 #ifndef STATEHIVE_SERVER_METRICS_RPC_STATS_H_
 #define STATEHIVE_SERVER_METRICS_RPC_STATS_H_
 
@@ -32,7 +32,7 @@ class RpcStats {
   std::atomic<int> watchers = 0;
 
  private:
-  mutable std::mutex mutex_;
+  mutable std::mutex mutex_;  // Guards `durations_`.
   Durations durations_;
 };
 

@@ -85,7 +85,7 @@ absl::Status WriteEntries(Journal& journal, Position from, Position end, FrameWr
   return absl::OkStatus();
 }
 
-// Visits every frame before the last, and fails unless that is there.
+// Visits every frame before the end frame, and fails if that is missing.
 absl::Status ReadFrames(std::istream& in,
                         absl::FunctionRef<absl::Status(FrameKind, ByteReader&)> visit) {
   const std::streamoff size = in.seekg(0, std::ios::end).tellg();
@@ -114,7 +114,7 @@ absl::Status ReadFrames(std::istream& in,
 }
 
 // Whether the entry is whole and begins no earlier than `end`, which then moves past it. Recovery
-// reads no entry from before the checkpoints, so only a watch would meet one that is not.
+// skips entries from before the checkpoints, so without this check a bad one could reach a watch.
 bool EntryFollows(ByteReader& entry, Position& end) {
   const Position start = entry.Varint();
   const size_t size = entry.rest().size();
@@ -186,8 +186,8 @@ absl::Status RestoreBackup(std::istream& backup, Store& store) {
     bytes = 0;
     return store.Write(std::exchange(entries, {}), std::exchange(blobs, {}));
   });
-  // With no history left, every checkpoint is at the journal's end. A shared store knows where that
-  // is only from its last entry, so it gets an empty one.
+  // With no history left, every checkpoint is at the journal's end. A shared store knows that
+  // position only from its last entry, so give it an empty one.
   ByteReader head(checkpoint_head);
   if (const Position end = head.Word(); !has_entries && end >= kEntryHeaderBytes) {
     entries.push_back({end - kEntryHeaderBytes, std::make_shared<std::string>(head.rest())});

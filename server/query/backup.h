@@ -1,4 +1,6 @@
 // A whole store as one stream of bytes: its definitions, its instances and its retained history.
+//
+// Backups may run on any thread. A restore needs the store to itself.
 #ifndef STATEHIVE_SERVER_QUERY_BACKUP_H_
 #define STATEHIVE_SERVER_QUERY_BACKUP_H_
 

@@ -6,10 +6,10 @@
 namespace statehive {
 namespace {
 
-// Up to this many states, the empty ones are shown too, so that a graph comes down to zero.
+// Up to this many states, empty ones are reported too, so that their graphs drop to zero.
 constexpr size_t kMaxStatesShownEmpty = 200;
 
-// One definition version in one worker, by number until the names are needed.
+// Counts for one definition version on one worker thread, by state and tag number.
 struct Tally {
   DefinitionPtr definition;
   std::array<int64_t, kRunStatusCount> by_status{};
@@ -64,7 +64,7 @@ absl::StatusOr<Census> TakeCensus(Hive& hive, const std::vector<std::string>& tr
                                   absl::string_view only_definition) {
   WorkerPool& workers = hive.workers();
   Census census;
-  std::mutex mutex;
+  std::mutex mutex;  // Guards what the jobs below gather, except the per-thread `tallies`.
   std::atomic<int> shards_served = 0;
   std::vector<absl::flat_hash_map<uint32_t, Tally>> tallies(workers.size());
   absl::Status status = workers.OnEveryShard([&](WorkerThread& worker, Shard& shard) {
@@ -108,12 +108,12 @@ absl::StatusOr<Census> TakeCensus(Hive& hive, const std::vector<std::string>& tr
   if (!status.ok()) return status;
 
   for (const DefinitionPtr& definition : hive.catalog().List(only_definition)) {
-    // Each definition begins as what its accounts say.
+    // Each definition's entry starts from its accounts' usage.
     AddEmptySeries(
         *definition,
         census.definitions.try_emplace(definition->name, usage[definition->name]).first->second);
   }
-  // One that has been deleted has no entry, and so no series.
+  // A deleted definition has no entry, so its counts are dropped.
   const auto add = [&](const std::string& name, auto add_to) {
     const auto total = census.definitions.find(name);
     if (total != census.definitions.end()) add_to(total->second);

@@ -1,5 +1,5 @@
-// All that a scrape of the metrics shows. What can be read off the rows is counted only here, so
-// that stepping pays nothing for it.
+// Gathers all the figures for one scrape of the metrics. What can be read from the rows is counted
+// only here, so that it costs steps nothing. TakeCensus is thread-safe.
 #ifndef STATEHIVE_SERVER_QUERY_CENSUS_H_
 #define STATEHIVE_SERVER_QUERY_CENSUS_H_
 
@@ -37,7 +37,7 @@ struct Census {
   ScheduleStats schedule;
   LatencyHistogram commit_duration;
   int shard_count = 0;
-  int shards_served = 0;  // By this server, and all that the rest of the census tells of.
+  int shards_served = 0;  // By this node. The rest of the census covers only those shards.
   uint64_t forwarded_commands = 0;
 };
 

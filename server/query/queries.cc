@@ -14,7 +14,7 @@ namespace statehive {
 namespace {
 
 constexpr size_t kBroadcastBatch = 1000;
-// Enough to keep every worker and the store busy.
+// Enough to keep every worker thread and the store busy.
 constexpr size_t kBroadcastsUnderWay = 16;
 
 // A page token holds the id of the last instance that was listed.
@@ -25,7 +25,7 @@ absl::StatusOr<std::string> DecodePageToken(absl::string_view token) {
   return absl::InvalidArgumentError("that is not a page token; pass next_page_token unchanged");
 }
 
-// A catalog that is out of date must not be what refuses a filter.
+// Checks first that the node is serving, so that a stale catalog cannot refuse a good filter.
 absl::Status CheckQuery(Hive& hive, const Filter& filter) {
   const absl::Status serving = hive.journal().CheckServing();
   return serving.ok() ? filter.Check(hive.catalog()) : serving;
@@ -64,14 +64,15 @@ class PageFiller {
 
 // Submits all the batches at once, and shows each to `on_batch` once all are done.
 absl::Status BroadcastTo(Hive& hive, absl::Span<const absl::string_view> ids, const Filter& filter,
-                         const Command& command, bool dry_run, std::optional<BatchId>& last_id, absl::FunctionRef<bool(const Submission&)> on_batch) {
- if (last_id.has_value()) last_id->answered_through = last_id->sequence;
- std::vector<Submission> batches((ids.size() + kBroadcastBatch - 1) / kBroadcastBatch);
+                         const Command& command, bool dry_run, std::optional<BatchId>& last_id,
+                         absl::FunctionRef<bool(const Submission&)> on_batch) {
+  if (last_id.has_value()) last_id->answered_through = last_id->sequence;
+  std::vector<Submission> batches((ids.size() + kBroadcastBatch - 1) / kBroadcastBatch);
   Countdown countdown(static_cast<int>(batches.size()));
   for (Submission& batch : batches) {
     if (last_id.has_value()) ++last_id->sequence;
- batch.id = last_id;
- batch.only_if = &filter;
+    batch.id = last_id;
+    batch.only_if = &filter;
     batch.dry_run = dry_run;
     batch.queue_even_if_full = true;
     batch.commands.assign(std::min(kBroadcastBatch, ids.size()), command);
@@ -116,7 +117,7 @@ absl::StatusOr<InstancePage> ListInstances(Hive& hive, const Filter& filter, siz
   ScanRequest request{ScanRequest::Kind::kPage, &filter};
   if (!shards.empty() && shards.front() == first) request.after_id = *std::move(last_id);
   PageFiller filler(hive.NewDefinitionCache(), size);
-  // Where shards have few matches, more and more are read at once, since each waits for a commit.
+  // Each scan waits for a commit, so read more shards at a time while the page stays unfilled.
   for (size_t next = 0, width = 1; next < shards.size() && !filler.full();
        next += width, width = next) {
     request.max_rows = filler.rows_wanted();
@@ -152,7 +153,7 @@ absl::StatusOr<InstanceCount> CountInstances(Hive& hive, const Filter& filter) {
 
 absl::Status Broadcast(Hive& hive, const Filter& filter, const Command& command, bool dry_run,
                        absl::FunctionRef<bool(const Submission&)> on_batch) {
-  // Shards that are far apart belong to different workers, which can then work side by side.
+  // Each round takes every eighth shard, so that all the worker threads have work at once.
   constexpr size_t kRounds = 8;
   // In a cluster the batches have ids, so that those for a node which fails can be sent again.
   const std::string client = absl::StrCat("broadcast ", absl::Uniform<uint64_t>(absl::BitGen()));
@@ -162,7 +163,7 @@ absl::Status Broadcast(Hive& hive, const Filter& filter, const Command& command,
   for (size_t round = 0; round < kRounds; ++round) {
     std::vector<int> some;
     for (size_t at = round; at < shards.size(); at += kRounds) some.push_back(shards[at]);
-    // The ids come first, since a command may move a row to where a scan has yet to look.
+    // Collect the ids first, since a command may move a row to where the scan has yet to look.
     const absl::StatusOr<std::vector<ScanResult>> results =
         hive.scanner().Scan(some, {ScanRequest::Kind::kIds, &filter});
     if (!results.ok()) return results.status();

@@ -1,5 +1,7 @@
-// What is asked of many instances at once. Each goes a shard at a time, between commands, so it
-// sees every instance that lives throughout exactly once, but not all at one moment.
+// Lists, counts and broadcasts. Each goes a shard at a time, between commands, so it sees every
+// instance that lives throughout exactly once, but not all at one moment.
+//
+// Thread-safe. The calls block.
 #ifndef STATEHIVE_SERVER_QUERY_QUERIES_H_
 #define STATEHIVE_SERVER_QUERY_QUERIES_H_
 
@@ -30,8 +32,9 @@ struct InstanceCount {
 };
 absl::StatusOr<InstanceCount> CountInstances(Hive& hive, const Filter& filter);
 
-// Applies `command` to each instance that matches when its turn comes, in batches. `on_batch`
-// sees each when it is done, and gives false to stop. Where `where` fails, so does the command.
+// Applies `command`, in batches, to each instance that still matches when its turn comes.
+// `on_batch` sees each finished batch, and returns false to stop. If `where` fails on an instance,
+// the command fails for it.
 absl::Status Broadcast(Hive& hive, const Filter& filter, const Command& command, bool dry_run,
                        absl::FunctionRef<bool(const Submission&)> on_batch);
 

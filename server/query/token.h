@@ -1,5 +1,5 @@
-// The tokens that clients hold to go on with a list or a watch: some bytes and their hash, in base
-// 64. The hash keeps a mistyped token from being taken for another.
+// The tokens with which clients continue a list or a watch: some bytes and their hash, in base 64.
+// The hash catches a mistyped token. These functions keep no state.
 #ifndef STATEHIVE_SERVER_QUERY_TOKEN_H_
 #define STATEHIVE_SERVER_QUERY_TOKEN_H_
 

@@ -172,7 +172,8 @@ absl::Status Watch::ReadChanges(Reader& reader, Position end) {
   const absl::StatusOr<std::vector<JournalEntry>> entries =
       hive_->journal().Read(position_, kWatchReadBytes);
   if (absl::IsOutOfRange(entries.status())) {
-    // The oldest history is the next to be trimmed, and until some is told that leaves no gap.
+    // A watch from the oldest change can be overtaken by trimming. Until it has reported a change,
+    // it can start again without leaving a gap.
     if (spec_.start != WatchSpec::Start::kOldest || told_a_change_) return TooOld();
     const Position missing = position_;
     if (absl::Status found = SeekOldest(); !found.ok()) return found;
@@ -222,7 +223,7 @@ absl::StatusOr<bool> Watch::Offer(const Record& record, Reader& reader) {
     if (definition_id >= hive_->catalog().NextId() && hive_->in_cluster()) {
       return absl::UnavailableError("this node cannot read the newest definitions just now");
     }
-    // A store may hold on to some of what was trimmed, after its layout is forgotten.
+    // The definition is forgotten, so this record was trimmed, though the store still has it.
     if (definition_id < hive_->catalog().NextId()) return true;
   } else if (!spec_.filter.definition.empty() && definition->name != spec_.filter.definition) {
     return true;
@@ -240,7 +241,7 @@ absl::StatusOr<bool> Watch::Offer(const Record& record, Reader& reader) {
     matcher_.set_wall_offset(hive_->clock().ToWall(change_.time) - change_.time);
   const bool matched = matcher_.Matches(change_.before(), change_.time);
   if (!matcher_.errors().empty())
-    matcher_.TakeErrors();  // They were told of with the change before.
+    matcher_.TakeErrors();  // The previous change reported these errors.
   const bool matches = !change_.deleted && matcher_.Matches(change_.after(), change_.time);
   if (!matcher_.errors().empty()) reader.OnFilterErrors(matcher_.TakeErrors());
   if (!matched && !matches) return true;

@@ -21,12 +21,13 @@ struct WatchSpec {
   Start start = Start::kNow;
   std::string token;
   bool skip_variable_only = false;
-  bool stop_when_caught_up = false;  // With what was durable when the watch began.
+  // Stop after the changes that were durable when the watch began.
+  bool stop_when_caught_up = false;
 };
 
 class Watch {
  public:
-  // Each gives false when the reader has enough for now.
+  // OnCurrent and OnChange return false when the reader has enough for now.
   class Reader {
    public:
     virtual ~Reader() = default;
@@ -42,7 +43,9 @@ class Watch {
   // Reads a bounded amount without waiting for more. Gives whether the watch has caught up.
   absl::StatusOr<bool> Read(Reader& reader);
   // As in Feed::Subscription. Interrupt is thread-safe.
-  void NotifyOfMore(Micros timeout, Feed::Callback callback) { subscription_.NotifyPast(position_, timeout, std::move(callback)); }
+  void NotifyOfMore(Micros timeout, Feed::Callback callback) {
+    subscription_.NotifyPast(position_, timeout, std::move(callback));
+  }
   void Interrupt() { subscription_.Interrupt(); }
   // Whether the next Read may take long: it waits for the worker threads, or evaluates `where`.
   bool may_be_slow() const { return reading_current() || !spec_.filter.where.empty(); }
@@ -74,7 +77,7 @@ class Watch {
   bool told_a_change_ = false;
   // Current instances are read a piece of a shard at a time, so that a slow reader holds little.
   int piece_bits_ = 0;
-  // By piece: where its current instances were read, and so where its news begins.
+  // By piece: the position at which its current instances were read. Earlier changes are skipped.
   std::vector<Position> skip_before_;
   std::vector<int> unread_pieces_;
   std::string current_;

@@ -1,4 +1,6 @@
 // Who may call what. No error or log line ever holds a token.
+//
+// An Access does not change once made, so threads can share it.
 #ifndef STATEHIVE_SERVER_RPC_ACCESS_H_
 #define STATEHIVE_SERVER_RPC_ACCESS_H_
 
@@ -11,10 +13,11 @@
 
 namespace statehive {
 
-// Each may do all that those before it may.
+// Each role may do all that those before it may.
 enum class Role : uint8_t { kRead, kWrite, kAdmin };
 
-// Takes as long however much of a guess is right. `secret` is not empty.
+// Compares in constant time, so that timing does not show how much of a guess is right. `secret`
+// must not be empty.
 bool IsSameSecret(absl::string_view secret, absl::string_view guess);
 
 class Access {

@@ -19,14 +19,17 @@ namespace statehive {
 
 // A raw method takes and gives bytes, on a completion queue.
 using GeneratedApi = v1::StateHiveService;
-using ApiBase = GeneratedApi::WithRawMethod_SendEvent<GeneratedApi::WithRawMethod_CreateInstance<GeneratedApi::WithRawMethod_GetInstance<GeneratedApi::WithRawMethod_ApplyCommands<GeneratedApi::WithRawMethod_ListInstances<GeneratedApi::WithRawMethod_WatchInstances<GeneratedApi::WithRawMethod_StreamCommands<GeneratedApi::Service>>>>>>>;
+using ApiBase = GeneratedApi::WithRawMethod_SendEvent<GeneratedApi::WithRawMethod_CreateInstance<
+    GeneratedApi::WithRawMethod_GetInstance<GeneratedApi::WithRawMethod_ApplyCommands<
+        GeneratedApi::WithRawMethod_ListInstances<GeneratedApi::WithRawMethod_WatchInstances<
+            GeneratedApi::WithRawMethod_StreamCommands<GeneratedApi::Service>>>>>>>;
 
 inline constexpr int kMaxSlowCalls = 5000;
 
 class ApiService final : public ApiBase {
  public:
   ApiService(const Supervisor& served, RpcStats& counted, Access access, int cores)
- : supervisor(served), stats(counted), threads(cores), access_(std::move(access)) {}
+      : supervisor(served), stats(counted), threads(cores), access_(std::move(access)) {}
 
   grpc::Status PutDefinition(grpc::ServerContext* context, const v1::PutDefinitionRequest* request,
                              v1::PutDefinitionResponse* response) override {
@@ -84,12 +87,10 @@ class ApiService final : public ApiBase {
   const Supervisor& supervisor;
   RpcStats& stats;
   CallSlots slow_calls{kMaxSlowCalls};
-  std::atomic<int> queued_calls = 0;  // Those that a completion queue will yet be told of.
-StreamThreads threads;
+  std::atomic<int> queued_calls = 0;  // The calls that are alive on completion queues.
+  StreamThreads threads;
 
  private:
-  
-
   Call CallOf(grpc::ServerContext& context) {
     return {supervisor.hive(), stats, [&context] { return context.IsCancelled(); }};
   }

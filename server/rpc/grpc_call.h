@@ -1,4 +1,4 @@
-// What all the services need of a gRPC call.
+// Helpers for the gRPC calls of all the services. They keep no state.
 #ifndef STATEHIVE_SERVER_RPC_GRPC_CALL_H_
 #define STATEHIVE_SERVER_RPC_GRPC_CALL_H_
 
@@ -12,11 +12,11 @@
 
 namespace statehive {
 
-// For the call of `context` to end with.
+// Converts `status` for the end of a call, and marks an overload in the trailing metadata.
 inline grpc::Status ToGrpc(const absl::Status& status, grpc::ServerContext& context) {
   if (status.ok()) return grpc::Status::OK;
   if (IsOverload(status)) context.AddTrailingMetadata("statehive-overloaded", "1");
-  // Escaping can triple it, and clients turn metadata over 8 KB into another error.
+  // Escaping can triple the message, and clients turn metadata over 8 KB into another error.
   constexpr size_t kMaxMessageBytes = 2500;
   const absl::string_view message = status.message();
   size_t size = std::min(message.size(), kMaxMessageBytes);

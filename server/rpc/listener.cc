@@ -47,7 +47,7 @@ int OpenListeningSocket(const sockaddr* address, socklen_t size) {
   return -1;
 }
 
-// It is at the same place for IPv4 and IPv6.
+// The port is at the same offset for IPv4 and IPv6.
 in_port_t& PortOf(void* address) { return static_cast<sockaddr_in*>(address)->sin_port; }
 
 ino_t InodeOf(int descriptor) {
@@ -137,10 +137,10 @@ void Listener::HangUp() {
 }
 
 void Listener::AcceptAll(Socket socket) {
-  // A blocking accept would choose its descriptor long before the connection comes.
+  // Poll first: a blocking accept would reserve its descriptor long before the connection comes.
   for (pollfd ready{socket.descriptor, POLLIN | POLLRDHUP};;) {
     if (poll(&ready, 1, -1) > 0 && (ready.revents & (POLLHUP | POLLRDHUP)) != 0)
-      return;  // By Stop.
+      return;  // Stop has shut the socket down.
     const int connection =
         accept4(socket.descriptor, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (connection < 0) {

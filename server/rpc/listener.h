@@ -1,5 +1,7 @@
 // Accepts the server's connections. gRPC's own listener stops for good once the process has run out
 // of descriptors, takes one kind of credentials on a port, and cannot hang up on its clients.
+//
+// Not thread-safe: one thread sets it up, starts it and stops it.
 #ifndef STATEHIVE_SERVER_RPC_LISTENER_H_
 #define STATEHIVE_SERVER_RPC_LISTENER_H_
 
@@ -20,7 +22,7 @@ namespace statehive {
 class Listener {
  public:
   enum class Origin : uint8_t { kTcp, kTcpWithTls, kUnixSocket };
-  // It owns the socket from then on. It is called on the listener's threads.
+  // Takes ownership of the socket. It is called on the listener's threads.
   using Handler = std::function<void(int socket, Origin origin)>;
   using Log = std::function<void(absl::string_view line)>;
 
@@ -55,9 +57,9 @@ class Listener {
   std::vector<Socket> sockets_;
   std::vector<std::thread> threads_;
 
-  std::mutex mutex_;
-  // By descriptor. The handler closes them unseen, so the inode tells whether one is still the
-  // same.
+  std::mutex mutex_;  // Guards `connection_inodes_` and `quiet_until_`.
+  // By descriptor. The handler closes connections without telling the listener, so the inode shows
+  // whether a descriptor is still the same connection.
   std::vector<ino_t> connection_inodes_;
   int64_t quiet_until_ = 0;
 };

@@ -71,14 +71,16 @@ using StreamResponder = grpc::ServerAsyncReaderWriter<ByteBuffer, ByteBuffer>;
 template <typename Responder>
 class SlowCall final : public Stream, public std::enable_shared_from_this<SlowCall<Responder>> {
  public:
-  SlowCall(ApiService& service, grpc::ServerCompletionQueue& queue) : service_(service), queue_(queue) {}
+  SlowCall(ApiService& service, grpc::ServerCompletionQueue& queue)
+      : service_(service), queue_(queue) {}
 
-void Await() {
+  void Await() {
     const auto self = this->shared_from_this();
     void* const ended = kIsWatch ? TagOf([self](bool) { self->NoteEnd(); }) : nullptr;
     void* const arrived = TagOf([self, ended](bool ok) {
       if (ok) return self->Arrive();
-      delete static_cast<QueuedCall*>(ended);  // gRPC tells of no end for a call that never came.
+      // gRPC never returns this tag for a call that never came.
+      delete static_cast<QueuedCall*>(ended);
     });
     if constexpr (kIsList) {
       service_.RequestListInstances(&context_, &buffer_, &responder_, &queue_, &queue_, arrived);
@@ -92,7 +94,8 @@ void Await() {
 
   void Read(std::string& bytes, Done done) override {
     if constexpr (!kIsList && !kIsWatch) {
-      responder_.Read(&buffer_, TagOf([self = this->shared_from_this(), &bytes, done = std::move(done)](bool ok) mutable {
+      responder_.Read(&buffer_, TagOf([self = this->shared_from_this(), &bytes,
+                                       done = std::move(done)](bool ok) mutable {
         if (ok) CopyBytes(self->buffer_, bytes);
         self->buffer_.Clear();
         done(ok);
@@ -102,7 +105,9 @@ void Await() {
 
   void Write(absl::string_view bytes, Done done) override {
     if constexpr (!kIsList) {
-      responder_.Write(BufferOf(bytes), TagOf([self = this->shared_from_this(), done = std::move(done)](bool ok) mutable { done(ok); }));
+      responder_.Write(BufferOf(bytes),
+                       TagOf([self = this->shared_from_this(),
+                              done = std::move(done)](bool ok) mutable { done(ok); }));
     }
   }
 
@@ -128,7 +133,9 @@ void Await() {
  private:
   static constexpr bool kIsList = std::is_same_v<Responder, UnaryResponder>;
   static constexpr bool kIsWatch = std::is_same_v<Responder, WatchResponder>;
-  static constexpr const char* kMethod = kIsList ? "ListInstances" : kIsWatch ? "WatchInstances" : "StreamCommands";
+  static constexpr const char* kMethod = kIsList    ? "ListInstances"
+                                         : kIsWatch ? "WatchInstances"
+                                                    : "StreamCommands";
 
   void NoteEnd() {
     std::unique_lock lock(mutex_);
@@ -152,7 +159,8 @@ void Await() {
     } else if constexpr (kIsWatch) {
       v1::WatchInstancesRequest request;
       status = ParseRequest(request);
-      status.ok() ? ServeWatch(std::move(call), std::move(request), self, service_.threads) : Finish(status);
+      status.ok() ? ServeWatch(std::move(call), std::move(request), self, service_.threads)
+                  : Finish(status);
     } else {
       ServeCommandStream(std::move(call), self, service_.threads);
     }
@@ -179,15 +187,15 @@ void Await() {
   }
 
   ApiService& service_;
-const CallCount count_{service_};
-grpc::ServerCompletionQueue& queue_;
-grpc::ServerContext context_;
+  const CallCount count_{service_};
+  grpc::ServerCompletionQueue& queue_;
+  grpc::ServerContext context_;
   Responder responder_{&context_};
   ByteBuffer buffer_;
   Micros started_ = 0;
   bool has_slot_ = false;
 
-  std::mutex mutex_;  // Guards these two.
+  std::mutex mutex_;  // Guards `has_ended_` and `on_end_`.
   bool has_ended_ = false;
   absl::AnyInvocable<void()> on_end_;
 };
@@ -198,10 +206,8 @@ class BatchCall final : public QueuedCall {
  public:
   BatchCall(ApiService& service, grpc::ServerCompletionQueue& queue, absl::string_view method)
       : service_(service), queue_(queue), method_(method) {
-    
     (service_.*kAwait)(&context_, &request_, &responder_, &queue_, &queue_, this);
   }
-  
 
   void Proceed(bool ok) override {
     if (!ok || hive_ != nullptr) {
@@ -220,7 +226,7 @@ class BatchCall final : public QueuedCall {
       batch_.commands.resize(1);
       return batch_.Refuse(refusal);
     }
-    // The call may be over, and gone, before Submit returns.
+    // Copy the pointer: this call may finish, and be deleted, before Submit returns.
     std::shared_ptr<Hive>(hive_)->Submit(batch_);
   }
 
@@ -236,9 +242,9 @@ class BatchCall final : public QueuedCall {
   }
 
   ApiService& service_;
-const CallCount count_{service_};
-grpc::ServerCompletionQueue& queue_;
-absl::string_view method_;
+  const CallCount count_{service_};
+  grpc::ServerCompletionQueue& queue_;
+  absl::string_view method_;
   grpc::ByteBuffer request_;
   RequestBytes bytes_;
   grpc::ServerContext context_;
@@ -263,16 +269,16 @@ absl::Status AnswerEach(const BatchResults& results, const Hive& hive, WireWrite
 void AwaitCalls(ApiService& service, grpc::ServerCompletionQueue& queue) {
   for (int count = 0; count < kCallsAwaitedPerMethod; ++count) {
     new BatchCall<&ApiService::RequestSendEvent, ReadSendEvent, AnswerEvent>(service, queue,
-                                                                          "SendEvent");
+                                                                             "SendEvent");
     new BatchCall<&ApiService::RequestCreateInstance, ReadCreateInstance, AnswerInstance>(
         service, queue, "CreateInstance");
     new BatchCall<&ApiService::RequestGetInstance, ReadGetInstance, AnswerInstance>(service, queue,
-                                                                                 "GetInstance");
+                                                                                    "GetInstance");
     new BatchCall<&ApiService::RequestApplyCommands, ReadCommands, AnswerEach>(service, queue,
-                                                                            "ApplyCommands");
-std::make_shared<SlowCall<UnaryResponder>>(service, queue)->Await();
-std::make_shared<SlowCall<WatchResponder>>(service, queue)->Await();
-std::make_shared<SlowCall<StreamResponder>>(service, queue)->Await();
+                                                                               "ApplyCommands");
+    std::make_shared<SlowCall<UnaryResponder>>(service, queue)->Await();
+    std::make_shared<SlowCall<WatchResponder>>(service, queue)->Await();
+    std::make_shared<SlowCall<StreamResponder>>(service, queue)->Await();
   }
 }
 

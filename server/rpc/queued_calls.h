@@ -1,5 +1,7 @@
 // The calls that run on completion queues, which are the quickest way through gRPC and tie up no
 // thread while a commit syncs or a watcher waits.
+//
+// Thread-safe. Each queue is drained by one thread.
 #ifndef STATEHIVE_SERVER_RPC_QUEUED_CALLS_H_
 #define STATEHIVE_SERVER_RPC_QUEUED_CALLS_H_
 

@@ -15,12 +15,11 @@
 namespace statehive {
 namespace {
 
-
 using ReflectionRequest = grpc::reflection::v1::ServerReflectionRequest;
 using ReflectionResponse = grpc::reflection::v1::ServerReflectionResponse;
 using google::protobuf::FileDescriptor;
 
-// They need no token, so they have few threads.
+// Reflection needs no token, so limit the threads that it can take.
 constexpr int kMaxReflectionStreams = 100;
 
 void ListServices(grpc::reflection::v1::ListServiceResponse& list) {
@@ -86,7 +85,8 @@ class ReflectionService final : public Generated::Service {
  public:
   explicit ReflectionService(std::shared_ptr<CallSlots> slots) : slots_(std::move(slots)) {}
 
-  grpc::Status ServerReflectionInfo(grpc::ServerContext* context, grpc::ServerReaderWriter<Response, Request>* stream) override {
+  grpc::Status ServerReflectionInfo(grpc::ServerContext* context,
+                                    grpc::ServerReaderWriter<Response, Request>* stream) override {
     const auto answer_all = [&] {
       for (Request request; stream->Read(&request);) {
         if (!stream->Write(Recast<Response>(Reflect(Recast<ReflectionRequest>(request))))) break;
@@ -106,8 +106,12 @@ std::vector<std::unique_ptr<grpc::Service>> MakeReflectionServices() {
   namespace v1alpha = grpc::reflection::v1alpha;
   const auto slots = std::make_shared<CallSlots>(kMaxReflectionStreams);
   std::vector<std::unique_ptr<grpc::Service>> services;
-  services.push_back(std::make_unique<ReflectionService<grpc::reflection::v1::ServerReflection, ReflectionRequest, ReflectionResponse>>(slots));
-  services.push_back(std::make_unique<ReflectionService<v1alpha::ServerReflection, v1alpha::ServerReflectionRequest, v1alpha::ServerReflectionResponse>>(slots));
+  services.push_back(
+      std::make_unique<ReflectionService<grpc::reflection::v1::ServerReflection, ReflectionRequest,
+                                         ReflectionResponse>>(slots));
+  services.push_back(std::make_unique<
+                     ReflectionService<v1alpha::ServerReflection, v1alpha::ServerReflectionRequest,
+                                       v1alpha::ServerReflectionResponse>>(slots));
   return services;
 }
 

@@ -6,7 +6,6 @@
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
-
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -15,21 +14,18 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "server/rpc/queued_calls.h"
 #include "server/rpc/listener.h"
+#include "server/rpc/queued_calls.h"
 #include "server/rpc/side_services.h"
-
 
 namespace statehive {
 namespace {
 
-
-
 constexpr int kMaxRequestBytes = 16 << 20;
 
-// Beyond those of clients' calls: for the other nodes, for reflection, and to refuse calls with.
+// Threads beyond those for clients' calls: for other nodes, reflection, and refusing calls.
 constexpr int kSpareThreads = 1000;
-// As all connections' buffers near this, gRPC shrinks their windows, and at last drops some.
+// As all connections' buffers near this, gRPC shrinks their windows, and finally drops some.
 constexpr size_t kMaxBufferBytes = size_t{1} << 30;
 
 constexpr auto kShutdownGrace = std::chrono::milliseconds(500);
@@ -49,7 +45,7 @@ void SetServerLimits(size_t buffer_bytes, grpc::ServerBuilder& builder) {
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 300'000);
-  // A connection that says nothing gives its descriptor back.
+  // Close a connection that sends nothing, to free its descriptor.
   builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 20'000);
   builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
   builder.SetResourceQuota(

@@ -1,4 +1,4 @@
-// The gRPC server: the service, with health and reflection.
+// The gRPC server: the API, with health and reflection. Thread-safe once started.
 #ifndef STATEHIVE_SERVER_RPC_RPC_SERVER_H_
 #define STATEHIVE_SERVER_RPC_RPC_SERVER_H_
 

@@ -1,4 +1,4 @@
-// The services beside the API: the one between nodes, and reflection.
+// The services beside the API: the one between nodes, and reflection. Both are thread-safe.
 #ifndef STATEHIVE_SERVER_RPC_SIDE_SERVICES_H_
 #define STATEHIVE_SERVER_RPC_SIDE_SERVICES_H_
 

@@ -1,4 +1,4 @@
-// The server's certificate, and whom it trusts.
+// The server's certificate, and whom it trusts. CheckTls is thread-safe.
 #ifndef STATEHIVE_SERVER_RPC_TLS_H_
 #define STATEHIVE_SERVER_RPC_TLS_H_
 
@@ -15,7 +15,7 @@ struct TlsOptions {
   std::string client_authorities;  // When set, clients need a certificate from one of them.
 };
 
-// With files that it cannot use, gRPC would start all the same, and fail at the first connection.
+// Checks the files early: gRPC would start with unusable ones, and fail at the first connection.
 absl::Status CheckTls(const TlsOptions& tls);
 
 }  // namespace statehive

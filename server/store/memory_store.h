@@ -1,4 +1,4 @@
-// A store that keeps nothing past the end of the process.
+// A store that keeps nothing past the end of the process. Thread-safe.
 #ifndef STATEHIVE_SERVER_STORE_MEMORY_STORE_H_
 #define STATEHIVE_SERVER_STORE_MEMORY_STORE_H_
 
@@ -22,7 +22,7 @@ class MemoryStore : public Store {
   bool outlives_process() const override { return false; }
 
  private:
-  std::mutex mutex_;
+  std::mutex mutex_;  // Guards `journal_` and `blobs_`.
   std::deque<JournalEntry> journal_;
   std::map<std::string, std::string> blobs_;
 };

@@ -1,5 +1,5 @@
 // Where opaque bytes are kept: a journal that only grows at its end, and named blobs that are
-// replaced whole. What the bytes mean, and when to trim, is the runtime's business.
+// replaced whole. What the bytes mean, and when to trim, is up to the hive.
 #ifndef STATEHIVE_SERVER_STORE_STORE_H_
 #define STATEHIVE_SERVER_STORE_STORE_H_
 
@@ -40,8 +40,8 @@ class Store {
 
   virtual ~Store() = default;
 
-  // All or nothing, and safe from a power cut once it returns OK. After an error it is unknown
-  // which, and nothing may be written until Reopen has succeeded.
+  // Atomic, and safe from a power cut once it returns OK. After an error the write may or may not
+  // have happened, and nothing may be written until Reopen has succeeded.
   virtual absl::Status Write(absl::Span<const JournalEntry> entries,
                              absl::Span<const Blob> blobs) = 0;
   // The entries that end after `from`, in order, up to the first that reaches `max_bytes`.
@@ -66,7 +66,7 @@ struct BlobHead {
 };
 
 // A store with one journal for several servers. It refuses the writes of a server that has been
-// deposed, and trims only what every server has allowed it to.
+// evicted, and trims only what every server has allowed it to.
 class SharedStore : public Store {
  public:
   static constexpr size_t kMaxBlobBytes = 1'000'000'000;

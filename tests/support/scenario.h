@@ -1,4 +1,4 @@
-// One instance on the real runtime and a manual clock, driven by the lines of `statehive run`.
+// One instance in a real World on a manual clock, driven by the lines of `statehive run`.
 // It is also the Report of its latest line, or of its start.
 //
 //   Scenario door(Example("elevator-door.yaml"));

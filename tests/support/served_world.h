@@ -1,5 +1,5 @@
-// A TestWorld whose instances are in a server, on the manual clock: for what threads and stores
-// must not change.
+// A TestWorld whose instances are in a hive, on the manual clock. It checks that threads and stores
+// do not change the results.
 #ifndef STATEHIVE_TESTS_SUPPORT_SERVED_WORLD_H_
 #define STATEHIVE_TESTS_SUPPORT_SERVED_WORLD_H_
 

@@ -1,5 +1,5 @@
-// Many instances and versions in one World, for what one Scenario cannot
-// show: sends, claims and migration.
+// Many instances and versions in one World, for what one Scenario cannot show: sends, claims and
+// migration.
 //
 //   TestWorld world;
 //   world.Put(Example("elevator-door.yaml"));

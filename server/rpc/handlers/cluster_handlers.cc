@@ -1,4 +1,4 @@
-// The calls that tell of the whole cluster.
+// GetStats and GetCluster, which report on the whole cluster.
 #include <algorithm>
 #include <future>
 #include <string>

@@ -20,13 +20,13 @@ namespace {
 
 constexpr size_t kWindowBatches = 128;
 // The window widens while answers come sooner than this, and narrows when they do not. So streams
-// keep the queue short, and leave room for the calls that would be refused in a long one.
+// keep the server's queue short, and other calls are not refused for overload.
 constexpr Micros kPromptAnswer = 250 * kMillisecond;
 constexpr size_t kWindowBytes = 16 << 20;  // As parsed.
 constexpr size_t kLargestQuickRequest = 256 << 10;
 constexpr size_t kLargestKeptFlight = 512 << 10;
 
-// One request, from its arrival to its answer. It is used again, with its memory.
+// One request, from its arrival to its answer. Reused, to save allocations.
 struct Flight {
   RequestBytes request;
   Submission batch;
@@ -47,24 +47,30 @@ class CommandStream : public std::enable_shared_from_this<CommandStream> {
   // Starts whatever the state now allows.
   void Proceed(std::unique_lock<std::mutex> lock) {
     Flight* to_answer = nullptr;
-    if (!answering_ && !under_way_.empty() && under_way_.front()->done && (!interrupted_ || running_ == 0)) {
+    if (!answering_ && !under_way_.empty() && under_way_.front()->done &&
+        (!interrupted_ || running_ == 0)) {
       to_answer = under_way_.front().get();
       answering_ = true;
     }
     if (interrupted_ && under_way_.empty()) interrupted_ = false;
     // A request that was read during an interruption has waited for its end.
     const bool submits = !interrupted_ && std::exchange(has_unsubmitted_, false);
-    const bool reads = !ending_.has_value() && !interrupted_ && !receiving_ && under_way_.size() < window_ && bytes_under_way_ < kWindowBytes;
+    const bool reads = !ending_.has_value() && !interrupted_ && !receiving_ &&
+                       under_way_.size() < window_ && bytes_under_way_ < kWindowBytes;
     if (reads) {
-receiving_ = true;
-reading_ = TakeSpareFlight();
-}
-    const bool finishes = ending_.has_value() && under_way_.empty() && !std::exchange(finished_, true);
+      receiving_ = true;
+      reading_ = TakeSpareFlight();
+    }
+    const bool finishes =
+        ending_.has_value() && under_way_.empty() && !std::exchange(finished_, true);
     lock.unlock();
 
-    if (to_answer != nullptr) threads_.quick.Post([self = shared_from_this(), to_answer] { self->Answer(*to_answer); });
+    if (to_answer != nullptr)
+      threads_.quick.Post([self = shared_from_this(), to_answer] { self->Answer(*to_answer); });
     if (submits) threads_.quick.Post([self = shared_from_this()] { self->Submit(); });
-    if (reads) stream_->Read(reading_->request.bytes, [self = shared_from_this()](bool ok) { self->OnRead(ok); });
+    if (reads)
+      stream_->Read(reading_->request.bytes,
+                    [self = shared_from_this()](bool ok) { self->OnRead(ok); });
     if (finishes) stream_->Finish(*ending_);
   }
 
@@ -84,7 +90,8 @@ reading_ = TakeSpareFlight();
 
   void OnRead(bool ok) {
     if (!ok) return End(absl::OkStatus());
-    TaskPool& pool = reading_->request.bytes.size() > kLargestQuickRequest ? threads_.slow : threads_.quick;
+    TaskPool& pool =
+        reading_->request.bytes.size() > kLargestQuickRequest ? threads_.slow : threads_.quick;
     pool.Post([self = shared_from_this()] { self->Parse(); });
   }
 
@@ -97,7 +104,8 @@ reading_ = TakeSpareFlight();
     status.Update(batch.Check());
     if (!status.ok()) return End(status);
     batch.queue_even_if_full = true;
-    flight.window_bytes = flight.request.bytes.size() + batch.commands.size() * (sizeof(Command) + sizeof(Result));
+    flight.window_bytes =
+        flight.request.bytes.size() + batch.commands.size() * (sizeof(Command) + sizeof(Result));
     for (const Command& command : batch.commands) {
       if (command.data.on_heap()) flight.window_bytes += command.data.byte_size();
     }
@@ -117,7 +125,7 @@ reading_ = TakeSpareFlight();
     // Likewise it keeps to its routes, until all the batches that took them are done.
     if (under_way_.empty()) routes_ = call_.hive->routes().Get();
     Flight& flight = *under_way_.emplace_back(std::move(reading_));
-    
+
     flight.batch.routes = routes_;
     bytes_under_way_ += flight.window_bytes;
     BeginRun(flight);
@@ -133,7 +141,7 @@ reading_ = TakeSpareFlight();
     ++running_;
     flight.done = false;
     flight.batch.done = [self = shared_from_this(), &flight]() mutable {
-      // The pool takes the reference along: the journal's thread must not be the one to free a hive.
+      // Move `self` into the task: the journal's thread must not drop the last reference to a hive.
       TaskPool& pool = self->threads_.quick;
       pool.Post([self = std::move(self), &flight] { self->OnDone(flight); });
     };
@@ -151,7 +159,8 @@ reading_ = TakeSpareFlight();
   // Even when the client is gone every batch is waited for, since worker threads are using it.
   void Answer(Flight& flight) {
     const absl::Status unsettled = flight.batch.results.Unsettled();
-    if (std::unique_lock lock(mutex_); !unsettled.ok() && unsettled_.ok() && !std::exchange(flight.resumed, true)) {
+    if (std::unique_lock lock(mutex_);
+        !unsettled.ok() && unsettled_.ok() && !std::exchange(flight.resumed, true)) {
       answering_ = false;
       BeginRun(flight);
       lock.unlock();
@@ -162,7 +171,9 @@ reading_ = TakeSpareFlight();
     const absl::Status status = WriteEachResult(flight.batch.results, call_.hive->clock(), out);
     call_.stats.Count("StreamCommands", status.code(), flight.started);
     const bool was_prompt = SteadyMicros() - flight.started < kPromptAnswer;
-    stream_->Write(response_.view(), [self = shared_from_this(), unsettled, was_prompt](bool) { self->OnAnswered(unsettled, was_prompt); });
+    stream_->Write(response_.view(), [self = shared_from_this(), unsettled, was_prompt](bool) {
+      self->OnAnswered(unsettled, was_prompt);
+    });
   }
 
   void OnAnswered(const absl::Status& unsettled, bool was_prompt) {
@@ -182,14 +193,14 @@ reading_ = TakeSpareFlight();
   StreamThreads& threads_;
   ByteWriter response_;  // Only for the batch that is being answered.
 
-  std::mutex mutex_;  // Guards the rest.
+  std::mutex mutex_;        // Guards the rest.
   bool receiving_ = false;  // From the start of a read until that request has been submitted.
-std::unique_ptr<Flight> reading_;
+  std::unique_ptr<Flight> reading_;
   std::deque<std::unique_ptr<Flight>> under_way_;
   std::vector<std::unique_ptr<Flight>> spare_;
   size_t window_ = 2;  // In batches.
   size_t bytes_under_way_ = 0;
-  int running_ = 0;  // The batches that the hive has.
+  int running_ = 0;  // The batches that the hive has not finished.
   std::shared_ptr<const Routes> routes_;
   bool answering_ = false;
   bool interrupted_ = false;  // A batch under way is unsettled.

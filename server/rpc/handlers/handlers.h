@@ -1,5 +1,7 @@
 // The calls that may take long, as plain blocking functions. Nothing in this folder knows of gRPC,
 // so it compiles quickly and can be tested without a network.
+//
+// Thread-safe.
 #ifndef STATEHIVE_SERVER_RPC_HANDLERS_HANDLERS_H_
 #define STATEHIVE_SERVER_RPC_HANDLERS_HANDLERS_H_
 
@@ -20,12 +22,11 @@ struct Call {
   std::function<bool()> is_cancelled;  // Also once the deadline has passed.
 };
 
-// Each blocks while the client is not reading or writing, and gives false once it is gone.
+// Sends one response. It blocks while the client is not reading, and returns false once it is gone.
 template <typename Response>
 using Send = absl::FunctionRef<bool(const Response&)>;
 // For a response that is written straight to bytes, which is quicker.
 using SendBytes = Send<absl::string_view>;
-
 
 absl::Status Handle(const Call& call, const v1::PutDefinitionRequest& request,
                     v1::PutDefinitionResponse& response);
@@ -41,7 +42,7 @@ absl::Status Handle(const Call& call, const v1::AdvanceClockRequest& request,
                     v1::AdvanceClockResponse& response);
 absl::Status Handle(const Call& call, const v1::AcceptClockRequest& request,
                     v1::AcceptClockResponse& response);
-// Without the other nodes of a cluster.
+// The figures of this node alone, without the rest of its cluster.
 absl::Status FillNodeStats(const Call& call, const std::string& definition,
                            v1::GetStatsResponse& response);
 absl::Status Handle(const Call& call, const v1::GetStatsRequest& request,
@@ -55,7 +56,6 @@ absl::Status Handle(const Call& call, const v1::BackupRequest& request,
                     Send<v1::BackupResponse> send);
 
 absl::Status Handle(const Call& call, const v1::ListInstancesRequest& request, SendBytes send);
-
 
 }  // namespace statehive
 

@@ -85,7 +85,7 @@ void FillStats(const Census& census, const Clock& clock, v1::GetStatsResponse& o
 void AddStats(const v1::GetStatsResponse& other, v1::GetStatsResponse& total) {
   auto& definitions = *total.mutable_definitions();
   for (const v1::DefinitionStats& definition : other.definitions()) {
-    // One that only the other node knows is being put or deleted at this moment.
+    // A definition that only the other node knows is being put or deleted, and is skipped.
     const auto same = std::partition_point(
         definitions.begin(), definitions.end(),
         [&](const v1::DefinitionStats& known) { return known.name() < definition.name(); });

@@ -1,4 +1,4 @@
-// A census as clients see it.
+// Converts a census to a GetStatsResponse. These functions keep no state.
 #ifndef STATEHIVE_SERVER_RPC_HANDLERS_STATS_H_
 #define STATEHIVE_SERVER_RPC_HANDLERS_STATS_H_
 

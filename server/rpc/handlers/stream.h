@@ -1,5 +1,7 @@
 // The calls that stay open for long: watches and command streams. They are driven by callbacks, so
 // one that is waiting holds no thread.
+//
+// A stream may be used from any thread, within the limits below.
 #ifndef STATEHIVE_SERVER_RPC_HANDLERS_STREAM_H_
 #define STATEHIVE_SERVER_RPC_HANDLERS_STREAM_H_
 
@@ -27,6 +29,7 @@ class Stream {
   // Call it once, with no read or write under way.
   virtual void Finish(const absl::Status& status) = 0;
   // Calls back, perhaps at once, when the call has ended or the client has cancelled it.
+  // Only a watch's stream supports this.
   virtual void OnEnd(absl::AnyInvocable<void()> callback) = 0;
 };
 
@@ -41,7 +44,8 @@ struct StreamThreads {
 };
 
 // These return at once, and finish the stream later. `threads` outlives it.
-void ServeWatch(Call call, v1::WatchInstancesRequest request, std::shared_ptr<Stream> stream, StreamThreads& threads);
+void ServeWatch(Call call, v1::WatchInstancesRequest request, std::shared_ptr<Stream> stream,
+                StreamThreads& threads);
 void ServeCommandStream(Call call, std::shared_ptr<Stream> stream, StreamThreads& threads);
 
 }  // namespace statehive

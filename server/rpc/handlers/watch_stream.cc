@@ -2,7 +2,6 @@
 // client, and reads on when that is done. Once it has caught up, it waits for the feed.
 
 #include <atomic>
-
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -49,8 +48,8 @@ class ResponseWriter final : public Watch::Reader {
   void OnFilterErrors(FilterErrors&& errors) override { errors_.Add(std::move(errors)); }
 
   bool empty() const { return out_.size() == 0 && errors_.empty(); }
-  // Gives the response, and begins the next. An idle watcher thus keeps no buffer.
- ByteWriter Finish(const std::string& token, bool caught_up) {
+  // Returns the response, with its buffer, so that an idle watcher holds no memory for it.
+  ByteWriter Finish(const std::string& token, bool caught_up) {
     out_.Text(Field::kResumeTokenFieldNumber, token);
     out_.Number(Field::kCaughtUpFieldNumber, caught_up ? 1 : 0);
     WriteFilterErrors(Field::kFilterErrorsFieldNumber, std::exchange(errors_, {}), out_);
@@ -68,8 +67,12 @@ class ResponseWriter final : public Watch::Reader {
 
 class Watcher : public std::enable_shared_from_this<Watcher> {
  public:
-  Watcher(Call call, v1::WatchInstancesRequest request, std::shared_ptr<Stream> stream, StreamThreads& threads)
-      : call_(std::move(call)), request_(std::move(request)), stream_(std::move(stream)), threads_(threads) {}
+  Watcher(Call call, v1::WatchInstancesRequest request, std::shared_ptr<Stream> stream,
+          StreamThreads& threads)
+      : call_(std::move(call)),
+        request_(std::move(request)),
+        stream_(std::move(stream)),
+        threads_(threads) {}
 
   void Start() {
     if (const absl::Status opened = Open(); !opened.ok()) return Finish(opened);
@@ -82,22 +85,22 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
 
  private:
   absl::Status Open() {
-  if (++call_.stats.watchers > kMaxWatchers) {
-    return absl::ResourceExhaustedError(
-        absl::StrCat("the server has its limit of ", kMaxWatchers, " watchers; share a watch"));
-  }
-  if (!call_.hive->memory().MayGrow(call_.stats.watchers * kBytesOfAWatcher)) {
-    return call_.hive->memory().Refusal("it takes no more watchers");
-  }
-  absl::StatusOr<WatchSpec> spec = ToWatchSpec(request_);
-  if (!spec.ok()) return spec.status();
-  absl::StatusOr<std::unique_ptr<Watch>> started = Watch::Start(call_.hive, *std::move(spec));
-  if (!started.ok()) return started.status();
- watch_ = *std::move(started);
- return absl::OkStatus();
+    if (++call_.stats.watchers > kMaxWatchers) {
+      return absl::ResourceExhaustedError(
+          absl::StrCat("the server has its limit of ", kMaxWatchers, " watchers; share a watch"));
+    }
+    if (!call_.hive->memory().MayGrow(call_.stats.watchers * kBytesOfAWatcher)) {
+      return call_.hive->memory().Refusal("it takes no more watchers");
+    }
+    absl::StatusOr<WatchSpec> spec = ToWatchSpec(request_);
+    if (!spec.ok()) return spec.status();
+    absl::StatusOr<std::unique_ptr<Watch>> started = Watch::Start(call_.hive, *std::move(spec));
+    if (!started.ok()) return started.status();
+    watch_ = *std::move(started);
+    return absl::OkStatus();
   }
 
-  // The task takes the reference along, so that the watcher is never freed under the feed's lock.
+  // Moves `self` into the task, so that the watcher is never freed under the feed's lock.
   static void PostStep(std::shared_ptr<Watcher> self) {
     TaskPool& pool = self->watch_->may_be_slow() ? self->threads_.slow : self->threads_.quick;
     pool.Post([self = std::move(self)] { self->Step(); });
@@ -108,18 +111,21 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
     const absl::StatusOr<bool> read = watch_->Read(response_);
     if (!read.ok()) return Finish(read.status());
     const bool caught_up = *read;
-    if (response_.empty() && (!caught_up || told_caught_up_) && SteadyMicros() < next_token_) return GoOn(caught_up);
+    if (response_.empty() && (!caught_up || told_caught_up_) && SteadyMicros() < next_token_)
+      return GoOn(caught_up);
     told_caught_up_ = caught_up;
     next_token_ = SteadyMicros() + kTokenPeriod;
-    stream_->Write(response_.Finish(watch_->Token(), caught_up).view(), [self = shared_from_this(), caught_up](bool ok) {
-      ok ? self->GoOn(caught_up) : self->Finish(absl::CancelledError());
-    });
+    stream_->Write(response_.Finish(watch_->Token(), caught_up).view(),
+                   [self = shared_from_this(), caught_up](bool ok) {
+                     ok ? self->GoOn(caught_up) : self->Finish(absl::CancelledError());
+                   });
   }
 
   void GoOn(bool caught_up) {
     if (!caught_up) return PostStep(shared_from_this());
     if (request_.stop_when_caught_up()) return Finish(absl::OkStatus());
-    watch_->NotifyOfMore(next_token_ - SteadyMicros(), [self = shared_from_this()]() mutable { PostStep(std::move(self)); });
+    watch_->NotifyOfMore(next_token_ - SteadyMicros(),
+                         [self = shared_from_this()]() mutable { PostStep(std::move(self)); });
   }
 
   void Finish(const absl::Status& status) {
@@ -133,15 +139,17 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
   StreamThreads& threads_;
   std::unique_ptr<Watch> watch_;
   ResponseWriter response_{call_.hive->clock()};
-  Micros next_token_ = 0;  // So the first response goes at once.
+  Micros next_token_ = 0;  // Starts at 0, so that the first response goes at once.
   bool told_caught_up_ = false;
   std::atomic<bool> cancelled_ = false;
 };
 
 }  // namespace
 
-void ServeWatch(Call call, v1::WatchInstancesRequest request, std::shared_ptr<Stream> stream, StreamThreads& threads) {
-  auto watcher = std::make_shared<Watcher>(std::move(call), std::move(request), std::move(stream), threads);
+void ServeWatch(Call call, v1::WatchInstancesRequest request, std::shared_ptr<Stream> stream,
+                StreamThreads& threads) {
+  auto watcher =
+      std::make_shared<Watcher>(std::move(call), std::move(request), std::move(stream), threads);
   threads.slow.Post([watcher = std::move(watcher)] { watcher->Start(); });
 }
 

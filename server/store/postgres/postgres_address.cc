@@ -94,7 +94,7 @@ std::string FirstLineOfError(const PGconn* connection) {
 }
 
 struct ConnectAttempt {
-  // Waits a moment for any of them, and takes the next step of each that is ready.
+  // Waits briefly for any attempt to be ready, and advances each that is.
   static void Advance(std::vector<ConnectAttempt>& attempts) {
     std::vector<pollfd> sockets;
     sockets.reserve(attempts.size());
@@ -122,7 +122,7 @@ bool PostgresAddress::IsUrl(absl::string_view text) {
 }
 
 absl::StatusOr<PostgresAddress> PostgresAddress::Parse(const std::string& url) {
-  // libpq's own complaint would quote the password.
+  // Drop libpq's error message, which would quote the password.
   const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> options(
       PQconninfoParse(url.c_str(), nullptr), PQconninfoFree);
   const auto find = [&](absl::string_view keyword) -> absl::string_view {
@@ -130,7 +130,7 @@ absl::StatusOr<PostgresAddress> PostgresAddress::Parse(const std::string& url) {
     while (option->keyword != keyword) ++option;
     return option->val == nullptr ? "" : option->val;
   };
-  // With a raw @ or / in it, part of the password is taken for one of these.
+  // A raw @ or / in the password makes part of it parse as one of these fields.
   if (options == nullptr || absl::StrContains(find("host"), '@') ||
       absl::StrContains(find("dbname"), '@') || absl::StrContains(find("port"), '@')) {
     return absl::InvalidArgumentError(

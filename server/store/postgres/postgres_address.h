@@ -16,7 +16,7 @@ struct pg_conn;
 
 namespace statehive {
 
-// It may hold a password, so messages use its description. Thread-safe.
+// The URL may hold a password, so use `description` in messages. Thread-safe.
 struct PostgresAddress {
   // As libpq's settings `host`, `hostaddr` and `port`.
   struct Host {
@@ -37,7 +37,7 @@ struct PostgresAddress {
   std::string process;      // Tells this process's connections from those of any other.
   std::vector<Host> hosts;  // Empty when the URL leaves them to libpq's environment.
   std::chrono::seconds connect_timeout{2};
-  bool assume_durable = false;  // Whether to take the database even with fsync off.
+  bool assume_durable = false;  // Whether to accept the database even with fsync off.
   std::shared_ptr<std::atomic<size_t>> last_good_host = std::make_shared<std::atomic<size_t>>();
 };
 

@@ -80,8 +80,9 @@ absl::Status PostgresConnection::Connect(absl::FunctionRef<bool()> give_up) {
   connection_ = *connected;
   if (PQsetnonblocking(connection_, 1) != 0) return Fail(PQerrorMessage(connection_));
   PQsetNoticeProcessor(connection_, [](void*, const char*) {}, nullptr);
-  // The schema's functions take a lock, and must then see what its last holder wrote. A backend
-  // that waits for one would otherwise not notice that we have given up and closed the connection.
+  // The schema's functions take a lock and must then see what its last holder wrote, which needs
+  // read committed. The connection check lets a backend that waits for a lock notice that we have
+  // given up and closed the connection.
   const auto limit = std::chrono::steady_clock::now() + std::chrono::seconds(2);
   return Run("SELECT set_config('default_transaction_isolation', 'read committed', false), "
              "set_config('client_connection_check_interval', '1s', false), "
@@ -135,7 +136,7 @@ bool PostgresConnection::AwaitResult(absl::FunctionRef<bool()> give_up) {
 
 absl::StatusOr<SqlRows> PostgresConnection::Run(const char* sql, SqlValues values,
                                                 absl::FunctionRef<bool()> give_up) {
-  // A database that hung up while we were idle has failed no statement yet.
+  // If the database hung up while we were idle, reconnect rather than fail the statement.
   while (is_open() && Poll(false, {})) {
     if (PQconsumeInput(connection_) == 0) Close();
   }

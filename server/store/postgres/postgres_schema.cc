@@ -3,8 +3,8 @@
 namespace statehive {
 
 // A later version adds an `IF found_version < N` block, and leaves those before it as they are.
-// Locks are taken in this order: the row of `cluster`, a row of `nodes`, of `epochs`, the
-// journal's.
+// Locks are taken in this order: the row of `cluster`, a row of `nodes`, a row of `epochs`, and the
+// journal's advisory lock.
 const char* const kPostgresSchema = R"sql(
 DO $upgrade$
 DECLARE

@@ -1,4 +1,4 @@
-// The tables and functions that statehive keeps in a database.
+// The tables and functions that statehive keeps in a database, as one constant SQL script.
 #ifndef STATEHIVE_SERVER_STORE_POSTGRES_POSTGRES_SCHEMA_H_
 #define STATEHIVE_SERVER_STORE_POSTGRES_POSTGRES_SCHEMA_H_
 

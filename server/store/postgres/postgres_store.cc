@@ -209,7 +209,7 @@ absl::Status PostgresStore::Trim(Position position) {
   return absl::OkStatus();
 }
 
-// A sweep that fails is tried again, and meanwhile commits will tell of the failure.
+// A failed sweep is tried again. If the database is down, commits will report that.
 void PostgresStore::Sweep() {
   Position swept = 0;
   std::unique_lock lock(mutex_);
@@ -219,7 +219,7 @@ void PostgresStore::Sweep() {
     more = false;
     if (allowed == swept) continue;
     lock.unlock();
-    // Apart, so that renewing the lease never waits for the deletion.
+    // Two transactions, so that renewing the lease never waits for the deletion.
     absl::StatusOr<SqlRows> rows =
         Run("UPDATE statehive.nodes SET trim_allowed = $2 WHERE epoch = $1",
             {epoch(), static_cast<int64_t>(allowed)});

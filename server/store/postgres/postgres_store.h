@@ -45,18 +45,18 @@ class PostgresStore final : public SharedStore {
   // Gives the cluster's new version. ABORTED unless it was still at `version_seen`.
   absl::StatusOr<int64_t> WriteUnlessChanged(int64_t writer_epoch, int64_t version_seen,
                                              absl::Span<const Blob> blobs);
-  // Those that were written at a later version of the cluster, in order of key.
+  // The blobs written after that version of the cluster, in order of key.
   absl::StatusOr<std::vector<Blob>> ReadBlobsSince(int64_t version, absl::string_view prefix);
 
-  // From now on writes are of this epoch, and no statement is waited for past `end`.
+  // From now on, writes carry this epoch, and statements are abandoned once `end` has passed.
   void HoldLease(int64_t epoch, LeaseTime end);
-  // The database's time, in microseconds since 1970. It asks nothing, but goes by NoteTime.
+  // The database's time, in microseconds since 1970. It is estimated from NoteTime, with no query.
   int64_t DatabaseTime() const;
   // Takes in the result of kTimeSql, from a statement that began at `asked` and has just ended.
   void NoteTime(int64_t database_time, LeaseTime asked);
   static constexpr char kTimeSql[] = "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint";
 
-  // For a server that is stopping: while it has no epoch, no statement is waited for any more.
+  // For a server that is stopping: abandons statements that were begun before joining a cluster.
   void StopWaiting() { stopping_ = true; }
   int64_t epoch() const { return epoch_; }
   const PostgresAddress& address() const { return address_; }
@@ -73,11 +73,11 @@ class PostgresStore final : public SharedStore {
   const PostgresAddress address_;
   std::atomic<int64_t> epoch_ = 0;
   std::atomic<LeaseTime> lease_end_{};
-  std::atomic<LeaseTime> time_offset_{LeaseTime::min()};  // The database's time, less LeaseNow.
+  std::atomic<LeaseTime> time_offset_{LeaseTime::min()};  // The database's time minus LeaseNow.
   std::atomic<bool> stopping_ = false;
 
-  std::mutex reading_end_;  // So that it takes one connection, and waits for no large read.
-  std::mutex mutex_;
+  std::mutex reading_end_;  // Serializes ReadEnd, which skips the queue of readers.
+  std::mutex mutex_;        // Guards `idle_` through `closing_`.
   std::condition_variable changed_;
   std::vector<std::unique_ptr<PostgresConnection>> idle_;
   int readers_ = 0;

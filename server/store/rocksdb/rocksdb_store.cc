@@ -22,13 +22,13 @@
 namespace statehive {
 namespace {
 
-// RocksDB takes a damaged length in its log for a torn tail, and drops all that follows. This
+// RocksDB mistakes a damaged length in its log for a torn tail, and drops all that follows. This
 // file holds a sequence number known to be synced, so that such a loss is noticed. It is also the
 // lock that keeps other processes out.
 constexpr absl::string_view kMarkFile = "SYNCED";
-// With less, opening would leave stray files at each try, or succeed only to fail the next write.
+// With less free space, opening would leave stray files, or succeed only to fail the next write.
 constexpr uintmax_t kLeastRoom = 1 << 20;
-// Room that is set aside, since even deleting history needs some. A start on a full disk uses it.
+// Reserves disk space, since even deleting history needs some. A start on a full disk frees it.
 constexpr absl::string_view kReserveFile = "RESERVE";
 constexpr off_t kReserveBytes = 2 << 20;
 constexpr size_t kBatchBytesWorthKeeping = 8 << 20;
@@ -97,7 +97,7 @@ class RocksDbStore final : public Store {
   RocksDbStore(const RocksDbStore&) = delete;
   RocksDbStore& operator=(const RocksDbStore&) = delete;
   ~RocksDbStore() override {
-    // A start that found too little to trim leaves the reserve for the next.
+    // Put the reserve back, in case this run found too little to trim and the next start needs it.
     const bool was_open = database_ != nullptr;
     Close();
     if (was_open) SetRoomAside();
@@ -108,9 +108,9 @@ class RocksDbStore final : public Store {
                      absl::Span<const Blob> blobs) override {
     if (database_ == nullptr) return Closed();
     if (!flushed_) {
-      // The old log must go before a new one is written to. Its last write may never have been
-      // synced, and the mark could not tell of a loss in it once later writes had passed the mark.
-      // This waits for the first write, so that on a full disk trimming can come before it.
+      // Flush, to retire the old log before writing to a new one. The old log's last write may be
+      // unsynced, and once later writes raised the mark, its loss would go unnoticed. The flush
+      // waits for the first write so that, on a full disk, trimming can come before it.
       absl::Status flushed = Convert(database_->Flush({}, {blobs_.get(), journal_.get()}));
       if (!flushed.ok()) return flushed;
       flushed_ = true;
@@ -123,7 +123,8 @@ class RocksDbStore final : public Store {
       batch_.Put(journal_.get(), JournalKey(entry.end()), *entry.bytes);
     }
     for (const Blob& blob : blobs) {
-      // One of 4 GiB is refused, and the journal must not be trimmed as though it were stored.
+      // RocksDB refuses a blob of 4 GiB. Fail, or the journal would be trimmed as if it were
+      // stored.
       if (const rocksdb::Status put = batch_.Put(blob.key, blob.bytes); !put.ok())
         return Convert(put);
     }
@@ -199,7 +200,7 @@ class RocksDbStore final : public Store {
 
  private:
   std::string ReservePath() const { return absl::StrCat(folder_, "/", kReserveFile); }
-  // If there is no room for it, the store works without.
+  // If there is no room for the reserve, the store works without it.
   void SetRoomAside() const {
     const int file = open(ReservePath().c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
     if (file < 0) return;
@@ -219,7 +220,7 @@ class RocksDbStore final : public Store {
     std::vector<rocksdb::ColumnFamilyHandle*> families;
     rocksdb::Status opened = rocksdb::DB::Open(DatabaseOptions(/*may_be_new=*/mark == 0), folder_,
                                                ColumnFamilies(), &families, &database);
-    // This is how it reports that a file or a column family is missing.
+    // RocksDB reports a missing file or column family as an invalid argument.
     if (opened.IsInvalidArgument()) return rocksdb::Status::Corruption(opened.getState());
     if (!opened.ok()) return opened;
     database_.reset(database);
@@ -256,7 +257,7 @@ class RocksDbStore final : public Store {
 
   const std::string folder_;
   const int mark_file_;
-  std::shared_mutex mutex_;  // Keeps readers out while the database is replaced.
+  std::shared_mutex mutex_;  // Guards `database_` and its handles against Reopen during a read.
   std::unique_ptr<rocksdb::DB> database_;
   std::unique_ptr<rocksdb::ColumnFamilyHandle> blobs_;
   std::unique_ptr<rocksdb::ColumnFamilyHandle> journal_;

@@ -1,4 +1,4 @@
-// The store in a folder on a local disk.
+// The store in a folder on a local disk. store.h says which calls may overlap.
 #ifndef STATEHIVE_SERVER_STORE_ROCKSDB_ROCKSDB_STORE_H_
 #define STATEHIVE_SERVER_STORE_ROCKSDB_ROCKSDB_STORE_H_
 

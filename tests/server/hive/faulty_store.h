@@ -61,7 +61,7 @@ class FaultyStore : public MemoryStore {
  private:
   static absl::Status Failure() { return absl::UnavailableError("the disk failed"); }
 
-  std::mutex mutex_;
+  std::mutex mutex_;  // Guards the rest.
   std::optional<Fault> planned_;
   bool has_power_ = true;
   bool must_reopen_ = false;

@@ -1,4 +1,4 @@
-// One definition's time, memory and room for retries, beside another's.
+// One definition's use of time, memory and room for retries must not starve another's.
 #include <gmock/gmock.h>
 
 #include <atomic>

@@ -28,7 +28,7 @@ class Sending : public testing::TestWithParam<bool>, public Rig {
     DoAll(bystanders_, Create("", "counter"));
     Do(Event("a", "ping"));
   }
-  // Bystanders, some on every worker, must be served meanwhile.
+  // Bystanders, some on every worker thread, must be served meanwhile.
   void ServeOthersUntil(const std::function<bool()>& is_so) {
     WaitUntil([&] {
       DoAll(bystanders_, Event("", "add"));

@@ -127,7 +127,7 @@ void Rig::OutgrowJournal() {
   const std::string filler = absl::StrCat("\"", std::string(2000, 'x'), "\"");
   WaitUntil([&] {
     Do(Event("padding", "add", filler));
-    // An idle worker would take up to a second to notice that a checkpoint is due.
+    // An idle worker thread would take up to a second to notice that a checkpoint is due.
     EXPECT_EQ(hive()->workers().OnEveryWorker([](WorkerThread&, int) {}), absl::OkStatus());
     const std::vector<JournalEntry> oldest = store->ReadJournal(0, 1).value();
     return oldest.empty() || oldest.front().start > end;

@@ -1,4 +1,4 @@
-// A supervisor on a manual clock and a FaultyStore, with short ways to drive it and to look at it.
+// A Supervisor on a manual clock and a FaultyStore, with short ways to drive and inspect its hive.
 #ifndef STATEHIVE_TESTS_SERVER_HIVE_RIG_H_
 #define STATEHIVE_TESTS_SERVER_HIVE_RIG_H_
 

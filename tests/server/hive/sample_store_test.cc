@@ -74,7 +74,7 @@ void WriteSample(Rig& rig) {
   rig.Start();
   WriteHalf(rig, "new");
   EXPECT_EQ(rig.hive()->definitions().Delete("lift", 1), absl::OkStatus());
-  // More hops than one command delivers, so a envelope stays under way.
+  // More hops than one command delivers, so a message stays under way.
   rig.Do(Create("relay", "lift"));
   rig.Do(Event("relay", "pass", R"({"left": 105})"));
   rig.Crash();
@@ -123,7 +123,8 @@ void ExpectWholeSample(const std::filesystem::path& folder) {
   const TempFolder scratch;
   std::filesystem::copy(folder, scratch / "store");
   Rig rig;
-  rig.supervisor = Supervisor::Open(OpenRocksDbStore(scratch / "store").value(), rig.options).value();
+  rig.supervisor =
+      Supervisor::Open(OpenRocksDbStore(scratch / "store").value(), rig.options).value();
   EXPECT_EQ(rig.hive()->clock().Now(), 20 * kSecond);
   EXPECT_EQ(rig.hive()->catalog().List().size(), 4);
   EXPECT_EQ(CountInstances(*rig.hive(), {}).value().total, 7);

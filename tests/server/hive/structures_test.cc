@@ -1,4 +1,4 @@
-// The supervisor's own containers and codecs, each against a plain one.
+// The engine's own containers and codecs, each checked against a plain one.
 #include <gtest/gtest.h>
 
 #include <map>

@@ -138,7 +138,7 @@ TEST_F(WallClock, AcceptingTheGapFiresOldTimersAndSparesWhatWasDoneMeanwhile) {
   CreateFortnightly("fresh");
   Do(With(Event("hourly", "look"), {"once"}));
   EXPECT_EQ(hive()->AcceptWallClock(), absl::OkStatus());
-  // Before the workers may have stored the longer timers.
+  // Before the worker threads may have stored the longer timers.
   RestartAt(1365 * kDay + 10 * kSecond);
   EXPECT_EQ(Number("hourly", "rings"), 1);
   EXPECT_EQ(DayDue("fresh"), 1379);
