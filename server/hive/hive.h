@@ -37,7 +37,7 @@ class Hive final : private ShardHost {
 
   // Answers all that is waiting, and ends the threads. Call it from one thread at a time.
   void Stop();
-  // Frees the instances, after Stop. Calls under way may keep the hive itself for long.
+  // Frees the instances after Stop, since calls under way may keep the hive alive for a long time.
   void Clear();
 
   void Submit(Submission& batch) {

@@ -10,8 +10,8 @@ namespace statehive {
 namespace {
 
 constexpr size_t kFeedReadBytes = 1 << 20;
-// A message to a watcher costs as much as a hundred commands. So past this many a second for each
-// worker thread, watchers take turns, and each message holds more changes.
+// Waking a watcher costs as much as a hundred commands. So beyond this many wakes a second per
+// worker thread, watchers take turns, and each response holds more changes.
 constexpr Micros kWakesASecond = 1500;
 constexpr Micros kWakeBurst = 100 * kMillisecond;
 constexpr Micros kPollPeriod = 5 * kMillisecond;
@@ -41,7 +41,7 @@ Feed::Subscription::~Subscription() {
 std::optional<Feed::Excerpt> Feed::Subscription::Take(Position from) {
   if (topic_ == nullptr) return std::nullopt;
   std::unique_lock lock(feed_.mutex_);
-  // A watch that has taken an excerpt says that it has caught up, so the feed must have.
+  // The watch will report that it has caught up, so wait until the feed has.
   const Position end = feed_.journal_.durable();
   feed_.has_sorted_.wait(lock, [&] { return feed_.end_ >= end || feed_.stopping_; });
   if (feed_.stopping_) return std::nullopt;
@@ -161,7 +161,7 @@ void Feed::Run() {
       has_work_.wait_for(lock, std::chrono::microseconds(kWakeBurst), [&] { return stopping_; });
       continue;
     }
-    // The first subscription to a topic moves `end_`, and may have come meanwhile.
+    // A first subscription may have moved `end_` while the lock was released.
     if (!entries->empty() && entries->front().start == end_) {
       end_ = entries->back().end();
       for (const Topic* topic : topics_.Sort(*entries, new_definition_cache_()))

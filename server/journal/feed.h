@@ -28,7 +28,7 @@ namespace statehive {
 
 class Feed {
  public:
-  // It runs under the feed's lock, so it may only hand work to another thread.
+  // Runs under the feed's lock, so it may only hand work to another thread.
   using Callback = absl::AnyInvocable<void()>;
 
   struct Excerpt {
@@ -38,7 +38,7 @@ class Feed {
 
   class Subscription {
    public:
-    // Both outlive it.
+    // `feed` and `filter` must outlive the subscription.
     Subscription(Feed& feed, const Filter& filter);
     Subscription(const Subscription&) = delete;
     Subscription& operator=(const Subscription&) = delete;
@@ -83,7 +83,7 @@ class Feed {
   void Run();
 
   void Queue(Subscription& subscription);
-  // Null is the topic of those who read the whole journal.
+  // A null `topic` stands for the watchers that read the whole journal.
   void QueueWatchersOf(const Topic* topic);
   void WakeQueued();
   void WakeUntil(Micros deadline);

@@ -56,7 +56,7 @@ void Topics::Leave(const Filter& filter, Topic* topic) {
 Topics::OfDefinition Topics::TopicsOf(const Definition* definition, const Catalog& catalog) const {
   OfDefinition found;
   if (definition == nullptr) {
-    // Whether this change matters, or is an error, is for each watcher to decide.
+    // The definition is unknown, so pass the change to all, and let each watcher decide.
     for (const auto& [name, topic] : by_definition_) found.always.push_back(topic.get());
     for (const auto& [name, topic] : by_task_) found.always.push_back(topic.get());
     return found;

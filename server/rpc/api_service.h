@@ -87,7 +87,7 @@ class ApiService final : public ApiBase {
   const Supervisor& supervisor;
   RpcStats& stats;
   CallSlots slow_calls{kMaxSlowCalls};
-  std::atomic<int> queued_calls = 0;  // Those that a completion queue will yet be told of.
+  std::atomic<int> queued_calls = 0;  // The calls that are alive on completion queues.
   StreamThreads threads;
 
  private:

@@ -79,7 +79,8 @@ class SlowCall final : public Stream, public std::enable_shared_from_this<SlowCa
     void* const ended = kIsWatch ? TagOf([self](bool) { self->NoteEnd(); }) : nullptr;
     void* const arrived = TagOf([self, ended](bool ok) {
       if (ok) return self->Arrive();
-      delete static_cast<QueuedCall*>(ended);  // gRPC tells of no end for a call that never came.
+      // gRPC never returns this tag for a call that never came.
+      delete static_cast<QueuedCall*>(ended);
     });
     if constexpr (kIsList) {
       service_.RequestListInstances(&context_, &buffer_, &responder_, &queue_, &queue_, arrived);
@@ -194,7 +195,7 @@ class SlowCall final : public Stream, public std::enable_shared_from_this<SlowCa
   Micros started_ = 0;
   bool has_slot_ = false;
 
-  std::mutex mutex_;  // Guards these two.
+  std::mutex mutex_;  // Guards `has_ended_` and `on_end_`.
   bool has_ended_ = false;
   absl::AnyInvocable<void()> on_end_;
 };
@@ -225,7 +226,7 @@ class BatchCall final : public QueuedCall {
       batch_.commands.resize(1);
       return batch_.Refuse(refusal);
     }
-    // The call may be over, and gone, before Submit returns.
+    // Copy the pointer: this call may finish, and be deleted, before Submit returns.
     std::shared_ptr<Hive>(hive_)->Submit(batch_);
   }
 

@@ -19,7 +19,7 @@ using ReflectionRequest = grpc::reflection::v1::ServerReflectionRequest;
 using ReflectionResponse = grpc::reflection::v1::ServerReflectionResponse;
 using google::protobuf::FileDescriptor;
 
-// They need no token, so they have few threads.
+// Reflection needs no token, so limit the threads that it can take.
 constexpr int kMaxReflectionStreams = 100;
 
 void ListServices(grpc::reflection::v1::ListServiceResponse& list) {

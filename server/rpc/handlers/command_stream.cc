@@ -20,13 +20,13 @@ namespace {
 
 constexpr size_t kWindowBatches = 128;
 // The window widens while answers come sooner than this, and narrows when they do not. So streams
-// keep the queue short, and leave room for the calls that would be refused in a long one.
+// keep the server's queue short, and other calls are not refused for overload.
 constexpr Micros kPromptAnswer = 250 * kMillisecond;
 constexpr size_t kWindowBytes = 16 << 20;  // As parsed.
 constexpr size_t kLargestQuickRequest = 256 << 10;
 constexpr size_t kLargestKeptFlight = 512 << 10;
 
-// One request, from its arrival to its answer. It is used again, with its memory.
+// One request, from its arrival to its answer. Reused, to save allocations.
 struct Flight {
   RequestBytes request;
   Submission batch;
@@ -141,8 +141,7 @@ class CommandStream : public std::enable_shared_from_this<CommandStream> {
     ++running_;
     flight.done = false;
     flight.batch.done = [self = shared_from_this(), &flight]() mutable {
-      // The pool takes the reference along: the journal's thread must not be the one to free a
-      // hive.
+      // Move `self` into the task: the journal's thread must not drop the last reference to a hive.
       TaskPool& pool = self->threads_.quick;
       pool.Post([self = std::move(self), &flight] { self->OnDone(flight); });
     };
@@ -201,7 +200,7 @@ class CommandStream : public std::enable_shared_from_this<CommandStream> {
   std::vector<std::unique_ptr<Flight>> spare_;
   size_t window_ = 2;  // In batches.
   size_t bytes_under_way_ = 0;
-  int running_ = 0;  // The batches that the hive has.
+  int running_ = 0;  // The batches that the hive has not finished.
   std::shared_ptr<const Routes> routes_;
   bool answering_ = false;
   bool interrupted_ = false;  // A batch under way is unsettled.

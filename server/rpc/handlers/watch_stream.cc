@@ -48,7 +48,7 @@ class ResponseWriter final : public Watch::Reader {
   void OnFilterErrors(FilterErrors&& errors) override { errors_.Add(std::move(errors)); }
 
   bool empty() const { return out_.size() == 0 && errors_.empty(); }
-  // Gives the response, and begins the next. An idle watcher thus keeps no buffer.
+  // Returns the response, with its buffer, so that an idle watcher holds no memory for it.
   ByteWriter Finish(const std::string& token, bool caught_up) {
     out_.Text(Field::kResumeTokenFieldNumber, token);
     out_.Number(Field::kCaughtUpFieldNumber, caught_up ? 1 : 0);
@@ -100,7 +100,7 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
     return absl::OkStatus();
   }
 
-  // The task takes the reference along, so that the watcher is never freed under the feed's lock.
+  // Moves `self` into the task, so that the watcher is never freed under the feed's lock.
   static void PostStep(std::shared_ptr<Watcher> self) {
     TaskPool& pool = self->watch_->may_be_slow() ? self->threads_.slow : self->threads_.quick;
     pool.Post([self = std::move(self)] { self->Step(); });
@@ -139,7 +139,7 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
   StreamThreads& threads_;
   std::unique_ptr<Watch> watch_;
   ResponseWriter response_{call_.hive->clock()};
-  Micros next_token_ = 0;  // So the first response goes at once.
+  Micros next_token_ = 0;  // Starts at 0, so that the first response goes at once.
   bool told_caught_up_ = false;
   std::atomic<bool> cancelled_ = false;
 };

@@ -74,7 +74,7 @@ void WriteSample(Rig& rig) {
   rig.Start();
   WriteHalf(rig, "new");
   EXPECT_EQ(rig.hive()->definitions().Delete("lift", 1), absl::OkStatus());
-  // More hops than one command delivers, so a envelope stays under way.
+  // More hops than one command delivers, so a message stays under way.
   rig.Do(Create("relay", "lift"));
   rig.Do(Event("relay", "pass", R"({"left": 105})"));
   rig.Crash();
