@@ -18,6 +18,10 @@ bool IsValidUtf8(absl::string_view text);
 std::optional<char32_t> ConsumeCharacter(absl::string_view& text);
 void AppendCharacter(char32_t character, std::string& out);
 
+// Whether printing `c` could disturb a terminal or a log: the C0 and C1 controls, DEL, and the
+// characters that break a line or reorder the text around them.
+bool IsControlCharacter(char32_t c);
+
 // In double quotes, with control characters and invalid bytes escaped, and cut past 200 bytes.
 std::string Quote(absl::string_view text);
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <climits>
 
-#include "engine/base/bytes.h"
+#include "engine/value/bytes.h"
 
 namespace statehive {
 namespace {

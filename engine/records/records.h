@@ -6,9 +6,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "engine/base/bytes.h"
 #include "engine/records/catalog.h"
 #include "engine/step/stepper.h"
+#include "engine/value/bytes.h"
 
 namespace statehive {
 

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <utility>
 
-#include "engine/base/bytes.h"
+#include "engine/value/bytes.h"
 
 namespace statehive {
 namespace {

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "engine/base/text.h"
+#include "engine/value/bytes.h"
 
 namespace statehive {
 namespace {
@@ -26,13 +27,14 @@ enum CodecTag : char {
   kTagObject = 9,
 };
 
-void EncodeVarint(uint32_t number, std::string& out) {
-  for (; number >= 0x80; number >>= 7) out += static_cast<char>(number | 0x80);
-  out += static_cast<char>(number);
+void EncodeUint32(uint32_t number, std::string& out) {
+  if (number < 0x80) return out.push_back(static_cast<char>(number));
+  char bytes[kMaxVarintBytes];
+  out.append(bytes, PutVarint(bytes, number) - bytes);
 }
 
 void EncodeText(absl::string_view text, std::string& out) {
-  EncodeVarint(text.size(), out);
+  EncodeUint32(text.size(), out);
   out.append(text.data(), text.size());
 }
 
@@ -41,28 +43,27 @@ void EncodeNumber(double number, std::string& out) {
   if (magnitude <= std::numeric_limits<uint32_t>::max() &&
       static_cast<uint32_t>(magnitude) == magnitude) {
     out.push_back(std::signbit(number) ? kTagNegativeWhole : kTagWhole);
-    EncodeVarint(static_cast<uint32_t>(magnitude), out);
+    EncodeUint32(static_cast<uint32_t>(magnitude), out);
   } else {
     out.push_back(kTagDouble);
     out.append(std::bit_cast<std::array<char, sizeof number>>(number).data(), sizeof number);
   }
 }
 
-bool DecodeVarint(absl::string_view& in, uint32_t& number) {
-  uint64_t wide = 0;
-  for (int shift = 0; shift < 32 && !in.empty(); shift += 7) {
-    const uint64_t byte = static_cast<unsigned char>(in.front());
-    in.remove_prefix(1);
-    wide |= (byte & 0x7f) << shift;
-    number = static_cast<uint32_t>(wide);
-    if (byte < 0x80) return number == wide;
-  }
-  return false;
+// Refuses a varint that is cut short, is longer than five bytes or does not fit in 32 bits.
+bool DecodeUint32(absl::string_view& in, uint32_t& number) {
+  constexpr size_t kMaxUint32Bytes = 5;
+  ByteReader reader(in);
+  const uint64_t wide = reader.Varint();
+  if (!reader.ok() || in.size() - reader.rest().size() > kMaxUint32Bytes) return false;
+  in = reader.rest();
+  number = static_cast<uint32_t>(wide);
+  return number == wide;
 }
 
 bool DecodeText(absl::string_view& in, absl::string_view& text) {
   uint32_t size = 0;
-  if (!DecodeVarint(in, size) || size > in.size()) return false;
+  if (!DecodeUint32(in, size) || size > in.size()) return false;
   text = in.substr(0, size);
   in.remove_prefix(size);
   return IsValidUtf8(text);
@@ -76,7 +77,7 @@ bool DecodeNumber(char tag, absl::string_view& in, Value& out) {
     in.remove_prefix(sizeof number);
   } else {
     uint32_t magnitude = 0;
-    if (!DecodeVarint(in, magnitude)) return false;
+    if (!DecodeUint32(in, magnitude)) return false;
     number = tag == kTagWhole ? magnitude : -static_cast<double>(magnitude);
   }
   out = Value::Number(number);
@@ -88,7 +89,7 @@ bool DecodeNested(absl::string_view& in, int levels_left, Value& out);
 // Grows as children arrive, so that a damaged count reserves nothing.
 bool DecodeContainer(char tag, absl::string_view& in, int levels_left, Value& out) {
   uint32_t count = 0;
-  if (levels_left == 0 || !DecodeVarint(in, count)) return false;
+  if (levels_left == 0 || !DecodeUint32(in, count)) return false;
   out = tag == kTagArray ? Value::Array() : Value::Object();
   for (uint32_t i = 0; i < count; ++i) {
     absl::string_view key;
@@ -149,11 +150,11 @@ void EncodeValue(const Value& value, std::string& out) {
     EncodeText(value.string(), out);
   } else if (value.is_array()) {
     out.push_back(kTagArray);
-    EncodeVarint(value.items().size(), out);
+    EncodeUint32(value.items().size(), out);
     for (const Value& item : value.items()) EncodeValue(item, out);
   } else {
     out.push_back(kTagObject);
-    EncodeVarint(value.members().size(), out);
+    EncodeUint32(value.members().size(), out);
     for (const Value::Member& member : value.members()) {
       EncodeText(member.key.string(), out);
       EncodeValue(member.value, out);

@@ -16,8 +16,8 @@
 #include <string>
 
 #include "absl/status/status.h"
-#include "engine/base/bytes.h"
 #include "engine/base/text.h"
+#include "engine/value/bytes.h"
 
 namespace statehive {
 

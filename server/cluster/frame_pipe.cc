@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "engine/base/bytes.h"
+#include "engine/value/bytes.h"
 
 namespace statehive {
 

@@ -9,8 +9,8 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "engine/base/bytes.h"
 #include "engine/formats/source_set.h"
+#include "engine/value/bytes.h"
 #include "server/journal/store_header.h"
 
 namespace statehive {

@@ -6,8 +6,8 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
-#include "engine/base/bytes.h"
 #include "engine/base/duration.h"
+#include "engine/value/bytes.h"
 #include "server/store/store.h"
 
 namespace statehive {

@@ -16,7 +16,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "engine/base/bytes.h"
+#include "engine/value/bytes.h"
 #include "server/journal/journal.h"
 
 namespace statehive {

@@ -4,8 +4,8 @@
 
 #include "absl/random/random.h"
 #include "absl/strings/str_cat.h"
-#include "engine/base/bytes.h"
 #include "engine/instances/options.h"
+#include "engine/value/bytes.h"
 
 namespace statehive {
 namespace {

@@ -3,7 +3,7 @@
 #include <xxhash.h>
 
 #include "absl/strings/escaping.h"
-#include "engine/base/bytes.h"
+#include "engine/value/bytes.h"
 
 namespace statehive {
 

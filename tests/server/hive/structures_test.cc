@@ -5,10 +5,10 @@
 #include <random>
 #include <set>
 
-#include "engine/base/bytes.h"
 #include "engine/instances/id_index.h"
 #include "engine/instances/stats.h"
 #include "engine/time/timer_wheel.h"
+#include "engine/value/bytes.h"
 #include "server/hive/options.h"
 
 namespace statehive {

@@ -1,4 +1,4 @@
-#include "engine/base/bytes.h"
+#include "engine/value/bytes.h"
 
 #include <algorithm>
 

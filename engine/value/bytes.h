@@ -1,6 +1,6 @@
 // The few encodings that every stored format is made of. docs/storage-format.md describes them.
-#ifndef STATEHIVE_ENGINE_BASE_BYTES_H_
-#define STATEHIVE_ENGINE_BASE_BYTES_H_
+#ifndef STATEHIVE_ENGINE_VALUE_BYTES_H_
+#define STATEHIVE_ENGINE_VALUE_BYTES_H_
 
 #include <bit>
 #include <cstdint>
@@ -170,4 +170,4 @@ class ByteReader {
 
 }  // namespace statehive
 
-#endif  // STATEHIVE_ENGINE_BASE_BYTES_H_
+#endif  // STATEHIVE_ENGINE_VALUE_BYTES_H_
