@@ -1,6 +1,6 @@
 statehive_library(expr "base;value;expr/syntax;expr/eval;expr/builtins;expr/compile"
   PkgConfig::rapidjson)
-statehive_library(step "row;step;build" statehive_expr PkgConfig::xxhash)
+statehive_library(step "row;step;migration;lifecycle;build" statehive_expr PkgConfig::xxhash)
 statehive_library(statechart statechart statehive_step)
 statehive_library(scxml scxml statehive_statechart)
 statehive_library(statetree statetree statehive_step)

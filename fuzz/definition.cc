@@ -7,8 +7,8 @@
 #include "absl/functional/function_ref.h"
 #include "absl/strings/str_split.h"
 #include "engine/formats/gather.h"
+#include "engine/lifecycle/stepper.h"
 #include "engine/row/rare_fields.h"
-#include "engine/step/stepper.h"
 #include "engine/value/json.h"
 #include "fuzz/require.h"
 

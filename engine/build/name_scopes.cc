@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "engine/base/text.h"
 
 namespace statehive {
 namespace {
@@ -145,27 +143,6 @@ absl::StatusOr<int> NameScopes::View::FindState(absl::string_view path) const {
 
 absl::StatusOr<int> NameScopes::View::FindTag(absl::string_view name) const {
   return FindTagByName(names_.parts_.layout, name);
-}
-
-absl::StatusOr<int> FindStateByPath(const Layout& layout, absl::string_view path, int base) {
-  int state =
-      base == kRoot ? kNone : layout.paths.Find(absl::StrCat(layout.paths[base], ".", path));
-  if (state == kNone) state = layout.paths.Find(path);
-  if (state != kNone && state != kRoot) return state;
-  const std::vector<std::string>& paths = layout.paths.names();
-  const std::string suffix = absl::StrCat(".", path);
-  const auto deeper = std::ranges::find_if(
-      paths, [&](const std::string& other) { return absl::EndsWith(other, suffix); });
-  return absl::NotFoundError(absl::StrCat(
-      "no state ", Quote(path),
-      deeper != paths.end() ? "; did you mean " + Quote(*deeper) + "?" : DidYouMean(path, paths)));
-}
-
-absl::StatusOr<int> FindTagByName(const Layout& layout, absl::string_view name) {
-  const int tag = layout.tags.Find(name);
-  if (tag != kNone) return tag;
-  return absl::NotFoundError(absl::StrCat("the definition names no tag ", Quote(name),
-                                          DidYouMean(name, layout.tags.names())));
 }
 
 }  // namespace statehive

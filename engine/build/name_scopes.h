@@ -100,10 +100,6 @@ class NameScopes {
   int current_ = 0;
 };
 
-// The state with that path, or an error with a suggestion.
-absl::StatusOr<int> FindStateByPath(const Layout& layout, absl::string_view path, int base = kRoot);
-absl::StatusOr<int> FindTagByName(const Layout& layout, absl::string_view name);
-
 }  // namespace statehive
 
 #endif  // STATEHIVE_ENGINE_BUILD_NAME_SCOPES_H_

@@ -9,7 +9,7 @@
 
 #include "engine/instances/accounts.h"
 #include "engine/instances/memory_limit.h"
-#include "engine/step/stepper.h"
+#include "engine/lifecycle/stepper.h"
 
 namespace statehive {
 

@@ -23,7 +23,7 @@
 #include "engine/instances/outbox.h"
 #include "engine/instances/shard.h"
 #include "engine/instances/stats_by_version.h"
-#include "engine/step/stepper.h"
+#include "engine/lifecycle/stepper.h"
 #include "engine/time/clock.h"
 #include "engine/time/timer_wheel.h"
 

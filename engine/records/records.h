@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "engine/lifecycle/stepper.h"
 #include "engine/records/catalog.h"
-#include "engine/step/stepper.h"
 #include "engine/value/bytes.h"
 
 namespace statehive {

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "absl/status/status.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
+#include "engine/base/text.h"
 
 namespace statehive {
 namespace {
@@ -111,6 +113,27 @@ void Layout::Arrange() {
   next += WordsForBits(8 * PlaceSlots(*this, /*bytes=*/true, 8 * next));
   values_word = next;
   row_words = values_word + variables.size();
+}
+
+absl::StatusOr<int> FindStateByPath(const Layout& layout, absl::string_view path, int base) {
+  int state =
+      base == kRoot ? kNone : layout.paths.Find(absl::StrCat(layout.paths[base], ".", path));
+  if (state == kNone) state = layout.paths.Find(path);
+  if (state != kNone && state != kRoot) return state;
+  const std::vector<std::string>& paths = layout.paths.names();
+  const std::string suffix = absl::StrCat(".", path);
+  const auto deeper = std::ranges::find_if(
+      paths, [&](const std::string& other) { return absl::EndsWith(other, suffix); });
+  return absl::NotFoundError(absl::StrCat(
+      "no state ", Quote(path),
+      deeper != paths.end() ? "; did you mean " + Quote(*deeper) + "?" : DidYouMean(path, paths)));
+}
+
+absl::StatusOr<int> FindTagByName(const Layout& layout, absl::string_view name) {
+  const int tag = layout.tags.Find(name);
+  if (tag != kNone) return tag;
+  return absl::NotFoundError(absl::StrCat("the definition names no tag ", Quote(name),
+                                          DidYouMean(name, layout.tags.names())));
 }
 
 std::string ChildPath(absl::string_view parent_path, absl::string_view name) {

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 
 namespace statehive {
@@ -134,6 +135,11 @@ struct Layout {
   int values_word = 0;
   int row_words = 0;
 };
+
+// Both give NOT_FOUND, with a suggestion, for an unknown name. `path` is looked for below `base`
+// first, then from the root.
+absl::StatusOr<int> FindStateByPath(const Layout& layout, absl::string_view path, int base = kRoot);
+absl::StatusOr<int> FindTagByName(const Layout& layout, absl::string_view name);
 
 // The path of the state called `name` below `parent_path`; a dot in the name becomes `\.`.
 std::string ChildPath(absl::string_view parent_path, absl::string_view name);

@@ -9,10 +9,10 @@
 #include <string>
 #include <vector>
 
+#include "engine/lifecycle/child.h"
 #include "engine/scxml/content.h"
 #include "engine/scxml/event.h"
 #include "engine/statechart/chart.h"
-#include "engine/step/child.h"
 
 namespace statehive {
 

@@ -4,8 +4,8 @@
 #include <utility>
 #include <vector>
 
+#include "engine/lifecycle/child.h"
 #include "engine/statechart/compiled_chart.h"
-#include "engine/step/child.h"
 
 namespace statehive {
 namespace {

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "engine/build/name_scopes.h"
 #include "engine/row/limits.h"
 #include "engine/step/event_data.h"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "engine/step/child_task.h"
-#include "engine/step/stepper.h"
+#include "engine/lifecycle/child_task.h"
+#include "engine/lifecycle/stepper.h"
 
 namespace statehive {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "engine/base/text.h"
-#include "engine/step/child_task.h"
-#include "engine/step/stepper.h"
+#include "engine/lifecycle/child_task.h"
+#include "engine/lifecycle/stepper.h"
 
 namespace statehive {
 

@@ -5,9 +5,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "engine/base/text.h"
-#include "engine/build/name_scopes.h"
+#include "engine/lifecycle/stepper.h"
 #include "engine/row/limits.h"
-#include "engine/step/stepper.h"
 
 namespace statehive {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "engine/base/text.h"
-#include "engine/step/stepper.h"
+#include "engine/lifecycle/stepper.h"
 
 namespace statehive {
 

@@ -9,7 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "engine/formats/loader.h"
-#include "engine/step/stepper.h"
+#include "engine/lifecycle/stepper.h"
 
 namespace statehive::cli {
 

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "engine/base/text.h"
+#include "engine/build/embed_child.h"
 #include "engine/formats/behavior/behavior_assembler.h"
 #include "engine/formats/behavior/xml_trees.h"
 #include "engine/formats/native/bindings.h"
@@ -14,7 +15,7 @@
 #include "engine/formats/native/native_file.h"
 #include "engine/formats/scxml/scxml_library.h"
 #include "engine/formats/source_set.h"
-#include "engine/step/child_task.h"
+#include "engine/lifecycle/child_task.h"
 
 namespace statehive {
 namespace {
@@ -84,7 +85,8 @@ std::unique_ptr<Task> MakeChildTask(absl::StatusOr<LoadedDefinition> loaded,
   for (const std::string& event : loaded->machine->parts().events)
     builder.AddEvent(event, /*from_clients=*/true);
   auto task = std::make_unique<ChildTask>(
-      Child(std::move(loaded->machine), builder, use.state, use.key, use.location), use.parameters);
+      EmbedChild(std::move(loaded->machine), builder, use.state, use.key, use.location),
+      use.parameters);
   builder.parts().children.push_back(task.get());
   return task;
 }

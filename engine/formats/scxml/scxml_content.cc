@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "engine/base/text.h"
+#include "engine/build/embed_child.h"
 #include "engine/expr/syntax/globals.h"
 #include "engine/formats/scxml/scxml_schema.h"
 #include "engine/formats/summaries.h"
@@ -313,7 +314,7 @@ void ScxmlContentReader::ReadCandidates(const XmlElement& invoke, const std::str
     const std::string child_key = absl::StrCat(key, "/", invocation.candidates.size());
     invocation.candidates.push_back(
         {std::move(source),
-         Child(std::move(machine), builder_, invocation.state, child_key, invoke.location)});
+         EmbedChild(std::move(machine), builder_, invocation.state, child_key, invoke.location)});
   };
   const XmlElement* content = invoke.Find("content");
   if (invoke.Has("srcexpr") || (content != nullptr && content->Has("expr"))) {

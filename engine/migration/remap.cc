@@ -1,4 +1,4 @@
-#include "engine/step/remap.h"
+#include "engine/migration/remap.h"
 
 #include <algorithm>
 #include <utility>
@@ -6,7 +6,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "engine/base/text.h"
-#include "engine/build/name_scopes.h"
 
 namespace statehive {
 namespace {

@@ -1,10 +1,10 @@
 // Carries an instance over to another layout. It serves both a migration to another version and a
 // store that an older compiler laid out.
-#ifndef STATEHIVE_ENGINE_STEP_REMAP_H_
-#define STATEHIVE_ENGINE_STEP_REMAP_H_
+#ifndef STATEHIVE_ENGINE_MIGRATION_REMAP_H_
+#define STATEHIVE_ENGINE_MIGRATION_REMAP_H_
 
 #include "absl/status/statusor.h"
-#include "engine/step/correspondence.h"
+#include "engine/migration/correspondence.h"
 
 namespace statehive {
 
@@ -14,4 +14,4 @@ absl::StatusOr<Additions> Remap(RowView old, const Correspondence& matches, Step
 
 }  // namespace statehive
 
-#endif  // STATEHIVE_ENGINE_STEP_REMAP_H_
+#endif  // STATEHIVE_ENGINE_MIGRATION_REMAP_H_

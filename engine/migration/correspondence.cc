@@ -1,4 +1,4 @@
-#include "engine/step/correspondence.h"
+#include "engine/migration/correspondence.h"
 
 #include <algorithm>
 #include <map>

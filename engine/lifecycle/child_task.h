@@ -1,11 +1,11 @@
 // Runs a statechart or a state tree as a task of another machine.
-#ifndef STATEHIVE_ENGINE_STEP_CHILD_TASK_H_
-#define STATEHIVE_ENGINE_STEP_CHILD_TASK_H_
+#ifndef STATEHIVE_ENGINE_LIFECYCLE_CHILD_TASK_H_
+#define STATEHIVE_ENGINE_LIFECYCLE_CHILD_TASK_H_
 
 #include <optional>
 #include <utility>
 
-#include "engine/step/child.h"
+#include "engine/lifecycle/child.h"
 #include "engine/step/task.h"
 
 namespace statehive {
@@ -36,4 +36,4 @@ class ChildTask final : public Task {
 
 }  // namespace statehive
 
-#endif  // STATEHIVE_ENGINE_STEP_CHILD_TASK_H_
+#endif  // STATEHIVE_ENGINE_LIFECYCLE_CHILD_TASK_H_

@@ -1,4 +1,4 @@
-#include "engine/step/child_task.h"
+#include "engine/lifecycle/child_task.h"
 
 namespace statehive {
 

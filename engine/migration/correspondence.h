@@ -1,7 +1,7 @@
 // Which state, timer, task, slot and variable of one layout is which in another. It depends on no
 // instance, so one serves a whole migration.
-#ifndef STATEHIVE_ENGINE_STEP_CORRESPONDENCE_H_
-#define STATEHIVE_ENGINE_STEP_CORRESPONDENCE_H_
+#ifndef STATEHIVE_ENGINE_MIGRATION_CORRESPONDENCE_H_
+#define STATEHIVE_ENGINE_MIGRATION_CORRESPONDENCE_H_
 
 #include <string>
 #include <vector>
@@ -37,4 +37,4 @@ struct Correspondence {
 
 }  // namespace statehive
 
-#endif  // STATEHIVE_ENGINE_STEP_CORRESPONDENCE_H_
+#endif  // STATEHIVE_ENGINE_MIGRATION_CORRESPONDENCE_H_

@@ -1,4 +1,4 @@
-#include "engine/step/stepper.h"
+#include "engine/lifecycle/stepper.h"
 
 #include <xxhash.h>
 
@@ -10,8 +10,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "engine/base/text.h"
+#include "engine/lifecycle/child_task.h"
 #include "engine/row/limits.h"
-#include "engine/step/child_task.h"
 
 namespace statehive {
 namespace {

@@ -1,4 +1,4 @@
-#include "engine/step/child.h"
+#include "engine/lifecycle/child.h"
 
 #include <xxhash.h>
 
@@ -8,7 +8,6 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "engine/base/text.h"
 #include "engine/row/limits.h"
 
 namespace statehive {
@@ -20,7 +19,6 @@ constexpr size_t kPackedWords = 1;
 constexpr size_t kPackedValues = 2;
 
 constexpr int64_t kChildStepCost = 20;
-constexpr size_t kMaxStandIns = 10'000;
 
 Value ShapeOf(const Layout& layout) {
   std::string text =
@@ -72,45 +70,17 @@ void PassOnEffects(const StepContext& child, StepContext& parent, Child::Result&
 
 }  // namespace
 
-Child::Child(std::shared_ptr<const Machine> machine, MachineBuilder& builder, int state,
-             const std::string& key, const Location& location)
+Child::Child(std::shared_ptr<const Machine> machine, ParentParts parts)
     : machine_(std::move(machine)),
       shape_(ShapeOf(machine_->layout())),
-      packed_(builder.names().DeclareHidden(absl::StrCat(builder.layout().paths[state], "/", key),
-                                            "")) {
-  const MachineParts& parts = machine_->parts();
-  builder.parts().packed_children.emplace_back(packed_, machine_.get());
-  if (!parts.layout.timers.empty()) timer_ = builder.AddTimer({state, key + "/timer"});
-  if (parts.random_slot != kNone) builder.UseRandom();
-  builder.parts().ticks |= parts.ticks;
-  builder.parts().sends |= parts.sends;
-  for (const std::string& action : parts.layout.actions.names()) {
-    builder.parts().layout.actions.Add(action);
-  }
-  for (const Mention& mention : parts.mentions) {
-    // Clients cannot set a child's variables.
-    if (mention.kind == Mention::Kind::kInput || mention.kind == Mention::Kind::kVariable) continue;
-    builder.Note(mention.kind, mention.name, mention.location);
-  }
-  if (builder.parts().tasks.size() + parts.tasks.size() > kMaxStandIns) {
-    builder.diagnostics().Error(
-        location, absl::StrCat("with those of its children, this has more tasks than the limit of ",
-                               kMaxStandIns));
-    return;
-  }
-  for (const auto& task : parts.tasks) {
-    const NodeUse use{.name = parts.layout.tasks[task->index].public_name,
-                      .state = state,
-                      .key = absl::StrCat(key, "/task/", task->index)};
-    stand_ins_.push_back(task->remote ? builder.AddTask(MakeRemoteTask({}), use, std::nullopt)
-                                      : nullptr);
-  }
-}
+      packed_(parts.packed_row),
+      timer_(parts.timer),
+      proxy_tasks_(std::move(parts.proxy_tasks)) {}
 
 bool Child::Owns(const Input& input) const {
   if (input.kind == Input::Kind::kTimer) return input.index == timer_;
   return (input.kind == Input::Kind::kTaskSucceeded || input.kind == Input::Kind::kTaskFailed) &&
-         std::ranges::any_of(stand_ins_, [&](const Task* task) {
+         std::ranges::any_of(proxy_tasks_, [&](const Task* task) {
            return task != nullptr && task->index == input.index;
          });
 }
@@ -156,7 +126,7 @@ Child::Result Child::Step(StepContext& parent, absl::string_view id, const Input
 
 void Child::CompleteTask(Stepper& stepper, const Input& input, const Value& output) const {
   for (const PendingTask& pending : PendingTasks(stepper.context().row())) {
-    if (stand_ins_[pending.task]->index != input.index) continue;
+    if (proxy_tasks_[pending.task]->index != input.index) continue;
     stepper.CompleteTask(pending.id, input.kind == Input::Kind::kTaskFailed, output);
   }
 }
@@ -240,10 +210,10 @@ void Child::MirrorTasks(RowView before, RowView after, StepContext& parent) cons
     return std::ranges::count(list, task.id, &PendingTask::id) == 0;
   };
   for (const PendingTask& task : old_tasks) {
-    if (lacks(tasks, task)) stand_ins_[task.task]->Settle(parent);
+    if (lacks(tasks, task)) proxy_tasks_[task.task]->Settle(parent);
   }
   for (const PendingTask& task : tasks) {
-    if (lacks(old_tasks, task)) parent.StartTask(stand_ins_[task.task]->index, task.input);
+    if (lacks(old_tasks, task)) parent.StartTask(proxy_tasks_[task.task]->index, task.input);
   }
 }
 

@@ -6,8 +6,8 @@
 //   if (!stepper.Conclude()) return stepper.error();
 //
 // Not thread-safe: each worker has its own.
-#ifndef STATEHIVE_ENGINE_STEP_STEPPER_H_
-#define STATEHIVE_ENGINE_STEP_STEPPER_H_
+#ifndef STATEHIVE_ENGINE_LIFECYCLE_STEPPER_H_
+#define STATEHIVE_ENGINE_LIFECYCLE_STEPPER_H_
 
 #include <cstdint>
 #include <optional>
@@ -15,8 +15,8 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/match.h"
+#include "engine/migration/remap.h"
 #include "engine/step/machine.h"
-#include "engine/step/remap.h"
 
 namespace statehive {
 
@@ -186,4 +186,4 @@ std::string ExplainOutcome(const Machine& machine, RowView row, absl::string_vie
 
 }  // namespace statehive
 
-#endif  // STATEHIVE_ENGINE_STEP_STEPPER_H_
+#endif  // STATEHIVE_ENGINE_LIFECYCLE_STEPPER_H_

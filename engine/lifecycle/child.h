@@ -1,8 +1,8 @@
 // A machine that runs inside an instance of another. Its row is packed into one hidden variable of
 // the parent, so it is stored and rolled back with it. One timer of the parent stands for its
 // earliest, and one task of the parent for each of its remote tasks.
-#ifndef STATEHIVE_ENGINE_STEP_CHILD_H_
-#define STATEHIVE_ENGINE_STEP_CHILD_H_
+#ifndef STATEHIVE_ENGINE_LIFECYCLE_CHILD_H_
+#define STATEHIVE_ENGINE_LIFECYCLE_CHILD_H_
 
 #include <memory>
 #include <string>
@@ -10,8 +10,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "engine/build/builder.h"
-#include "engine/step/stepper.h"
+#include "engine/lifecycle/stepper.h"
 
 namespace statehive {
 
@@ -26,9 +25,14 @@ class Child {
     Value variables;  // An object of the public ones, once it has succeeded.
   };
 
-  // Adds what it needs to `state` of the definition being built, under names that start with `key`.
-  Child(std::shared_ptr<const Machine> machine, MachineBuilder& builder, int state,
-        const std::string& key, const Location& location);
+  // What the parent's definition sets aside for the child. EmbedChild, in engine/build, makes it.
+  struct ParentParts {
+    const VariableRef* packed_row = nullptr;
+    int timer = kNone;                     // kNone if the child has no timers.
+    std::vector<const Task*> proxy_tasks;  // By the child's task; null for one that is not remote.
+  };
+
+  Child(std::shared_ptr<const Machine> machine, ParentParts parts);
 
   const Machine& machine() const { return *machine_; }
   bool IsRunning(RowView parent) const { return parent.variable(packed_->slot).is_array(); }
@@ -59,7 +63,7 @@ class Child {
   Value shape_;  // A digest of its layout.
   const VariableRef* packed_;
   int timer_ = kNone;
-  std::vector<const Task*> stand_ins_;  // By the child's task; null for one that is not remote.
+  std::vector<const Task*> proxy_tasks_;  // By the child's task; null for one that is not remote.
 };
 
 // How far pauses have put off `timer` since it was armed for `deadline`. It may have just fired.
@@ -69,4 +73,4 @@ void SetDeadline(MutableRow row, int timer, Micros deadline);
 
 }  // namespace statehive
 
-#endif  // STATEHIVE_ENGINE_STEP_CHILD_H_
+#endif  // STATEHIVE_ENGINE_LIFECYCLE_CHILD_H_
