@@ -103,6 +103,17 @@ std::string QuoteIfNeeded(absl::string_view name) {
   return is_simple ? std::string(name) : Quote(name);
 }
 
+std::string JoinNamesBriefly(const std::vector<std::string>& names, bool quoted) {
+  std::string text;
+  for (const std::string& name : names) {
+    if (text.size() > 500) return absl::StrCat(text, ", …");
+    const std::string quote = Quote(name);
+    absl::StrAppend(&text, text.empty() ? "" : ", ",
+                    quoted || quote.size() != name.size() + 2 ? quote : name);
+  }
+  return text;
+}
+
 std::string DidYouMean(absl::string_view name, absl::Span<const std::string> candidates) {
   if (name.size() > kMaxSuggestedBytes) return "";
   const std::string lower_name = absl::AsciiStrToLower(name);

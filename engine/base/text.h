@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
@@ -27,6 +28,10 @@ std::string Quote(absl::string_view text);
 
 // As a key of YAML in a message: a simple name as it is, and any other in quotes.
 std::string QuoteIfNeeded(absl::string_view name);
+
+// Joins `names` with commas for a message, and stops with `…` after about 500 bytes. Unless
+// `quoted`, only a name that needs escapes is put in quotes.
+std::string JoinNamesBriefly(const std::vector<std::string>& names, bool quoted);
 
 // `; did you mean "opening"?`, or empty when no candidate is close to `name`.
 std::string DidYouMean(absl::string_view name, absl::Span<const std::string> candidates);

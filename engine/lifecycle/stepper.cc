@@ -1,16 +1,14 @@
 #include "engine/lifecycle/stepper.h"
 
-#include <xxhash.h>
-
-#include <algorithm>
+#include <array>
 #include <utility>
 #include <vector>
 
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
 #include "engine/base/text.h"
-#include "engine/lifecycle/child_task.h"
+#include "engine/lifecycle/migrate.h"
+#include "engine/lifecycle/value_checks.h"
+#include "engine/lifecycle/variables.h"
 #include "engine/row/limits.h"
 
 namespace statehive {
@@ -18,141 +16,12 @@ namespace {
 
 constexpr absl::string_view kUndeliveredEvent = "statehive.undelivered";
 
-bool SameValue(const Value& a, const Value& b) { return a.bits() == b.bits() || a == b; }
-
-// At most a line's worth of names.
-std::string JoinSome(const std::vector<std::string>& names, bool quoted) {
-  std::string text;
-  for (const std::string& name : names) {
-    if (text.size() > 500) return absl::StrCat(text, ", …");
-    const std::string quote = Quote(name);
-    absl::StrAppend(&text, text.empty() ? "" : ", ",
-                    quoted || quote.size() != name.size() + 2 ? quote : name);
-  }
-  return text;
-}
-
 }  // namespace
 
-Impact CompareRows(RowView before, RowView after) {
-  const Layout& layout = after.layout();
-  const auto words_differ = [&](int begin, int end) {
-    uint64_t difference = 0;
-    for (int word = begin; word < end; ++word) {
-      difference |= before.words()[word] ^ after.words()[word];
-    }
-    return difference != 0;
-  };
-  const auto values_differ = [&](int begin, int end) {
-    for (int slot = begin; slot < end; ++slot) {
-      if (!SameValue(before.variable(slot), after.variable(slot))) return true;
-    }
-    return false;
-  };
-  if (words_differ(0, layout.engine_word) || values_differ(0, 1)) return Impact::kVisible;
-  if (values_differ(1, layout.hidden_slot)) return Impact::kVariables;
-  if (words_differ(layout.engine_word, layout.values_word) ||
-      values_differ(layout.hidden_slot, layout.transient_slot)) {
-    return Impact::kHidden;
-  }
-  return values_differ(layout.transient_slot, layout.variables.size()) ? Impact::kTransient
-                                                                       : Impact::kNothing;
-}
-
-Outcome Stepper::Refuse(absl::string_view what) {
-  const RowView row = context_.row();
-  const Value& reason = GetRareField(row, RareField::kReason);
-  const bool finished = IsFinished(row.status());
-  context_.Fail(absl::FailedPreconditionError(
-      absl::StrCat(Quote(context_.id()), finished ? " has " : " is ", RunStatusName(row.status()),
-                   reason.is_string() ? absl::StrCat(" (", reason.string(), ")") : "", ", so it ",
-                   what, "; ", finished ? "restart" : "resume", " it first")));
-  return Outcome::kError;
-}
-
-std::optional<int64_t> Stepper::SeedOf(RowView row) {
-  const Value& text = GetRareField(row, RareField::kSeed);
-  int64_t seed = 0;
-  if (text.is_string() && absl::SimpleAtoi(text.string(), &seed)) return seed;
-  return std::nullopt;
-}
-
-void Stepper::LoadDefaults(std::optional<int64_t> seed) {
-  const MachineParts& parts = machine_->parts();
-  for (int slot = 1; slot < parts.layout.variables.size(); ++slot) {
-    context_.Assign(slot, parts.defaults[slot]);
-  }
-  if (parts.random_slot != kNone) {
-    *context_.row().word_slot(parts.random_slot) =
-        seed.has_value() ? *seed : XXH3_64bits(context_.id().data(), context_.id().size());
-  }
-}
-
-void Stepper::AssignVariables(const Value& variables) {
-  const Layout& layout = context_.layout();
-  for (const Value::Member& member : variables.members()) {
-    const absl::string_view name = member.key.string();
-    const int slot = layout.FindPublicVariable(name);
-    if (slot != kNone && machine_->parts().settable[slot]) {
-      context_.Assign(slot, member.value);
-      continue;
-    }
-    if (slot == kNone && machine_->parts().open) {
-      AssignOtherVariable(name, member.value);
-      continue;
-    }
-    const std::vector<std::string> known = layout.PublicVariableNames();
-    std::string advice = DidYouMean(name, known);
-    if (advice.empty()) {
-      advice = known.empty() ? "; declare it under context" : "; it has: " + JoinSome(known, false);
-    }
-    context_.Fail(absl::InvalidArgumentError(
-        slot == kNone ? absl::StrCat("the definition has no variable ", Quote(name), advice)
-                      : absl::StrCat(Quote(name), " is computed by an evaluator; set its inputs")));
-    return;
-  }
-}
-
-void Stepper::AssignOtherVariable(absl::string_view name, const Value& value) {
-  Value others = GetRareField(context_.row(), RareField::kOtherVariables);
-  // Each one copies the rest.
-  if (!context_.Spend(static_cast<int64_t>(others.members().size()))) return;
-  if (!others.is_object()) others = Value::Object();
-  others.Set(name, value);
-  context_.SetRare(RareField::kOtherVariables, std::move(others));
-}
-
-bool Stepper::OfferToChildren() {
-  const Event event = context_.event();
-  bool taken = false;
-  for (const ChildTask* task : machine_->parts().children) {
-    // One that began only now, because another ended, came too late for this event.
-    if (!task->child().IsRunning(context_.before()) || !task->child().IsRunning(context_.row()))
-      continue;
-    context_.mutable_event() = event;
-    const std::optional<TaskStatus> status = task->Offer(context_);
-    taken |= status.has_value();
-    if (status.value_or(TaskStatus::kRunning) != TaskStatus::kRunning) {
-      EndTask(*task, status == TaskStatus::kFailed, Value(), "failed");
-    }
-  }
-  return taken;
-}
-
-Outcome Stepper::Route(const Task* owner, const Input& input) {
-  if (owner == nullptr) return machine_->Step(input, context_);
-  const TaskStatus status = owner->Receive(input, context_);
-  if (status != TaskStatus::kRunning) {
-    EndTask(*owner, status == TaskStatus::kFailed, Value(), "failed");
-  }
-  return Outcome::kApplied;
-}
-
-// An instance whose definition has no tasks goes without the field, and so without rare fields.
-void Stepper::KeepTaskIdsAbove(int64_t floor) {
-  if (machine_->parts().tasks.empty()) return;
-  if (floor <= GetRareInteger(context_.row(), RareField::kLastTaskId)) return;
-  context_.SetRare(RareField::kLastTaskId, Value::Number(static_cast<double>(floor)));
+absl::string_view ControlName(Control control) {
+  static constexpr std::array<absl::string_view, 6> kNames = {"",     "pause",   "resume",
+                                                              "stop", "restart", "delete"};
+  return kNames[static_cast<int>(control)];
 }
 
 void Stepper::Create(const Value& variables, std::optional<int64_t> seed, int64_t floor) {
@@ -160,9 +29,9 @@ void Stepper::Create(const Value& variables, std::optional<int64_t> seed, int64_
   const MutableRow row = context_.row();
   row.set_revision(floor);
   row.set_status(RunStatus::kRunning);
-  LoadDefaults(seed);
-  AssignVariables(variables);
-  KeepTaskIdsAbove(floor);
+  LoadDefaults(*machine_, context_, seed);
+  AssignVariables(*machine_, context_, variables);
+  KeepTaskIdsAbove(*machine_, context_, floor);
   if (!variables.members().empty()) context_.SetRare(RareField::kInitialVariables, variables);
   if (seed.has_value()) context_.SetRare(RareField::kSeed, Value::String(absl::StrCat(*seed)));
   if (!context_.failed()) machine_->Step({Input::Kind::kStart}, context_);
@@ -181,10 +50,10 @@ void Stepper::ReportUndelivered(const Value& data, absl::string_view reason) {
 void Stepper::SetVariables(const Value& variables) {
   cause_.kind = Cause::Kind::kVariables;
   if (IsFinished(context_.row().status())) {
-    Refuse("takes no variables");
+    RefuseInStatus(context_, "takes no variables");
     return;
   }
-  AssignVariables(variables);
+  AssignVariables(*machine_, context_, variables);
   // A frozen instance sees its new variables when it resumes.
   if (context_.row().status() == RunStatus::kRunning && !context_.failed() &&
       CompareRows(context_.before(), context_.row()) != Impact::kNothing) {
@@ -192,59 +61,120 @@ void Stepper::SetVariables(const Value& variables) {
   }
 }
 
-void Stepper::CheckSizes() {
-  const RowView row = context_.row();
-  const Layout& layout = context_.layout();
-  size_t instance = GetRareField(row, RareField::kTasks).byte_size() +
-                    GetRareField(row, RareField::kOtherVariables).byte_size();
-  size_t change = cause_.data.byte_size();
-  for (int slot = 1; slot < layout.variables.size(); ++slot) {
-    const size_t bytes = row.variable(slot).byte_size() + layout.variables[slot].size();
-    instance += bytes;
-    if (row.variable(slot).bits() != context_.before().variable(slot).bits()) change += bytes;
+Outcome Stepper::ChangeTags(absl::Span<const Value> add, absl::Span<const Value> remove,
+                            std::string& blocked) {
+  cause_.kind = Cause::Kind::kTags;
+  if (context_.row().status() != RunStatus::kRunning)
+    return RefuseInStatus(context_, "takes no tags");
+  return tags_.Change(*machine_, context_, add, remove, blocked);
+}
+
+std::optional<PendingTask> Stepper::FindPendingTask(int64_t task_id) {
+  cause_.kind = Cause::Kind::kTask;
+  for (PendingTask& task : PendingTasks(context_.row())) {
+    if (task.id != task_id) continue;
+    cause_.symbol = task.task;
+    if (context_.row().status() == RunStatus::kRunning) return std::move(task);
+    RefuseInStatus(context_, "hears nothing of its tasks");
+    return std::nullopt;
   }
-  for (const Value& value : context_.effect_values()) change += value.byte_size();
-  for (const Effect& effect : context_.effects()) {
-    if (effect.kind == Effect::Kind::kActionWithValues) continue;
-    const SymbolTable& names = effect.kind == Effect::Kind::kAction ? layout.actions : layout.paths;
-    change += names[effect.symbol].size() + 4;
-  }
-  if (instance > kMaxInstanceBytes) {
-    context_.Fail(absl::ResourceExhaustedError(absl::StrCat(
-        "the instance would be larger than the limit of ", kMaxInstanceBytes, " bytes")));
-  } else if (change > kMaxChangeBytes) {
-    context_.Fail(absl::ResourceExhaustedError(absl::StrCat(
-        "the step's change would be larger than the limit of ", kMaxChangeBytes, " bytes")));
+  context_.Fail(absl::NotFoundError(
+      absl::StrCat(Quote(context_.id()), " has no pending task ", task_id,
+                   "; it was completed, cancelled or published again under a new id")));
+  return std::nullopt;
+}
+
+void Stepper::ClaimTask(int64_t task_id, absl::string_view worker, Micros lease) {
+  const std::optional<PendingTask> found = FindPendingTask(task_id);
+  if (found.has_value()) LeaseTask(*machine_, context_, *found, worker, lease);
+}
+
+void Stepper::CompleteTask(int64_t task_id, bool failed, const Value& output) {
+  const std::optional<PendingTask> found = FindPendingTask(task_id);
+  if (!found.has_value()) return;
+  cause_.completed_task_id = task_id;
+  cause_.data = output;
+  context_.set_detail(failed ? "failed" : "succeeded");
+  EndTask(*machine_, context_, *machine_->parts().tasks[found->task], failed, output, "failed");
+}
+
+void Stepper::Apply(Control control, absl::string_view reason) {
+  cause_ = {Cause::Kind::kControl, static_cast<int>(control)};
+  const RunStatus status = context_.row().status();
+  context_.set_detail(reason);
+  // Asking for the status that it has already is no error, so that these are safe to repeat.
+  switch (control) {
+    case Control::kPause:
+      if (status == RunStatus::kRunning) {
+        FreezeInstance(context_, RunStatus::kPaused, reason);
+      } else if (status != RunStatus::kPaused) {
+        RefuseInStatus(context_, "cannot be paused");
+      }
+      break;
+    case Control::kResume:
+      if (IsFrozen(status)) ResumeInstance(*machine_, context_, reason);
+      if (IsFinished(status)) RefuseInStatus(context_, "cannot be resumed");
+      break;
+    case Control::kStop:
+      HaltMachine(*machine_, context_);
+      if (!IsFinished(status)) context_.Finish(RunStatus::kStopped, reason);
+      break;
+    case Control::kRestart:
+      always_visible_ = true;
+      RestartInstance(*machine_, context_, tags_, reason);
+      break;
+    case Control::kDelete:
+      deleted_ = true;
+      break;
   }
 }
 
-void Stepper::CheckForNan() {
-  const MachineParts& parts = machine_->parts();
-  const auto refuse = [&](absl::string_view what) {
-    context_.Fail(absl::FailedPreconditionError(
-        absl::StrCat("the step would ", what, ": ", context_.ExplainNan())));
-  };
-  // A child machine has been checked by its own rule, and what it sends goes out as its parent's.
-  const bool has_children = !parts.packed_children.empty();
-  for (int slot = 1; slot < parts.layout.variables.size(); ++slot) {
-    // A NaN that is there already must not keep the instance from stepping, or from a repair.
-    if (!context_.variable(slot).has_nan() || context_.before().variable(slot).has_nan() ||
-        parts.defaults[slot].has_nan() ||
-        std::ranges::any_of(parts.packed_children,
-                            [&](const auto& child) { return child.first->slot == slot; })) {
-      continue;
+void Stepper::Migrate(RowView old, const Correspondence& matches, const Value& variables) {
+  cause_.kind = Cause::Kind::kMigrate;
+  always_visible_ = true;
+  MigrateInstance(*machine_, context_, tags_, old, matches, variables);
+}
+
+void Stepper::FireNextTimer(std::optional<double> tick_seconds) {
+  const MutableRow row = context_.row();
+  // A period that ends just as something else does, such as the tag that it needs, still counts.
+  if (const Systems* systems = machine_->parts().systems.get()) {
+    cause_ = {Cause::Kind::kTimer, systems->TimerDueAt(row, row.armed(0).deadline)};
+    if (cause_.symbol != kNone)
+      return tags_.RunSystems(
+          *machine_, context_,
+          ClaimTickForSystems(*machine_, context_, tick_seconds, /*early=*/true));
+  }
+  const int index = row.armed(0).timer;
+  const Layout::Timer& timer = context_.layout().timers[index];
+  cause_ = {Cause::Kind::kTimer, index};
+  row.Cancel(index);
+  const Task* task = timer.task == kNone ? nullptr : machine_->parts().tasks[timer.task].get();
+  switch (timer.kind) {
+    case Layout::Timer::Kind::kEngine: {
+      const std::vector<const Task*>& owners = machine_->parts().timer_owners;
+      RouteInput(*machine_, context_, index < std::ssize(owners) ? owners[index] : nullptr,
+                 {Input::Kind::kTimer, index});
+      break;
     }
-    const std::string& name = parts.layout.variables[slot];
-    refuse("store NaN in " + Quote(absl::StripPrefix(name, absl::string_view("\0", 1))));
-  }
-  if (has_children) return;
-  if (context_.variable(Layout::kRareFieldsSlot).has_nan() &&
-      !context_.before().variable(Layout::kRareFieldsSlot).has_nan()) {
-    refuse("store NaN");
-  }
-  if (std::ranges::any_of(context_.messages(), &Value::has_nan, &Message::data) ||
-      std::ranges::any_of(context_.effect_values(), &Value::has_nan)) {
-    refuse("send NaN");
+    case Layout::Timer::Kind::kWait:
+      EndTask(*machine_, context_, *task, /*failed=*/false, Value(), "");
+      break;
+    case Layout::Timer::Kind::kTimeout:
+      context_.set_detail("timed out");
+      EndTask(*machine_, context_, *task, /*failed=*/true, ErrorEventData("timeout"), "timed out");
+      break;
+    case Layout::Timer::Kind::kLease:
+      RepublishTask(context_, timer.task);
+      break;
+    case Layout::Timer::Kind::kExpiry:
+      deleted_ = true;
+      break;
+    case Layout::Timer::Kind::kTag:
+      tags_.Expire(*machine_, context_, index, tick_seconds);
+      break;
+    case Layout::Timer::Kind::kSystem:
+      break;
   }
 }
 
@@ -265,13 +195,14 @@ void Stepper::CheckValues() {
   changed_heap_ |= any_heap;
   if (changed_heap_ || sends || cause_.data.on_heap() ||
       context_.effects().size() * parts.longest_name_bytes > kMaxChangeBytes / 8) {
-    CheckSizes();
+    CheckStepSizes(context_, cause_.data);
   }
   // A migration and a restart bring back values that were stored before.
   const bool brings_back = cause_.kind == Cause::Kind::kMigrate ||
                            (cause_.kind == Cause::Kind::kControl &&
                             cause_.symbol == static_cast<int>(Control::kRestart));
-  if ((any_nan || sends) && !parts.may_store_nan && !brings_back) CheckForNan();
+  if ((any_nan || sends) && !parts.may_store_nan && !brings_back)
+    CheckStepForNan(*machine_, context_);
 }
 
 // Sets the impact, and what follows from it in the row.
@@ -306,7 +237,7 @@ void Stepper::Measure() {
 
 bool Stepper::Conclude() {
   if (const Systems* systems = machine_->parts().systems.get(); systems != nullptr && !deleted_) {
-    SettleTags(/*tell_machine=*/false);
+    tags_.Settle(*machine_, context_, /*tell_machine=*/false);
     if (context_.row().status() == RunStatus::kRunning) systems->UpdatePeriods(context_);
   }
   if (!context_.failed()) {
@@ -330,7 +261,7 @@ bool Stepper::Conclude() {
 void Stepper::Reject(absl::Status error) {
   error_ = std::move(error);
   context_.Rollback();
-  hooks_started_ = false;  // Those that ran have been undone.
+  tags_.Reset();  // The rollback undid the hooks that ran.
   impact_ = Impact::kNothing;
   deleted_ = false;
   changed_heap_ = false;
@@ -341,7 +272,7 @@ void Stepper::ConcludeAsFrozen() {
   cause_.data = Value();  // Its size may be what went wrong.
   if (context_.row().status() == RunStatus::kRunning) {
     context_.MarkFaulted();
-    Freeze(RunStatus::kFaulted, error_.message());
+    FreezeInstance(context_, RunStatus::kFaulted, error_.message());
   } else {
     // Only its expiry can be due on a finished instance, and nothing may keep that from ending it.
     deleted_ = cause_.kind == Cause::Kind::kTimer;
@@ -359,11 +290,11 @@ void Stepper::ConcludeAsFault() {
     context_.row().Cancel(cause_.symbol);
     // A tag would otherwise stay for ever.
     if (context_.layout().timers[cause_.symbol].kind == Layout::Timer::Kind::kTag) {
-      RemoveExpiredTag(cause_.symbol);
+      RemoveExpiredTag(*machine_, context_, cause_.symbol);
     }
   }
   cause_.data = Value();  // Its size may be what went wrong.
-  Fault(reason);
+  FaultInstance(*machine_, context_, reason);
   // A fault state that leads straight back into a loop of timers would keep it going for ever.
   const bool loops_on = cause_.kind == Cause::Kind::kTimer && absl::IsResourceExhausted(error_) &&
                         context_.row().next_deadline() <= context_.now();
@@ -380,13 +311,14 @@ std::string ExplainOutcome(const Machine& machine, RowView row, absl::string_vie
   // An id needs quotes only if it could pass for more than text, such as a line of a log.
   std::string subject = Quote(id);
   if (subject.size() == id.size() + 2) subject = std::string(id);
-  subject += leaves.empty() ? " " : absl::StrCat(" is in ", JoinSome(leaves, true), ", which ");
+  subject +=
+      leaves.empty() ? " " : absl::StrCat(" is in ", JoinNamesBriefly(leaves, true), ", which ");
   if (outcome == Outcome::kGuardRefused) {
     return absl::StrCat(subject, "handles ", Quote(event), ", but a guard said no");
   }
   const std::vector<std::string> allowed = machine.AllowedEvents(row);
   return absl::StrCat(subject, "does not handle ", Quote(event), "; it handles",
-                      allowed.empty() ? " no event" : ": " + JoinSome(allowed, false));
+                      allowed.empty() ? " no event" : ": " + JoinNamesBriefly(allowed, false));
 }
 
 }  // namespace statehive

@@ -15,7 +15,11 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/match.h"
-#include "engine/migration/remap.h"
+#include "engine/lifecycle/impact.h"
+#include "engine/lifecycle/run_status.h"
+#include "engine/lifecycle/tag_driver.h"
+#include "engine/lifecycle/task_routing.h"
+#include "engine/migration/correspondence.h"
 #include "engine/step/machine.h"
 
 namespace statehive {
@@ -44,18 +48,6 @@ struct Cause {
   int64_t completed_task_id = 0;
 };
 
-// How much a step changed. Each takes in those before it.
-enum class Impact : uint8_t {
-  kNothing,
-  kTransient,  // Nothing to store.
-  kHidden,     // Something to store, but nothing that a client can see.
-  kVariables,
-  kVisible,
-};
-
-// How much two rows of one layout differ.
-Impact CompareRows(RowView before, RowView after);
-
 class Stepper {
  public:
   void Begin(const Machine& machine, uint64_t* words, absl::string_view id, Micros now) {
@@ -65,7 +57,7 @@ class Stepper {
     context_.set_watches(machine.parts().watches.get());
     const Systems* systems = machine.parts().systems.get();
     context_.set_tag_rules(systems != nullptr ? systems->rules.data() : nullptr);
-    hooks_started_ = false;
+    tags_.Reset();
     cause_ = {};
     deleted_ = false;
     always_visible_ = false;
@@ -79,9 +71,11 @@ class Stepper {
     const int symbol =
         absl::StartsWith(name, "xstate.") ? kNone : context_.layout().events.Find(name);
     cause_ = {Cause::Kind::kEvent, symbol, name, data, sender};
-    if (context_.row().status() != RunStatus::kRunning) return Refuse("takes no events");
+    if (context_.row().status() != RunStatus::kRunning)
+      return RefuseInStatus(context_, "takes no events");
     context_.mutable_event() = {symbol, name, data, sender};
-    if (!machine_->parts().children.empty() && OfferToChildren()) return Outcome::kApplied;
+    if (!machine_->parts().children.empty() && OfferEventToChildren(*machine_, context_))
+      return Outcome::kApplied;
     return machine_->Step({Input::Kind::kEvent}, context_);
   }
   // Tells a sender that its message found no taker. It is published whether or not it is handled.
@@ -100,7 +94,8 @@ class Stepper {
   void Tick(double dt_seconds) {
     const MachineParts& parts = machine_->parts();
     if (parts.systems != nullptr) {
-      RunSystems(ClaimTickForSystems(dt_seconds, /*early=*/false));
+      tags_.RunSystems(*machine_, context_,
+                       ClaimTickForSystems(*machine_, context_, dt_seconds, /*early=*/false));
       if (!parts.ticks || context_.row().status() != RunStatus::kRunning) return;
     }
     context_.set_dt_seconds(dt_seconds);
@@ -134,39 +129,10 @@ class Stepper {
   }
 
  private:
-  static Value ErrorData(absl::string_view error);
-  static std::optional<int64_t> SeedOf(RowView row);
-
-  Outcome Refuse(absl::string_view what);
-  void LoadDefaults(std::optional<int64_t> seed);
-  void KeepTaskIdsAbove(int64_t floor);
-  void KeepNewVariablesForRestart(RowView old, const Value& variables);
-  void AssignVariables(const Value& variables);
-  void AssignOtherVariable(absl::string_view name, const Value& value);
-  void SortOtherVariables(RowView old);
-  // Whether a running child took the event. Like a substate, it is asked before its parent.
-  bool OfferToChildren();
-  // Gives the input to `owner`, or with none to the machine.
-  Outcome Route(const Task* owner, const Input& input);
+  // Sets the cause. Fails the step, and gives nothing, unless the task is pending and can be heard.
   std::optional<PendingTask> FindPendingTask(int64_t task_id);
-  void EndTask(const Task& task, bool failed, const Value& output, absl::string_view how);
-  void Fault(absl::string_view reason);
-  void Freeze(RunStatus status, absl::string_view reason);
-  void Resume(absl::string_view reason);
-  void Halt();
-  void Restart(absl::string_view reason);
   void Measure();
   void CheckValues();
-  void CheckSizes();
-  void CheckForNan();
-
-  // Runs the hooks of the tags that came or went, and lets the machine react, until all is still.
-  void SettleTags(bool tell_machine);
-  void RunSystems(std::optional<double> tick_seconds);
-  std::optional<double> ClaimTickForSystems(std::optional<double> tick_seconds, bool early);
-  void ExpireTag(int timer, std::optional<double> tick_seconds);
-  void RemoveExpiredTag(int timer);
-  void AdoptTags(RowView old, const Additions& additions);
 
   const Machine* machine_ = nullptr;
   StepContext context_;
@@ -175,8 +141,7 @@ class Stepper {
   bool deleted_ = false;
   bool always_visible_ = false;
   bool changed_heap_ = false;
-  TagHooks hooks_;
-  bool hooks_started_ = false;
+  TagDriver tags_;
   absl::Status error_;
 };
 

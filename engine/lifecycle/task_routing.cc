@@ -1,0 +1,88 @@
+#include "engine/lifecycle/task_routing.h"
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "engine/base/text.h"
+#include "engine/lifecycle/child_task.h"
+#include "engine/lifecycle/run_status.h"
+
+namespace statehive {
+
+Outcome RouteInput(const Machine& machine, StepContext& context, const Task* owner,
+                   const Input& input) {
+  if (owner == nullptr) return machine.Step(input, context);
+  const TaskStatus status = owner->Receive(input, context);
+  if (status != TaskStatus::kRunning) {
+    EndTask(machine, context, *owner, status == TaskStatus::kFailed, Value(), "failed");
+  }
+  return Outcome::kApplied;
+}
+
+bool OfferEventToChildren(const Machine& machine, StepContext& context) {
+  const Event event = context.event();
+  bool taken = false;
+  for (const ChildTask* task : machine.parts().children) {
+    // One that began only now, because another ended, came too late for this event.
+    if (!task->child().IsRunning(context.before()) || !task->child().IsRunning(context.row()))
+      continue;
+    context.mutable_event() = event;
+    const std::optional<TaskStatus> status = task->Offer(context);
+    taken |= status.has_value();
+    if (status.value_or(TaskStatus::kRunning) != TaskStatus::kRunning) {
+      EndTask(machine, context, *task, status == TaskStatus::kFailed, Value(), "failed");
+    }
+  }
+  return taken;
+}
+
+void EndTask(const Machine& machine, StepContext& context, const Task& task, bool failed,
+             const Value& output, absl::string_view how) {
+  context.NoteResult(task.index, failed);
+  task.Settle(context);
+  if (!failed && task.output != nullptr && !output.is_undefined()) {
+    context.Assign(task.output->slot, output);
+  }
+  context.mutable_event().data = output;
+  const Outcome outcome =
+      RouteInput(machine, context, task.owner,
+                 {failed ? Input::Kind::kTaskFailed : Input::Kind::kTaskSucceeded, task.index});
+  if (failed && outcome != Outcome::kApplied && context.row().status() == RunStatus::kRunning) {
+    FaultInstance(machine, context,
+                  absl::StrCat("the task ", Quote(context.layout().tasks[task.index].public_name),
+                               " ", how, ", and no transition handles that"));
+  }
+}
+
+void LeaseTask(const Machine& machine, StepContext& context, const PendingTask& pending,
+               absl::string_view worker, Micros lease) {
+  if (pending.claimed_by.is_string() && pending.claimed_by.string() != worker) {
+    context.Fail(absl::AlreadyExistsError(absl::StrCat(
+        "task ", pending.id, " is claimed by ", Quote(pending.claimed_by.string()), "; leave it")));
+    return;
+  }
+  std::vector<PendingTask> tasks = PendingTasks(context.row());
+  std::ranges::find(tasks, pending.id, &PendingTask::id)->claimed_by = Value::String(worker);
+  SetPendingTasks(context.mutable_rare_fields(), tasks);
+  context.row().Arm(machine.parts().tasks[pending.task]->lease_timer, context.now() + lease);
+  context.set_detail(absl::StrCat("claimed by ", worker));
+}
+
+void RepublishTask(StepContext& context, int task) {
+  for (const PendingTask& pending : PendingTasks(context.row())) {
+    if (pending.task != task) continue;
+    context.WithdrawTask(pending.task);
+    context.StartTask(pending.task, pending.input);
+  }
+  context.set_detail("the lease ran out");
+}
+
+void KeepTaskIdsAbove(const Machine& machine, StepContext& context, int64_t floor) {
+  if (machine.parts().tasks.empty()) return;
+  if (floor <= GetRareInteger(context.row(), RareField::kLastTaskId)) return;
+  context.SetRare(RareField::kLastTaskId, Value::Number(static_cast<double>(floor)));
+}
+
+}  // namespace statehive
