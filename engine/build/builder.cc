@@ -5,11 +5,8 @@
 
 #include "absl/hash/hash.h"
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "engine/base/text.h"
-#include "engine/build/input_names.h"
-#include "engine/expr/eval/nodes.h"
 #include "engine/row/limits.h"
 #include "engine/value/json.h"
 
@@ -17,24 +14,12 @@ namespace statehive {
 namespace {
 
 constexpr size_t kMaxPathBytesInAll = 16'000'000;
-constexpr size_t kMaxSourceBytesInAll = 8'000'000;
 constexpr int kMaxActivePathBytes = 500'000;
 
 // Such text was meant as a duration, so failing to read as one is an error and not a name.
 bool LooksLikeDuration(absl::string_view text) {
   const size_t first = text.find_first_not_of("+-. ");
   return first != absl::string_view::npos && absl::ascii_isdigit(text[first]);
-}
-
-Program ReadEither(const std::string& name, int slot, int otherwise) {
-  ExprPtr root =
-      MakeNode([slot, otherwise, required = RequiredVariableNode(slot, name)](Frame& frame) {
-        const Value& general = frame.environment.variable(otherwise);
-        const bool is_general =
-            frame.environment.variable(slot).is_undefined() && !general.is_undefined();
-        return is_general ? general : required->Evaluate(frame);
-      });
-  return {std::move(root), name, {}};
 }
 
 }  // namespace
@@ -139,26 +124,6 @@ void MachineBuilder::ExpireAfterIdle(Micros duration) {
                        duration};
 }
 
-const Program* MachineBuilder::AddProgram(Source source, Program::Kind kind) {
-  source_bytes_ += source.text.size();
-  if (source_bytes_ > kMaxSourceBytesInAll) {
-    diagnostics_.Error(source.location, absl::StrCat("the expressions pass the limit of ",
-                                                     kMaxSourceBytesInAll, " bytes in all"));
-    source.text = "0";
-  }
-  Program* program = &parts_.programs.emplace_back();
-  pending_programs_.push_back({program, std::move(source), kind, names_.current()});
-  return program;
-}
-
-const Program* MachineBuilder::AddBoundProgram(Source source, Program::Kind kind, Template params) {
-  const bool reads_params = absl::StrContains(source.text, "params");
-  const Program* program = AddProgram(std::move(source), kind);
-  if (params.literal.is_undefined()) params.literal = Value::Object();
-  if (reads_params) pending_programs_.back().params = std::make_shared<Template>(std::move(params));
-  return program;
-}
-
 const VariableRef* MachineBuilder::UseInput(const Source& name, Value initial) {
   NameScopes::Declaration& input = names_.DeclareOutermost(name.text);
   if (input.initial.is_undefined()) input.initial = std::move(initial);
@@ -166,77 +131,8 @@ const VariableRef* MachineBuilder::UseInput(const Source& name, Value initial) {
   return input.ref;
 }
 
-const VariableRef* MachineBuilder::UseVariable(Source name) {
-  VariableRef* ref = &parts_.variable_refs.emplace_back();
-  pending_variables_.push_back({ref, std::move(name), names_.current()});
-  return ref;
-}
-
-const int* MachineBuilder::UseTag(Source name) {
-  return pending_tags_.emplace_back(&parts_.tag_refs.emplace_back(), std::move(name)).first;
-}
-
-const Program* MachineBuilder::AddLateProgram(std::function<Program()> compile) {
-  return late_programs_.emplace_back(&parts_.programs.emplace_back(), std::move(compile)).first;
-}
-
-const VariableRef* MachineBuilder::WatchWrites(const VariableRef* variable, absl::string_view key) {
-  return watches_.emplace_back(variable, names_.DeclareHidden(key, "")).second;
-}
-
-bool MachineBuilder::GuardReadsParams(absl::string_view name) const {
-  const auto bound = guards_.find(name);
-  return bound != guards_.end() && absl::StrContains(bound->second.source.text, "params");
-}
-
 bool MachineBuilder::IsCondition(absl::string_view name) const {
-  return guards_.contains(name) || registry_.conditions.contains(name);
-}
-
-MachineBuilder::Binding MachineBuilder::Bind(Source source, Program::Kind kind,
-                                             Value default_params) {
-  const Program* program = AddBoundProgram(source, kind, {default_params});
-  return {program, std::move(source), kind, names_.current(), std::move(default_params)};
-}
-
-const Program* MachineBuilder::Use(const Binding& binding, Template params) {
-  if (params.literal.is_undefined() || !absl::StrContains(binding.source.text, "params")) {
-    return binding.program;
-  }
-  for (const auto& [key, value] : binding.default_params.members()) {
-    if (params.literal.is_object() && params.literal.Find(key.string()) == nullptr) {
-      params.literal.Set(key.string(), value);
-    }
-  }
-  const Program* program = AddBoundProgram(binding.source, binding.kind, std::move(params));
-  pending_programs_.back().scope = binding.scope;
-  return program;
-}
-
-void MachineBuilder::BindAction(absl::string_view name, Source statements, Value default_params) {
-  actions_[name] =
-      Bind(std::move(statements), Program::Kind::kStatements, std::move(default_params));
-}
-
-void MachineBuilder::BindGuard(absl::string_view name, Source expression) {
-  guards_[name] = Bind(std::move(expression), Program::Kind::kExpression);
-}
-
-void MachineBuilder::BindDelay(absl::string_view name, Source expression) {
-  if (const absl::StatusOr<Micros> fixed = ParseDuration(expression.text); fixed.ok()) {
-    expression.text = absl::StrCat("'", *fixed, "us'");
-  }
-  delays_[name] = Bind(std::move(expression), Program::Kind::kExpression);
-}
-
-const Program* MachineBuilder::ReadInput(const Source& name, Template params) {
-  if (const Value* constant = names_.FindConstant(name.text)) {
-    return &parts_.programs.emplace_back(Program::Constant(*constant));
-  }
-  Program* program = &parts_.programs.emplace_back();
-  pending_programs_.push_back({program, name, std::nullopt, names_.current(),
-                               std::make_shared<Template>(std::move(params))});
-  return program;
+  return bound_.HasGuard(name) || registry_.conditions.contains(name);
 }
 
 template <typename Base>
@@ -249,11 +145,11 @@ std::unique_ptr<Base> MachineBuilder::MakeNode(const NodeRegistry::Factories<Bas
 }
 
 Condition MachineBuilder::NamedCondition(NodeUse use) {
-  if (const auto bound = guards_.find(use.name); bound != guards_.end()) {
-    return {.program = Use(bound->second, std::move(use.parameters)), .name = use.name};
+  if (bound_.HasGuard(use.name)) {
+    return {.program = bound_.UseGuard(use.name, std::move(use.parameters)), .name = use.name};
   }
   if (!registry_.conditions.contains(use.name)) {
-    return {.program = ReadInput({use.name, use.location}, {use.parameters.literal}),
+    return {.program = code_.ReadInput({use.name, use.location}, {use.parameters.literal}),
             .name = use.name};
   }
   use.key = UniqueKey(use.state, absl::StrCat("condition/", use.name));
@@ -267,10 +163,8 @@ Condition MachineBuilder::NamedCondition(NodeUse use) {
 }
 
 Delay MachineBuilder::DelayOf(const Source& text) {
-  if (const auto bound = delays_.find(text.text); bound != delays_.end()) {
-    return {.program = bound->second.program};
-  }
-  if (!LooksLikeDuration(text.text)) return {.program = ReadInput(text)};
+  if (bound_.HasDelay(text.text)) return {.program = bound_.UseDelay(text.text)};
+  if (!LooksLikeDuration(text.text)) return {.program = code_.ReadInput(text)};
   const absl::StatusOr<Micros> duration = ParseDuration(text.text);
   if (!duration.ok()) diagnostics_.Error(text.location, duration.status().message());
   return {.fixed = duration.value_or(0)};
@@ -278,9 +172,8 @@ Delay MachineBuilder::DelayOf(const Source& text) {
 
 Action MachineBuilder::NamedAction(absl::string_view name, Template params,
                                    const Location& location) {
-  if (const auto bound = actions_.find(name); bound != actions_.end()) {
-    used_actions_.emplace(name);
-    return {.program = Use(bound->second, std::move(params)), .name = Value::String(name)};
+  if (bound_.HasAction(name)) {
+    return {.program = bound_.UseAction(name, std::move(params)), .name = Value::String(name)};
   }
   Note(Mention::Kind::kAction, name, location);
   return {.symbol = parts_.layout.actions.Add(name),
@@ -327,15 +220,10 @@ Task* MachineBuilder::AddEmbeddingTask(const NodeUse& use, std::optional<Delay> 
                                        absl::FunctionRef<std::unique_ptr<Task>()> read) {
   const size_t first_timer = parts_.layout.timers.size();
   const size_t first_task = parts_.tasks.size();
-  Bindings outer_guards = guards_;
-  Bindings outer_delays = delays_;
-  Bindings outer_actions = actions_;
   names_.OpenFile(use.state, absl::StrCat(parts_.layout.paths[use.state], "/", use.key, "/{"));
-  std::unique_ptr<Task> task = read();
+  std::unique_ptr<Task> task;
+  bound_.WithLocalBindings([&] { task = read(); });
   names_.Close();
-  guards_ = std::move(outer_guards);
-  delays_ = std::move(outer_delays);
-  actions_ = std::move(outer_actions);
   if (task == nullptr) return nullptr;
 
   // What a file embedded further down has claimed stays with that.
@@ -370,73 +258,6 @@ std::unique_ptr<SystemNode> MachineBuilder::MakeSystemNode(const NodeUse& use) {
   return MakeRequiredNode(registry_.systems, "system", use);
 }
 
-void MachineBuilder::Compile(const PendingProgram& pending) {
-  const NameScopes::View scope(names_, pending.scope, pending.params);
-  const std::string& text = pending.source.text;
-  if (!pending.kind.has_value()) {
-    Scope::Variable variable = *scope.FindVariable(text);
-    variable.starts_unset = true;
-    *pending.program =
-        pending.general_input.empty()
-            ? Program::Read(text, variable)
-            : ReadEither(text, variable.slot, scope.FindVariable(pending.general_input)->slot);
-    return;
-  }
-  absl::StatusOr<Program> program = Program::Compile(text, *pending.kind, scope);
-  if (!program.ok()) {
-    diagnostics_.Error(pending.source.location, program.status().message());
-    return;
-  }
-  if (program->uses().random) UseRandom();
-  parts_.sends = parts_.sends || program->uses().send;
-  const Location& location = pending.source.location;
-  for (const std::string& name : program->uses().emitted_names) {
-    parts_.layout.actions.Add(name);
-    Note(Mention::Kind::kAction, name, location);
-  }
-  for (const std::string& name : program->uses().raised_names) {
-    Note(Mention::Kind::kRaisedEvent, name, location);
-  }
-  *pending.program = *std::move(program);
-}
-
-void MachineBuilder::TellInputsApart() {
-  absl::btree_map<std::string, std::vector<PendingProgram*>> uses_by_name;
-  for (PendingProgram& pending : pending_programs_) {
-    if (!pending.kind.has_value()) uses_by_name[pending.source.text].push_back(&pending);
-  }
-  for (const auto& [name, uses] : uses_by_name) {
-    std::vector<Value> params;
-    for (const PendingProgram* use : uses) params.push_back(use->params->literal);
-    const std::vector<std::string> names = NamesOfInputs(name, params);
-    for (size_t i = 0; i < uses.size(); ++i) {
-      if (names[i] == name) continue;
-      uses[i]->general_input = std::exchange(uses[i]->source.text, names[i]);
-      if (!NameScopes::View(names_, uses[i]->scope).FindVariable(name)) {
-        names_.DeclarePublic(name).is_input = true;
-      }
-    }
-  }
-}
-
-// One file of bindings may serve several machines, so only a near miss is worth a warning.
-void MachineBuilder::WarnOfMisspeltBindings() {
-  constexpr size_t kMaxComparisons = 100'000;
-  if (actions_.empty() || actions_.size() * parts_.mentions.size() > kMaxComparisons) return;
-  std::vector<std::string> unused;
-  for (const auto& [name, binding] : actions_) {
-    if (!used_actions_.contains(name)) unused.push_back(name);
-  }
-  std::ranges::sort(unused);
-  for (const Mention& mention : parts_.mentions) {
-    if (mention.kind != Mention::Kind::kAction) continue;
-    if (const std::string advice = DidYouMean(mention.name, unused); !advice.empty()) {
-      diagnostics_.Warn(mention.location, absl::StrCat("the action ", Quote(mention.name),
-                                                       " has no binding", advice));
-    }
-  }
-}
-
 void MachineBuilder::CheckSize(const Location& file_start) {
   const Layout& layout = parts_.layout;
   std::vector<int> path_bytes;
@@ -459,50 +280,10 @@ void MachineBuilder::CheckSize(const Location& file_start) {
 }
 
 MachineParts MachineBuilder::Finish(const Location& file_start) {
-  TellInputsApart();
-  absl::flat_hash_set<std::string> listed;
-  // A guard's or delay's name that nothing else declares is a variable for clients to set.
-  for (const PendingProgram& pending : pending_programs_) {
-    const std::string& name = pending.source.text;
-    if (pending.kind.has_value()) continue;
-    const bool is_known = NameScopes::View(names_, pending.scope).FindVariable(name).has_value();
-    const NameScopes::Declaration* known = names_.FindPublic(name);
-    if (is_known && (known == nullptr || !known->is_input || !listed.insert(name).second)) continue;
-    listed.insert(name);
-    names_.DeclarePublic(name).is_input = true;
-    parts_.input_guards.push_back(name);
-    Note(Mention::Kind::kInput, name, pending.source.location);
-  }
+  code_.DeclareInputs();
   names_.AssignSlots();
-  WarnOfMisspeltBindings();
-
-  for (const PendingVariable& pending : pending_variables_) {
-    const NameScopes::View scope(names_, pending.scope);
-    const std::string& name = pending.name.text;
-    const std::optional<Scope::Variable> variable = scope.FindVariable(name);
-    if (variable.has_value() && variable->writable) {
-      pending.ref->slot = variable->slot;
-    } else if (!diagnostics_.full()) {
-      diagnostics_.Error(pending.name.location,
-                         absl::StrCat("no variable ", Quote(name),
-                                      " to write; declare it under "
-                                      "context",
-                                      variable ? "" : DidYouMean(name, scope.VariableNames())));
-    }
-  }
-  for (const auto& [number, name] : pending_tags_) {
-    const absl::StatusOr<int> tag = FindTagByName(parts_.layout, name.text);
-    if (!tag.ok()) diagnostics_.Error(name.location, tag.status().message());
-    *number = tag.value_or(0);
-  }
-  for (const PendingProgram& pending : pending_programs_) {
-    if (!diagnostics_.full()) Compile(pending);
-  }
-  for (const auto& [program, compile] : late_programs_) *program = compile();
-  if (!watches_.empty()) parts_.watches = std::make_unique<std::vector<WriteWatch>>();
-  for (const auto& [variable, seen] : watches_) {
-    parts_.watches->push_back({variable->slot, seen->slot});
-  }
+  bound_.WarnOfMisspeltActions(parts_.mentions, diagnostics_);
+  code_.Resolve();
   parts_.state_locations[kRoot] = Keep(file_start);
   parts_.layout.Arrange();
   CheckSize(file_start);

@@ -12,15 +12,12 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "engine/base/diagnostics.h"
+#include "engine/build/bound_names.h"
+#include "engine/build/deferred_code.h"
 #include "engine/build/name_scopes.h"
 #include "engine/step/machine.h"
 
 namespace statehive {
-
-struct Source {
-  std::string text;
-  Location location;
-};
 
 class MachineBuilder {
  public:
@@ -56,26 +53,40 @@ class MachineBuilder {
   void ExpireAfterIdle(Micros duration);
 
   // These see the names of the scope that is open in names().
-  const Program* AddProgram(Source source, Program::Kind kind);
+  const Program* AddProgram(Source source, Program::Kind kind) {
+    return code_.AddProgram(std::move(source), kind);
+  }
   // The same for a binding's code, in which `params` is that object.
-  const Program* AddBoundProgram(Source source, Program::Kind kind, Template params);
+  const Program* AddBoundProgram(Source source, Program::Kind kind, Template params) {
+    return code_.AddBoundProgram(std::move(source), kind, std::move(params), names_.current());
+  }
   // A public variable for clients to set. `initial` is what it holds until they do.
   const VariableRef* UseInput(const Source& name, Value initial);
-  const VariableRef* UseVariable(Source name);
-  const int* UseTag(Source name);
+  const VariableRef* UseVariable(Source name) { return code_.UseVariable(std::move(name)); }
+  const int* UseTag(Source name) { return code_.UseTag(std::move(name)); }
   // For a caller that resolves names itself: `compile` runs once variables have their slots.
-  const Program* AddLateProgram(std::function<Program()> compile);
+  const Program* AddLateProgram(std::function<Program()> compile) {
+    return code_.AddLateProgram(std::move(compile));
+  }
   // Gives a hidden variable that every write to `variable` unsets.
-  const VariableRef* WatchWrites(const VariableRef* variable, absl::string_view key);
+  const VariableRef* WatchWrites(const VariableRef* variable, absl::string_view key) {
+    return code_.WatchWrites(variable, key);
+  }
 
-  void BindGuard(absl::string_view name, Source expression);
-  void BindDelay(absl::string_view name, Source expression);
-  void BindAction(absl::string_view name, Source statements, Value default_params);
-  bool IsBoundAction(absl::string_view name) const { return actions_.contains(name); }
-  bool GuardReadsParams(absl::string_view name) const;
+  void BindGuard(absl::string_view name, Source expression) {
+    bound_.BindGuard(name, std::move(expression));
+  }
+  void BindDelay(absl::string_view name, Source expression) {
+    bound_.BindDelay(name, std::move(expression));
+  }
+  void BindAction(absl::string_view name, Source statements, Value default_params) {
+    bound_.BindAction(name, std::move(statements), std::move(default_params));
+  }
+  bool IsBoundAction(absl::string_view name) const { return bound_.HasAction(name); }
+  bool GuardReadsParams(absl::string_view name) const { return bound_.GuardReadsParams(name); }
   // Whether a guard is bound to the name, or a C++ condition has it.
   bool IsCondition(absl::string_view name) const;
-  bool IsDelay(absl::string_view name) const { return delays_.contains(name); }
+  bool IsDelay(absl::string_view name) const { return bound_.HasDelay(name); }
   // What is bound to the name, or a C++ condition, else the variable of that name. Uses that
   // differ in their parameters read a variable each, such as `IsOpen(door=front)`.
   Condition NamedCondition(NodeUse use);
@@ -102,61 +113,25 @@ class MachineBuilder {
   MachineParts Finish(const Location& file_start);
 
  private:
-  struct PendingProgram {
-    Program* program;
-    Source source;
-    std::optional<Program::Kind> kind;  // None: the source is a variable's name, verbatim.
-    int scope;
-    std::shared_ptr<const Template> params;
-    std::string general_input;  // What is read while the input that `source` names is unset.
-  };
-  struct PendingVariable {
-    VariableRef* ref;
-    Source name;
-    int scope;
-  };
-  struct Binding {
-    const Program* program;  // For a use that gives no params.
-    Source source;
-    Program::Kind kind;
-    int scope;
-    Value default_params;
-  };
-  using Bindings = absl::flat_hash_map<std::string, Binding>;
-
-  Binding Bind(Source source, Program::Kind kind, Value default_params = {});
-  const Program* Use(const Binding& binding, Template params);
-  void TellInputsApart();
-  void WarnOfMisspeltBindings();
-  const Program* ReadInput(const Source& name, Template params = {});
   template <typename Base>
   std::unique_ptr<Base> MakeNode(const NodeRegistry::Factories<Base>& factories, NodeSetup& setup,
                                  const NodeUse& use);
   template <typename Base>
   std::unique_ptr<Base> MakeRequiredNode(const NodeRegistry::Factories<Base>& factories,
                                          absl::string_view kind, const NodeUse& use);
-  void Compile(const PendingProgram& pending);
   void CheckSize(const Location& file_start);
 
   const NodeRegistry& registry_;
   Diagnostics diagnostics_;
   MachineParts parts_;
   NameScopes names_;
-  std::vector<PendingProgram> pending_programs_;
-  std::vector<PendingVariable> pending_variables_;
-  std::vector<std::pair<int*, Source>> pending_tags_;
-  std::vector<std::pair<Program*, std::function<Program()>>> late_programs_;
-  std::vector<std::pair<const VariableRef*, const VariableRef*>> watches_;
-  Bindings guards_;
-  Bindings delays_;
-  Bindings actions_;
-  absl::flat_hash_set<std::string> used_actions_;  // Of those that are bound.
+  DeferredCode code_{*this};
+  BoundNames bound_{code_, names_};
   absl::flat_hash_map<std::pair<int, std::string>, int> key_uses_;
   absl::flat_hash_set<std::string> client_events_;
   absl::flat_hash_set<std::pair<Mention::Kind, std::string>> mentioned_;
   int parent_identity_ = kNone;
   size_t path_bytes_ = 0;
-  size_t source_bytes_ = 0;
 };
 
 }  // namespace statehive
