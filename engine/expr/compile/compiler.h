@@ -1,5 +1,4 @@
-// Turns a syntax tree into nodes, resolving its names. compiler_calls.cc has the part for calls and
-// built-in names, and compiler_control.cc that for loops and functions.
+// Turns a syntax tree into the nodes that run it, and resolves its names. Use it through Program.
 #ifndef STATEHIVE_ENGINE_EXPR_COMPILE_COMPILER_H_
 #define STATEHIVE_ENGINE_EXPR_COMPILE_COMPILER_H_
 
@@ -66,7 +65,6 @@ class Compiler {
 
   // "dt", "Math.PI" or "event.data", if `syntax` has such a form and its start is not shadowed.
   std::optional<std::string> BuiltinPath(const Syntax& syntax) const;
-  static bool IsBuiltinName(absl::string_view name);
   ExprPtr CompileBuiltinValue(const Syntax& syntax, const std::string& path);
   ExprPtr CompileCall(const Syntax& call);
   ExprPtr CompileFunctionCall(const Syntax& call, const std::string& path);
