@@ -39,31 +39,35 @@ NodeStatus TreeWalk::CheckPreconditions(const BehaviorNode& node, const NodeHook
   return NodeStatus::kIdle;
 }
 
-NodeStatus TreeWalk::TickWithHooks(const BehaviorNode& node) {
-  static constexpr NodeHooks kNoHooks;
-  static constexpr std::array<absl::string_view, 5> kVerbs = {"", " is running", " succeeded",
-                                                              " failed", " was skipped"};
-  const NodeHooks& hooks = node.hooks != nullptr ? *node.hooks : kNoHooks;
-  NodeStatus result = CheckPreconditions(node, hooks);
+NodeStatus TreeWalk::TickAndReport(const BehaviorNode& node) {
+  const NodeHooks* hooks = node.hooks.get();
+  NodeStatus result = hooks != nullptr ? CheckPreconditions(node, *hooks) : NodeStatus::kIdle;
   const bool forced = result != NodeStatus::kIdle;
   if (!forced) result = node.Tick(*this);
-  if (explaining_ && !context_.failed()) {
-    if (!forced) context_.Reach(&node);
-    context_.Explain(absl::StrCat(node.label, kVerbs[static_cast<int>(result)],
-                                  forced ? ", by its precondition" : ""));
-  }
-  if (IsResult(result)) {
-    RunHook(result == NodeStatus::kSuccess ? hooks.on_success : hooks.on_failure, context_);
-    RunHook(hooks.post, context_);
+  if (observed_ && !context_.failed()) Report(node, result, forced);
+  if (hooks != nullptr && IsResult(result)) {
+    RunHook(result == NodeStatus::kSuccess ? hooks->on_success : hooks->on_failure, context_);
+    RunHook(hooks->post, context_);
   }
   return result;
+}
+
+void TreeWalk::Report(const BehaviorNode& node, NodeStatus result, bool forced) {
+  static constexpr std::array<absl::string_view, 5> kVerbs = {"", " is running", " succeeded",
+                                                              " failed", " was skipped"};
+  if (!forced) context_.Reach(&node);
+  if (!context_.explaining()) return;
+  context_.Explain(absl::StrCat(node.label, kVerbs[static_cast<int>(result)],
+                                forced ? ", by its precondition" : ""));
 }
 
 void TreeWalk::Halt(const BehaviorNode& node) {
   if (!IsRunning(node)) return ResetChildren(node);
   node.Halt(*this);
   ResetChildren(node);
-  if (explaining_ && !context_.failed()) context_.Explain(absl::StrCat(node.label, " was halted"));
+  if (context_.explaining() && !context_.failed()) {
+    context_.Explain(absl::StrCat(node.label, " was halted"));
+  }
   if (node.hooks != nullptr) RunHook(node.hooks->on_halted, context_);
 }
 

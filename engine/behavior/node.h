@@ -75,7 +75,7 @@ enum class NodeFlag : uint8_t {
 class TreeWalk {
  public:
   TreeWalk(StepContext& context, uint8_t* bytes)
-      : context_(context), bytes_(bytes), explaining_(context.explaining()) {}
+      : context_(context), bytes_(bytes), observed_(context.observed()) {}
 
   StepContext& context() const { return context_; }
   NodeStatus status(const BehaviorNode& node) const {
@@ -99,7 +99,7 @@ class TreeWalk {
 
   NodeStatus Tick(const BehaviorNode& node) {
     const NodeStatus result =
-        node.hooks == nullptr && !explaining_ ? node.Tick(*this) : TickWithHooks(node);
+        node.hooks == nullptr && !observed_ ? node.Tick(*this) : TickAndReport(node);
     if (result != NodeStatus::kSkipped) {
       set_status(node, result);
     } else if (IsRunning(node)) {
@@ -149,7 +149,10 @@ class TreeWalk {
  private:
   static constexpr uint8_t kStatusBits = 3;
 
-  NodeStatus TickWithHooks(const BehaviorNode& node);
+  // Ticks a node that has hooks, or any node while the step is observed.
+  NodeStatus TickAndReport(const BehaviorNode& node);
+  // Tells the trail and the explainer. `forced` means that a precondition gave the result.
+  void Report(const BehaviorNode& node, NodeStatus result, bool forced);
   // The status that a precondition forces, or kIdle.
   NodeStatus CheckPreconditions(const BehaviorNode& node, const NodeHooks& hooks);
   void Halt(const BehaviorNode& node);
@@ -157,7 +160,7 @@ class TreeWalk {
 
   StepContext& context_;
   uint8_t* bytes_;
-  bool explaining_;
+  bool observed_;
   absl::InlinedVector<ArmedTimer, 2> arming_;
   absl::InlinedVector<const BehaviorNode*, 4> moved_;
 };

@@ -49,7 +49,7 @@ void PassOnEffects(const StepContext& child, StepContext& parent, Child::Result&
   auto next_value = child.effect_values().begin();
   for (const Effect& effect : child.effects()) {
     if (effect.kind == Effect::Kind::kEnter) {
-      if (parent.explaining()) parent.Reach(&child.layout().states[effect.symbol]);
+      parent.Reach(&child.layout().states[effect.symbol]);
     } else if (effect.kind == Effect::Kind::kAction) {
       parent.Emit(Value::String(child.layout().actions[effect.symbol]), Value());
     } else if (effect.kind == Effect::Kind::kActionWithValues) {
@@ -143,10 +143,12 @@ Child::Result Child::Run(StepContext& parent, absl::string_view id,
   }
   Stepper stepper;
   stepper.set_wall_offset(parent.wall_offset());
-  if (parent.explaining()) {
-    stepper.set_explainer(
-        [&](absl::string_view line) { parent.Explain(absl::StrCat("child: ", line)); },
-        parent.trail());
+  if (parent.observed()) {
+    StepContext::Explainer explainer;
+    if (parent.explaining()) {
+      explainer = [&](absl::string_view line) { parent.Explain(absl::StrCat("child: ", line)); };
+    }
+    stepper.set_explainer(std::move(explainer), parent.trail());
     // First, so that a rollback of the parent also forgets what the child reaches.
     parent.Reach(machine_.get());
   }

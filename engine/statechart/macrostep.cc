@@ -84,6 +84,7 @@ class Macrostep {
     const int leaf = row_.LastActive(kRoot, layout_.states[kRoot].end);
     const Chart::Transition* hop = chart_.hops[leaf * layout_.events.size() + symbol];
     if (hop == nullptr) return false;
+    context_.Reach(hop);
     CountMicrostep(*hop);
     Leave(leaf);
     context_.Exit(leaf);

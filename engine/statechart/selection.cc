@@ -65,42 +65,47 @@ class Selector {
     }
   }
 
-  // Of two transitions that would leave the same state, the one from deeper wins, else the first.
-  void RemoveConflicts() {
-    if (chosen_.size() > 1) {
-      Transitions kept;
-      for (const Chart::Transition* next : chosen_) {
-        const auto* blocker = std::ranges::find_if(kept, [&](const Chart::Transition* earlier) {
-          // In XState 4, one that leaves a parallel state wins over those within it.
-          const bool leaves_more = next->leaves_least && next->domain < earlier->domain;
-          return Conflict(*next, *earlier) && !leaves_more &&
-                 (next->source == earlier->source ||
-                  !row_.layout().Contains(earlier->source, next->source));
-        });
-        if (blocker != kept.end()) {
-          ExplainConflict(*next, **blocker);
-          continue;
-        }
-        const auto* end = std::remove_if(kept.begin(), kept.end(), [&](const auto* earlier) {
-          if (!Conflict(*next, *earlier)) return false;
-          ExplainConflict(*earlier, *next);
-          return true;
-        });
-        kept.erase(end, kept.end());
-        kept.push_back(next);
-      }
-      chosen_ = std::move(kept);
-    }
-    if (!context_.explaining()) return;
-    for (const Chart::Transition* winner : chosen_) {
-      Explain("won", *winner);
-      context_.Reach(winner);
-    }
+  void Finish() {
+    if (chosen_.size() > 1) RemoveConflicts();
+    if (context_.observed()) ReportWinners();
   }
 
   bool refused() const { return refused_; }
 
  private:
+  // Of two transitions that would leave the same state, the one from deeper wins, else the first.
+  void RemoveConflicts() {
+    Transitions kept;
+    for (const Chart::Transition* next : chosen_) {
+      const auto* blocker = std::ranges::find_if(kept, [&](const Chart::Transition* earlier) {
+        // In XState 4, one that leaves a parallel state wins over those within it.
+        const bool leaves_more = next->leaves_least && next->domain < earlier->domain;
+        return Conflict(*next, *earlier) && !leaves_more &&
+               (next->source == earlier->source ||
+                !row_.layout().Contains(earlier->source, next->source));
+      });
+      if (blocker != kept.end()) {
+        ExplainConflict(*next, **blocker);
+        continue;
+      }
+      const auto* end = std::remove_if(kept.begin(), kept.end(), [&](const auto* earlier) {
+        if (!Conflict(*next, *earlier)) return false;
+        ExplainConflict(*earlier, *next);
+        return true;
+      });
+      kept.erase(end, kept.end());
+      kept.push_back(next);
+    }
+    chosen_ = std::move(kept);
+  }
+
+  void ReportWinners() const {
+    for (const Chart::Transition* winner : chosen_) {
+      if (context_.explaining()) Explain("won", *winner);
+      context_.Reach(winner);
+    }
+  }
+
   template <typename Matches>
   bool TryInOrder(const std::vector<Chart::Transition>& candidates, Matches matches) {
     for (const Chart::Transition& candidate : candidates) {
@@ -184,14 +189,14 @@ Outcome SelectForEvent(const CompiledChart& chart, StepContext& context, Transit
   if (chosen.empty()) {
     return selector.refused() ? Outcome::kGuardRefused : Outcome::kUnhandled;
   }
-  if (chosen.size() > 1 || context.explaining()) selector.RemoveConflicts();
+  selector.Finish();
   return Outcome::kApplied;
 }
 
 void SelectEventless(const CompiledChart& chart, StepContext& context, Transitions& chosen) {
   Selector selector(chart, context, chosen);
   selector.FromEachLeaf(&Chart::State::always, [](const Chart::Transition&) { return true; });
-  selector.RemoveConflicts();
+  selector.Finish();
 }
 
 std::string DescribeTransition(const Layout& layout, const Chart::Transition& transition) {

@@ -282,10 +282,8 @@ class TreeStep {
         Explain("lost", transition, ", since its target cannot be selected");
       return false;
     }
-    if (context_.explaining()) {
-      Explain("won", transition);
-      context_.Reach(&transition);
-    }
+    if (context_.explaining()) Explain("won", transition);
+    context_.Reach(&transition);
     handled_ = true;
     completions_held_ = transition.holds_completions;
     if (transition.goal != Goal::kStay) ++rounds_;

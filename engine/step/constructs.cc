@@ -54,7 +54,7 @@ Reacted React(const Reactions& reactions, StepContext& context) {
     if (!EventMatches(reaction.pattern, context.event().name)) continue;
     matched = true;
     if (FirstRefusal(reaction.conditions, context) != nullptr) continue;
-    if (context.explaining()) context.Reach(&reaction);
+    context.Reach(&reaction);
     Run(reaction.actions, context);
     return {.matched = true, .ran = true};
   }

@@ -29,8 +29,7 @@ void StepContext::Rollback() {
   ForgetEffects();
 }
 
-void StepContext::Reach(const void* key) {
-  if (trail_ == nullptr) return;
+void StepContext::AddToTrail(const void* key) {
   if (!has_reached_) trail_size_before_ = trail_->size();
   has_reached_ = true;
   trail_->Add(key);

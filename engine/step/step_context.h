@@ -150,15 +150,23 @@ class StepContext final : public Environment {
   const std::string& detail() const { return detail_; }  // For the change's cause.
   void set_detail(absl::string_view detail) { detail_.assign(detail.data(), detail.size()); }
 
-  // Callers build a line only `if (explaining())`, so that this costs nothing when off.
+  // Either may be null. A trail does not change which code a step runs; an explainer may, since
+  // it also reports the transitions that lost.
   void set_explainer(Explainer explainer, Trail* trail) {
     explainer_ = std::move(explainer);
     trail_ = trail;
+    observed_ = explainer_ != nullptr || trail_ != nullptr;
   }
+  // Build a line for Explain only `if (explaining())`, so that it costs nothing when off.
   bool explaining() const { return explainer_ != nullptr; }
   void Explain(absl::string_view line) const { explainer_(line); }
-  // Notes a state, a transition or a node for coverage. This too only `if (explaining())`.
-  void Reach(const void* key);
+  // Adds a state, a transition or a node to the trail, if there is one.
+  void Reach(const void* key) {
+    if (trail_ != nullptr) [[unlikely]]
+      AddToTrail(key);
+  }
+  // Whether there is an explainer or a trail.
+  bool observed() const { return observed_; }
   Trail* trail() const { return trail_; }
 
   Value EventName() override;
@@ -192,6 +200,8 @@ class StepContext final : public Environment {
     effect.symbol = symbol;
     effect.time_in_state = time_in_state;
   }
+
+  void AddToTrail(const void* key);
 
   void ForgetEffects() {
     effects_.clear();
@@ -234,6 +244,7 @@ class StepContext final : public Environment {
   bool deferred_ = false;
   bool faulted_ = false;
   bool has_reached_ = false;
+  bool observed_ = false;
   Explainer explainer_;
   Trail* trail_ = nullptr;
   size_t trail_size_before_ = 0;

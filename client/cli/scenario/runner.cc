@@ -36,11 +36,12 @@ class ScenarioRun {
   absl::Status Open(const std::vector<DefinitionSource>& sources) {
     WorldOptions options;
     options.tick_rate = file_.tick_rate.value_or(options.tick_rate);
-    // Engines add to a trail only while they explain themselves.
     options.trail = &trail_;
-    options.explain = [this](absl::string_view line) {
-      if (explain_) KeepLatest(reasons_, std::string(line), kReasonsShown);
-    };
+    if (explain_) {
+      options.explain = [this](absl::string_view line) {
+        KeepLatest(reasons_, std::string(line), kReasonsShown);
+      };
+    }
     playground_ = std::make_unique<Playground>(std::move(options));
     for (size_t next = 0; next < sources.size(); ++next) {
       const ScenarioFile::Use& use = file_.definitions[next];

@@ -95,8 +95,7 @@ class RandomMachine {
 // Gives how many parts the analysis ruled out.
 int CheckAgainstARun(const std::string& yaml, RandomMachine& random) {
   Trail trail;
-  const auto playground = std::make_unique<cli::Playground>(
-      WorldOptions{.explain = [](absl::string_view) {}, .trail = &trail});
+  const auto playground = std::make_unique<cli::Playground>(WorldOptions{.trail = &trail});
   const DefinitionPtr definition = playground->world().Load("m", Yaml(yaml)).value().definition;
   playground->Create("m", "m", {}, 1);
   for (int step = 0; step < 25; ++step) {
