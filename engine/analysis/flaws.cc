@@ -62,8 +62,9 @@ std::string DescribeLoop(const Outline& outline, const Loop& loop) {
                       " ends it, so a step that gets there fails");
 }
 
-// Whether the transition can go on winning after it has entered its target, and so restart a task
-// there at every tick. Only its own actions, or what the target runs, could end that.
+// Whether a tick transition still wins after it has entered its target, and so restarts a task
+// there at every tick. It gives false if the transition's actions or the target's tasks could
+// change the guard.
 bool RestartsEveryTick(const Outline& outline, const Outline::Transition& transition) {
   if (transition.trigger != Outline::Transition::Trigger::kTick || transition.targets.empty() ||
       !transition.delay.empty() || !transition.actions.empty() || transition.or_later ||
@@ -100,7 +101,7 @@ void AddFlaws(const Outline& outline, std::vector<Diagnostic>& flaws) {
   const std::vector<bool> reachable = outline.kind == Outline::Kind::kBehaviorTree
                                           ? FindReachableNodes(outline)
                                           : FindReachableStates(outline, hiders);
-  // What is inside something unreachable goes without saying.
+  // Report only the outermost unreachable state, and not the states inside it.
   for (int state = kRoot + 1; state < std::ssize(outline.states); ++state) {
     if (reachable[state] || !reachable[outline.states[state].parent]) continue;
     flaws.push_back(FlawAt(outline.states[state].location, DescribeUnreachable(outline, state)));

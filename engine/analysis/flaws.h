@@ -1,5 +1,5 @@
-// Finds what is allowed in a definition but cannot be meant. Guards are taken to go either way, so
-// what is reported holds whatever the variables are.
+// Finds the parts of a definition that are legal but almost surely mistakes. It assumes that a
+// guard can be true or false, so each finding holds whatever the variables are.
 #ifndef STATEHIVE_ENGINE_ANALYSIS_FLAWS_H_
 #define STATEHIVE_ENGINE_ANALYSIS_FLAWS_H_
 
@@ -10,7 +10,7 @@
 
 namespace statehive::cli {
 
-// Visits the outline of `definition`, and once each those of the definitions that its tasks run.
+// Visits the outline of `definition`, then that of each definition that its tasks run, once each.
 void ForEachOutline(const Describable& definition, absl::FunctionRef<void(const Outline&)> visit);
 
 // Unreachable states, hidden transitions and eventless loops, in the order of the files.

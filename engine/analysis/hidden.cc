@@ -65,7 +65,8 @@ class HiderFinder {
            transition.trigger == Trigger::kCompleted;
   }
 
-  // In a state tree, others are still tried after a delay has begun or a target has refused.
+  // In a state tree, later transitions are still tried if this one only starts a delay, or if its
+  // target cannot be selected.
   bool WinsIfGuardsHold(const Transition& transition) const {
     if (transition.guards_vary) return false;
     if (!is_tree_) return true;
@@ -101,7 +102,8 @@ class HiderFinder {
     return causes;
   }
 
-  // Looks for one with no guard, with one of these guards, or with them all.
+  // Finds an earlier transition that wins whenever this one could: one with no guard, with one of
+  // this one's guards, or with all of them.
   const Transition* FindEarlierWinner(const Transition& transition) const {
     std::vector<Outline::Texts> weaker = {{}, SortedGuards(transition)};
     for (const std::string& guard : transition.guards) weaker.push_back({guard});
@@ -115,14 +117,15 @@ class HiderFinder {
   }
 
   bool CanHide(const Transition& winner, const Transition& later) const {
-    // When a subtree ends, only the transitions of its link are tried.
+    // When a subtree ends, only the transitions written on its link are tried.
     if (IsCompletion(later) && winner.of_subtree && !later.of_subtree) return false;
-    // One SCXML element with several events is several transitions.
+    // An SCXML element with several events becomes several transitions, which do not hide each
+    // other.
     return !outline_.is_scxml || winner.location.line != later.location.line ||
            winner.location.column != later.location.column;
   }
 
-  // By state: the eventless transition that leaves it before any event can be taken.
+  // By state: the eventless transition that always exits it before it can handle an event, or null.
   std::vector<const Transition*> FindImmediateExits() const {
     std::vector<const Transition*> exits(outline_.states.size());
     std::vector<bool> decided(outline_.states.size());

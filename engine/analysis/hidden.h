@@ -1,4 +1,5 @@
-// Finds transitions that are never taken because another of their state always wins.
+// Finds hidden transitions: those that are never taken, because another transition of the same
+// state always wins.
 #ifndef STATEHIVE_ENGINE_ANALYSIS_HIDDEN_H_
 #define STATEHIVE_ENGINE_ANALYSIS_HIDDEN_H_
 
@@ -8,7 +9,7 @@
 
 namespace statehive::cli {
 
-// By transition: the one that hides it, or null.
+// By transition: the transition that hides it, or null.
 using Hiders = std::vector<const Outline::Transition*>;
 Hiders FindHiders(const Outline& outline);
 

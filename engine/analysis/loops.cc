@@ -9,8 +9,8 @@
 namespace statehive::cli {
 namespace {
 
-// From each leaf, follows the transition that is tried first with no event. That gives each leaf
-// at most one next leaf, so one pass finds every round.
+// From each leaf, follows the first transition that is tried with no event. Each leaf then has at
+// most one successor, so one pass finds every cycle.
 class LoopFinder {
  public:
   explicit LoopFinder(const Outline& outline)
@@ -62,7 +62,7 @@ class LoopFinder {
     return is_final && states_[parent].type == Type::kCompound ? first_done_[parent] : nullptr;
   }
 
-  // kNone where there is no one leaf to tell.
+  // The leaf that follows `leaf`, or kNone if there is not exactly one.
   int NextLeaf(int leaf) const {
     const Transition* transition = FirstTried(leaf);
     if (transition == nullptr || transition->targets.size() > 1) return kNone;
@@ -76,7 +76,8 @@ class LoopFinder {
     return states_[state].children.empty() && !states_[state].is_history() ? state : kNone;
   }
 
-  // True with no guards, or with one same guard throughout and nothing that could change it.
+  // True if the cycle has no guards, or has the same guard throughout and nothing that could change
+  // it.
   bool NeverEnds(const std::vector<int>& round) const {
     // A native chart stops at an eventless transition that has changed nothing.
     if (!outline_.is_scxml && round.size() == 1 &&
@@ -91,7 +92,7 @@ class LoopFinder {
       guards = &transition.guards;
     }
     if (guards == nullptr) return true;
-    // A call may look at the active states, or draw a number.
+    // A function call in a guard may read the active states, or draw a random number.
     const auto calls = [](const std::string& guard) { return absl::StrContains(guard, '('); };
     return std::ranges::none_of(*guards, calls) &&
            std::ranges::none_of(round, [&](int leaf) { return MayChangeGuards(leaf); });

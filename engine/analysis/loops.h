@@ -1,4 +1,4 @@
-// Finds rounds of eventless transitions that, once begun, use up the step's budget.
+// Finds cycles of eventless transitions that never end, so that a step which enters one fails.
 #ifndef STATEHIVE_ENGINE_ANALYSIS_LOOPS_H_
 #define STATEHIVE_ENGINE_ANALYSIS_LOOPS_H_
 
@@ -10,7 +10,7 @@ namespace statehive::cli {
 
 using Loop = std::vector<const Outline::Transition*>;
 
-// Only a statechart can have them: the trees leave what is not done for their next tick.
+// Only a statechart can have such a loop. The trees leave unfinished work for their next tick.
 std::vector<Loop> FindEventlessLoops(const Outline& outline, const std::vector<bool>& reachable);
 
 }  // namespace statehive::cli

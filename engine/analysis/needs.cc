@@ -31,8 +31,8 @@ void AddEventNeeds(const Machine& machine, std::vector<Need>& needs) {
   });
   const Places raised = PlacesOf(machine.parts(), Mention::Kind::kRaisedEvent);
   for (const std::string& event : machine.parts().events) {
-    if (absl::StartsWith(event, "statehive.")) continue;  // The runtime sends these.
-    // One with no transition, such as `go: []`, has no place of its own.
+    if (absl::StartsWith(event, "statehive.")) continue;  // The engine sends these.
+    // An event with no transition, such as `go: []`, is reported at the start of the file.
     const auto place = handled.try_emplace(event, machine.parts().state_locations[kRoot]).first;
     needs.push_back({"event", event, raised.contains(event) ? "the definition also raises it" : "",
                      place->second});

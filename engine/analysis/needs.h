@@ -1,4 +1,4 @@
-// What a definition expects from its clients, each with the first place that names it.
+// Lists what a definition expects from its clients, each with the first place that names it.
 #ifndef STATEHIVE_ENGINE_ANALYSIS_NEEDS_H_
 #define STATEHIVE_ENGINE_ANALYSIS_NEEDS_H_
 
@@ -16,7 +16,7 @@ struct Need {
   Location location;  // Valid as long as the machine.
 };
 
-// In the order of the kinds above.
+// Sorted by kind, in the order listed at Need::kind.
 std::vector<Need> ListNeeds(const Machine& machine);
 
 }  // namespace statehive::cli

@@ -6,8 +6,8 @@
 namespace statehive::cli {
 namespace {
 
-// Spreads from the root. A state that is "reached" can be active. One that is "opened" can be
-// entered with nothing said about its children, so that its defaults apply.
+// Searches outward from the root. A "reached" state can be active. An "opened" state can be entered
+// with no target below it, so its default children are reached too.
 class StateReach {
  public:
   StateReach(const Outline& outline, const Hiders& hiders)
@@ -88,7 +88,8 @@ class StateReach {
 
   const Outline& outline_;
   const std::vector<Outline::State>& states_;
-  std::vector<std::vector<const Outline::Transition*>> live_;  // By source: those not hidden.
+  // By source: the transitions that are not hidden.
+  std::vector<std::vector<const Outline::Transition*>> live_;
   std::vector<bool> has_shallow_history_;
   std::vector<bool> sure_;
   std::vector<bool> reached_;

@@ -9,11 +9,11 @@
 
 namespace statehive::cli {
 
-// By state. Where in doubt it says yes.
+// By state: whether it can be active. True when in doubt.
 std::vector<bool> FindReachableStates(const Outline& outline, const Hiders& hiders);
 std::vector<bool> FindReachableNodes(const Outline& outline);
 
-// By state of a state tree: whether selecting it cannot fail, once its parent is admitted.
+// By state of a state tree: whether it can always be selected once its parent has been.
 std::vector<bool> FindSureStates(const Outline& outline);
 
 // Whether the guards hold whatever the variables are.

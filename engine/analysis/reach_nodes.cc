@@ -1,4 +1,4 @@
-// Which nodes of a behavior tree can run, from the ways in which each node can end.
+// Finds which nodes of a behavior tree can run, from the results that each node can give.
 
 #include <algorithm>
 #include <initializer_list>
@@ -75,7 +75,8 @@ class NodeReach {
     return {};
   }
 
-  // Goes to the next child when one ends with `goes_on` or is skipped, and stops at `stops`.
+  // For a sequence or a fallback. A child is reached if the one before it can give `goes_on` or be
+  // skipped. The result `stops` ends the parent.
   Endings VisitInTurn(const Outline::State& node, bool Endings::* goes_on, bool Endings::* stops) {
     Endings endings;
     endings.*stops = false;

@@ -1,4 +1,4 @@
-// Sizes as people write them.
+// Parses sizes in bytes from flags and files.
 #ifndef STATEHIVE_ENGINE_BASE_BYTE_SIZE_H_
 #define STATEHIVE_ENGINE_BASE_BYTE_SIZE_H_
 

@@ -17,7 +17,7 @@ Diagnostic DiagnosticAt(const Location& where, absl::string_view message) {
   return {std::string(where.path), where.line, where.column, std::string(message)};
 }
 
-// A subtree is loaded once for each use, which would repeat what is said of it.
+// Skips repeats: a subtree is loaded once for each use, and reports the same thing each time.
 void AddOnce(std::vector<Diagnostic>& list, Diagnostic diagnostic) {
   const bool known = std::ranges::any_of(list, [&](const Diagnostic& other) {
     return other.line == diagnostic.line && other.column == diagnostic.column &&

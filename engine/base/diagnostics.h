@@ -1,4 +1,4 @@
-// Gathers what is wrong with a definition, so that one load reports many faults.
+// Collects the errors and warnings of a definition, so that one load can report many.
 #ifndef STATEHIVE_ENGINE_BASE_DIAGNOSTICS_H_
 #define STATEHIVE_ENGINE_BASE_DIAGNOSTICS_H_
 
@@ -32,7 +32,7 @@ class Diagnostics {
   void Merge(const Diagnostics& other);
 
   bool ok() const { return errors_.empty(); }
-  // True once further errors would not be shown, so that looking for them can stop.
+  // True once further errors would be dropped, so the loader can stop looking.
   bool full() const;
   // INVALID_ARGUMENT with a line for each error, short enough for a gRPC status.
   absl::Status status() const;

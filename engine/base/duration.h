@@ -1,4 +1,4 @@
-// Time as the server keeps it, and durations as people write them.
+// The engine's type for times and durations, and their text form.
 #ifndef STATEHIVE_ENGINE_BASE_DURATION_H_
 #define STATEHIVE_ENGINE_BASE_DURATION_H_
 

@@ -1,3 +1,4 @@
+// A hint to the processor's cache, for loops over many rows.
 #ifndef STATEHIVE_ENGINE_BASE_PREFETCH_H_
 #define STATEHIVE_ENGINE_BASE_PREFETCH_H_
 
@@ -6,7 +7,8 @@ namespace statehive {
 // Starts bringing `address` into the cache.
 inline void PrefetchLine(const void* address) {
   __builtin_prefetch(address);
-  // Without this, GCC finds that a function which only prefetches has no effect, and drops calls.
+  // Without this, GCC decides that a function which only prefetches has no effect, and drops its
+  // calls.
   asm volatile("");
 }
 

@@ -14,8 +14,8 @@ namespace statehive {
 
 bool IsValidUtf8(absl::string_view text);
 
-// Takes one character off the front of `text`, which must not be empty. Where that is not valid
-// UTF-8, it takes one byte and gives nothing.
+// Takes one character off the front of `text`, which must not be empty. At invalid UTF-8, it takes
+// one byte and gives nothing.
 std::optional<char32_t> ConsumeCharacter(absl::string_view& text);
 void AppendCharacter(char32_t character, std::string& out);
 
@@ -23,10 +23,10 @@ void AppendCharacter(char32_t character, std::string& out);
 // characters that break a line or reorder the text around them.
 bool IsControlCharacter(char32_t c);
 
-// In double quotes, with control characters and invalid bytes escaped, and cut past 200 bytes.
+// `text` in double quotes, with control characters and invalid bytes escaped, and cut at 200 bytes.
 std::string Quote(absl::string_view text);
 
-// As a key of YAML in a message: a simple name as it is, and any other in quotes.
+// For a YAML key in a message: a simple name as it is, and any other in quotes.
 std::string QuoteIfNeeded(absl::string_view name);
 
 // Joins `names` with commas for a message, and stops with `…` after about 500 bytes. Unless
@@ -36,7 +36,8 @@ std::string JoinNamesBriefly(const std::vector<std::string>& names, bool quoted)
 // `; did you mean "opening"?`, or empty when no candidate is close to `name`.
 std::string DidYouMean(absl::string_view name, absl::Span<const std::string> candidates);
 
-// Turns byte offsets, asked for in rising order, into lines and columns of characters, from 1.
+// Turns byte offsets into lines and columns, which count characters from 1. Ask for offsets in
+// rising order.
 class LineCounter {
  public:
   struct Position {

@@ -11,7 +11,7 @@ size_t UnitsStartedBy(char byte) {
   return (IsUtf8Continuation(byte) ? 0 : 1) + (StartsSurrogatePair(byte) ? 1 : 0);
 }
 
-// U+E000 to U+FFFF, which start with these two bytes, sort after the surrogates.
+// In UTF-16, U+E000 to U+FFFF sort after surrogate pairs. Their UTF-8 starts with 0xee or 0xef.
 int Utf16Rank(unsigned char byte) { return byte == 0xee || byte == 0xef ? byte + 0x100 : byte; }
 
 }  // namespace

@@ -17,7 +17,7 @@ struct Utf8Offset {
   size_t bytes = 0;
   bool splits_character = false;  // If so, `bytes` is just past that character.
 };
-// Where the text's first `units` units end.
+// The byte offset at which the first `units` UTF-16 units of the text end.
 Utf8Offset OffsetOfUtf16Index(absl::string_view utf8, size_t units);
 
 // Negative, zero or positive as `a` sorts before, with or after `b`.

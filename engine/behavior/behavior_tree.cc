@@ -16,8 +16,8 @@ TreeWalk WalkOf(const BehaviorTree& tree, StepContext& context) {
   return {context, &context.row().byte_slot(tree.first_byte_slot)};
 }
 
-// Makes the statuses that a migration carried over agree with the leaves that are running, which
-// are what the state map speaks of. Gives whether there is one at or below `node`.
+// After a migration, makes the nodes' statuses agree with the active leaves, since the state map
+// moves only leaves. Gives whether a leaf is running at or below `node`.
 bool AdoptNode(const BehaviorNode& node, TreeWalk& walk, const Additions& additions) {
   if (node.state != kNone && walk.context().row().IsActive(node.state) != walk.IsRunning(node)) {
     walk.set_status(node, walk.IsRunning(node) ? kIdle : kRunning);
@@ -42,7 +42,8 @@ bool AdoptNode(const BehaviorNode& node, TreeWalk& walk, const Additions& additi
       walk.Reset(*child);
     }
   }
-  // Children that have come from other parents bring their marks, and one is all it may have.
+  // Children that moved here from other parents bring their marks, but only one child may be
+  // marked.
   bool marked = false;
   for (const BehaviorNode* child : node.children) {
     if (marked) walk.Set(*child, NodeFlag::kMarked, false);
@@ -76,7 +77,7 @@ class BehaviorMachine final : public Machine {
       outcome = Outcome::kUnhandled;
     } else {
       tree_.Receive(input, context);
-      ReactToRaised(context);  // By the hooks of tags.
+      ReactToRaised(context);  // A tag's hook may have raised events.
     }
     return outcome;
   }
@@ -95,7 +96,7 @@ class BehaviorMachine final : public Machine {
   }
 
  private:
-  // Raising costs budget, so a loop of events ends.
+  // Raising an event spends step budget, so an endless loop of events ends in an error.
   void ReactToRaised(StepContext& context) const {
     while (context.has_raised() && !context.failed()) {
       context.TakeRaised();

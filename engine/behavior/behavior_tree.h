@@ -12,13 +12,13 @@
 namespace statehive {
 
 struct BehaviorTree {
-  // One tick from the root. With `repeat`, the result is always kRunning.
+  // Ticks the tree from its root. With `repeat`, the result is always kRunning.
   NodeStatus Tick(StepContext& context) const;
   // Halts what is running, and cancels every timer.
   void Halt(StepContext& context) const;
-  // Takes the end of a task, or kAdopt. Nothing else concerns the tree before its next tick.
+  // Handles the end of a task, or kAdopt. Other inputs have no effect until the next tick.
   void Receive(const Input& input, StepContext& context) const;
-  // Makes every node as it is in a new instance.
+  // Resets every node to its state in a new instance.
   void Clear(StepContext& context) const;
   // Whether two leaves can be running at once between ticks.
   bool RunsLeavesTogether() const;
@@ -26,10 +26,10 @@ struct BehaviorTree {
   void AddNodesTo(Outline& outline) const;
 
   std::vector<std::unique_ptr<BehaviorNode>> nodes;  // By index; the root is first.
-  // By index: what only the loader knows of each node, for an Outline.
+  // By index: each node's texts and location, from the loader, for an Outline.
   std::vector<Outline::State> descriptions;
   absl::flat_hash_map<int, const TaskLeaf*> leaf_of_task;
-  int first_byte_slot = kNone;  // The bytes of the other nodes follow it.
+  int first_byte_slot = kNone;  // The root's status byte. The other nodes' bytes follow it.
   std::vector<int> counter_slots;
   std::vector<int> timers;
   bool repeat = false;
@@ -38,8 +38,8 @@ struct BehaviorTree {
 std::unique_ptr<Machine> MakeBehaviorMachine(MachineParts parts, BehaviorTree tree,
                                              Reactions reactions);
 
-// `arguments` are all of the tree's variables, in the order of setting them at each start.
-// `results` are those that make up the task's output, with their names.
+// `arguments` lists all of the tree's variables, in the order in which each start sets them.
+// `results` names the variables that make up the task's output.
 std::unique_ptr<Task> MakeBehaviorTask(BehaviorTree tree, std::vector<Argument> arguments,
                                        TaskLeaf::Outputs results);
 

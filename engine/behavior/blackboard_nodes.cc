@@ -87,7 +87,8 @@ class UnsetBlackboardNode final : public BehaviorNode {
   const VariableRef* target_;
 };
 
-// A leaf, or a decorator that lets its child start only after a write.
+// Tests whether a variable has been written since this node last looked. As a decorator, it starts
+// its child only then.
 class EntryUpdatedNode final : public BehaviorNode {
  public:
   EntryUpdatedNode(Ports& ports, NodeStatus otherwise)
@@ -110,7 +111,8 @@ class EntryUpdatedNode final : public BehaviorNode {
   NodeStatus otherwise_;
 };
 
-// Version 3's way to guard a child: it runs while two values are equal as the type of `model`.
+// From BehaviorTree.CPP 3: runs its child while two values are equal, once both are converted to
+// the type of `model`.
 class BlackboardCheckNode final : public BehaviorNode {
  public:
   BlackboardCheckNode(Ports& ports, Value model)

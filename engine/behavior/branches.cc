@@ -84,7 +84,7 @@ class SwitchNode final : public BehaviorNode {
 
   Port variable_;
   std::vector<Port> cases_;
-  std::vector<Value> enums_;  // By case: what its text stands for, if it is an enum's name.
+  std::vector<Value> enums_;  // By case: the value of the enum that its text names, if any.
 };
 
 class RecoveryNode final : public BehaviorNode {
@@ -97,7 +97,7 @@ class RecoveryNode final : public BehaviorNode {
     StepContext& context = walk.context();
     if (!walk.IsRunning(*this)) walk.counter(retries_) = 0;
     const int limit = limit_.Integer(context);
-    // This is the one node that can go round any number of times in a tick.
+    // No other node can loop without bound within one tick, so each round spends step budget.
     while (!context.failed() && context.Spend(kRoundCost)) {
       if (!walk.IsRunning(child(1))) {
         const NodeStatus result = walk.TickAndRelease(child(0));

@@ -12,7 +12,7 @@ const NodeTypes& BuiltInNodes() {
                            AddBlackboardNodes}) {
       add(types);
     }
-    // As version 3 spells it.
+    // BehaviorTree.CPP 3 has this misspelling.
     types["RetryUntilSuccesful"] = NodeType(types.at("RetryUntilSuccessful"));
     return types;
   }();

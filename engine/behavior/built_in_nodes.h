@@ -20,15 +20,16 @@ struct NodeType {
   int min_children = 0;
   int max_children = 0;
   std::function<std::unique_ptr<BehaviorNode>(Ports&)> make;
-  bool native_only = false;  // BehaviorTree.CPP lacks it, so in XML the name is the user's.
-  // A leaf or a C++ node of the user's may have its name, and is then meant.
+  // BehaviorTree.CPP lacks this node, so in XML the name means a node of the user's.
+  bool native_only = false;
+  // Whether a user's leaf or C++ node of the same name takes precedence.
   bool gives_way = false;
 };
 using NodeTypes = absl::btree_map<std::string, NodeType>;
 
 const NodeTypes& BuiltInNodes();
 
-// The type whose nodes are made as Node(ports, arguments…).
+// A NodeType that constructs its nodes as Node(ports, arguments…).
 template <typename Node, typename... Arguments>
 NodeType TypeOfNode(int min_children, int max_children, Arguments... arguments) {
   return {min_children, max_children,
@@ -37,7 +38,7 @@ NodeType TypeOfNode(int min_children, int max_children, Arguments... arguments) 
           }};
 }
 
-// Each is in the file of its name.
+// Each is defined in the file named after it, such as sequences.cc.
 void AddSequences(NodeTypes& types);
 void AddBranches(NodeTypes& types);
 void AddParallels(NodeTypes& types);

@@ -27,12 +27,13 @@ class MappingNode final : public BehaviorNode {
   NodeStatus on_skipped_;
 };
 
-// Repeat goes on after a success, and Retry after a failure.
+// Both Repeat, which runs its child again after a success, and Retry, which does so after a
+// failure.
 class RepeatNode final : public BehaviorNode {
  public:
   RepeatNode(Ports& ports, const char* port, NodeStatus goes_on)
       : limit_(ports.Input(port, Port::Type::kInteger)), goes_on_(goes_on) {
-    // An endless one counts nothing, so that its tree can sleep.
+    // An endless repeat keeps no count, so that its row stops changing and the tree can sleep.
     if (limit_.program != nullptr || limit_.literal.number() != kForEver)
       count_ = ports.AddCounter();
   }
@@ -111,7 +112,7 @@ class PreconditionNode final : public BehaviorNode {
 
 class LoopNode final : public BehaviorNode {
  public:
-  // Items take the type of `model`.
+  // Each item is converted to the type of `model`.
   LoopNode(Ports& ports, Value model)
       : model_(std::move(model)),
         queue_(ports.Input("queue", Port::Type::kList)),

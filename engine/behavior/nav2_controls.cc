@@ -1,5 +1,5 @@
-// Nav2's controls, other than PipelineSequence, RoundRobin and RecoveryNode, which stand with
-// their like.
+// The controls of Nav2. PipelineSequence and RoundRobin are in sequences.cc, and RecoveryNode is in
+// branches.cc.
 #include "absl/strings/str_cat.h"
 #include "engine/behavior/built_in_nodes.h"
 #include "engine/value/conversions.h"
@@ -24,7 +24,8 @@ class NonblockingSequenceNode final : public BehaviorNode {
   }
 };
 
-// Its place is in a variable, so it outlasts a halt, and others may move it.
+// Keeps the index of its current child in a variable, so the index survives a halt and other nodes
+// can change it.
 class PersistentSequenceNode final : public BehaviorNode {
  public:
   explicit PersistentSequenceNode(Ports& ports) : place_(ports.Variable("current_child_idx")) {}
@@ -52,7 +53,7 @@ class PersistentSequenceNode final : public BehaviorNode {
   const VariableRef* place_;
 };
 
-// It has a child for each phase, in the order of Phase.
+// Has a child for each phase, in the order of Phase.
 class PauseResumeNode final : public BehaviorNode {
  public:
   explicit PauseResumeNode(Ports& ports) : phase_(ports.AddCounter()) {

@@ -1,5 +1,5 @@
-// Nav2's decorators, other than RateController. What Nav2 gets from the robot, they read from
-// variables that clients set.
+// The decorators of Nav2; RateController is in timed_nodes.cc. Where Nav2 asks the robot, these
+// read variables that clients set.
 #include <algorithm>
 #include <cmath>
 
@@ -17,7 +17,7 @@ struct PlanePoint {
   double y = 0;
 };
 
-// Of {x, y}, or of ROS's Pose or PoseStamped.
+// Reads {x, y}, or a ROS Pose or PoseStamped.
 std::optional<PlanePoint> PointOf(const Value& value) {
   for (const char* key : {"pose", "position"}) {
     if (const Value* inner = value.Find(key)) return PointOf(*inner);
@@ -34,7 +34,7 @@ double DistanceBetween(const Value& a, const Value& b) {
   return std::hypot(to.x - from.x, to.y - from.y);
 }
 
-// Of a list of points, or of ROS's Path.
+// Reads a list of points, or a ROS Path.
 absl::Span<const Value> PosesOf(const Value& path) {
   const Value* poses = path.Find("poses");
   return (poses != nullptr ? *poses : path).items();
@@ -48,7 +48,7 @@ double LengthOfPath(const Value& path, StepContext& context) {
   return length;
 }
 
-// Stores `value`, and gives whether the variable held another.
+// Stores `value` in `memory`, and gives whether that changed it.
 bool Remember(const VariableRef& memory, const Value& value, StepContext& context) {
   if (context.variable(memory.slot) == value) return false;
   context.Assign(memory.slot, value);
@@ -63,7 +63,7 @@ class GoalWatch {
         last_goal_(ports.AddMemory()),
         last_goals_(ports.AddMemory()) {}
 
-  // Since the last call.
+  // Whether the goal or the goals have changed since the last call.
   bool HasChanged(StepContext& context) const {
     const bool one = Remember(*last_goal_, goal_.Get(context), context);
     return Remember(*last_goals_, goals_.Get(context), context) || one;
@@ -82,7 +82,7 @@ class DistanceControllerNode final : public BehaviorNode {
       : distance_(ports.Input("distance", Port::Type::kNumber, "1")),
         position_(ports.Sensor("nav2_position", Origin())),
         start_(ports.AddMemory()) {
-    // Clients report the position in the frame that they choose.
+    // Accepted and ignored: clients report the position in a frame of their choice.
     ports.Input("global_frame", Port::Type::kAny, "");
     ports.Input("robot_base_frame", Port::Type::kAny, "");
   }
@@ -128,7 +128,7 @@ class SpeedControllerNode final : public BehaviorNode {
         goals_(ports),
         speed_(ports.Sensor("nav2_speed", Value::Number(0))),
         timer_(ports.AddTimer()) {
-    ports.Input("filter_duration", Port::Type::kNumber, "0");  // Clients smooth the speed.
+    ports.Input("filter_duration", Port::Type::kNumber, "0");  // Ignored: clients smooth the speed.
   }
 
   NodeStatus Tick(TreeWalk& walk) const override {
@@ -151,7 +151,7 @@ class SpeedControllerNode final : public BehaviorNode {
     const double slowest = min_speed_.Number(context);
     const double share = (std::abs(ToNumber(context.variable(speed_->slot))) - slowest) /
                          (max_speed_.Number(context) - slowest);
-    // These two pass over NaN.
+    // fmin and fmax ignore NaN, which std::clamp would not.
     return std::fmin(std::fmax(least + share * (most - least), least), most);
   }
 
@@ -227,7 +227,7 @@ class PathLongerOnApproachNode final : public BehaviorNode {
   }
 
  private:
-  // Whether the way to the same goal, which was near, has become much longer.
+  // Whether the goal is the same and was near, but the path to it has become much longer.
   bool IsDetour(const Value& path, StepContext& context) const {
     const Value& old_path = context.variable(old_path_->slot);
     const absl::Span<const Value> before = PosesOf(old_path);

@@ -27,12 +27,12 @@ NodeStatus TreeWalk::CheckPreconditions(const BehaviorNode& node, const NodeHook
   const auto gives = [&](const Program* program, bool answer) {
     return program != nullptr && Condition{.program = program}.Test(context_) == answer;
   };
-  const bool lapsed = Has(node, NodeFlag::kLapsed);
-  if (IsIdle(node) && !lapsed) {
+  const bool ended_as_skipped = Has(node, NodeFlag::kEndedAsSkipped);
+  if (IsIdle(node) && !ended_as_skipped) {
     if (gives(hooks.failure_if, true)) return NodeStatus::kFailure;
     if (gives(hooks.success_if, true)) return NodeStatus::kSuccess;
     if (gives(hooks.skip_if, true) || gives(hooks.run_while, false)) return NodeStatus::kSkipped;
-  } else if ((IsRunning(node) || lapsed) && gives(hooks.run_while, false)) {
+  } else if ((IsRunning(node) || ended_as_skipped) && gives(hooks.run_while, false)) {
     Reset(node);
     return NodeStatus::kSkipped;
   }
@@ -92,7 +92,8 @@ void TreeWalk::NoteStartOrEnd(const BehaviorNode& leaf) {
 }
 
 void TreeWalk::CommitChanges() {
-  // A failed step is rolled back, and may have left more running than the row has room for.
+  // Write nothing for a failed step. It will be rolled back, and may have left more leaves running
+  // than the row has room for.
   if (context_.failed()) return;
   const MutableRow row = context_.row();
   // As in the other machines: exits from last to first, then entries in order.

@@ -1,7 +1,8 @@
-// A node of a behavior tree, and one step's walk over the nodes of one instance.
+// BehaviorNode is a node of a behavior tree. TreeWalk ticks the nodes of one instance in one step.
 //
-// Each node has one byte of the row: its status and a few flags. A node that needs to know which
-// child it is at marks that child's byte, so the mark follows the child through a migration.
+// Each node has one byte of the row, with its status and a few flags. A node remembers its current
+// child, its "place", by marking that child's byte, so that a migration moves the mark with the
+// child.
 #ifndef STATEHIVE_ENGINE_BEHAVIOR_NODE_H_
 #define STATEHIVE_ENGINE_BEHAVIOR_NODE_H_
 
@@ -41,12 +42,12 @@ class BehaviorNode {
  public:
   virtual ~BehaviorNode() = default;
 
-  // During this call the node's status is still that of before the tick. A node that gives
-  // anything but kRunning leaves no child running.
+  // During this call, the node still has its status from before the tick. A node that gives
+  // anything but kRunning must leave no child running.
   virtual NodeStatus Tick(TreeWalk& walk) const = 0;
   // Called on a running node, before its children are reset.
   virtual void Halt(TreeWalk&) const {}
-  // Forgets whatever a migration did not carry over.
+  // After a migration, clears the flags that depend on a timer or task that was not carried over.
   virtual void Adopt(TreeWalk&, const Additions&) const {}
 
   const BehaviorNode& child(size_t position = 0) const { return *children[position]; }
@@ -54,22 +55,24 @@ class BehaviorNode {
   int index = 0;  // In document order.
   std::unique_ptr<NodeHooks> hooks;
   std::vector<const BehaviorNode*> children;
-  int state = kNone;         // For a leaf that can run, unless the tree is embedded.
-  std::string label;         // For people.
+  // The layout's state for a leaf that can stay running. kNone in an embedded tree.
+  int state = kNone;
+  std::string label;         // Names the node in messages.
   bool concurrent = false;   // Whether several children can stay running.
-  bool keeps_place = false;  // Whether its mark on a child outlasts a run.
-  bool runs_once = false;    // Whether a reactive parent keeps its result while a later child runs.
+  bool keeps_place = false;  // Whether the mark on its child lasts from one run to the next.
+  // Whether a reactive parent keeps this node's result while a later child runs.
+  bool runs_once = false;
 };
 
 // The bits of a node's byte above its status.
 enum class NodeFlag : uint8_t {
-  kMarked = 4,  // Belongs to the node's parent.
+  kMarked = 4,  // Set by the node's parent, on its current child.
   kStarted = 8,
   kSucceeded = 16,
   kFailed = 32,
-  // Its run has ended as skipped, and its parent has not reset it. It is idle, but as after any
-  // other end, its preconditions are not checked again.
-  kLapsed = 64,
+  // The node was running, then gave kSkipped, and its parent has not reset it yet. It is idle, but
+  // its preconditions are not checked again, as after any other result.
+  kEndedAsSkipped = 64,
 };
 
 class TreeWalk {
@@ -85,7 +88,7 @@ class TreeWalk {
   bool IsIdle(const BehaviorNode& node) const { return status(node) == NodeStatus::kIdle; }
   void set_status(const BehaviorNode& node, NodeStatus status) {
     uint8_t& byte = bytes_[node.index];
-    byte = (byte & ~(kStatusBits | static_cast<uint8_t>(NodeFlag::kLapsed))) |
+    byte = (byte & ~(kStatusBits | static_cast<uint8_t>(NodeFlag::kEndedAsSkipped))) |
            static_cast<uint8_t>(status);
   }
   bool Has(const BehaviorNode& node, NodeFlag flag) const {
@@ -104,11 +107,11 @@ class TreeWalk {
       set_status(node, result);
     } else if (IsRunning(node)) {
       set_status(node, NodeStatus::kIdle);
-      Set(node, NodeFlag::kLapsed);
+      Set(node, NodeFlag::kEndedAsSkipped);
     }
     return result;
   }
-  // As a decorator ticks its child: one that finishes is reset at once.
+  // Ticks a decorator's child, and resets the child at once if it finishes.
   NodeStatus TickAndRelease(const BehaviorNode& node) {
     const NodeStatus result = Tick(node);
     if (IsResult(result)) set_status(node, NodeStatus::kIdle);
@@ -116,7 +119,7 @@ class TreeWalk {
   }
   // Halts the node if it is running, and makes it idle.
   void Reset(const BehaviorNode& node) {
-    if (IsRunning(node) || Has(node, NodeFlag::kLapsed)) Halt(node);
+    if (IsRunning(node) || Has(node, NodeFlag::kEndedAsSkipped)) Halt(node);
     set_status(node, NodeStatus::kIdle);
   }
   void ResetChildren(const BehaviorNode& node, const BehaviorNode* except = nullptr) {
@@ -130,14 +133,15 @@ class TreeWalk {
     return result;
   }
 
-  // The position of the marked child, or 0. Taking it clears the mark.
+  // Gives the position of the marked child, or 0, and clears the mark.
   size_t TakePlace(const BehaviorNode& node);
   void KeepPlace(const BehaviorNode& node, size_t position) {
     Set(node.child(position), NodeFlag::kMarked);
   }
 
-  // Timers and states reach the row in Commit. A reactive node starts its new branch before it
-  // halts the old one, and leaves that never stay running together share their room in the row.
+  // Timers and active states are written to the row only in Commit. A reactive node starts its new
+  // branch before it halts the old one, and the row has no room for both, since leaves that never
+  // stay running together share their space.
   void Arm(int timer, Micros delay);
   void Cancel(int timer);
   bool IsArmed(int timer) const;

@@ -1,5 +1,5 @@
-// The controls that run their children side by side. A child keeps its result until they end, so
-// the counts need no room of their own.
+// The controls that run their children in parallel. A child keeps its result until its parent ends,
+// so the counts of successes and failures need no room in the row.
 #include <algorithm>
 #include <array>
 
@@ -34,7 +34,7 @@ class Threshold {
   int children_;
 };
 
-// How many children have finished, and how many of the rest gave what in this tick.
+// Counts children by status: those that finished in earlier ticks, plus the results of this tick.
 class Tally {
  public:
   Tally(const BehaviorNode& node, TreeWalk& walk) : walk_(walk) {
@@ -64,7 +64,7 @@ class ParallelNode final : public BehaviorNode {
     const int count = static_cast<int>(children.size());
     const int needed = successes_.Get(walk.context());
     const int fatal = failures_.Get(walk.context());
-    // "All" means all that are not skipped.
+    // With a negative success_count, skipped children count as successes.
     const bool skips_count = successes_.IsRelative(walk.context());
     Tally tally(*this, walk);
     for (const BehaviorNode* next : children) {

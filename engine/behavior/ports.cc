@@ -74,7 +74,7 @@ Value Port::Compute(StepContext& context) const {
   const Value value = program->Evaluate(context);
   if (std::optional<Value> converted = Convert(type, value)) return *std::move(converted);
   context.Fail(absl::FailedPreconditionError(DescribeMismatch(value)));
-  return Value::Number(1);  // Harmless as any type.
+  return Value::Number(1);  // 1 is a valid value for every type of port.
 }
 
 }  // namespace statehive

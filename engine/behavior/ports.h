@@ -1,4 +1,4 @@
-// What a built-in node takes from its definition, whichever way that is spelled.
+// How a built-in node reads its parameters, or ports, whether its definition is XML or native.
 #ifndef STATEHIVE_ENGINE_BEHAVIOR_PORTS_H_
 #define STATEHIVE_ENGINE_BEHAVIOR_PORTS_H_
 
@@ -10,10 +10,10 @@
 
 namespace statehive {
 
-// An input: a literal, or else a program that gives it each time.
+// An input port: a literal, or a program that is evaluated at each use.
 struct Port {
   enum class Type : uint8_t {
-    kAny,  // It may be unset.
+    kAny,  // Any value, including undefined.
     kInteger,
     kRate,  // A number above zero.
     kBool,
@@ -22,7 +22,7 @@ struct Port {
     kNumber,
   };
 
-  // `value` as `type`, or nothing if it has no such form.
+  // `value` converted to `type`, or nothing if it cannot be converted.
   static std::optional<Value> Convert(Type type, const Value& value);
   // Such as `"num_cycles" must be a whole number, not "abc"`.
   std::string DescribeMismatch(const Value& value) const;
@@ -47,27 +47,27 @@ struct Port {
   Value Compute(StepContext& context) const;
 };
 
-// Given to a node's constructor. What is wrong is reported by the loader, which gives a harmless
-// stand-in. A port that the node does not ask for is an error.
+// Given to a node's constructor. On a bad port, the loader reports the error and gives a harmless
+// stand-in, so constructors need no checks. A port that the node does not ask for is an error.
 class Ports {
  public:
   virtual ~Ports() = default;
 
   // With no fallback the port is required.
   virtual Port Input(absl::string_view name, Port::Type type, const char* fallback = nullptr) = 0;
-  // If the port is not given, the tree's variable of that name.
+  // Like Input, but falls back to the tree's variable of the same name.
   virtual Port InputOrVariable(absl::string_view name) = 0;
   virtual Delay Duration(absl::string_view name) = 0;
   virtual const Program* Test(absl::string_view name) = 0;
   virtual const Program* Script(absl::string_view name) = 0;
   // A port that names a variable. Null when an optional one is not given.
   virtual const VariableRef* Variable(absl::string_view name, bool required = true) = 0;
-  // A variable of the instance through which clients tell the node of the world.
+  // Declares a public variable through which clients report to the node, such as a robot's speed.
   virtual const VariableRef* Sensor(const std::string& name, Value initial) = 0;
-  // The number that a name stands for, or undefined.
+  // The value of the enum constant `name`, or undefined.
   virtual Value Enum(absl::string_view name) = 0;
 
-  // Room in the row.
+  // These reserve a timer, a word or a hidden variable for the node in each instance's row.
   virtual int AddTimer() = 0;
   virtual int AddCounter() = 0;
   virtual const VariableRef* AddMemory() = 0;
@@ -76,7 +76,7 @@ class Ports {
   virtual void UseRandom() = 0;
 
   virtual int child_count() const = 0;
-  virtual bool is_version3() const = 0;  // Of BehaviorTree.CPP.
+  virtual bool is_version3() const = 0;  // Whether the file is for BehaviorTree.CPP 3.
   virtual void Refuse(absl::string_view message) = 0;
 };
 

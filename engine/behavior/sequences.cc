@@ -9,11 +9,11 @@ namespace {
 
 using enum NodeStatus;
 
-// Its kStarted says that some child of this run was not skipped.
+// Uses NodeFlag::kStarted to record that some child of this run was not skipped.
 class SequenceNode : public BehaviorNode {
  public:
-  // kStar is version 3's: it keeps its place after a failure but not after a halt, and never
-  // yields.
+  // kStar is SequenceStar in BehaviorTree.CPP 3: it keeps its place after a failure but not after a
+  // halt, and never yields between children.
   enum class Style { kPlain, kYielding, kWithMemory, kStar };
 
   SequenceNode(Ports& ports, NodeStatus goes_on, Style style)
@@ -115,7 +115,7 @@ class ReactiveNode final : public BehaviorNode {
   NodeStatus goes_on_;
 };
 
-// Its place is the furthest child that has been running.
+// Marks the furthest child that has been running.
 class PipelineNode final : public BehaviorNode {
  public:
   explicit PipelineNode(Ports&) { concurrent = true; }

@@ -1,5 +1,5 @@
-// The nodes that wait. A timer that fires only wakes the tree: at the next tick its node finds
-// that it is no longer armed.
+// The nodes that wait. A timer that fires only wakes the tree. At the next tick, the node finds
+// that its timer is no longer armed.
 #include <algorithm>
 
 #include "engine/behavior/built_in_nodes.h"
@@ -9,7 +9,8 @@ namespace {
 
 using enum NodeStatus;
 
-// Times one run of the node. Its kStarted says that the timer has been armed for this run.
+// The base of the nodes that time one run. Uses NodeFlag::kStarted to record that the timer has
+// been armed for this run.
 class CountdownNode : public BehaviorNode {
  public:
   CountdownNode(Ports& ports, const char* port)
@@ -62,7 +63,7 @@ class TimeoutNode final : public CountdownNode {
 
   NodeStatus Tick(TreeWalk& walk) const override {
     if (HasExpired(walk)) return Finish(kFailure, walk);
-    // A limit of 0 is none.
+    // A timeout of 0 means no timeout.
     if (const Micros length = HasStarted(walk) ? 0 : Length(walk); length > 0) Start(length, walk);
     return Finish(walk.Tick(child()), walk);
   }

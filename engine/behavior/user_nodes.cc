@@ -48,7 +48,7 @@ class SubtreeNode final : public BehaviorNode {
   std::vector<Argument> arguments_;
 };
 
-// A wrong number is an exception, which CallNode turns into the step's failure.
+// Throws on a bad child number. CallNode turns the exception into the step's failure.
 class CustomChildren final : public Children {
  public:
   CustomChildren(const BehaviorNode& parent, TreeWalk& walk) : parent_(parent), walk_(walk) {}
@@ -118,7 +118,8 @@ NodeStatus TaskLeaf::Tick(TreeWalk& walk) const {
   return SuccessIf(progress == TaskStatus::kSucceeded);
 }
 
-// Task::Begin would arm the timeout at once, before the walk has made room for it.
+// Does not use Task::Begin, which would arm the timeout before TreeWalk::Commit has made room for
+// it.
 TaskStatus TaskLeaf::Start(TreeWalk& walk) const {
   walk.Set(*this, NodeFlag::kStarted);
   walk.NoteStartOrEnd(*this);
@@ -143,7 +144,7 @@ void TaskLeaf::ForgetRun(TreeWalk& walk) const {
 
 void TaskLeaf::Adopt(TreeWalk& walk, const Additions& additions) const {
   if (additions.tasks[task_.index] || !walk.IsRunning(*this)) ForgetRun(walk);
-  // A pending task that the state map brought here is started afresh, under a new id.
+  // Withdraw a pending task that the state map moved here, so that it starts again under a new id.
   if (!additions.tasks[task_.index] && !walk.Has(*this, NodeFlag::kStarted)) {
     task_.Settle(walk.context());
   }

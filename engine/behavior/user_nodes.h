@@ -1,5 +1,5 @@
-// The nodes that stand for something of the user's: a task, a condition, actions, a subtree or a
-// control written in C++.
+// The nodes that run the user's own code: a task, a condition, actions, a subtree or a control
+// written in C++.
 #ifndef STATEHIVE_ENGINE_BEHAVIOR_USER_NODES_H_
 #define STATEHIVE_ENGINE_BEHAVIOR_USER_NODES_H_
 
@@ -12,7 +12,7 @@
 
 namespace statehive {
 
-// Runs from its first tick until the first tick after its task has ended.
+// Runs a task. The leaf is running from its first tick until the first tick after the task ends.
 class TaskLeaf final : public BehaviorNode {
  public:
   // Members of the task's output, each with the variable that it is written to.
@@ -23,7 +23,7 @@ class TaskLeaf final : public BehaviorNode {
   NodeStatus Tick(TreeWalk& walk) const override;
   void Halt(TreeWalk& walk) const override;
   void Adopt(TreeWalk& walk, const Additions& additions) const override;
-  // The task has ended between two ticks, with the output that is in the step's event.
+  // Records that the task ended between two ticks. Its output is the data of the step's event.
   void NoteEnd(TreeWalk& walk, bool succeeded) const;
 
   const Task& task() const { return task_; }

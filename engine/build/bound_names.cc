@@ -66,7 +66,7 @@ void BoundNames::WithLocalBindings(absl::FunctionRef<void()> read) {
   actions_ = std::move(outer_actions);
 }
 
-// One file of bindings may serve several machines, so only a near miss is worth a warning.
+// One file of bindings may serve several machines, so an unused binding alone is no reason to warn.
 void BoundNames::WarnOfMisspeltActions(const std::vector<Mention>& mentions,
                                        Diagnostics& diagnostics) const {
   constexpr size_t kMaxComparisons = 100'000;

@@ -16,7 +16,8 @@ namespace {
 constexpr size_t kMaxPathBytesInAll = 16'000'000;
 constexpr int kMaxActivePathBytes = 500'000;
 
-// Such text was meant as a duration, so failing to read as one is an error and not a name.
+// Text that starts with a digit is meant as a duration. If it does not parse, that is an error, and
+// the text is not taken for a variable's name.
 bool LooksLikeDuration(absl::string_view text) {
   const size_t first = text.find_first_not_of("+-. ");
   return first != absl::string_view::npos && absl::ascii_isdigit(text[first]);
@@ -138,7 +139,7 @@ bool MachineBuilder::IsCondition(absl::string_view name) const {
 template <typename Base>
 std::unique_ptr<Base> MachineBuilder::MakeNode(const NodeRegistry::Factories<Base>& factories,
                                                NodeSetup& setup, const NodeUse& use) {
-  UseRandom();  // There is no telling whether it will.
+  UseRandom();  // Any C++ node may call Random().
   std::unique_ptr<Base> node;
   setup.Run([&] { node = factories.at(use.name)(setup); });
   return node;
@@ -226,7 +227,7 @@ Task* MachineBuilder::AddEmbeddingTask(const NodeUse& use, std::optional<Delay> 
   names_.Close();
   if (task == nullptr) return nullptr;
 
-  // What a file embedded further down has claimed stays with that.
+  // Timers and tasks that a more deeply embedded file already owns keep their owner.
   parts_.timer_owners.resize(parts_.layout.timers.size());
   std::replace(parts_.timer_owners.begin() + static_cast<ptrdiff_t>(first_timer),
                parts_.timer_owners.end(), static_cast<Task*>(nullptr), task.get());

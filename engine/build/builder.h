@@ -1,5 +1,5 @@
-// Gathers the parts of a definition as a loader reads them, and makes MachineParts of them.
-// Expressions compile in Finish, when every name is known; until then they are empty shells.
+// Collects the parts of a definition as a loader reads them, and makes MachineParts of them.
+// Expressions are compiled in Finish, once every name is known. Until then each Program is empty.
 #ifndef STATEHIVE_ENGINE_BUILD_BUILDER_H_
 #define STATEHIVE_ENGINE_BUILD_BUILDER_H_
 
@@ -27,36 +27,39 @@ class MachineBuilder {
   const NodeRegistry& registry() const { return registry_; }
   const Layout& layout() const { return parts_.layout; }
   NameScopes& names() { return names_; }
-  // For what needs no checking: tags, `parallel`, `accepting`, `ticks` and invariants.
+  // Direct access, for what needs no checks: tags, `parallel`, `accepting`, `ticks` and invariants.
   MachineParts& parts() { return parts_; }
 
-  // The root exists from the start. Add states in document order. Gives kNone, with an error,
-  // for a name that is taken or past a limit.
+  // Add states in document order; the root already exists. Reports an error and gives kNone if the
+  // name is taken or a limit is passed.
   int AddState(int parent, absl::string_view name, const Location& location);
-  // The same with the whole path given, for a format in which states go by an id.
+  // Like AddState with the whole path given, for SCXML, where a state's path is its id.
   int AddStateAtPath(int parent, absl::string_view name, const std::string& path,
                      const Location& location);
-  // A name that is taken in the state gets a number, here and for tasks.
+  // If the state already has a timer of this name, a suffix such as `#2` is added.
   int AddTimer(Layout::Timer timer);
   int AddSlot(Layout::Slot slot);
+  // `name`, with a suffix such as `#2` if it has been used in `state` before.
   std::string UniqueKey(int state, absl::string_view name);
-  // Tells migrations what a key stands for, and gives its number in MachineParts::identities.
+  // Records an Identity for migrations to match, and gives its index in MachineParts::identities.
   int Identify(Identity identity);
-  // What `read` identifies is part of `parent`, and can match only a part of its counterpart.
+  // Makes the identities that `read` records children of `parent`. A migration matches them only to
+  // children of the counterpart of `parent`.
   void IdentifyWithin(int parent, absl::FunctionRef<void()> read);
   int AddEvent(absl::string_view name, bool from_clients);
+  // Records a Mention, unless `name` already has one of this kind.
   void Note(Mention::Kind kind, absl::string_view name, const Location& location);
-  // The same place, valid as long as the machine.
+  // A copy of `location` that is valid as long as the machine.
   Location Keep(const Location& location);
   void UseRandom();
   void ExpireAfterDone(Micros duration);
   void ExpireAfterIdle(Micros duration);
 
-  // These see the names of the scope that is open in names().
+  // The methods from here to WatchWrites resolve names in the scope that is open in names().
   const Program* AddProgram(Source source, Program::Kind kind) {
     return code_.AddProgram(std::move(source), kind);
   }
-  // The same for a binding's code, in which `params` is that object.
+  // Like AddProgram, for a binding's code, in which the name `params` evaluates `params`.
   const Program* AddBoundProgram(Source source, Program::Kind kind, Template params) {
     return code_.AddBoundProgram(std::move(source), kind, std::move(params), names_.current());
   }
@@ -64,7 +67,7 @@ class MachineBuilder {
   const VariableRef* UseInput(const Source& name, Value initial);
   const VariableRef* UseVariable(Source name) { return code_.UseVariable(std::move(name)); }
   const int* UseTag(Source name) { return code_.UseTag(std::move(name)); }
-  // For a caller that resolves names itself: `compile` runs once variables have their slots.
+  // For a loader that resolves names itself: `compile` runs once variables have their slots.
   const Program* AddLateProgram(std::function<Program()> compile) {
     return code_.AddLateProgram(std::move(compile));
   }
@@ -84,28 +87,29 @@ class MachineBuilder {
   }
   bool IsBoundAction(absl::string_view name) const { return bound_.HasAction(name); }
   bool GuardReadsParams(absl::string_view name) const { return bound_.GuardReadsParams(name); }
-  // Whether a guard is bound to the name, or a C++ condition has it.
+  // Whether `name` is a bound guard or a C++ condition.
   bool IsCondition(absl::string_view name) const;
   bool IsDelay(absl::string_view name) const { return bound_.HasDelay(name); }
-  // What is bound to the name, or a C++ condition, else the variable of that name. Uses that
-  // differ in their parameters read a variable each, such as `IsOpen(door=front)`.
+  // The guard bound to the name, else the C++ condition, else the variable of that name. In the
+  // last case, uses with different parameters each read their own variable, such as
+  // `IsOpen(door=front)`.
   Condition NamedCondition(NodeUse use);
-  // A duration, what is bound to the name, else the variable of that name.
+  // The delay bound to `text`, else the duration that it spells, else the variable of that name.
   Delay DelayOf(const Source& text);
-  // What is bound to the name, else an action to publish.
+  // The action bound to the name, else one that publishes the name.
   Action NamedAction(absl::string_view name, Template params, const Location& location);
 
   // Registers the task under `use`'s state, key and name.
   Task* AddTask(std::unique_ptr<Task> task, const NodeUse& use, std::optional<Delay> timeout);
   Task* AddWaitTask(Delay delay, const NodeUse& use);
-  // A C++ task if one has the name, else a remote one.
+  // Adds the C++ task of that name if there is one, else a remote task.
   Task* AddNamedTask(const NodeUse& use, std::optional<Delay> timeout);
-  // Registers a task that embeds a definition. The timers and tasks that `read` adds are the
-  // task's own, and the variables, guards and delays that it declares are hidden from the rest.
-  // Gives null if `read` does.
+  // Registers the task that `read` gives, which embeds a definition. The task owns the timers and
+  // tasks that `read` adds. The variables and bindings that `read` declares are hidden from the
+  // rest of the definition. Gives null if `read` does.
   Task* AddEmbeddingTask(const NodeUse& use, std::optional<Delay> timeout,
                          absl::FunctionRef<std::unique_ptr<Task>()> read);
-  // Both give null, with an error, when none has the name.
+  // Both report an error and give null if no C++ node has the name.
   std::unique_ptr<SystemNode> MakeSystemNode(const NodeUse& use);
   std::unique_ptr<EvaluatorNode> MakeEvaluatorNode(const NodeUse& use);
 

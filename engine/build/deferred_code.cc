@@ -106,7 +106,6 @@ void DeferredCode::SplitInputsByParams() {
 void DeferredCode::DeclareInputs() {
   SplitInputsByParams();
   absl::flat_hash_set<std::string> listed;
-  // A guard's or delay's name that nothing else declares is a variable for clients to set.
   for (const PendingProgram& pending : pending_programs_) {
     const std::string& name = pending.source.text;
     if (pending.kind.has_value()) continue;

@@ -11,7 +11,8 @@
 namespace statehive {
 
 std::vector<std::string> NamesOfInputs(const std::string& name, absl::Span<const Value> params) {
-  absl::btree_map<std::string, size_t> uses_like_first;  // By key.
+  // By key: how many uses agree with the first.
+  absl::btree_map<std::string, size_t> uses_like_first;
   for (const Value& use : params) {
     for (const auto& [key, value] : use.members()) {
       const Value* first = params.front().Find(key.string());

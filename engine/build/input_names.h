@@ -1,4 +1,4 @@
-// Names the inputs that stand for a condition that nothing defines.
+// Names the input variables that clients set for a condition that nothing defines.
 #ifndef STATEHIVE_ENGINE_BUILD_INPUT_NAMES_H_
 #define STATEHIVE_ENGINE_BUILD_INPUT_NAMES_H_
 
@@ -10,8 +10,8 @@
 
 namespace statehive {
 
-// One for each use, whose `params` are an object or undefined: `name`, followed by the params on
-// which the uses do not all agree, as in `IsOpen(door=front)`.
+// Gives a variable name for each use of the condition: `name`, followed by the params that differ
+// between the uses, as in `IsOpen(door=front)`. Each of `params` is an object or undefined.
 std::vector<std::string> NamesOfInputs(const std::string& name, absl::Span<const Value> params);
 
 }  // namespace statehive

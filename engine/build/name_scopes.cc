@@ -8,7 +8,7 @@
 namespace statehive {
 namespace {
 
-// No expression, file or client can spell a public name that starts this way.
+// Starts the name of a hidden variable. No expression, file or client can spell such a name.
 const absl::string_view kHiddenPrefix("\0", 1);
 
 }  // namespace
@@ -68,8 +68,8 @@ void NameScopes::Alias(absl::string_view local_name, const VariableRef* variable
 }
 
 const NameScopes::Declaration* NameScopes::FindIn(int scope, absl::string_view name) const {
-  // A subtree sees its own parameters, its file's variables and the public ones, not those of
-  // whoever links to it.
+  // A subtree sees its own parameters, its file's variables and the public ones. It does not see
+  // the parameters of the subtree that links to it.
   for (const int level : {scope, levels_[scope].file, 0}) {
     const auto& variables = levels_[level].variables;
     if (const auto found = variables.find(name); found != variables.end()) return found->second;
@@ -92,7 +92,7 @@ void NameScopes::Close() { current_ = levels_[current_].enclosing; }
 
 void NameScopes::AssignSlots() {
   Layout& layout = parts_.layout;
-  layout.variables.Add(kHiddenPrefix);  // The rare_fields.
+  layout.variables.Add(kHiddenPrefix);  // Layout::kRareFieldsSlot.
   const auto assign = [&](bool hidden, bool transient) {
     for (const Declaration& declaration : declarations_) {
       if (declaration.hidden != hidden || declaration.transient != transient) continue;

@@ -1,5 +1,5 @@
 // The variables of a definition, and which of them each expression can see. The outermost scope
-// holds the public ones; each use of a subtree opens another for its parameters.
+// holds the public variables. Each use of a subtree opens a scope for its parameters.
 #ifndef STATEHIVE_ENGINE_BUILD_NAME_SCOPES_H_
 #define STATEHIVE_ENGINE_BUILD_NAME_SCOPES_H_
 
@@ -30,7 +30,7 @@ class NameScopes {
   // What an expression in one scope sees. Use it only after AssignSlots.
   class View final : public Scope {
    public:
-    // `params` is what that name stands for, in a binding.
+    // In a binding's code, the name `params` evaluates `params`.
     View(const NameScopes& names, int scope, std::shared_ptr<const Template> params = nullptr)
         : names_(names), scope_(scope), params_(std::move(params)) {}
     std::optional<Variable> FindVariable(absl::string_view name) const override;
@@ -48,13 +48,13 @@ class NameScopes {
 
   explicit NameScopes(MachineParts& parts) : parts_(parts) {}
 
-  // Gives the public variable of that name, declaring it if need be. While a file is being
-  // embedded, these two work on that file's variables instead, which are hidden.
+  // DeclarePublic gives the public variable `name`, and declares it if need be. While a file is
+  // being embedded, both work on that file's own variables instead, which clients cannot see.
   Declaration& DeclarePublic(absl::string_view name);
   Declaration* FindPublic(absl::string_view name);
-  // The instance's own public variable, even while a file is being embedded.
+  // Like DeclarePublic, but gives the instance's variable even while a file is being embedded.
   Declaration& DeclareOutermost(absl::string_view name);
-  // For the open file, and those that it embeds.
+  // The constant is visible in the open file and in the files that it embeds.
   void DeclareConstant(absl::string_view name, Value value);
   const Value* FindConstant(absl::string_view name) const { return ConstantIn(current_, name); }
   // A variable that clients never see. `key` identifies it across versions; `local_name`, if not
@@ -65,13 +65,13 @@ class NameScopes {
   void Alias(absl::string_view local_name, const VariableRef* variable);
   // What the name means in the open scope, or null.
   const Declaration* Find(absl::string_view name) const { return FindIn(current_, name); }
-  // Those that DeclarePublic has made for the open file, by name.
+  // The variables that DeclarePublic has made for the open file, by name.
   const absl::btree_map<std::string, Declaration*>& FileVariables() const {
     return levels_[levels_[current_].file].variables;
   }
   const std::deque<Declaration>& declarations() const { return declarations_; }
 
-  // State paths in the new scope are looked for below `base_state` first.
+  // Opens a scope, in which state paths are looked up below `base_state` first.
   void Open(int base_state);
   // Opens the scope of an embedded file. The keys of its variables start with `key`.
   void OpenFile(int base_state, absl::string_view key);
@@ -85,7 +85,7 @@ class NameScopes {
   struct Level {
     int base_state = kRoot;
     int enclosing = 0;
-    int file = 0;  // The scope of the file that it is in.
+    int file = 0;  // The outermost scope of the file that this scope is in.
     std::string key;
     absl::btree_map<std::string, Declaration*> variables;
     absl::btree_map<std::string, Value> constants;

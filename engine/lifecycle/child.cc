@@ -13,13 +13,16 @@
 namespace statehive {
 namespace {
 
-// A packed row is an array: the shape, the words before the values in base 64, then the values.
+// A packed row is an array: the digest of the child's layout, the row's plain words in base 64,
+// then the row's values.
 constexpr size_t kPackedShape = 0;
 constexpr size_t kPackedWords = 1;
 constexpr size_t kPackedValues = 2;
 
+// In units of the parent's step budget.
 constexpr int64_t kChildStepCost = 20;
 
+// A digest of `layout`, which tells whether another version can read a packed row.
 Value ShapeOf(const Layout& layout) {
   std::string text =
       absl::StrCat(layout.values_word, ";", absl::StrJoin(layout.variables.names(), ","));
@@ -45,6 +48,7 @@ Value PublicVariablesOf(RowView row) {
   return object;
 }
 
+// Republishes the child's actions and messages as the parent's.
 void PassOnEffects(const StepContext& child, StepContext& parent, Child::Result& result) {
   auto next_value = child.effect_values().begin();
   for (const Effect& effect : child.effects()) {
@@ -149,7 +153,8 @@ Child::Result Child::Run(StepContext& parent, absl::string_view id,
       explainer = [&](absl::string_view line) { parent.Explain(absl::StrCat("child: ", line)); };
     }
     stepper.set_explainer(std::move(explainer), parent.trail());
-    // First, so that a rollback of the parent also forgets what the child reaches.
+    // Reach the child itself first: that marks where a rollback of the parent cuts the trail, so
+    // the rollback also forgets what the child reaches.
     parent.Reach(machine_.get());
   }
   stepper.Begin(*machine_, row.words(), id, parent.now());
@@ -161,7 +166,7 @@ Child::Result Child::Run(StepContext& parent, absl::string_view id,
   }
   const StepContext& child = stepper.context();
   parent.Spend(Environment::kStepBudget - child.budget_left());
-  // Nobody could resume or create it again, so a child that faults or expires has failed.
+  // A child that faults or expires counts as failed, since no client can resume or recreate it.
   if (row.status() == RunStatus::kFaulted || stepper.deleted()) row.set_status(RunStatus::kFailed);
   result.status = row.status();
   if (result.status == RunStatus::kSucceeded) result.variables = PublicVariablesOf(row);

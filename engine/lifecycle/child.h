@@ -1,6 +1,7 @@
-// A machine that runs inside an instance of another. Its row is packed into one hidden variable of
-// the parent, so it is stored and rolled back with it. One timer of the parent stands for its
-// earliest, and one task of the parent for each of its remote tasks.
+// A machine that runs inside an instance of another machine. The child's row is packed into one
+// hidden variable of the parent, so it is stored and rolled back with the parent. The parent has
+// one timer for the child's earliest deadline, and a proxy task for each of the child's remote
+// tasks.
 #ifndef STATEHIVE_ENGINE_LIFECYCLE_CHILD_H_
 #define STATEHIVE_ENGINE_LIFECYCLE_CHILD_H_
 
@@ -19,10 +20,10 @@ class Child {
   struct Result {
     RunStatus status = RunStatus::kAbsent;
     Outcome outcome = Outcome::kApplied;
-    // Its actions and its messages to other instances have gone out as the parent's. These are the
-    // rest: the messages whose data is an array, which no other instance could take.
+    // The child's messages to its parent, which are told apart by having an array as their data.
+    // Its other messages, and its actions, have already gone out as the parent's.
     std::vector<Message> to_parent;
-    Value variables;  // An object of the public ones, once it has succeeded.
+    Value variables;  // An object of the child's public variables, once it has succeeded.
   };
 
   // What the parent's definition sets aside for the child. EmbedChild, in engine/build, makes it.
@@ -36,17 +37,17 @@ class Child {
 
   const Machine& machine() const { return *machine_; }
   bool IsRunning(RowView parent) const { return parent.variable(packed_->slot).is_array(); }
-  // Whether `input` is for its timer or one of its tasks.
+  // Whether `input` is for the child's timer or one of its proxy tasks.
   bool Owns(const Input& input) const;
-  // Fails when the running child was packed by a version in which it had another shape.
+  // Fails if the running child was packed by a version that gave it another layout.
   absl::Status Validate(RowView parent) const;
 
-  // Drops it without running it, once its state is gone.
+  // Discards the child without running its exit actions, for when its state no longer exists.
   void Forget(StepContext& parent) const { parent.Assign(packed_->slot, Value()); }
 
-  // `id` is what the child knows itself by. All but Start need a running child.
+  // `id` is the child's `self`.
   Result Start(StepContext& parent, absl::string_view id, const Value& variables) const;
-  // For kEvent, kTick, kStop, and what it owns.
+  // Steps a running child. Takes kEvent, kTick, kStop, and any input for which Owns is true.
   Result Step(StepContext& parent, absl::string_view id, const Input& input,
               const Event& event) const;
 
@@ -56,19 +57,22 @@ class Child {
   // False when the packed row is damaged.
   bool Unpack(const StepContext& parent, MutableRow row) const;
   void Pack(RowView row, StepContext& parent) const;
+  // Starts and withdraws the parent's proxy tasks to match the child's pending tasks.
   void MirrorTasks(RowView before, RowView after, StepContext& parent) const;
   void CompleteTask(Stepper& stepper, const Input& input, const Value& output) const;
 
   std::shared_ptr<const Machine> machine_;
-  Value shape_;  // A digest of its layout.
+  Value shape_;  // A digest of the child's layout.
   const VariableRef* packed_;
   int timer_ = kNone;
   std::vector<const Task*> proxy_tasks_;  // By the child's task; null for one that is not remote.
 };
 
-// How far pauses have put off `timer` since it was armed for `deadline`. It may have just fired.
+// How much pauses have delayed `timer` since it was armed for `deadline`. Also works in the step in
+// which the timer fires.
 Micros Postponement(const StepContext& context, int timer, Micros deadline);
-// Arms `timer` for `deadline`, or cancels it for kNever. One that is right keeps its turn.
+// Arms `timer` for `deadline`, or cancels it for kNever. A timer that already has this deadline is
+// left alone, so that it keeps its order among timers that are due at the same time.
 void SetDeadline(MutableRow row, int timer, Micros deadline);
 
 }  // namespace statehive

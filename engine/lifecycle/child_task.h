@@ -12,7 +12,7 @@ namespace statehive {
 
 class ChildTask final : public Task {
  public:
-  // `input` gives the child's variables.
+  // `input` computes the child's initial variables.
   ChildTask(Child child, Template input) : child_(std::move(child)), input_(std::move(input)) {
     ticks = child_.machine().parts().ticks;
   }
@@ -24,7 +24,7 @@ class ChildTask final : public Task {
   const Describable* Embedded() const override { return &child_.machine(); }
 
   const Child& child() const { return child_; }
-  // Gives it the event being handled. Nothing if it has no transition to take.
+  // Offers the current event to the child. Gives nothing if the child has no transition for it.
   std::optional<TaskStatus> Offer(StepContext& context) const;
 
  private:

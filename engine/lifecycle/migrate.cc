@@ -77,7 +77,8 @@ void MigrateInstance(const Machine& machine, StepContext& context, TagDriver& ta
   LoadDefaults(machine, context, SeedOf(old));
   const absl::StatusOr<Additions> additions = Remap(old, matches, context);
   context.Fail(additions.status());
-  // The revision began at the floor that Create was given.
+  // A version with no tasks stored no last task id. Use the revision, which started at the same
+  // floor.
   if (old.layout().tasks.empty()) KeepTaskIdsAbove(machine, context, old.revision());
   CarryUndeclaredVariables(machine, context, old);
   if (!context.failed()) AssignVariables(machine, context, variables);
@@ -85,7 +86,8 @@ void MigrateInstance(const Machine& machine, StepContext& context, TagDriver& ta
   if (!context.failed()) context.Fail(machine.Validate(row));
   if (context.failed()) return;
   if (IsFrozen(row.status())) {
-    // So that timers which start now are not put off again by the time already spent frozen.
+    // Shift the old timers now and restart the frozen time, so that resuming does not delay new
+    // timers by time that passed before they were armed.
     row.ShiftTimers(context.now() - GetRareInteger(row, RareField::kFrozenAt));
     context.SetRare(RareField::kFrozenAt, Value::Number(static_cast<double>(context.now())));
   }

@@ -62,7 +62,7 @@ void HaltMachine(const Machine& machine, StepContext& context) {
   const RunStatus status = context.row().status();
   if (IsFinished(status)) return;
   machine.Step({Input::Kind::kStop}, context);
-  // Its exit actions may be what is broken, and it must still be possible to stop it.
+  // A faulted instance must be stoppable even if its exit actions are what fails.
   if (context.failed() && status == RunStatus::kFaulted) context.Rollback();
 }
 
@@ -82,7 +82,7 @@ void RestartInstance(const Machine& machine, StepContext& context, TagDriver& ta
   context.DropRaised();
   std::fill(row.words() + layout.engine_word, row.words() + layout.values_word, 0);
   LoadDefaults(machine, context, SeedOf(row));
-  // A migration may have left some of these without a variable.
+  // After a migration, the definition may no longer declare some of the initial variables.
   const Value initial = GetRareField(row, RareField::kInitialVariables);
   context.SetRare(RareField::kOtherVariables, Value());
   for (const Value::Member& member : initial.members()) {

@@ -102,7 +102,8 @@ void Stepper::Apply(Control control, absl::string_view reason) {
   cause_ = {Cause::Kind::kControl, static_cast<int>(control)};
   const RunStatus status = context_.row().status();
   context_.set_detail(reason);
-  // Asking for the status that it has already is no error, so that these are safe to repeat.
+  // Asking for the status that the instance already has is no error, so a control is safe to
+  // repeat.
   switch (control) {
     case Control::kPause:
       if (status == RunStatus::kRunning) {
@@ -137,7 +138,8 @@ void Stepper::Migrate(RowView old, const Correspondence& matches, const Value& v
 
 void Stepper::FireNextTimer(std::optional<double> tick_seconds) {
   const MutableRow row = context_.row();
-  // A period that ends just as something else does, such as the tag that it needs, still counts.
+  // Periodic systems run before other timers of the same instant. So a system still runs when its
+  // period ends just as the tag that it needs expires.
   if (const Systems* systems = machine_->parts().systems.get()) {
     cause_ = {Cause::Kind::kTimer, systems->TimerDueAt(row, row.armed(0).deadline)};
     if (cause_.symbol != kNone)
@@ -178,7 +180,7 @@ void Stepper::FireNextTimer(std::optional<double> tick_seconds) {
   }
 }
 
-// Most steps move only numbers and a few short names, and need no closer look.
+// Most steps change only numbers and publish a few short names, so they skip the slow checks.
 void Stepper::CheckValues() {
   const MachineParts& parts = machine_->parts();
   const bool sends = !context_.effect_values().empty() || !context_.messages().empty();
@@ -197,7 +199,7 @@ void Stepper::CheckValues() {
       context_.effects().size() * parts.longest_name_bytes > kMaxChangeBytes / 8) {
     CheckStepSizes(context_, cause_.data);
   }
-  // A migration and a restart bring back values that were stored before.
+  // A migration or a restart only restores values that were stored before, so NaN is allowed.
   const bool brings_back = cause_.kind == Cause::Kind::kMigrate ||
                            (cause_.kind == Cause::Kind::kControl &&
                             cause_.symbol == static_cast<int>(Control::kRestart));
@@ -205,8 +207,8 @@ void Stepper::CheckValues() {
     CheckStepForNan(*machine_, context_);
 }
 
-// Sets the impact, and what follows from it in the row.
-void Stepper::Measure() {
+// Works out the step's impact, then updates the transition time and the expiry timers to match.
+void Stepper::RecordImpact() {
   const MutableRow row = context_.row();
   const RowView before = context_.before();
   const MachineParts& parts = machine_->parts();
@@ -241,10 +243,10 @@ bool Stepper::Conclude() {
     if (context_.row().status() == RunStatus::kRunning) systems->UpdatePeriods(context_);
   }
   if (!context_.failed()) {
-    Measure();
+    RecordImpact();
     if (impact_ == Impact::kNothing || deleted_) return true;
     const MachineParts& parts = machine_->parts();
-    // Pausing breaks nothing, and must stay possible when something else has.
+    // Pausing skips the invariants, so that an instance which already breaks one can be paused.
     const bool pauses =
         cause_.kind == Cause::Kind::kControl && context_.row().status() == RunStatus::kPaused;
     if (const Condition* broken = pauses ? nullptr : FirstRefusal(parts.invariants, context_)) {
@@ -269,33 +271,35 @@ void Stepper::Reject(absl::Status error) {
 
 void Stepper::ConcludeAsFrozen() {
   context_.Rollback();
-  cause_.data = Value();  // Its size may be what went wrong.
+  cause_.data = Value();  // The data's size may be why the step failed.
   if (context_.row().status() == RunStatus::kRunning) {
     context_.MarkFaulted();
     FreezeInstance(context_, RunStatus::kFaulted, error_.message());
   } else {
-    // Only its expiry can be due on a finished instance, and nothing may keep that from ending it.
+    // The only timer of a finished instance is its expiry, which must delete it even after an
+    // error.
     deleted_ = cause_.kind == Cause::Kind::kTimer;
   }
   changed_heap_ = true;
-  Measure();
+  RecordImpact();
 }
 
 void Stepper::ConcludeAsFault() {
   const std::string reason(error_.message());
   if (context_.explaining()) context_.Explain(absl::StrCat("the step failed: ", reason));
   if (context_.row().status() != RunStatus::kRunning) return ConcludeAsFrozen();
-  // The fault state takes the timer's place. A faulted instance keeps it, to try again on resume.
+  // Cancel the timer, since entering the fault state handles it. If the instance is frozen instead,
+  // the rollback restores the timer, which fires again on resume.
   if (cause_.kind == Cause::Kind::kTimer) {
     context_.row().Cancel(cause_.symbol);
-    // A tag would otherwise stay for ever.
+    // With its timer cancelled, the tag would never expire.
     if (context_.layout().timers[cause_.symbol].kind == Layout::Timer::Kind::kTag) {
       RemoveExpiredTag(*machine_, context_, cause_.symbol);
     }
   }
-  cause_.data = Value();  // Its size may be what went wrong.
+  cause_.data = Value();  // The data's size may be why the step failed.
   FaultInstance(*machine_, context_, reason);
-  // A fault state that leads straight back into a loop of timers would keep it going for ever.
+  // Freeze the instance if the fault state leads straight back into an endless loop of timers.
   const bool loops_on = cause_.kind == Cause::Kind::kTimer && absl::IsResourceExhausted(error_) &&
                         context_.row().next_deadline() <= context_.now();
   const absl::Status first_error = error_;
@@ -308,7 +312,7 @@ std::string ExplainOutcome(const Machine& machine, RowView row, absl::string_vie
                            absl::string_view event, Outcome outcome) {
   std::vector<std::string> leaves;
   for (const int state : row.ActiveLeaves()) leaves.push_back(row.layout().paths[state]);
-  // An id needs quotes only if it could pass for more than text, such as a line of a log.
+  // Quote the id only if it needs escapes, so that it cannot pass for a line of a log.
   std::string subject = Quote(id);
   if (subject.size() == id.size() + 2) subject = std::string(id);
   subject +=

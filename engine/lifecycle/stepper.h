@@ -1,11 +1,11 @@
-// The life cycle that every kind of machine shares. A step is Begin, one operation, and Conclude,
-// and it is all or nothing.
+// Runs one step of one instance, for any kind of machine. A step is Begin, one operation and
+// Conclude. It either happens completely or changes nothing.
 //
 //   stepper.Begin(machine, words, "door-7", now);
 //   const Outcome outcome = stepper.SendEvent("open", Value());
 //   if (!stepper.Conclude()) return stepper.error();
 //
-// Not thread-safe: each worker has its own.
+// Not thread-safe: each thread has its own.
 #ifndef STATEHIVE_ENGINE_LIFECYCLE_STEPPER_H_
 #define STATEHIVE_ENGINE_LIFECYCLE_STEPPER_H_
 
@@ -24,10 +24,11 @@
 
 namespace statehive {
 
-// The numbers of both are stored, and are those of the API.
+// The numbers of Control and Cause::Kind are stored, and match the API's.
 enum class Control : uint8_t { kPause = 1, kResume = 2, kStop = 3, kRestart = 4, kDelete = 5 };
 absl::string_view ControlName(Control control);
 
+// What started a step.
 struct Cause {
   enum class Kind : uint8_t {
     kCreate = 1,
@@ -41,8 +42,8 @@ struct Cause {
     kMigrate = 9,
   };
   Kind kind = Kind::kTick;
-  int symbol = kNone;      // An event, timer or task of the layout, or a Control.
-  absl::string_view name;  // Of an event that has no symbol.
+  int symbol = kNone;      // The number of an event, timer or task in the layout, or a Control.
+  absl::string_view name;  // The event's name, for an event that the layout lacks.
   Value data;
   absl::string_view sender;
   int64_t completed_task_id = 0;
@@ -64,10 +65,10 @@ class Stepper {
     changed_heap_ = false;
   }
 
-  // The row must be clear. Revisions and task ids go on from `floor`.
+  // Starts a new instance in a clear row. Its revisions and task ids continue from `floor`.
   void Create(const Value& variables, std::optional<int64_t> seed, int64_t floor);
   Outcome SendEvent(absl::string_view name, const Value& data, absl::string_view sender = {}) {
-    // A timer's or a task's own event cannot be forged, or it would get round leases.
+    // Clients cannot send the internal event of a timer or a task, which would bypass leases.
     const int symbol =
         absl::StartsWith(name, "xstate.") ? kNone : context_.layout().events.Find(name);
     cause_ = {Cause::Kind::kEvent, symbol, name, data, sender};
@@ -78,18 +79,19 @@ class Stepper {
       return Outcome::kApplied;
     return machine_->Step({Input::Kind::kEvent}, context_);
   }
-  // Tells a sender that its message found no taker. It is published whether or not it is handled.
+  // Tells this instance that a message it sent was not delivered. The change is published even if
+  // the machine does not handle the event.
   void ReportUndelivered(const Value& data, absl::string_view reason);
   void SetVariables(const Value& variables);
-  // The tags are given by name. `blocked` is told of each that could not be added.
+  // Takes tags by name. Each tag that another tag blocks is described in `blocked`.
   Outcome ChangeTags(absl::Span<const Value> add, absl::Span<const Value> remove,
                      std::string& blocked);
   void ClaimTask(int64_t task_id, absl::string_view worker, Micros lease);
   void CompleteTask(int64_t task_id, bool failed, const Value& output);
   void Apply(Control control, absl::string_view reason);
-  // The row must be clear; it takes over from `old`, which is of another version.
+  // Fills a clear row from `old`, the instance's row in another version.
   void Migrate(RowView old, const Correspondence& matches, const Value& variables);
-  // `tick_seconds` is given when a tick of that length is to follow at this very instant.
+  // Fires the earliest timer. Pass `tick_seconds` if a tick of that length follows at this instant.
   void FireNextTimer(std::optional<double> tick_seconds);
   void Tick(double dt_seconds) {
     const MachineParts& parts = machine_->parts();
@@ -103,22 +105,23 @@ class Stepper {
   }
   void Fail(absl::Status error) { context_.Fail(std::move(error)); }
 
-  // Checks the invariants and limits. When it gives false, the row is as Begin found it.
+  // Ends the step, and checks the invariants and limits. If it gives false, the row has been rolled
+  // back and error() says why.
   bool Conclude();
-  // Takes back a step that Conclude has passed, as if it had failed there.
+  // Rolls back a step that Conclude accepted, as if Conclude had failed with `error`.
   void Reject(absl::Status error);
   // Undoes a step that has been concluded, for a dry run.
   void Discard() { context_.Rollback(); }
-  // Follows a Conclude that failed with no caller to tell: goes to the machine's fault state, or
-  // else marks the instance as faulted. This cannot fail, and a timer that caused the step is no
-  // longer due after it.
+  // Call this after a failed Conclude when there is no client to give the error to, as for a timer.
+  // It goes to the machine's fault state, or else marks the instance as faulted. It cannot fail,
+  // and the timer that caused the step is no longer due afterwards.
   void ConcludeAsFault();
-  // The same, without trying the fault state.
+  // Like ConcludeAsFault, but never tries the fault state.
   void ConcludeAsFrozen();
 
   const absl::Status& error() const { return error_; }
   Impact impact() const { return impact_; }
-  // Whether the concluded step made or dropped a string or a container in a variable.
+  // Whether the concluded step stored or dropped a string, an array or an object in a variable.
   bool changed_heap() const { return changed_heap_; }
   bool deleted() const { return deleted_; }
   const Cause& cause() const { return cause_; }
@@ -129,9 +132,10 @@ class Stepper {
   }
 
  private:
-  // Sets the cause. Fails the step, and gives nothing, unless the task is pending and can be heard.
+  // Records the task as the step's cause. Fails the step, and gives nothing, unless the task is
+  // pending and the instance is running.
   std::optional<PendingTask> FindPendingTask(int64_t task_id);
-  void Measure();
+  void RecordImpact();
   void CheckValues();
 
   const Machine* machine_ = nullptr;
@@ -139,13 +143,14 @@ class Stepper {
   Cause cause_;
   Impact impact_ = Impact::kNothing;
   bool deleted_ = false;
+  // Publish the step even if the row did not change.
   bool always_visible_ = false;
   bool changed_heap_ = false;
   TagDriver tags_;
   absl::Status error_;
 };
 
-// Says why an event was not applied, and what the instance would take.
+// A message that says why an event was not applied, and which events the instance handles.
 std::string ExplainOutcome(const Machine& machine, RowView row, absl::string_view id,
                            absl::string_view event, Outcome outcome);
 

@@ -24,7 +24,7 @@ Outcome TagDriver::Change(const Machine& machine, StepContext& context, absl::Sp
     if (!tag.ok()) context.Fail(absl::InvalidArgumentError(tag.status().message()));
     return tag.value_or(kNone);
   };
-  // Removals come first, so that one command can lift a block and add what it blocked.
+  // Remove first, so that one command can remove a blocking tag and add the tag that it blocked.
   for (const Value& name : remove) {
     if (const int tag = number_of(name); tag != kNone) context.RemoveTag(tag);
   }
@@ -73,7 +73,7 @@ void TagDriver::RunSystems(const Machine& machine, StepContext& context,
 void TagDriver::Expire(const Machine& machine, StepContext& context, int timer,
                        std::optional<double> tick_seconds) {
   RunSystems(machine, context, ClaimTickForSystems(machine, context, tick_seconds, /*early=*/true));
-  // A system may have added it again, or ended the machine.
+  // A system may have renewed the tag, or ended the machine.
   if (context.row().FindArmed(timer) != kNone || IsFinished(context.row().status())) return;
   RemoveExpiredTag(machine, context, timer);
   Settle(machine, context, /*tell_machine=*/true);
@@ -102,7 +102,8 @@ std::optional<double> ClaimTickForSystems(const Machine& machine, StepContext& c
   if (slot == kNone || !tick_seconds.has_value()) return tick_seconds;
   uint64_t& last_early = *context.row().word_slot(slot);
   if (last_early == static_cast<uint64_t>(context.now())) {
-    context.MarkVolatile();  // That this tick does nothing says nothing of the next.
+    // The systems already ran at this instant, so skip them, but stay awake for the next tick.
+    context.MarkVolatile();
     return std::nullopt;
   }
   if (early) last_early = static_cast<uint64_t>(context.now());

@@ -25,7 +25,7 @@ bool OfferEventToChildren(const Machine& machine, StepContext& context) {
   const Event event = context.event();
   bool taken = false;
   for (const ChildTask* task : machine.parts().children) {
-    // One that began only now, because another ended, came too late for this event.
+    // Skip a child that started during this step, after another child ended: the event came first.
     if (!task->child().IsRunning(context.before()) || !task->child().IsRunning(context.row()))
       continue;
     context.mutable_event() = event;

@@ -42,10 +42,12 @@ void CheckStepForNan(const Machine& machine, StepContext& context) {
     context.Fail(absl::FailedPreconditionError(
         absl::StrCat("the step would ", what, ": ", context.ExplainNan())));
   };
-  // A child machine has been checked by its own rule, and what it sends goes out as its parent's.
+  // A child machine was checked by its own rule, and SCXML allows NaN. So skip a child's packed
+  // row, and skip messages and tasks, which may have come from a child.
   const bool has_children = !parts.packed_children.empty();
   for (int slot = 1; slot < parts.layout.variables.size(); ++slot) {
-    // A NaN that is there already must not keep the instance from stepping, or from a repair.
+    // A NaN that was already stored must not stop the instance from stepping or from being
+    // repaired.
     if (!context.variable(slot).has_nan() || context.before().variable(slot).has_nan() ||
         parts.defaults[slot].has_nan() ||
         std::ranges::any_of(parts.packed_children,

@@ -58,7 +58,7 @@ void AssignVariables(const Machine& machine, StepContext& context, const Value& 
 
 void AssignUndeclaredVariable(StepContext& context, absl::string_view name, const Value& value) {
   Value others = GetRareField(context.row(), RareField::kOtherVariables);
-  // Each one copies the rest.
+  // Setting one member copies the whole object, so charge the budget for that.
   if (!context.Spend(static_cast<int64_t>(others.members().size()))) return;
   if (!others.is_object()) others = Value::Object();
   others.Set(name, value);

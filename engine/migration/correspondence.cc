@@ -42,11 +42,12 @@ class CorrespondenceMaker {
   }
 
  private:
-  // The identities that compete with each other: those of one state and parent, or all leaves.
+  // Identities can match only within a group: those with one parent and state, or all the leaves of
+  // a behavior tree.
   using Groups = std::map<std::pair<int, int>, std::vector<const Identity*>>;
   static constexpr std::pair<int, int> kLeaves = {kNone, kNone};
 
-  // In order of parent, so a group comes after the one that has its parent.
+  // The groups are sorted by parent, so a parent is matched before its children.
   static Groups GroupsOf(absl::Span<const Identity> identities) {
     Groups groups;
     for (const Identity& part : identities) {
@@ -65,14 +66,15 @@ class CorrespondenceMaker {
     }
   }
 
-  // Where the map sends the state or an ancestor. Nothing if it does not speak of them.
-  std::optional<int> Mapped(int old_state) const {
+  // The new state that the state map gives for `old_state`, directly or through an ancestor.
+  // Nothing if the map names neither.
+  std::optional<int> MappedState(int old_state) const {
     const absl::string_view path = from_.paths[old_state];
     for (int above = old_state; above != kRoot; above = from_.states[above].parent) {
       const auto entry = result_.state_map.find(from_.paths[above]);
       if (entry == result_.state_map.end()) continue;
       if (entry->second.empty()) return kNone;
-      // A state that goes by an id keeps it when an ancestor is renamed.
+      // An SCXML state's path is its id, which stays the same when an ancestor is renamed.
       if (above != old_state && !absl::StartsWith(path, entry->first + ".")) continue;
       return to_.paths.Find(absl::StrCat(entry->second, path.substr(entry->first.size())));
     }
@@ -90,7 +92,7 @@ class CorrespondenceMaker {
       }
     }
     for (int state = kRoot; state < from_.paths.size(); ++state) {
-      result_.states[state] = Mapped(state).value_or(result_.states[state]);
+      result_.states[state] = MappedState(state).value_or(result_.states[state]);
     }
   }
 
@@ -110,7 +112,8 @@ class CorrespondenceMaker {
     }
   }
 
-  // The new state and name of what `state` has under `name`. The state may be kNone or kAmbiguous.
+  // The new state and name of the timer, task, slot or variable `name` of `state`. The new state
+  // may be kNone or kAmbiguous.
   StateAndName Renamed(int state, const std::string& name) const {
     if (result_.states[state] < 0) return {kNone, ""};
     for (size_t end = name.size(); end != 0 && end != std::string::npos;
@@ -139,8 +142,8 @@ class CorrespondenceMaker {
     return matches;
   }
 
-  // A hidden variable is called by a NUL, its state's path, a slash and a name. One of the root
-  // may go without the slash.
+  // A hidden variable's name is a NUL, its state's path, a slash and its own name. The slash is
+  // optional for a variable of the root.
   void MatchVariable(const std::string& name) {
     int& match = result_.variables.emplace_back(to_.variables.Find(name));
     int& state = result_.variable_states.emplace_back(kRoot);
@@ -169,8 +172,8 @@ class CorrespondenceMaker {
   Correspondence result_;
 };
 
-// Whether a packed row of one machine would mean the same in the other.
-bool KeepsEveryPlace(const MachineParts& from, const MachineParts& to) {
+// Whether a row that was packed by `from` means the same in `to`.
+bool ReadsSameRows(const MachineParts& from, const MachineParts& to) {
   const Correspondence same = Correspondence::Of(from, to, {});
   const auto is_identity = [](const std::vector<int>& matches) {
     return std::ranges::equal(matches, std::views::iota(0, static_cast<int>(matches.size())));
@@ -193,7 +196,7 @@ Correspondence Correspondence::Of(const MachineParts& from, const MachineParts& 
     const auto child = children.find(result.variables[variable->slot]);
     if (child == children.end()) continue;
     const auto [verdict, is_new] = compared.try_emplace({machine, child->second});
-    if (is_new) verdict->second = KeepsEveryPlace(machine->parts(), child->second->parts());
+    if (is_new) verdict->second = ReadsSameRows(machine->parts(), child->second->parts());
     if (!verdict->second) result.rearranged_children.push_back(variable->slot);
   }
   return result;

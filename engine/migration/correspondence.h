@@ -1,5 +1,5 @@
-// Which state, timer, task, slot and variable of one layout is which in another. It depends on no
-// instance, so one serves a whole migration.
+// Matches the states, timers, tasks, slots and variables of one version to those of another. The
+// result does not depend on any instance, so one serves a whole migration.
 #ifndef STATEHIVE_ENGINE_MIGRATION_CORRESPONDENCE_H_
 #define STATEHIVE_ENGINE_MIGRATION_CORRESPONDENCE_H_
 
@@ -11,15 +11,15 @@
 
 namespace statehive {
 
-// Old path to new path. An entry also moves the states below it. An empty new path drops the
-// state, as when a region is gone.
+// Maps an old state's path to a new one, and moves the states below it too. An empty new path drops
+// the state, as when a region has been removed.
 using StateMap = absl::btree_map<std::string, std::string>;
 
-// Each list goes by the old number, and holds the new one, kNone or kAmbiguous.
+// Each list is indexed by the old number, and holds the new number, kNone or kAmbiguous.
 struct Correspondence {
-  // Between two versions.
+  // Matches two versions of a definition, by names and by Identity.
   static Correspondence Of(const MachineParts& from, const MachineParts& to, StateMap state_map);
-  // By names alone, for one version that an older compiler laid out differently.
+  // Matches by names alone, for a version that an older release laid out differently.
   static Correspondence ByName(const Layout& from, const MachineParts& to);
 
   StateMap state_map;
@@ -28,10 +28,10 @@ struct Correspondence {
   std::vector<int> tasks;
   std::vector<int> slots;
   std::vector<int> variables;
-  std::vector<uint8_t> significant_bits;  // By old slot, as in its Identity.
-  std::vector<int> variable_states;       // The old state that a hidden variable belongs to.
+  std::vector<uint8_t> significant_bits;  // By old slot: Identity::significant_bits.
+  std::vector<int> variable_states;  // By old variable: the state that owns it, if it is hidden.
   std::vector<Value> old_defaults;
-  // Hidden variables of child machines whose own parts have changed places.
+  // The old variables that hold a child machine whose own states, timers, tasks or slots moved.
   std::vector<int> rearranged_children;
 };
 

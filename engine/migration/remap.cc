@@ -30,7 +30,7 @@ class Remapper {
     std::copy_n(old_.words(), Layout::kStatesWord, row_.words());
     row_.SetActive(kRoot, true);
     for (const int leaf : old_.ActiveLeaves()) {
-      const int landing = Landing(leaf);
+      const int landing = NewStateOfLeaf(leaf);
       if (landing == kAmbiguous) {
         return absl::FailedPreconditionError(absl::StrCat(
             Quote(context_.id()), " is in ", Quote(from_.paths[leaf]),
@@ -48,21 +48,22 @@ class Remapper {
       }
     }
     old_.ForEachActive([&](int old_state) {
-      const int state = Carried(old_state);
+      const int state = ActiveCounterpart(old_state);
       if (state > kRoot) SetEnteredTime(state, old_.entered_time(old_state));
     });
     return absl::OkStatus();
   }
 
   void CarryVariables() {
-    // What an inactive state has left behind goes first, so that it overwrites nothing in use.
+    // Copy the variables of inactive states first, so that they cannot overwrite one that is in
+    // use.
     for (const bool in_use : {false, true}) {
       for (int old_slot = 0; old_slot < from_.variables.size(); ++old_slot) {
         const Value& value = old_.variable(old_slot);
         const int slot = matches_.variables[old_slot];
-        // One that was never set takes the new default.
+        // A variable that was never set keeps the new version's default.
         if (value.is_undefined()) continue;
-        if ((Carried(matches_.variable_states[old_slot]) != kNone) != in_use) continue;
+        if ((ActiveCounterpart(matches_.variable_states[old_slot]) != kNone) != in_use) continue;
         if (slot >= 0) context_.Assign(slot, value);
         if (slot == kAmbiguous && in_use && value != matches_.old_defaults[old_slot]) {
           RefuseAmbiguous(kRoot, absl::string_view(from_.variables[old_slot]).substr(1));
@@ -71,7 +72,7 @@ class Remapper {
     }
     for (const int old_slot : matches_.rearranged_children) {
       if (old_.variable(old_slot).is_undefined()) continue;
-      if (Carried(matches_.variable_states[old_slot]) == kNone) continue;
+      if (ActiveCounterpart(matches_.variable_states[old_slot]) == kNone) continue;
       problem_.Update(absl::FailedPreconditionError(
           "a running child has other states, variables, timers or tasks in the new version; let it "
           "end first"));
@@ -93,7 +94,8 @@ class Remapper {
       if (timers[armed.timer] == kAmbiguous) {
         RefuseAmbiguous(from_.timers[armed.timer].state, from_.timers[armed.timer].name);
       }
-      // Only states that cannot be active together run out of room, and Validate refuses those.
+      // The row runs out of timers only if its states cannot be active together, which
+      // Machine::Validate then refuses.
       if (timers[armed.timer] < 0 || row_.armed(to_.timer_capacity - 1).timer != kNone) continue;
       row_.Arm(timers[armed.timer], armed.deadline);
     }
@@ -159,8 +161,9 @@ class Remapper {
         "that only gives those parts a `name`")));
   }
 
-  // Where an active leaf goes: its counterpart, else where the map sends an ancestor.
-  int Landing(int leaf) const {
+  // The new state for an active leaf: its counterpart, or else the state map's entry for its
+  // nearest ancestor that has one.
+  int NewStateOfLeaf(int leaf) const {
     if (const int state = matches_.states[leaf]; state != kNone) return state;
     for (int above = leaf; above != kRoot; above = from_.states[above].parent) {
       const auto entry = matches_.state_map.find(from_.paths[above]);
@@ -169,20 +172,22 @@ class Remapper {
     return kNone;
   }
 
-  // The counterpart of a state that was active and still is.
-  int Carried(int old_state) const {
+  // The counterpart of `old_state` if both are active, else kNone.
+  int ActiveCounterpart(int old_state) const {
     if (old_state == kRoot) return kRoot;
     const int state = old_.IsActive(old_state) ? matches_.states[old_state] : kNone;
     return state >= 0 && row_.IsActive(state) ? state : kNone;
   }
 
-  // Narrows `matches` to the timers, tasks or slots that this instance has a use for.
+  // Keeps only the matches of timers, tasks or slots that are lasting or whose state is active.
+  // Clears `is_new` for each one kept.
   template <typename Entry>
   std::vector<int> Match(const std::vector<Entry>& old_entries, const std::vector<Entry>& entries,
                          std::vector<int> matches, std::vector<bool>& is_new) const {
     for (size_t index = 0; index < old_entries.size(); ++index) {
       int& match = matches[index];
-      if (!Lasts(old_entries[index]) && Carried(old_entries[index].state) == kNone) match = kNone;
+      if (!Lasts(old_entries[index]) && ActiveCounterpart(old_entries[index].state) == kNone)
+        match = kNone;
       if (match < 0) continue;
       if (is_new[match] && (Lasts(entries[match]) || row_.IsActive(entries[match].state))) {
         is_new[match] = false;

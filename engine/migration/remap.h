@@ -1,5 +1,5 @@
-// Carries an instance over to another layout. It serves both a migration to another version and a
-// store that an older compiler laid out.
+// Copies an instance into a row of another layout. Used by migrations, and to read rows that an
+// older release laid out.
 #ifndef STATEHIVE_ENGINE_MIGRATION_REMAP_H_
 #define STATEHIVE_ENGINE_MIGRATION_REMAP_H_
 
@@ -8,8 +8,8 @@
 
 namespace statehive {
 
-// Writes into `context`'s row whatever of `old` has a counterpart there. It fails when an active
-// state has none, or when something that is in use could be more than one thing there.
+// Copies each part of `old` that has a counterpart into the row of `context`. Fails if an active
+// state has no counterpart, or if the counterpart of something in use is ambiguous.
 absl::StatusOr<Additions> Remap(RowView old, const Correspondence& matches, StepContext& context);
 
 }  // namespace statehive

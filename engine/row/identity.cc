@@ -9,11 +9,12 @@
 namespace statehive {
 namespace {
 
-// What two identities must have in common, as bits.
+// The hashes that two identities can have in common, as bits.
 enum Clue : uint8_t { kContent = 1, kShape = 2, kPlace = 4, kGuards = 8, kNeighbours = 16 };
+// Twins are parts that differ in nothing but, perhaps, their place.
 constexpr int kTwins = kContent | kGuards | kNeighbours;
 
-// From the most telling to the least.
+// The sets of clues to match by, from the strongest evidence to the weakest.
 constexpr int kClueSets[] = {kTwins | kPlace,
                              kTwins,
                              kContent | kGuards,
@@ -58,7 +59,7 @@ class IdentityMatcher {
                         use(kNeighbours, part.neighbours));
   }
 
-  // Whether two that do not have the same name can be the same thing on these clues.
+  // Whether two parts that do not share a name may be matched on `clues` alone.
   static bool MayBeSame(const Identity& old, const Identity& fresh, int clues) {
     if (old.is_state()) return old.name.empty() && (clues & (kContent | kPlace | kGuards)) != 0;
     return (clues & kContent) != 0 || old.name.empty() || fresh.name.empty();
@@ -76,7 +77,8 @@ class IdentityMatcher {
     }
     for (const auto& [signature, group] : groups) {
       const bool as_many = group.old.size() == group.fresh.size();
-      // Twins pair in order. Outside a tree it does not matter which is which.
+      // Twins are paired in order. In a behavior tree that needs equally many on each side;
+      // elsewhere twins are interchangeable.
       const bool in_order =
           (clues & kTwins) == kTwins && (as_many || old_[group.old[0]]->place == 0);
       if (!in_order && !(as_many && group.old.size() == 1)) continue;
@@ -109,7 +111,8 @@ class IdentityMatcher {
                                     (!part.is_state() && unnamed_families.contains(part.family));
         if (has_candidate) matches_[at] = kAmbiguous;
       } else if (part.is_state() && part.name.empty()) {
-        // Its content has turned up elsewhere, while another leaf now stands where it stood.
+        // The leaf's content matched at another place, but an unmatched leaf now stands at its old
+        // place. Either could be the counterpart.
         const uint64_t around = Signature(part, kGuards | kNeighbours, false);
         if (around != Signature(*fresh_[matches_[at]], kGuards | kNeighbours, false) &&
             part.guards != fresh_[matches_[at]]->guards && surroundings.contains(around)) {

@@ -14,7 +14,7 @@ namespace {
 
 int WordsForBits(int bits) { return (bits + 63) / 64; }
 
-// Places the byte slots or the word slots from `start`, and gives how many units they take.
+// Gives the byte slots or the word slots their offsets from `start`, and gives the room they take.
 int PlaceSlots(Layout& layout, bool bytes, int start) {
   const auto owner = [](const Layout::Slot& slot) { return slot.lasting ? kRoot : slot.state; };
   std::vector<int> need(layout.states.size());

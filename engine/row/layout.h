@@ -3,7 +3,7 @@
 //
 //   revision and status | transition time | active states | tags | timers   what clients see
 //   entry times | slots                                                      the engine's own
-//   rare_fields | variables | hidden variables | transient variables               values
+//   rare fields | variables | hidden variables | transient variables         values
 #ifndef STATEHIVE_ENGINE_ROW_LAYOUT_H_
 #define STATEHIVE_ENGINE_ROW_LAYOUT_H_
 
@@ -20,12 +20,12 @@ namespace statehive {
 inline constexpr int kNone = -1;
 inline constexpr int kRoot = 0;
 
-// Names, each with a number that counts up from 0.
+// Numbers names from 0, in the order in which they are added.
 class SymbolTable {
  public:
-  int Add(absl::string_view name);  // The name's old number if it has one.
+  int Add(absl::string_view name);  // Gives the existing number for a known name.
   int Find(absl::string_view name) const {
-    // Most tables are this small, and comparing beats hashing there.
+    // Most tables are this small, and then comparing each name is quicker than hashing.
     if (names_.size() <= 6) {
       for (size_t i = 0; i < names_.size(); ++i) {
         if (absl::string_view(names_[i]) == name) return static_cast<int>(i);
@@ -61,7 +61,7 @@ struct Layout {
     std::vector<int> tags;
   };
 
-  // Timers, tasks and slots are known across versions by their state and their name in it.
+  // A migration finds a timer, task or slot by its state and its name within that state.
   struct Timer {
     enum class Kind : uint8_t { kEngine, kWait, kTimeout, kLease, kExpiry, kTag, kSystem };
     int state = kRoot;
@@ -72,22 +72,22 @@ struct Layout {
   struct Task {
     int state = kRoot;
     std::string name;
-    std::string public_name;  // What workers know it by.
+    std::string public_name;  // The name that workers see.
   };
   struct Slot {
     enum class Kind : uint8_t {
       kByte,
       kWord,
-      kSiblingSet,  // A bit for each descendant of the state's parent: a history.
+      kSiblingSet,  // For a history: a bit for each descendant of the state's parent.
     };
     int state = kRoot;
     std::string name;
     Kind kind = Kind::kWord;
-    // Otherwise it has a meaning only while its state is active, and shares its place with the
-    // slots of states that cannot be active at the same time.
+    // Whether the slot keeps its value while its state is inactive. If not, it shares its place
+    // with the slots of states that cannot be active at the same time.
     bool lasting = false;
     // From the start of the row: in bytes for kByte, else in words. Slots of one kind that are
-    // added one after another, and are all lasting or all of one state, lie side by side.
+    // added in a row are adjacent, if they are all lasting or all of one state.
     int offset = 0;
   };
 
@@ -95,7 +95,7 @@ struct Layout {
   bool Contains(int ancestor, int state) const {
     return state >= ancestor && state < states[ancestor].end;
   }
-  // The variable that clients know by this name, or kNone.
+  // The slot of the public variable `name`, or kNone.
   int FindPublicVariable(absl::string_view name) const;
   bool IsPublicVariable(int slot) const {
     return slot != kRareFieldsSlot && (slot < hidden_slot || slot >= transient_slot);
@@ -105,12 +105,12 @@ struct Layout {
   int SlotWords(const Slot& slot) const;
   int stored_words() const { return values_word + transient_slot; }
 
-  // Gives each state the start of `need[state]` units that no state active with it shares.
-  // The last element of the result is the total.
+  // Allots `need[state]` units to each state, and gives where each state's units start. States that
+  // can be active together never overlap. The last element of the result is the total.
   std::vector<int> ShareAmongStates(const std::vector<int>& need) const;
-  // Works out every offset and size from the lists.
+  // Computes every offset and size from the lists below.
   void Arrange();
-  // The part of that which follows from the states, the tags and the timer capacity.
+  // The part of Arrange that needs only the states, the tags and the timer capacity.
   void ArrangeVisiblePart();
 
   SymbolTable paths;  // Of the states. The root's is empty.
@@ -118,8 +118,8 @@ struct Layout {
   std::vector<Timer> timers;
   std::vector<Task> tasks;
   std::vector<Slot> slots;
-  SymbolTable
-      variables;  // By slot. Names of the rare_fields and hidden variables start with a NUL.
+  // By slot. The names of the rare fields' slot and of hidden variables start with a NUL.
+  SymbolTable variables;
   int hidden_slot = 0;
   int transient_slot = 0;
   SymbolTable events;
@@ -128,7 +128,7 @@ struct Layout {
   std::vector<std::vector<int>> granting_states;  // By tag.
 
   int state_words = 0;
-  int tags_word = 0;  // A byte for each tag: the stacks that were added.
+  int tags_word = 0;  // A byte for each tag, which counts its added stacks.
   int timers_word = 0;
   int timer_capacity = 0;
   int engine_word = 0;
@@ -144,7 +144,7 @@ absl::StatusOr<int> FindTagByName(const Layout& layout, absl::string_view name);
 // The path of the state called `name` below `parent_path`; a dot in the name becomes `\.`.
 std::string ChildPath(absl::string_view parent_path, absl::string_view name);
 
-// Of the timer that ends a tag with a duration.
+// The name of the timer that removes a tag with a duration.
 std::string TagTimerName(absl::string_view tag);
 
 // Whether an event's name matches `pattern`, which is a name, `*` or `prefix.*`.

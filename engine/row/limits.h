@@ -11,7 +11,7 @@ inline constexpr size_t kMaxIdBytes = 255;
 inline constexpr size_t kMaxNameBytes = 1024;  // Of a state, event, action, task, tag or reason.
 inline constexpr int kMaxStates = 100'000;
 inline constexpr int kMaxStateDepth = 64;
-// These two keep any change small enough to send; one that is not would block its watchers.
+// These two keep every change small enough to send. A larger change would block its watchers.
 inline constexpr size_t kMaxInstanceBytes = 1'000'000;
 inline constexpr size_t kMaxChangeBytes = 1'000'000;
 

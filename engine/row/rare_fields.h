@@ -1,5 +1,6 @@
-// The parts of an instance that most instances lack, packed in one value so that they cost those
-// a single zero word. This is a stored format: an array with the fields below, in their order.
+// The fields that most instances do not have. They are packed in one value, so that an instance
+// with none pays a single zero word. This is a stored format: an array of the fields below, in
+// order.
 #ifndef STATEHIVE_ENGINE_ROW_RARE_FIELDS_H_
 #define STATEHIVE_ENGINE_ROW_RARE_FIELDS_H_
 
@@ -14,11 +15,11 @@ namespace statehive {
 enum class RareField : uint8_t {
   kLastTaskId,
   kTasks,             // An array of [id, task, input, claimed_by], oldest first.
-  kInitialVariables,  // As given at creation, for a restart.
-  kSeed,              // In decimal, since a double cannot hold it.
+  kInitialVariables,  // The variables given at creation, kept for a restart.
+  kSeed,              // As decimal text, since a double cannot hold 64 bits.
   kReason,
   kFrozenAt,
-  kOtherVariables,  // An object of those that an open definition does not itself name.
+  kOtherVariables,  // An object of the variables that an open definition does not declare.
   kArmedOnHold,     // When the server began to hold timers, then the deadlines armed since.
 };
 
@@ -37,18 +38,18 @@ struct PendingTask {
 
 std::vector<PendingTask> PendingTasks(RowView row);
 void SetPendingTasks(Value& rare_fields, const std::vector<PendingTask>& tasks);
-// These two leave the other tasks where they lie.
+// Unlike SetPendingTasks, these two do not copy the other tasks.
 void AddPendingTask(Value& rare_fields, const PendingTask& task);
 void RemovePendingTask(Value& rare_fields, size_t position);
-// The position of the task of this number in the layout, or kNone.
+// Where the layout's task number `task` is among the pending tasks, or kNone.
 int PendingPosition(RowView row, int task);
-// Its id, or 0 if it is not pending.
+// The id under which `task` is pending, or 0.
 int64_t PendingTaskId(RowView row, int task);
-// Copies nothing, for scans.
+// Copies nothing, so it is cheap enough for a scan of all instances.
 bool HasPendingTask(RowView row, absl::string_view public_name);
 
-// Whether every number in a row that was read back, its rare_fields included, is in range as an
-// index.
+// Checks a row that was read from storage: whether every number that is used as an index, including
+// those in the rare fields, is in range.
 bool IsWellFormed(RowView row);
 
 }  // namespace statehive

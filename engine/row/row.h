@@ -16,7 +16,7 @@
 
 namespace statehive {
 
-// The numbers are stored, and are those of the API.
+// The numbers are stored, and match the API's.
 enum class RunStatus : uint8_t {
   kAbsent = 0,
   kRunning = 1,
@@ -43,6 +43,7 @@ struct ArmedTimer {
   Micros deadline = kNever;
 };
 
+// Reads a row that it does not own.
 class RowView {
  public:
   RowView() = default;
@@ -83,7 +84,7 @@ class RowView {
     return kNone;
   }
   int ActiveChild(int state) const { return FirstActive(state + 1, layout_->states[state].end); }
-  // In document order, the root included.
+  // Visits the active states in document order, the root included.
   template <typename Visit>
   void ForEachActive(Visit visit) const {
     for (int word = 0; word < layout_->state_words; ++word) {
@@ -92,7 +93,7 @@ class RowView {
       }
     }
   }
-  // Those with no active child; never the root.
+  // Visits the active states that have no active child, but never the root.
   template <typename Visit>
   void ForEachActiveLeaf(Visit visit) const {
     int last = kRoot;
@@ -104,7 +105,7 @@ class RowView {
   }
   StateList ActiveLeaves() const;
   std::vector<int> Tags() const;  // In order of their numbers.
-  // Whether it was added, or an active state grants it.
+  // Whether the tag was added, or an active state grants it.
   bool HasTag(int tag) const {
     return added_stacks(tag) > 0 || std::ranges::any_of(layout_->granting_states[tag],
                                                         [&](int state) { return IsActive(state); });
@@ -113,17 +114,18 @@ class RowView {
     return reinterpret_cast<const uint8_t*>(words_ + layout_->tags_word)[tag];
   }
   int Stacks(int tag) const { return std::max(added_stacks(tag), HasTag(tag) ? 1 : 0); }
-  uint64_t TagBits() const;  // For the first 64 tags, whether each is held.
+  uint64_t TagBits() const;  // A bit for each of the first 64 tags, set if it is held.
   bool IsAccepting() const;
 
-  // Armed timers are kept by deadline, ties in order of arming. Past the last, `timer` is kNone.
+  // The armed timers are sorted by deadline, then by order of arming. Past the last, `timer` is
+  // kNone.
   ArmedTimer armed(int position) const {
     if (position >= layout_->timer_capacity) return {};
     const uint64_t* entry = words_ + layout_->timers_word + 2 * position;
     if (entry[1] == 0) return {};
     return {static_cast<int>(entry[1] - 1), static_cast<Micros>(entry[0])};
   }
-  int FindArmed(int timer) const;  // Its position, or kNone.
+  int FindArmed(int timer) const;  // The timer's position for armed(), or kNone.
   Micros next_deadline() const { return IsFrozen(status()) ? kNever : armed(0).deadline; }
 
  private:
@@ -154,19 +156,20 @@ class MutableRow : public RowView {
   }
 
   void set_added_stacks(int tag, int stacks) const {
-    // A whole word, since reading one that was just written in part stalls the processor.
+    // Write the whole word, since reading a word just after writing part of it stalls the
+    // processor.
     uint64_t& word = words()[layout().tags_word + tag / 8];
     const int shift = 8 * (tag % 8);
     word = (word & ~(uint64_t{0xff} << shift)) | static_cast<uint64_t>(stacks) << shift;
   }
 
-  // Arming an armed timer moves it.
+  // Replaces the deadline if the timer is already armed.
   void Arm(int timer, Micros deadline) const;
   void Cancel(int timer) const;
   void CancelAllTimers() const;
   void ShiftTimers(Micros delay) const;
 
-  // Lets go of the values and zeroes every word.
+  // Releases the values and zeroes every word.
   void Clear() const;
   void CopyFrom(RowView other) const;
 
@@ -177,7 +180,7 @@ class MutableRow : public RowView {
   }
 };
 
-// A row outside any table. It does not need its layout in order to be destroyed.
+// A row that owns its words, outside any table. It may outlive its layout.
 class OwnedRow {
  public:
   OwnedRow() = default;
@@ -186,7 +189,7 @@ class OwnedRow {
   OwnedRow& operator=(OwnedRow&& other) noexcept;
   ~OwnedRow() { ReleaseValues(); }
 
-  // Makes it a clear row of `layout`.
+  // Makes this an all-zero row of `layout`.
   MutableRow Reset(const Layout& layout);
   RowView view() const { return {*layout_, words_.data()}; }
 

@@ -44,9 +44,10 @@ void Statechart::FindHops() {
   for (int leaf = kRoot + 1; leaf < std::ssize(states); ++leaf) {
     if (states[leaf].end != leaf + 1) continue;
     const int parent = states[leaf].parent;
-    std::vector<bool> taken(event_count);  // By an earlier candidate.
+    std::vector<bool> taken(event_count);  // By event: whether an earlier transition has it.
     for (const Chart::Transition& next : chart_.states[leaf].on) {
-      if (next.symbol == kNone) break;  // A wildcard would come before all the rest.
+      // Stop at a wildcard, which would win over every later transition.
+      if (next.symbol == kNone) break;
       if (taken[next.symbol]) continue;
       taken[next.symbol] = true;
       const bool may_match_a_prefix = chart_.scxml_order && absl::StrContains(next.event, '.');
@@ -143,7 +144,7 @@ void SetXstate4Domain(const Layout& layout, bool internal, Chart::Transition& tr
   };
   const bool reenters = !internal && source != kRoot && all_inside(source);
   int& domain = transition.domain = NativeDomain(layout, source, targets, reenters);
-  // A source that is entered again is left whole, but if it is a region, the others stay.
+  // A source that is re-entered is exited completely. If it is a region, its sibling regions stay.
   transition.leaves_least = targets.front() != kRoot && (reenters || targets.front() != source);
   transition.reenters_source = reenters;
   // A narrower domain keeps the transitions of other regions from conflicting with this one.

@@ -1,4 +1,4 @@
-// A statechart as a loader hands it over. States are numbered as in the Layout.
+// A statechart as a loader builds it for MakeStatechart. States are numbered as in the Layout.
 #ifndef STATEHIVE_ENGINE_STATECHART_CHART_H_
 #define STATEHIVE_ENGINE_STATECHART_CHART_H_
 
@@ -15,15 +15,15 @@ struct Chart {
   struct Transition {
     int source = kRoot;
     std::string event;    // A name or a wildcard; empty for an eventless transition.
-    int symbol = kNone;   // Of a name.
+    int symbol = kNone;   // The event's number in the layout; kNone for a wildcard.
     bool listed = false;  // Whether clients are meant to send the event.
     Conditions conditions;
     std::vector<int> targets;  // Sorted.
-    // The states below this one are left and entered; with kNone, the root is too.
+    // The transition exits and enters states below this one. With kNone, it exits the root too.
     int domain = kRoot;
-    // XState 4's rule: below the domain, only what is in the way of a target is left.
+    // XState 4's rule: below the domain, exit only the states that cannot be active with a target.
     bool leaves_least = false;
-    bool reenters_source = false;  // With `leaves_least`.
+    bool reenters_source = false;  // Used only with `leaves_least`.
     Actions actions;
     Location location;
   };
@@ -41,8 +41,8 @@ struct Chart {
   struct State {
     enum class Kind : uint8_t { kAtomic, kCompound, kParallel, kFinal, kHistory };
     Kind kind = Kind::kAtomic;
-    // Where a compound state starts, or where a history with no memory leads. Sorted. Only
-    // XState 4 has compound states with none.
+    // Where a compound state starts, or where a history state leads before it has recorded
+    // anything. Sorted. Only XState 4 allows a compound state to have none.
     std::vector<int> initial;
     Actions initial_actions;  // Run when `initial` is followed.
     Actions entry;
@@ -52,15 +52,15 @@ struct Chart {
     std::vector<After> afters;
     std::vector<Invoke> invokes;
     int done_event = kNone;
-    Template output;  // Of a final state: the data of its parent's done event.
+    Template output;  // For a final state: the data of its parent's done event.
     bool deep = false;
     int history_slot = kNone;
     std::vector<int> histories;  // The children that are history states.
   };
 
-  // Where the events wait that a native chart has sent itself.
+  // Holds the events that a native chart has sent to itself, until they are due.
   struct Postbox {
-    const VariableRef* waiting = nullptr;  // Null when it sends none.
+    const VariableRef* waiting = nullptr;  // Null if the chart sends itself no events.
     int timer = kNone;
   };
 
@@ -70,23 +70,24 @@ struct Chart {
   Postbox postbox;
   int max_microsteps = kMaxMicrosteps;  // In one step.
   int fault_state = kNone;
-  // SCXML's rules for choosing: each active leaf offers the first transition in document order, an
-  // event's name matches by prefix, and eventless transitions never wait.
+  // Selects transitions by SCXML's rules: each active leaf offers its first transition in document
+  // order, event names match by prefix, and eventless transitions are tried again even after one
+  // that changed nothing.
   bool scxml_order = false;
-  Actions on_raised;  // Run as each raised event is taken up.
+  Actions on_raised;  // Run before each raised event is handled.
 };
 
-// Whether one transition can have all of `targets`, which are sorted.
+// Fails unless all of `targets`, which are sorted, can be active together.
 absl::Status CheckActiveTogether(const Layout& layout, const std::vector<int>& targets);
 
 // The domain of a transition in a native file.
 int NativeDomain(const Layout& layout, int source, const std::vector<int>& targets, bool reenter);
 
-// The same in SCXML, where `internal` is the transition's type.
+// The domain of a transition in SCXML. `internal` is whether it has type="internal".
 int ScxmlDomain(const Layout& layout, int source, const std::vector<int>& targets, bool internal);
 
-// The same in XState 4, for a transition that has targets. It leaves its source unless it is
-// `internal`, and it leaves no other state that can stay active.
+// Sets the domain of an XState 4 transition that has targets. Such a transition exits its source
+// unless it is `internal`, and exits no other state that can stay active.
 void SetXstate4Domain(const Layout& layout, bool internal, Chart::Transition& transition);
 
 std::unique_ptr<Machine> MakeStatechart(MachineParts parts, Chart chart);

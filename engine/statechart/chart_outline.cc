@@ -1,4 +1,4 @@
-// A statechart's Outline.
+// Builds the Outline of a statechart.
 
 #include <string>
 #include <utility>
@@ -13,7 +13,7 @@ namespace {
 
 using OutlineTrigger = Outline::Transition::Trigger;
 
-// What one of a state's internal events stands for.
+// The trigger behind one of a state's internal events.
 struct OwnEvent {
   OutlineTrigger trigger = OutlineTrigger::kEvent;
   std::string task;

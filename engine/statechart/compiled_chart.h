@@ -1,4 +1,4 @@
-// A chart with the tables that make stepping it quick.
+// The statechart engine's own view of a Chart, with lookup tables that make steps quick.
 #ifndef STATEHIVE_ENGINE_STATECHART_COMPILED_CHART_H_
 #define STATEHIVE_ENGINE_STATECHART_COMPILED_CHART_H_
 
@@ -11,13 +11,15 @@
 namespace statehive {
 
 struct CompiledChart : Chart {
-  // In each state, `on` holds the exact names by symbol, then wildcards from longest to shortest.
+  // By state: the symbols of its transitions on exact names. A state's `on` is sorted to match:
+  // exact names by symbol, then wildcards from longest to shortest.
   std::vector<std::vector<int>> exact_symbols;
   std::vector<int> event_of_timer;
   std::vector<const Invoke*> invoke_of_task;
   absl::flat_hash_map<int, std::vector<int>> tasks_of_error_event;  // Invokes may share an id.
-  // By state and event: the transition, where that needs no guard and leads from a leaf to its
-  // sibling. It is empty for a chart with parallel or history states, and for a very large one.
+  // A hop is a transition with no guard from a leaf to a sibling, which a step can take without
+  // selection. Indexed by state and event; null where there is none. Empty for a chart with
+  // parallel or history states, and for a very large chart.
   std::vector<const Transition*> hops;
   bool has_eventless = false;
   bool has_history = false;
@@ -43,7 +45,7 @@ class Statechart : public Machine {
   CompiledChart chart_;
 };
 
-// Takes one input to completion: the algorithm of the SCXML Recommendation, appendix D.
+// Handles one input and runs to completion, by the algorithm in appendix D of the SCXML standard.
 Outcome RunMacrostep(const CompiledChart& chart, const Input& input, StepContext& context);
 
 }  // namespace statehive

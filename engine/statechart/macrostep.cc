@@ -1,3 +1,5 @@
+// Runs one macrostep of a statechart: exits states, runs actions and enters states until it is
+// stable.
 #include <algorithm>
 #include <string>
 #include <vector>
@@ -36,8 +38,8 @@ class Macrostep {
         break;
       case Input::Kind::kTaskSucceeded:
       case Input::Kind::kTaskFailed:
-        outcome = HandleOwnEvent(
-            Ended(*chart_.invoke_of_task[input.index], input.kind == Input::Kind::kTaskSucceeded));
+        outcome = HandleOwnEvent(EndInvoke(*chart_.invoke_of_task[input.index],
+                                           input.kind == Input::Kind::kTaskSucceeded));
         break;
       case Input::Kind::kVariables:
         break;
@@ -45,7 +47,7 @@ class Macrostep {
         if (!TickTasks()) return outcome;
         break;
       case Input::Kind::kStop:
-        LeaveAll();
+        RunAllExits();
         return outcome;
       case Input::Kind::kFault:
         if (!GoToFaultState()) return Outcome::kUnhandled;
@@ -58,27 +60,29 @@ class Macrostep {
     }
     if (chart_.has_eventless || context_.has_raised()) RunToCompletion();
     if (done_) {
-      LeaveAll();
+      RunAllExits();
       context_.Finish(RunStatus::kSucceeded, "");
     }
     return outcome;
   }
 
  private:
-  // The active states and the variables, to tell whether an eventless microstep did anything.
-  struct Fingerprint {
-    bool operator==(const Fingerprint&) const = default;
+  // A snapshot of the active states, tags and variables, to tell whether an eventless microstep
+  // changed anything.
+  struct Snapshot {
+    bool operator==(const Snapshot&) const = default;
     absl::InlinedVector<uint64_t, 2> states;
     absl::InlinedVector<Value, 8> variables;
   };
 
-  Fingerprint TakeFingerprint() const {
+  Snapshot TakeSnapshot() const {
     return {{row_.words() + Layout::kStatesWord, row_.words() + layout_.timers_word},
             {row_.values() + 1, row_.values() + layout_.variables.size()}};
   }
 
-  // What selection and a microstep come to for most events, found by a table look-up.
-  bool Hop() {
+  // The fast path for most events: takes the transition in CompiledChart::hops, if there is one. An
+  // explained step skips this, since only full selection lists the transitions that lost.
+  bool TryHop() {
     const int symbol = context_.event().symbol;
     if (chart_.hops.empty() || symbol == kNone || context_.explaining()) return false;
     const int leaf = row_.LastActive(kRoot, layout_.states[kRoot].end);
@@ -86,7 +90,7 @@ class Macrostep {
     if (hop == nullptr) return false;
     context_.Reach(hop);
     CountMicrostep(*hop);
-    Leave(leaf);
+    RunExit(leaf);
     context_.Exit(leaf);
     Run(hop->actions, context_);
     EnterTree(hop->targets.front(), {});
@@ -94,7 +98,7 @@ class Macrostep {
   }
 
   Outcome HandleEvent() {
-    if (Hop()) return Outcome::kApplied;
+    if (TryHop()) return Outcome::kApplied;
     Transitions chosen;
     const Outcome outcome = SelectForEvent(chart_, context_, chosen);
     if (outcome == Outcome::kApplied && !context_.failed()) Microstep(chosen);
@@ -116,9 +120,9 @@ class Macrostep {
       if (!chosen.empty() && chart_.scxml_order) {
         Microstep(chosen);
       } else if (!chosen.empty()) {
-        const Fingerprint before = TakeFingerprint();
+        const Snapshot before = TakeSnapshot();
         Microstep(chosen);
-        try_eventless = !(TakeFingerprint() == before);
+        try_eventless = !(TakeSnapshot() == before);
       } else if (context_.has_raised()) {
         HandleRaised();
         try_eventless = true;
@@ -158,7 +162,8 @@ class Macrostep {
       if (!only.targets.empty()) EnterBelow(only.domain, only.targets);
       return;
     }
-    // Domains that are free of conflicts do not overlap, so their order is that of their states.
+    // The domains of transitions that do not conflict never overlap, so sorting by domain puts
+    // their states in document order.
     Transitions moving;
     for (const Chart::Transition* transition : chosen) {
       if (!transition->targets.empty() && !StaysInALeaf(*transition)) moving.push_back(transition);
@@ -169,25 +174,27 @@ class Macrostep {
     for (const Chart::Transition* next : moving) EnterBelow(next->domain, next->targets);
   }
 
-  // What is left and entered: all below `above`, or only its region `region`.
+  // The states to exit and enter for `targets`: all below `above`, or only its region `region`.
   struct Move {
     int above = kNone;
     int region = kNone;
     Targets targets;
   };
 
-  // The least that must change for the first of `targets`, with those that it serves too.
+  // The smallest move that reaches the first of `targets`. It also takes the other targets in its
+  // range.
   Move LeastMove(const Chart::Transition& transition, Targets targets) const {
     const int source = transition.source;
     const int target = transition.reenters_source ? source : targets.front();
     if (row_.IsActive(target) && !layout_.Contains(target, source)) {
-      return {target, kNone, Before(layout_.states[target].end, targets)};
+      return {target, kNone, TargetsBefore(layout_.states[target].end, targets)};
     }
     int top = target;
     while (!row_.IsActive(layout_.states[top].parent)) top = layout_.states[top].parent;
     const int above = layout_.states[top].parent;
     const int region = layout_.states[above].parallel && row_.IsActive(top) ? top : kNone;
-    return {above, region, Before(layout_.states[region == kNone ? above : region].end, targets)};
+    return {above, region,
+            TargetsBefore(layout_.states[region == kNone ? above : region].end, targets)};
   }
 
   void MicrostepLeavingLeast(const Transitions& chosen) {
@@ -213,7 +220,7 @@ class Macrostep {
         EnterBelow(move.above, move.targets);
       } else {
         StateList resolved;
-        Resolve(move.targets, resolved);
+        ResolveHistories(move.targets, resolved);
         EnterTree(move.region, resolved);
       }
     }
@@ -240,17 +247,17 @@ class Macrostep {
     if (chart_.has_history) {
       for (int state = row_.FirstActive(begin, end); state != kNone;
            state = row_.FirstActive(state + 1, end)) {
-        for (const int history : chart_.states[state].histories) Remember(state, history);
+        for (const int history : chart_.states[state].histories) RecordHistory(state, history);
       }
     }
     for (int state = row_.LastActive(begin, end); state != kNone;
          state = row_.LastActive(begin, state)) {
-      Leave(state);
+      RunExit(state);
       context_.Exit(state);
     }
   }
 
-  void Leave(int state) {
+  void RunExit(int state) {
     const Chart::State& spec = chart_.states[state];
     Run(spec.exit, context_);
     for (const Chart::After& after : spec.afters) row_.Cancel(after.timer);
@@ -261,14 +268,14 @@ class Macrostep {
   }
 
   // The states stay marked as active, to show where the machine ended.
-  void LeaveAll() {
+  void RunAllExits() {
     for (int state = row_.LastActive(kRoot, layout_.states[kRoot].end); state != kNone;
          state = row_.LastActive(kRoot, state)) {
-      Leave(state);
+      RunExit(state);
     }
   }
 
-  void Remember(int parent, int history) {
+  void RecordHistory(int parent, int history) {
     const Chart::State& spec = chart_.states[history];
     uint64_t* bits = row_.word_slot(spec.history_slot);
     std::fill_n(bits, layout_.SlotWords(layout_.slots[spec.history_slot]), 0);
@@ -279,8 +286,9 @@ class Macrostep {
     }
   }
 
-  // Appends `targets`, with each history state replaced by the states that it stands for.
-  void Resolve(Targets targets, StateList& resolved) {
+  // Appends `targets` to `resolved`, with each history state replaced by the states that it
+  // restores.
+  void ResolveHistories(Targets targets, StateList& resolved) {
     for (const int target : targets) {
       const Chart::State& spec = chart_.states[target];
       if (spec.kind != StateKind::kHistory) {
@@ -299,7 +307,7 @@ class Macrostep {
       if (resolved.size() > size_before) continue;
       resolved.push_back(parent);
       if (!spec.initial_actions.empty()) defaulted_histories_.push_back(target);
-      Resolve(spec.initial, resolved);
+      ResolveHistories(spec.initial, resolved);
     }
     std::ranges::sort(resolved);
   }
@@ -307,7 +315,7 @@ class Macrostep {
   void EnterBelow(int domain, Targets targets) {
     StateList resolved;
     if (chart_.has_history) {
-      Resolve(targets, resolved);
+      ResolveHistories(targets, resolved);
       targets = resolved;
     }
     if (domain == kNone) {
@@ -317,7 +325,8 @@ class Macrostep {
     }
   }
 
-  // `targets` are sorted, and none is outside `state`. Where they are silent, defaults apply.
+  // Enters `state` and the states below it. `targets` are sorted and lie within `state`. A compound
+  // state with no target below it enters its initial state.
   void EnterTree(int state, Targets targets) {
     const Chart::State& spec = chart_.states[state];
     context_.Enter(state);
@@ -336,13 +345,13 @@ class Macrostep {
     if (spec.kind == StateKind::kParallel) {
       for (int child = state + 1; child < layout_.states[state].end;
            child = layout_.states[child].end) {
-        const Targets inside = Before(layout_.states[child].end, targets);
+        const Targets inside = TargetsBefore(layout_.states[child].end, targets);
         targets.remove_prefix(inside.size());
         if (chart_.states[child].kind != StateKind::kHistory) EnterTree(child, inside);
       }
     } else if (!targets.empty()) {
       const int child = ChildToward(state, targets.front());
-      EnterTree(child, Before(layout_.states[child].end, targets));
+      EnterTree(child, TargetsBefore(layout_.states[child].end, targets));
     } else if (spec.kind == StateKind::kCompound && !spec.initial.empty()) {
       if (was_entered) Run(spec.initial_actions, context_);
       EnterBelow(state, spec.initial);
@@ -357,7 +366,7 @@ class Macrostep {
     });
   }
 
-  static Targets Before(int end, Targets targets) {
+  static Targets TargetsBefore(int end, Targets targets) {
     size_t count = 0;
     while (count < targets.size() && targets[count] < end) ++count;
     return targets.first(count);
@@ -379,8 +388,8 @@ class Macrostep {
     RaiseIfEnded(invoke, invoke.task->Begin(context_));
   }
 
-  // Gives the event that tells of it.
-  int Ended(const Chart::Invoke& invoke, bool succeeded) {
+  // Marks the invoked task as ended, and gives its done event or its error event.
+  int EndInvoke(const Chart::Invoke& invoke, bool succeeded) {
     if (invoke.running_slot != kNone) row_.byte_slot(invoke.running_slot) = 0;
     invoke.task->Completed(context_);
     return succeeded ? invoke.done_event : invoke.error_event;
@@ -388,19 +397,20 @@ class Macrostep {
 
   void RaiseIfEnded(const Chart::Invoke& invoke, TaskStatus status) {
     if (status == TaskStatus::kRunning) return;
-    context_.RaiseKnown(Ended(invoke, status == TaskStatus::kSucceeded), Value());
+    context_.RaiseKnown(EndInvoke(invoke, status == TaskStatus::kSucceeded), Value());
   }
 
-  // Gives whether that may enable a transition: a task has ended, or has written its output.
+  // Ticks the running tasks. Gives whether a transition may now be enabled, because a task ended or
+  // wrote its output.
   bool TickTasks() {
-    const Fingerprint before = chart_.has_eventless ? TakeFingerprint() : Fingerprint();
+    const Snapshot before = chart_.has_eventless ? TakeSnapshot() : Snapshot();
     row_.ForEachActive([&](int state) {
       for (const Chart::Invoke& invoke : chart_.states[state].invokes) {
         if (invoke.running_slot == kNone || row_.byte_slot(invoke.running_slot) == 0) continue;
         RaiseIfEnded(invoke, invoke.task->Advance(context_));
       }
     });
-    return context_.has_raised() || (chart_.has_eventless && !(TakeFingerprint() == before));
+    return context_.has_raised() || (chart_.has_eventless && !(TakeSnapshot() == before));
   }
 
   bool IsComplete(int state) const {
@@ -411,7 +421,8 @@ class Macrostep {
       return child != kNone && chart_.states[child].kind == StateKind::kFinal;
     }
     if (kind != StateKind::kParallel) return kind == StateKind::kFinal;
-    // From the last region back: regions move in order, so the last is the least likely to be done.
+    // Check the last region first: regions move in order, so the last is the least likely to be
+    // done.
     for (int child = layout_.states[state].end - 1; child > state; --child) {
       while (layout_.states[child].parent != state) child = layout_.states[child].parent;
       if (chart_.states[child].kind != StateKind::kHistory && !IsComplete(child)) return false;
@@ -462,7 +473,7 @@ class Macrostep {
       Adopt(child, additions);
     } else if (spec.kind == StateKind::kCompound && !spec.initial.empty()) {
       StateList initial;
-      Resolve(spec.initial, initial);
+      ResolveHistories(spec.initial, initial);
       for (int below = initial.back(); below != state; below = layout_.states[below].parent) {
         context_.Enter(below);
       }
@@ -476,7 +487,8 @@ class Macrostep {
   const Layout& layout_;
   bool done_ = false;
   int microsteps_ = 0;
-  std::vector<int> defaulted_histories_;  // Those whose actions wait for their parent's entry.
+  // History states whose default transition's actions run when their parent is entered.
+  std::vector<int> defaulted_histories_;
   std::vector<std::string> loop_;
 };
 

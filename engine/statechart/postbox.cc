@@ -10,7 +10,7 @@
 namespace statehive {
 namespace {
 
-// A waiting event is stored as an array of these. The earliest comes first.
+// Each waiting event is stored as an array with these fields. The earliest event comes first.
 enum PostedField : uint8_t { kPostedDue, kPostedId, kPostedName, kPostedData };
 
 constexpr int64_t kPostCost = 20;
@@ -19,7 +19,7 @@ Micros DueTimeOf(const Value& posted) {
   return static_cast<Micros>(posted.items()[kPostedDue].number());
 }
 
-// A pause has put off the timer, and so all of them.
+// Reads the waiting events. If a pause has delayed the postbox's timer, it delays them all as much.
 std::vector<Value> LoadPosted(const Chart::Postbox& postbox, const StepContext& context) {
   const absl::Span<const Value> stored = context.variable(postbox.waiting->slot).items();
   std::vector<Value> events(stored.begin(), stored.end());

@@ -1,5 +1,5 @@
-// The events that a native chart sends itself, with XState's `send` or a delayed `raise`. Each is
-// handled once it is due and the step in hand has run to completion.
+// Queues the events that a native chart sends to itself, with XState's `send` or a delayed `raise`.
+// Each is handled once it is due and the current macrostep has finished.
 #ifndef STATEHIVE_ENGINE_STATECHART_POSTBOX_H_
 #define STATEHIVE_ENGINE_STATECHART_POSTBOX_H_
 

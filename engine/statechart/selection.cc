@@ -9,7 +9,7 @@
 namespace statehive {
 namespace {
 
-// `door` matches `door` and `door.open`. The one descriptor with no symbol is `*`.
+// SCXML's matching: `door` matches `door` and `door.open`. Only `*` has no symbol.
 bool MatchesByPrefix(const Chart::Transition& transition, const Event& event) {
   const size_t length = transition.event.size();
   return transition.symbol == event.symbol || transition.symbol == kNone ||
@@ -22,7 +22,8 @@ class Selector {
   Selector(const CompiledChart& chart, StepContext& context, Transitions& chosen)
       : chart_(chart), context_(context), row_(context.row()), chosen_(chosen) {}
 
-  // A state is asked only when nothing below it has taken the event.
+  // Gives whether `state` or a descendant takes the event. A state is tried only if no descendant
+  // does.
   bool ForEvent(int state) {
     bool taken = false;
     const int end = row_.layout().states[state].end;
@@ -45,7 +46,7 @@ class Selector {
                         state, [&](const Chart::Transition& candidate) { return Try(candidate); });
   }
 
-  // Each active leaf offers the first transition that holds, from itself upward.
+  // For each active leaf, chooses the first enabled transition from the leaf upward.
   template <typename Matches>
   void FromEachLeaf(std::vector<Chart::Transition> Chart::State::* candidates, Matches matches) {
     const Layout& layout = row_.layout();
@@ -73,12 +74,13 @@ class Selector {
   bool refused() const { return refused_; }
 
  private:
-  // Of two transitions that would leave the same state, the one from deeper wins, else the first.
+  // Of two transitions that would exit the same state, the one with the deeper source wins, or else
+  // the earlier one.
   void RemoveConflicts() {
     Transitions kept;
     for (const Chart::Transition* next : chosen_) {
       const auto* blocker = std::ranges::find_if(kept, [&](const Chart::Transition* earlier) {
-        // In XState 4, one that leaves a parallel state wins over those within it.
+        // In XState 4, a transition that exits a parallel state wins over those within it.
         const bool leaves_more = next->leaves_least && next->domain < earlier->domain;
         return Conflict(*next, *earlier) && !leaves_more &&
                (next->source == earlier->source ||

@@ -11,7 +11,7 @@ namespace statehive {
 
 using Transitions = absl::InlinedVector<const Chart::Transition*, 4>;
 
-// For the event in `context`. Both leave `chosen` free of conflicts.
+// These select for the current event, and for no event. Both leave `chosen` free of conflicts.
 Outcome SelectForEvent(const CompiledChart& chart, StepContext& context, Transitions& chosen);
 void SelectEventless(const CompiledChart& chart, StepContext& context, Transitions& chosen);
 

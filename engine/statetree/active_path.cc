@@ -9,8 +9,8 @@
 namespace statehive {
 namespace {
 
-// A task's slot holds 0 before it begins, then its TaskStatus, with this added once its result
-// has been acted on.
+// A task's slot holds 0 before the task begins, then its TaskStatus. This bit is added once the
+// tree has acted on the result.
 constexpr uint8_t kAcknowledged = 4;
 constexpr auto kRunningByte = static_cast<uint8_t>(TaskStatus::kRunning);
 constexpr auto kSucceededByte = static_cast<uint8_t>(TaskStatus::kSucceeded);
@@ -48,7 +48,8 @@ void ActivePath::Begin(const Tree::TaskUse& use) {
 
 void ActivePath::EndTasks(const TaskUses& uses, bool may_sustain) {
   for (auto use = uses.rbegin(); use != uses.rend(); ++use) {
-    // A sustained task that has a result starts again, or its state could never run.
+    // Only a running task is sustained. One that has a result restarts, or its state could never
+    // run.
     if (may_sustain && use->sustain && IsRunning(*use)) continue;
     if (std::exchange(row_.byte_slot(use->status_slot), 0) != 0) use->task->End(context_);
   }
@@ -85,7 +86,7 @@ bool ActivePath::Tick() {
     Compute(evaluator);
   }
   TickTasks(tree_.global_tasks, ran, has_result);
-  if (has_result) return true;  // The tree is over.
+  if (has_result) return true;  // A global task has ended the tree.
   row_.ForEachActive([&](int state) { TickTasks(tree_.states[state].tasks, ran, has_result); });
   if (ran) Refresh();
   return has_result;
@@ -117,7 +118,7 @@ void ActivePath::Move(int target, int new_leaf, const Actions& actions, PathFind
     context_.Exit(state);
   }
   Run(actions, context_);
-  if (!actions.empty()) Refresh();  // For the tasks about to begin.
+  if (!actions.empty()) Refresh();  // So that the tasks about to begin see new values.
 
   StateList entering;
   for (int state = new_leaf; state != kept; state = layout.states[state].parent) {
@@ -166,7 +167,7 @@ void ActivePath::SetResult(int task, TaskStatus status) {
   row_.byte_slot(tree_.use_of_task[task]->status_slot) = static_cast<uint8_t>(status);
 }
 
-std::optional<bool> ActivePath::Verdict(const TaskUses& uses, bool needs_all) const {
+std::optional<bool> ActivePath::ResultOfTasks(const TaskUses& uses, bool needs_all) const {
   bool one_just_succeeded = false;
   bool all_succeeded = true;
   for (const Tree::TaskUse& use : uses) {
@@ -183,7 +184,7 @@ std::optional<bool> ActivePath::Verdict(const TaskUses& uses, bool needs_all) co
 ActivePath::Completion ActivePath::FindCompletion() const {
   for (int state = kRoot; state != kNone; state = row_.ActiveChild(state)) {
     const Tree::State& spec = tree_.states[state];
-    if (const std::optional<bool> verdict = Verdict(spec.tasks, spec.complete_on_all)) {
+    if (const std::optional<bool> verdict = ResultOfTasks(spec.tasks, spec.complete_on_all)) {
       return {state, *verdict};
     }
   }

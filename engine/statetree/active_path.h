@@ -1,4 +1,5 @@
-// The path of active states, and the life of everything that runs on it: tasks and evaluators.
+// Enters and exits a state tree's active states, and starts, ticks and stops its tasks and
+// evaluators.
 #ifndef STATEHIVE_ENGINE_STATETREE_ACTIVE_PATH_H_
 #define STATEHIVE_ENGINE_STATETREE_ACTIVE_PATH_H_
 
@@ -28,19 +29,20 @@ class ActivePath {
   bool Tick();
   // Leaves the states, then stops the global tasks and the evaluators.
   void Stop();
-  // Makes the evaluators' variables current.
+  // Recomputes the evaluators' variables.
   void Refresh() {
     for (const Tree::Evaluator& evaluator : tree_.evaluators) Compute(evaluator);
   }
-  // Leaves `target` and all below its active ancestors, then enters the path down to `new_leaf`.
+  // Exits every active state below the nearest active ancestor of `target`, runs `actions`, then
+  // enters the path down to `new_leaf`.
   void Move(int target, int new_leaf, const Actions& actions, PathFinder& finder);
-  // Completes the path after a migration, and starts what is new on it.
+  // After a migration, extends the path down to a leaf and starts the tasks that are new on it.
   void Adopt(const Additions& additions, PathFinder& finder);
 
   void SetResult(int task, TaskStatus status);
-  // Whether the global tasks have ended the tree, and how.
-  std::optional<bool> GlobalVerdict() const { return Verdict(tree_.global_tasks, false); }
-  // The completed state nearest the root that has not been acted on.
+  // Whether the tree succeeded, if its global tasks have ended it.
+  std::optional<bool> GlobalTasksResult() const { return ResultOfTasks(tree_.global_tasks, false); }
+  // The state nearest the root whose tasks have completed it, and which has not been acknowledged.
   Completion FindCompletion() const;
   // Keeps the results of the state's tasks from completing it again.
   void Acknowledge(int state);
@@ -56,7 +58,7 @@ class ActivePath {
   void Begin(const Tree::TaskUse& use);
   void EndTasks(const TaskUses& uses, bool may_sustain);
   void TickTasks(const TaskUses& uses, bool& ran, bool& has_result);
-  std::optional<bool> Verdict(const TaskUses& uses, bool needs_all) const;
+  std::optional<bool> ResultOfTasks(const TaskUses& uses, bool needs_all) const;
 
   const CompiledTree& tree_;
   StepContext& context_;

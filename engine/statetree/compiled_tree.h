@@ -1,4 +1,4 @@
-// A tree with the tables that make stepping it quick.
+// The state tree engine's own view of a Tree, with lookup tables that make steps quick.
 #ifndef STATEHIVE_ENGINE_STATETREE_COMPILED_TREE_H_
 #define STATEHIVE_ENGINE_STATETREE_COMPILED_TREE_H_
 

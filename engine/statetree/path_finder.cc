@@ -29,7 +29,7 @@ absl::string_view TreeStateName(const Layout& layout, int state) {
 
 int PathFinder::Find(int target) {
   bindings_.clear();
-  const int leaf = AdmitsAncestorsOf(target) && Admits(target) ? Descend(target) : kNone;
+  const int leaf = MayEnterAncestorsOf(target) && MayEnter(target) ? Descend(target) : kNone;
   Unbind();
   return context_.failed() ? kNone : leaf;
 }
@@ -41,7 +41,8 @@ int PathFinder::FindBelow(int state) {
   return context_.failed() ? kNone : leaf;
 }
 
-// States that are being left must still see the parameters that they were entered with.
+// Restores the old parameters after a search, since the states that are about to be exited must
+// still see the values that they were entered with.
 void PathFinder::Unbind() {
   for (Binding& binding : bindings_)
     std::swap(binding.value, context_.mutable_variable(binding.slot));
@@ -66,13 +67,13 @@ std::string PathFinder::DescribeRefusals() {
   return absl::StrCat("no state can be selected: ", absl::StrJoin(refusals, "; "));
 }
 
-bool PathFinder::AdmitsAncestorsOf(int state) {
+bool PathFinder::MayEnterAncestorsOf(int state) {
   const int parent = context_.layout().states[state].parent;
   if (parent == kNone || context_.row().IsActive(parent)) return true;
-  return AdmitsAncestorsOf(parent) && Admits(parent);
+  return MayEnterAncestorsOf(parent) && MayEnter(parent);
 }
 
-bool PathFinder::Admits(int state) {
+bool PathFinder::MayEnter(int state) {
   const Tree::State& spec = tree_.states[state];
   if (!context_.Spend(1)) return false;
   if (context_.explaining() && refusals_ == nullptr) {
@@ -117,19 +118,19 @@ int PathFinder::Descend(int state) {
   if (rule == Select::kSelf || states[state].end == state + 1) return state;
   if (rule != Select::kInOrder) return DescendByScore(state);
   for (int child = state + 1; child < states[state].end; child = states[child].end) {
-    if (!Admits(child)) continue;
+    if (!MayEnter(child)) continue;
     if (const int leaf = Descend(child); leaf != kNone) return leaf;
   }
   return kNone;
 }
 
-// Conditions come first, so that a utility may rely on them.
+// A child's conditions are tested before its utility is computed, so the utility may rely on them.
 int PathFinder::DescendByScore(int state) {
   const std::vector<Layout::State>& states = context_.layout().states;
   const Select rule = tree_.states[state].select;
   absl::InlinedVector<Candidate, 8> candidates;
   for (int child = state + 1; child < states[state].end; child = states[child].end) {
-    if (!Admits(child)) continue;
+    if (!MayEnter(child)) continue;
     const double score = Score(child, rule);
     if (rule == Select::kUtility) {
       candidates.push_back({child, score});

@@ -1,4 +1,5 @@
-// Selection: finds the path that a transition to a state would lead to. It enters nothing.
+// Selects states in a state tree: finds the path that a transition would lead to, without entering
+// it.
 #ifndef STATEHIVE_ENGINE_STATETREE_PATH_FINDER_H_
 #define STATEHIVE_ENGINE_STATETREE_PATH_FINDER_H_
 
@@ -13,24 +14,26 @@ class PathFinder {
  public:
   PathFinder(const Tree& tree, StepContext& context) : tree_(tree), context_(context) {}
 
-  // The last state of the path through `target`, or kNone.
+  // The last state of the selected path through `target`, or kNone if no path can be selected.
   int Find(int target);
-  // The same for the states below `state`, which is taken as selected.
+  // Like Find, but takes `state` as selected and tests only the states below it.
   int FindBelow(int state);
-  // Gives a link on the path last found its parameters. Call it as the link is entered.
+  // Sets the parameters of `state`, a link on the path that was last found. Call it on entering the
+  // link.
   void BindParameters(int state);
-  // Searches from the root again, and lists the conditions that said no.
+  // Searches from the root again, and gives a message that lists the conditions that were false.
   std::string DescribeRefusals();
 
  private:
   struct Binding {
     int state;
     int slot;
-    Value value;  // Swapped with the row's, so: the old one during a search, and then the new.
+    // Swapped with the row's value: holds the old value during a search, and the new one after it.
+    Value value;
   };
 
-  bool AdmitsAncestorsOf(int state);
-  bool Admits(int state);
+  bool MayEnterAncestorsOf(int state);
+  bool MayEnter(int state);
   bool Holds(int state, const Conditions& conditions);
   void Refuse(int state, absl::string_view why);
   int Descend(int state);

@@ -1,5 +1,5 @@
-// A state tree as a loader hands it over, with its subtrees written out in place. States are
-// numbered as in the Layout.
+// A state tree as a loader builds it for MakeStateTree, with its subtrees expanded in place. States
+// are numbered as in the Layout.
 #ifndef STATEHIVE_ENGINE_STATETREE_TREE_H_
 #define STATEHIVE_ENGINE_STATETREE_TREE_H_
 
@@ -30,12 +30,14 @@ struct Tree {
     std::string event;  // A name or a wildcard.
     Conditions conditions;
     Goal goal = Goal::kStay;
-    int target = kNone;  // For kState; for kSucceed and kFail, the link or the root that ends.
-    bool holds_completions = false;  // Its target is `none` in so many words.
+    // For kState, the target. For kSucceed and kFail, the link or the root that ends.
+    int target = kNone;
+    bool holds_completions = false;  // Written with `target: none`, which postpones completions.
     int priority = 1;
     Actions actions;
-    bool of_subtree = false;  // It is on a link, and was written on the root of the subtree.
-    int timer = kNone;        // With a delay.
+    // Written on the root of a subtree, and attached to the state that links to it.
+    bool of_subtree = false;
+    int timer = kNone;  // Set if the transition has a delay.
     Delay delay;
     Delay jitter;
     const VariableRef* delayed_event = nullptr;
@@ -49,8 +51,8 @@ struct Tree {
     enum class Select : uint8_t { kInOrder, kSelf, kRandom, kUtility, kWeighted };
     Conditions conditions;
     std::string required_event;
-    std::vector<Parameter> parameters;  // Of a link.
-    Conditions subtree_conditions;      // These see the parameters.
+    std::vector<Parameter> parameters;  // Set if the state links to a subtree.
+    Conditions subtree_conditions;      // The subtree's own, which can read the parameters.
     Select select = Select::kInOrder;
     const Program* utility = nullptr;
     bool complete_on_all = false;

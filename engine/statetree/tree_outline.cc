@@ -1,4 +1,4 @@
-// A state tree's Outline.
+// Builds the Outline of a state tree.
 
 #include <string>
 #include <utility>

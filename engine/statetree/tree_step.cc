@@ -84,7 +84,7 @@ class TreeStep {
   }
 
   bool EndedByGlobalTask() {
-    const std::optional<bool> verdict = path_.GlobalVerdict();
+    const std::optional<bool> verdict = path_.GlobalTasksResult();
     if (verdict.has_value()) End(*verdict, *verdict ? "" : "a global task failed");
     return verdict.has_value();
   }
@@ -106,7 +106,8 @@ class TreeStep {
   }
 
   Outcome HandleEvent() {
-    // What an evaluator gives may depend on the time, or be transient and lost in a restart.
+    // Refresh the evaluators for the handlers: a value may depend on the time, or be transient and
+    // have been lost when the server restarted.
     if (!tree_.reactions.empty()) path_.Refresh();
     const Reacted reacted = React(tree_.reactions, context_);
     handled_ = reacted.ran;
@@ -151,8 +152,8 @@ class TreeStep {
     }
   }
 
-  // Before a completion, as on a tick, so that a result cannot get ahead of a transition that
-  // holds.
+  // Tries the tick transitions before acting on a completion, as a tick would, so that a task's
+  // result cannot overtake a transition whose condition already holds.
   bool TryTickTransitions() {
     const Event event = std::exchange(context_.mutable_event(), {});
     const double dt_seconds = context_.dt_seconds();
@@ -224,7 +225,8 @@ class TreeStep {
     }
     if (transition.timer == kNone) return Fire(transition);
     StartDelay(transition);
-    // A completed state waits for the delay. After a tick or an event, others may still win.
+    // A delayed completion transition wins now, and its state waits for the delay. After a delayed
+    // tick or event transition, others are still tried.
     return IsCompletion(transition);
   }
 
@@ -331,12 +333,12 @@ class TreeStep {
   const Layout& layout_;
   ActivePath path_;
   PathFinder finder_;
-  Value delayed_event_;  // Keeps the name of the event alive.
+  Value delayed_event_;  // Owns the strings that the context's event points to.
   int rounds_ = 0;
   bool ended_ = false;
   bool completions_held_ = false;
-  bool ticks_tried_ = false;   // Since the last completion was acted on.
-  bool needs_target_ = false;  // Whether tick transitions with only actions are passed over.
+  bool ticks_tried_ = false;   // Whether tick transitions were tried since the last completion.
+  bool needs_target_ = false;  // Whether to skip tick transitions that have only actions.
   bool handled_ = false;
   bool refused_ = false;
 };

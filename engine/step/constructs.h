@@ -14,7 +14,7 @@ namespace statehive {
 
 class ConditionNode;
 
-// A variable's slot is known only once the whole definition has been read.
+// Refers to a variable. The slot is filled in once the whole definition has been read.
 struct VariableRef {
   int slot = kNone;
 };
@@ -26,8 +26,8 @@ struct Template {
 
   Value literal;
   const Program* program = nullptr;
-  std::vector<Template> parts;  // Those of `literal`'s items or members that are not constant.
-  size_t position = 0;          // Of this part in its parent.
+  std::vector<Template> parts;  // The items or members of `literal` that are computed.
+  size_t position = 0;          // The index of this part among its parent's items or members.
 };
 
 struct Condition {
@@ -39,7 +39,7 @@ struct Condition {
   std::string ToString() const;
 
   const Program* program = nullptr;
-  const ConditionNode* node = nullptr;  // When there is no program.
+  const ConditionNode* node = nullptr;  // Set when `program` is null.
   std::string name;                     // Empty for a plain `if`.
   bool invert = false;
 
@@ -57,7 +57,7 @@ inline const Condition* FirstRefusal(const Conditions& conditions, StepContext& 
   return nullptr;
 }
 
-// Statements to run, or else a named action to publish.
+// Runs `program`, or if that is null, publishes the action `name` with `params`.
 struct Action {
   const Program* program = nullptr;
   int symbol = kNone;
@@ -90,7 +90,7 @@ struct Delay {
   Micros Compute(StepContext& context) const;
 };
 
-// Answers an event without a transition: an entry of the `on` at the top of a tree's file.
+// Handles an event without a transition. It is an entry of the top-level `on` in a tree's file.
 struct Reaction {
   std::string pattern;
   Conditions conditions;
@@ -99,11 +99,12 @@ struct Reaction {
 };
 using Reactions = std::vector<Reaction>;
 
-// Runs the first reaction that takes the event being handled.
 struct Reacted {
+  // Some reaction's pattern matched, whatever its conditions said.
   bool matched = false;
   bool ran = false;
 };
+// Runs the first reaction that matches the current event and whose conditions hold.
 Reacted React(const Reactions& reactions, StepContext& context);
 
 }  // namespace statehive

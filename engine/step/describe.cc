@@ -67,7 +67,7 @@ void DescribeSystems(const Systems& systems, const Layout& layout, Outline& outl
   }
 }
 
-// Paths that do not go on from the parent's are the ids of SCXML.
+// The last part of the state's path. An SCXML state's path is only its id, which is returned whole.
 std::string OwnName(const Layout& layout, int state) {
   absl::string_view path = layout.paths[state];
   const int parent = layout.states[state].parent;
@@ -113,7 +113,7 @@ Outline::Texts TextsOf(const Actions& actions) {
   for (const Action& action : actions) {
     std::string text = action.name.is_string() ? std::string(action.name.string())
                                                : TextOfProgram(*action.program);
-    // Those that a loader adds for its own ends have no source.
+    // Leave out the actions that a loader added itself, which have no source text.
     if (!text.empty()) texts.push_back(std::move(text));
   }
   return texts;

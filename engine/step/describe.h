@@ -1,4 +1,4 @@
-// The parts of an Outline that every engine makes in the same way.
+// Helpers for Machine::Describe: the parts of an Outline that every engine builds in the same way.
 #ifndef STATEHIVE_ENGINE_STEP_DESCRIBE_H_
 #define STATEHIVE_ENGINE_STEP_DESCRIBE_H_
 
@@ -9,14 +9,14 @@
 
 namespace statehive {
 
-// Has the states of the layout, as atomic or compound ones, and the tag rules and systems.
+// An outline with the layout's states, each as atomic or compound, and the tag rules and systems.
 Outline StartOutline(const MachineParts& parts, Outline::Kind kind);
 
 Outline::Texts TextsOf(const Conditions& conditions);
 Outline::Texts TextsOf(const Actions& actions);
 std::string TextOf(const Delay& delay);
 Outline::Task DescribeTask(const Task& task, const Layout& layout);
-// All but the trigger, the targets and the key.
+// Describes a transition. The caller fills in its trigger, targets and key.
 Outline::Transition DescribeGuarded(int source, const Conditions& conditions,
                                     const Actions& actions, const Location& location);
 void AddHandlers(const Reactions& reactions, Outline& outline);

@@ -1,5 +1,5 @@
-// Between clients, instances and the store, an event's data is always an object. Any other value
-// travels as the one member of an object, under the empty key: 250 is {"": 250}.
+// Wraps event data that is not an object, since the API, messages and the store carry only objects.
+// The value becomes the one member of an object, under the empty key: 250 is {"": 250}.
 #ifndef STATEHIVE_ENGINE_STEP_EVENT_DATA_H_
 #define STATEHIVE_ENGINE_STEP_EVENT_DATA_H_
 

@@ -1,4 +1,5 @@
-// A compiled definition: a pure step over a row, with no clock, thread or I/O in it.
+// A compiled definition, and the interface that each engine implements. A step is a pure function
+// of a row and an input: it uses no clock, thread or I/O.
 #ifndef STATEHIVE_ENGINE_STEP_MACHINE_H_
 #define STATEHIVE_ENGINE_STEP_MACHINE_H_
 
@@ -22,41 +23,42 @@
 
 namespace statehive {
 
-// The numbers are stored, and are those of the API.
+// The numbers are stored, and match the API's.
 enum class Outcome : uint8_t { kApplied = 1, kUnhandled = 2, kGuardRefused = 3, kError = 4 };
 
 class ChildTask;
 class Machine;
 
-// What a row lacks after it has been carried over from another layout.
+// The timers and tasks that a migration did not carry over, which the engine has to start.
 struct Additions {
-  std::vector<bool> timers;  // By number: whether the old layout had no such timer.
+  std::vector<bool> timers;  // By timer number: whether it is new to this instance.
   std::vector<bool> tasks;
 };
 
-// An event, or a task's output, is in StepContext::event().
+// What a machine is stepped with. The event, or a task's output, is in StepContext::event().
 struct Input {
   enum class Kind : uint8_t {
     kStart,
     kEvent,
-    kTimer,          // `index` fired, and is disarmed.
-    kTaskSucceeded,  // `index` ended from outside: by a worker, a wait or a timeout.
+    kTimer,          // The timer `index` has fired and is no longer armed.
+    kTaskSucceeded,  // A worker, a wait or a timeout ended the task `index`.
     kTaskFailed,
     kVariables,
     kTick,
     kStop,
-    kFault,  // Go to the fault state; unhandled when there is none to go to.
-    kAdopt,  // Complete the active states, and start what is new in them. Runs no action.
+    kFault,  // Go to the fault state. Gives kUnhandled if that is not possible.
+    // After a migration: enter missing child states and start the additions. Runs no action.
+    kAdopt,
   };
   Kind kind = Kind::kEvent;
   int index = kNone;
   const Additions* additions = nullptr;  // For kAdopt.
 };
 
-// The first place where a definition names something that concerns its clients.
+// The first place where a definition names something that its clients must know about.
 struct Mention {
   enum class Kind : uint8_t {
-    kTask,  // A remote one.
+    kTask,  // A remote task.
     kAction,
     kInput,  // A guard or a delay that nothing defines.
     kVariable,
@@ -67,7 +69,8 @@ struct Mention {
   Location location;
 };
 
-// What every kind of machine has. Containers keep their elements in place when this is moved.
+// The parts that every kind of machine has. Moving this keeps pointers to the elements of its
+// containers valid.
 struct MachineParts {
   struct Expiry {
     int timer = kNone;
@@ -78,30 +81,31 @@ struct MachineParts {
   std::vector<Value> defaults;  // By slot.
   std::vector<bool> settable;   // By slot: whether clients may write it.
   Conditions invariants;
-  std::vector<std::unique_ptr<Task>> tasks;  // As in the layout.
+  std::vector<std::unique_ptr<Task>> tasks;  // Numbered as in Layout::tasks.
   std::unique_ptr<const Systems> systems;    // Null without tag rules and systems.
-  std::vector<const ChildTask*> children;    // Those of the tasks that take events.
-  // By timer, as Task::owner; those past the end have none.
+  std::vector<const ChildTask*> children;  // The tasks that run a child machine which takes events.
+  // By timer: the embedding task that gets it, as in Task::owner. Timers past the end have no
+  // owner.
   std::vector<const Task*> timer_owners;
   std::unique_ptr<std::vector<WriteWatch>> watches;  // Null when there are none.
   bool open = false;  // Whether clients may set variables that the definition does not name.
   int random_slot = kNone;
   Expiry after_done;
   Expiry after_idle;
-  bool ticks = false;  // Whether the machine itself ever does anything on a tick.
+  bool ticks = false;  // Whether the machine, apart from its systems, acts on ticks.
   bool sends = false;
-  bool may_store_nan = false;  // In SCXML, which follows ECMAScript.
+  bool may_store_nan = false;  // True for SCXML, which follows ECMAScript.
   std::vector<Identity> identities;
   // Each machine that runs inside this one, with the hidden variable that holds its row.
   std::vector<std::pair<const VariableRef*, const Machine*>> packed_children;
-  size_t longest_name_bytes = 0;  // Among paths and actions.
-  // What the definition takes from its clients.
+  size_t longest_name_bytes = 0;  // Of the longest state path or action name.
+  // What the definition expects from its clients.
   std::vector<std::string> events;
   std::vector<std::string> input_guards;
   std::vector<Mention> mentions;
 
   std::vector<Location> state_locations;  // By state.
-  std::set<std::string> source_paths;     // What the machine's locations point into.
+  std::set<std::string> source_paths;     // Owns the paths that each Location points to.
 
   std::deque<Program> programs;
   std::deque<VariableRef> variable_refs;
@@ -117,11 +121,11 @@ class Machine : public Describable {
   const MachineParts& parts() const { return parts_; }
   const Layout& layout() const { return parts_.layout; }
 
-  // Writes only to `context`. When that has failed, the caller rolls it back.
+  // Writes only to `context`. If `context` has failed afterwards, the caller rolls it back.
   virtual Outcome Step(const Input& input, StepContext& context) const = 0;
   // The events that the active states have a transition for, sorted.
   virtual std::vector<std::string> AllowedEvents(RowView row) const = 0;
-  // Whether the active states can be active together; asked after a migration.
+  // Fails if the active states cannot be active together. Called after a migration.
   virtual absl::Status Validate(RowView row) const;
 
  private:

@@ -1,6 +1,6 @@
-// Tasks, evaluators, conditions, systems, controls and decorators written in C++. A node is made
-// once for each place that a definition names it, and is then shared by all instances and threads:
-// its methods are const, and what it remembers for an instance goes in Data.
+// The interfaces for tasks, evaluators, conditions, systems, controls and decorators written in
+// C++. A node is made once for each place where a definition names it, and is then shared by all
+// instances and threads. So its methods are const, and it keeps each instance's state in Data.
 //
 //   class Countdown : public TaskNode {
 //    public:
@@ -17,7 +17,8 @@
 //   };
 //   registry.Add<Countdown>("Countdown");
 //
-// An exception from a constructor refuses the definition; one from a method fails that step.
+// An exception from a constructor makes the definition fail to load. An exception from a method
+// fails that step.
 #ifndef STATEHIVE_ENGINE_STEP_NODES_H_
 #define STATEHIVE_ENGINE_STEP_NODES_H_
 
@@ -72,12 +73,13 @@ struct ParameterType<Value> {
 template <typename T>
 struct Parameter {
   std::string name;
-  Template given;  // Undefined when the fallback applies.
+  Template given;  // Undefined if the definition omits the parameter.
   T fallback{};
 };
 
-// One word for each instance, zero at first and each time a task is entered. It is stored, rolled
-// back and migrated with the instance, by its name.
+// Data is one number that a node keeps for each instance. It starts at zero, and a task's is zeroed
+// each time the task is entered. It is stored and rolled back with the instance, and a migration
+// matches it by name.
 template <typename T>
 concept NodeData = std::same_as<T, double> || std::same_as<T, int64_t>;
 template <NodeData T>
@@ -85,7 +87,7 @@ struct Data {
   int slot = kNone;
 };
 
-// A variable or a tag of the definition, which is a load error if the definition lacks it.
+// Handles to a variable and to a tag. The definition fails to load if it lacks the name.
 struct VariableHandle {
   const VariableRef* ref = nullptr;
 };
@@ -93,13 +95,13 @@ struct TagHandle {
   const int* number = nullptr;
 };
 
-// Where a node stands in a definition, and what the definition gives it.
+// One use of a node in a definition: where it is, and its parameters.
 struct NodeUse {
   std::string name;
   Template parameters;
   Location location;
   int state = kRoot;
-  std::string key;  // Tells it from the state's other nodes.
+  std::string key;  // Unique among the nodes of `state`.
 };
 
 // Given to a node's constructor. A parameter that the node does not ask for is a load error.
@@ -127,7 +129,7 @@ class NodeSetup {
   VariableHandle UseVariable(absl::string_view name);
   TagHandle UseTag(absl::string_view name);
 
-  // Runs `construct`, then reports its exception and the parameters that it left.
+  // For loaders: runs `construct`, then reports any exception and any parameter it did not ask for.
   void Run(absl::FunctionRef<void()> construct);
   const std::vector<int>& data_slots() const { return data_slots_; }
 
@@ -143,7 +145,7 @@ class NodeSetup {
   std::vector<int> data_slots_;
 };
 
-// One instance, for the length of one call.
+// A node's access to one instance. Valid only during the call that it is passed to.
 class NodeContext {
  public:
   NodeContext(absl::string_view node_name, StepContext& step, const VariableRef* output)
@@ -222,11 +224,11 @@ class ConditionNode {
 class SystemNode {
  public:
   virtual ~SystemNode() = default;
-  // For each instance that the system has chosen.
+  // Called for each instance that the system selects.
   virtual void Run(NodeContext& context) const = 0;
 };
 
-// Of a node in a behavior tree. The numbers of the first four are stored.
+// The status of a node in a behavior tree. The numbers of the first four are stored.
 enum class NodeStatus : uint8_t { kIdle, kRunning, kSuccess, kFailure, kSkipped };
 
 // The children of a control or a decorator, numbered from 0.
@@ -234,15 +236,15 @@ class Children {
  public:
   virtual ~Children() = default;
   virtual int size() const = 0;
-  // A child that has finished keeps its status until it is reset. One that was skipped is idle.
+  // A finished child keeps its status until it is reset. A skipped child is idle.
   virtual NodeStatus status(int child) const = 0;
   virtual NodeStatus Tick(int child) = 0;
   // Halts the child if it is running, and makes it idle.
   virtual void Reset(int child) = 0;
 };
 
-// A behavior-tree node with children. They are reset for it when it is halted, and when it gives
-// anything but kRunning. Its Data lasts from one run to the next.
+// A behavior-tree node with children. The engine resets the children when the node is halted, and
+// when Tick gives anything but kRunning. The node's Data lasts from one run to the next.
 class ControlNode {
  public:
   virtual ~ControlNode() = default;
@@ -253,6 +255,7 @@ class ControlNode {
 // A control that takes exactly one child.
 class DecoratorNode : public ControlNode {};
 
+// The C++ nodes that definitions can use, by name.
 struct NodeRegistry {
   template <typename Base>
   using Factories = absl::btree_map<std::string, std::function<std::unique_ptr<Base>(NodeSetup&)>>;
@@ -287,7 +290,7 @@ struct NodeRegistry {
 // Calls into a node, and turns an exception into the step's failure.
 void CallNode(absl::string_view name, StepContext& context,
               absl::FunctionRef<void(NodeContext&)> call, const VariableRef* output = nullptr);
-// Fails the step if a value made in C++ breaks the rules that an expression's value keeps.
+// Fails the step if a value made in C++ is nested too deeply or holds invalid UTF-8.
 void CheckNodeValue(const Value& value, const NodeContext& context);
 
 }  // namespace statehive

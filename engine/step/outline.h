@@ -1,6 +1,6 @@
-// A definition as people read it: its states and transitions, with their texts and their places in
-// the files. Diagrams, analysis and coverage all work from this. It is made on request, by
-// Machine::Describe, in time linear in the definition; running a machine never needs it.
+// Describes a definition for people: its states and transitions, with their texts and their places
+// in the files. Diagrams, analysis and coverage all work from it. Machine::Describe makes one on
+// request, in time linear in the definition. Running a machine never needs one.
 #ifndef STATEHIVE_ENGINE_STEP_OUTLINE_H_
 #define STATEHIVE_ENGINE_STEP_OUTLINE_H_
 
@@ -15,16 +15,17 @@ namespace statehive {
 
 class Describable;
 
-// Its locations and pointers are valid as long as the machine that gave it.
+// An outline's locations and pointers are valid as long as the machine that made it.
 struct Outline {
   enum class Kind : uint8_t { kStatechart, kStateTree, kBehaviorTree };
   using Texts = std::vector<std::string>;
 
   struct Task {
     std::string text;  // Such as `MoveTo`, `wait 2s` or `tick: hp += 1`.
-    // The definitions that it runs. Uses of one file may share one, so walk each only once.
+    // The definitions that the task runs. Several tasks may point to the same one, so visit each
+    // only once.
     std::vector<const Describable*> embedded;
-    bool sustained = false;  // In a state tree: it goes on when its state is selected again.
+    bool sustained = false;  // In a state tree: keeps running when its state is reselected.
   };
 
   // A state, or a node of a behavior tree.
@@ -46,28 +47,31 @@ struct Outline {
     bool is_history() const { return type == Type::kShallowHistory || type == Type::kDeepHistory; }
 
     Type type = Type::kAtomic;
-    std::string name;  // Its own, with no escapes. Empty for the root and for an unnamed node.
-    std::string path;  // As instances spell it. Of nodes, only a leaf that can run has one.
+    // The state's own name, unescaped. Empty for the root and for an unnamed node.
+    std::string name;
+    // As the API shows it. In a behavior tree, only a leaf that can stay running has a path.
+    std::string path;
     int parent = kNone;
     std::vector<int> children;
     Location location;
-    const void* key = nullptr;  // What a Trail knows it by.
+    const void* key = nullptr;  // Identifies the state in a Trail.
     Texts tags;
     bool accepting = false;
     std::vector<Task> tasks;
 
-    // In a statechart. `initial` is where a compound state starts, or a history with no memory.
+    // For statecharts. `initial` is where a compound state starts, or where a history state leads
+    // before it has recorded anything.
     std::vector<int> initial;
     Texts entry;
     Texts exit;
 
-    // In a state tree. `select` is inOrder, self, random, utility or weighted.
+    // For state trees. `select` is inOrder, self, random, utility or weighted.
     Texts guards;  // All must hold.
     std::string required_event;
     std::string select;
     std::string utility;
 
-    // In a behavior tree.
+    // For behavior trees.
     std::string node;  // Its type, such as `Sequence`, or the name of its task or subtree.
     Texts ports;       // Such as `msec=5s` or `if: hp < 30`.
   };
@@ -80,7 +84,7 @@ struct Outline {
       kDone,  // The source has reached a final state.
       kTaskDone,
       kTaskError,
-      // These are of state trees.
+      // Only state trees have these.
       kTick,
       kSucceeded,
       kFailed,
@@ -90,21 +94,25 @@ struct Outline {
     std::string TriggerText() const;
 
     int source = kRoot;
-    std::vector<int> targets;  // With none and no `ends`, it stays.
+    std::vector<int> targets;  // With no target and no `ends`, the machine stays where it is.
     bool or_later = false;     // nextSelectable: the target's later siblings are tried after it.
     std::string ends;          // `succeeded` or `failed`, when it ends a state tree or a subtree.
     Trigger trigger = Trigger::kEvent;
-    // A name or a wildcard. For a statechart's other triggers, the name of its internal event.
+    // An event's name or a wildcard. For a statechart's other triggers, the name of the internal
+    // event.
     std::string event;
     std::string task;  // For kTaskDone and kTaskError.
     std::string delay;
     Texts guards;              // All must hold.
-    bool guards_vary = false;  // Whether testing them twice in a row can give two answers.
+    bool guards_vary = false;  // Whether the guards can differ between two tests in a row.
     Texts actions;
-    bool reenters = false;    // Whether, in a statechart, it leaves the source if that is a target.
-    int priority = 1;         // In a state tree, from 0 for low to 4 for critical.
-    bool of_subtree = false;  // It is on a link, and was written on the root of the subtree.
-    // A handler at the top of a tree's file. These run before the transitions, and beside them.
+    // In a statechart: a source that is also a target is exited and entered again.
+    bool reenters = false;
+    int priority = 1;  // In a state tree, from 0 for low to 4 for critical.
+    // Written on the root of a subtree, and attached to the state that links to it.
+    bool of_subtree = false;
+    // True for a handler at the top of a tree's file. Handlers run before transitions, and do not
+    // keep a transition from being taken.
     bool is_handler = false;
     Location location;
     const void* key = nullptr;
@@ -117,11 +125,11 @@ struct Outline {
   std::string Label(const Transition& transition) const;
 
   Kind kind = Kind::kStatechart;
-  bool is_scxml = false;  // Events then match by prefix, in document order.
-  // In document order, the root first. They are numbered as in the Layout, except in a behavior
-  // tree, where the root stands for the file and its one child is the top node.
+  bool is_scxml = false;  // If so, events match by prefix, in document order.
+  // In document order, the root first. States are numbered as in the Layout, except in a behavior
+  // tree: there the root stands for the file, and its one child is the top node.
   std::vector<State> states;
-  // By source, and within a source in the order of being tried, priorities aside.
+  // Sorted by source, then in the order in which they are tried, ignoring priorities.
   std::vector<Transition> transitions;
   int fault_state = kNone;
   Texts evaluators;

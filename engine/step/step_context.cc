@@ -10,9 +10,9 @@
 namespace statehive {
 namespace {
 
-// What queueing an event, a message or an action costs of the step budget.
+// The step budget that it costs to queue an event, a message or an action.
 constexpr int64_t kQueueCost = 20;
-// With the longest names, this many results add a quarter to the largest change.
+// Bounds the size of a change: with the longest names, this many add a quarter of kMaxChangeBytes.
 constexpr size_t kMaxResultsNoted = 250;
 
 }  // namespace
@@ -46,7 +46,7 @@ void StepContext::Finish(RunStatus status, absl::string_view reason) {
 
 void StepContext::StartTask(int task, Value input) {
   const int64_t id = GetRareInteger(row_, RareField::kLastTaskId) + 1;
-  // It pays now for the search that will withdraw it.
+  // Charge now for the search of the pending tasks that withdrawing this task will need.
   if (!Spend(1 + std::ssize(GetRareField(row_, RareField::kTasks).items()) / 32)) return;
   SetRare(RareField::kLastTaskId, Value::Number(static_cast<double>(id)));
   AddPendingTask(mutable_rare_fields(), {id, task, std::move(input), Value()});

@@ -1,7 +1,7 @@
-// All that a step may touch: one row, and the effects that it gathers. The row is changed in
-// place, beside a copy that rollback and change detection use.
+// Everything that a step can touch: one row, and the effects that the step gathers. The row is
+// changed in place. A copy from before the step serves for rollback and for finding what changed.
 //
-// Not thread-safe: each worker has its own.
+// Not thread-safe: each thread has its own.
 #ifndef STATEHIVE_ENGINE_STEP_STEP_CONTEXT_H_
 #define STATEHIVE_ENGINE_STEP_STEP_CONTEXT_H_
 
@@ -19,27 +19,29 @@
 
 namespace statehive {
 
+// A state that a step entered or exited, or an action that it published.
 struct Effect {
   // The numbers are stored.
   enum class Kind : uint8_t {
     kExit,
     kEnter,
     kAction,
-    kActionWithValues,  // Its name and its params are the next two of the effect values.
+    kActionWithValues,  // The action's name and params are the next two effect_values().
   };
   Kind kind = Kind::kExit;
   int symbol = 0;  // A state or an action.
   Micros time_in_state = 0;
 };
 
-// Something that a step did which its rows do not show. Unlike an effect, it alone is no change.
+// Something that a step did which the row does not show. Unlike an Effect, a note alone does not
+// make the step a change.
 struct Note {
   // The numbers are stored.
   enum class Kind : uint8_t { kTaskSucceeded, kTaskFailed, kTagRenewed };
 
   Kind kind = Kind::kTaskSucceeded;
   int symbol = 0;       // A task or a tag.
-  int64_t task_id = 0;  // Of a remote task.
+  int64_t task_id = 0;  // Set for a remote task.
 };
 
 // The event being handled. The views last as long as the step.
@@ -78,16 +80,17 @@ class StepContext final : public Environment {
   void Rollback();
 
   MutableRow row() const { return row_; }
-  // Valid until the next Begin.
+  // The row as Begin found it. Valid until the next Begin.
   RowView before() const { return {row_.layout(), before_.data()}; }
   const Layout& layout() const { return row_.layout(); }
   absl::string_view id() const { return id_; }
   Micros now() const { return now_; }
-  // What the wall clock is ahead of now(), which is steady. Expressions see the wall clock.
+  // How far the wall clock is ahead of now(), which is a steady clock. Expressions see the wall
+  // clock.
   Micros wall_offset() const { return wall_offset_; }
   void set_wall_offset(Micros offset) { wall_offset_ = offset; }
   void set_dt_seconds(double seconds) { dt_seconds_ = seconds; }
-  double dt_seconds() const { return dt_seconds_; }  // Unlike DtSeconds, marks nothing.
+  double dt_seconds() const { return dt_seconds_; }  // Unlike DtSeconds, does not MarkVolatile.
   int64_t budget_left() const { return budget_; }
 
   void Enter(int state) {
@@ -106,7 +109,7 @@ class StepContext final : public Environment {
   const std::vector<Value>& effect_values() const { return effect_values_; }
   const std::vector<Message>& messages() const { return messages_; }
   const std::vector<Note>& notes() const { return notes_; }
-  // Call it while a remote task is still pending.
+  // Records that a task has ended. Call it before a remote task is withdrawn, to record its id too.
   void NoteResult(int task, bool failed);
 
   // Stores a value that came from outside an expression.
@@ -115,10 +118,11 @@ class StepContext final : public Environment {
   void SetRare(RareField field, Value value) {
     SetRareField(mutable_rare_fields(), field, std::move(value));
   }
-  // Ends the machine, with its timers and tasks. The states stay, to be looked at.
+  // Ends the machine, and drops its timers and tasks. The states stay active, to show where it
+  // ended.
   void Finish(RunStatus status, absl::string_view reason);
 
-  // Publishes a remote task under a new id, or withdraws it if it is pending.
+  // StartTask publishes a remote task under a new id. WithdrawTask cancels it if it is pending.
   void StartTask(int task, Value input);
   void WithdrawTask(int task);
 
@@ -133,21 +137,22 @@ class StepContext final : public Environment {
   // Null when the definition has no tag rules.
   void set_tag_rules(const TagRule* rules) { tag_rules_ = rules; }
   const TagRule& RuleOf(int tag) const;
-  // Gives the tag that blocks it, or kNone once it is added.
+  // Adds `tag` and gives kNone, or gives the tag that blocks it.
   int TryAddTag(int tag);
-  // Between these two, AddTag and RemoveTag only take note.
+  // Between these two calls, AddTag and RemoveTag are queued and do not take effect.
   void BufferTagChanges() { buffering_tags_ = true; }
   void ApplyBufferedTagChanges();
 
   void set_random_slot(int slot) { random_slot_ = slot; }
-  // Says that the result depends on more than the row, so the instance must not sleep.
+  // Records that the step read more than the row, such as the clock, so the instance must not
+  // sleep.
   void MarkVolatile() { is_volatile_ = true; }
   bool is_volatile() const { return is_volatile_; }
   void MarkDeferred() { deferred_ = true; }  // Work is left for the next tick.
   bool deferred() const { return deferred_; }
   void MarkFaulted() { faulted_ = true; }
   bool faulted() const { return faulted_; }
-  const std::string& detail() const { return detail_; }  // For the change's cause.
+  const std::string& detail() const { return detail_; }  // Published in the change's cause.
   void set_detail(absl::string_view detail) { detail_.assign(detail.data(), detail.size()); }
 
   // Either may be null. A trail does not change which code a step runs; an explainer may, since
@@ -189,11 +194,11 @@ class StepContext final : public Environment {
  private:
   struct Raised {
     int symbol;
-    Value name;  // Undefined when the symbol gives it.
+    Value name;  // Undefined if `symbol` gives the name.
     Value data;
   };
 
-  // In place, since copying a struct that was just written stalls the processor.
+  // Builds the effect in place, since copying a struct that was just written stalls the processor.
   void AddEffect(Effect::Kind kind, int symbol, Micros time_in_state) {
     Effect& effect = effects_.emplace_back();
     effect.kind = kind;

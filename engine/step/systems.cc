@@ -74,24 +74,24 @@ void Systems::UpdatePeriods(StepContext& context) const {
 }
 
 void TagHooks::StartFrom(RowView row, const Layout& layout, const Systems& systems) {
-  announced_.clear();
+  on_add_ran_.clear();
   for (const int tag : systems.watched_tags) {
     const int same = &row.layout() == &layout ? tag : row.layout().tags.Find(layout.tags[tag]);
-    announced_.push_back(same != kNone && row.HasTag(same) ? 1 : 0);
+    on_add_ran_.push_back(same != kNone && row.HasTag(same) ? 1 : 0);
   }
 }
 
 bool TagHooks::Run(const Systems& systems, StepContext& context) {
   bool ran = false;
-  // Those that have gone come first, as exits come before entries.
+  // Removed tags come first, as exits come before entries.
   for (const bool held : {false, true}) {
-    for (size_t index = 0; index < announced_.size(); ++index) {
+    for (size_t index = 0; index < on_add_ran_.size(); ++index) {
       const int tag = systems.watched_tags[index];
-      if ((announced_[index] != 0) == held || context.row().HasTag(tag) != held) continue;
-      announced_[index] = held ? 1 : 0;
+      if ((on_add_ran_[index] != 0) == held || context.row().HasTag(tag) != held) continue;
+      on_add_ran_[index] = held ? 1 : 0;
       ran = true;
       const TagRule& rule = systems.rules[tag];
-      // Adding has seen to `removes` already, but a state's granting has not.
+      // TryAddTag applies `removes` itself, so this is only for a tag that a state grants.
       if (held && context.row().added_stacks(tag) == 0) {
         for (const int other : rule.removes) context.RemoveTag(other);
       }

@@ -1,5 +1,5 @@
-// The part of a definition that acts on tags, whatever the machine is doing: tag rules, and
-// systems that run for the instances which have some tags and lack others.
+// Tag rules and systems: the parts of a definition that act on tags, whatever the machine is doing.
+// A system runs for the instances that have some tags and lack others.
 #ifndef STATEHIVE_ENGINE_STEP_SYSTEMS_H_
 #define STATEHIVE_ENGINE_STEP_SYSTEMS_H_
 
@@ -15,7 +15,8 @@
 namespace statehive {
 
 struct System {
-  // All of the choice but the conditions, which need a step to be tested in.
+  // Whether the row's tags and states match. It leaves out `conditions`, which need a step to run
+  // in.
   bool Selects(RowView row) const;
 
   std::string name;
@@ -25,8 +26,8 @@ struct System {
   int state = kRoot;
   Conditions conditions;
   const Program* body = nullptr;
-  std::unique_ptr<SystemNode> node;  // When there is no body.
-  int timer = kNone;                 // With a period; armed while the instance matches.
+  std::unique_ptr<SystemNode> node;  // Set when `body` is null.
+  int timer = kNone;  // Set if the system has a period. Armed while the instance matches.
   Micros period = 0;
 };
 
@@ -35,30 +36,32 @@ struct Systems {
   bool WantTicks(RowView row) const;
   // The timer of a system whose period ends at `time`, or kNone.
   int TimerDueAt(RowView row, Micros time) const;
-  // Runs, in the order written, the systems whose period has ended and, with `tick_seconds`, those
-  // without a period. They all see the same tags; their changes to tags apply at the end.
-  // Gives whether any ran.
+  // Runs the systems whose period has ended and, if `tick_seconds` is given, those with no period,
+  // in written order. All see the same tags, since their changes to tags are applied at the end.
+  // Gives whether any system ran.
   bool Run(std::optional<double> tick_seconds, StepContext& context) const;
-  // Starts the period of each system that the instance has begun to match, and drops the others'.
+  // Arms the timer of each periodic system that now matches, and cancels those of the others.
   void UpdatePeriods(StepContext& context) const;
 
   std::vector<TagRule> rules;     // By tag.
-  std::vector<int> watched_tags;  // Those whose coming or going has an effect.
+  std::vector<int> watched_tags;  // The tags whose adding or removal has an effect.
   std::vector<System> systems;
-  // Holds the time of the last tick whose systems ran early, together with a timer of that instant.
+  // The slot for the time of the last tick whose systems ran early. See ClaimTickForSystems.
   int early_tick_slot = kNone;
 };
 
-// Runs onAdd and onRemove for what one step does to an instance's tags.
+// Runs the onAdd and onRemove hooks for the tags that one step adds and removes.
 class TagHooks {
  public:
-  // `row` holds the tags whose onAdd has run. It may be of another version.
+  // Treats the tags of `row` as those whose onAdd has already run. `row` may be of another version.
   void StartFrom(RowView row, const Layout& layout, const Systems& systems);
-  // Gives whether it did anything, which may have moved more tags.
+  // Runs the hooks of the tags that have changed. Gives whether there were any, in which case more
+  // tags may have changed.
   bool Run(const Systems& systems, StepContext& context);
 
  private:
-  std::vector<uint8_t> announced_;  // As in Systems::watched_tags.
+  std::vector<uint8_t>
+      on_add_ran_;  // For each of Systems::watched_tags: whether its onAdd has run.
 };
 
 }  // namespace statehive

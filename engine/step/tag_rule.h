@@ -1,3 +1,4 @@
+// The rule that a definition gives for one tag.
 #ifndef STATEHIVE_ENGINE_STEP_TAG_RULE_H_
 #define STATEHIVE_ENGINE_STEP_TAG_RULE_H_
 
@@ -11,10 +12,10 @@ namespace statehive {
 
 inline constexpr int kMaxStacks = 255;
 
-// What adding a tag, and its coming and going, brings about.
+// A tag's stack limit, duration, conflicts with other tags, and hooks.
 struct TagRule {
   int max_stacks = 1;
-  int timer = kNone;  // With a duration.
+  int timer = kNone;  // Set if the tag has a duration.
   Micros duration = 0;
   std::vector<int> blocked_by;
   std::vector<int> removes;

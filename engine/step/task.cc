@@ -33,10 +33,8 @@ class InlineTask final : public Task {
     ticks = code_.tick != nullptr || !code_.succeed_if.empty() || !code_.fail_if.empty();
   }
 
-  TaskStatus Enter(StepContext& context) const override {
-    return RunAndJudge(code_.enter, context);
-  }
-  TaskStatus Tick(StepContext& context) const override { return RunAndJudge(code_.tick, context); }
+  TaskStatus Enter(StepContext& context) const override { return RunAndTest(code_.enter, context); }
+  TaskStatus Tick(StepContext& context) const override { return RunAndTest(code_.tick, context); }
   void Completed(StepContext& context) const override {
     if (code_.completed != nullptr) code_.completed->Evaluate(context);
   }
@@ -57,7 +55,7 @@ class InlineTask final : public Task {
   }
 
  private:
-  TaskStatus RunAndJudge(const Program* program, StepContext& context) const {
+  TaskStatus RunAndTest(const Program* program, StepContext& context) const {
     if (program != nullptr) program->Evaluate(context);
     const auto holds = [&](const Conditions& conditions) {
       return !conditions.empty() && FirstRefusal(conditions, context) == nullptr;

@@ -1,4 +1,5 @@
-// Work that lasts while a state is active. Every engine drives tasks through this one interface.
+// A task is work that lasts while a state is active. Every engine drives tasks through this
+// interface.
 #ifndef STATEHIVE_ENGINE_STEP_TASK_H_
 #define STATEHIVE_ENGINE_STEP_TASK_H_
 
@@ -28,17 +29,19 @@ class Task {
   virtual TaskStatus Tick(StepContext&) const { return TaskStatus::kRunning; }
   virtual void Completed(StepContext&) const {}
   virtual void Exit(StepContext&) const {}
-  // Drops the timers and the pending entry, once the task has a result or is left.
+  // Cancels the task's timers and withdraws it from workers, once it has a result or its state is
+  // exited.
   virtual void Settle(StepContext& context) const;
-  // A task that embeds a definition gets the timers and the ends of tasks that are its own, in
+  // For a task that embeds a definition. It receives that definition's timers and task results in
   // place of the machine, and kAdopt after a migration.
   virtual TaskStatus Receive(const Input&, StepContext&) const { return TaskStatus::kRunning; }
 
-  // For an Outline: what it does, where its name does not say, and the definition that it runs.
+  // For an Outline: what the task does, if its name does not say, and the definition that it runs.
   virtual std::string Summary() const { return ""; }
   virtual const Describable* Embedded() const { return nullptr; }
 
-  // What all kinds have. Call Begin and End, which look after these, instead of Enter and Exit.
+  // Engines call these instead of Enter, Tick and Exit. They also handle the timeout, record the
+  // result and settle the task.
   TaskStatus Begin(StepContext& context) const;
   TaskStatus Advance(StepContext& context) const;
   void End(StepContext& context) const;
@@ -51,7 +54,7 @@ class Task {
   int timeout_timer = kNone;
   Delay timeout;
   const VariableRef* output = nullptr;
-  const Task* owner = nullptr;  // The task that embeds the definition that this is part of.
+  const Task* owner = nullptr;  // The embedding task, if this task is in an embedded definition.
 };
 
 struct InlineTaskCode {

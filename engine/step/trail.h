@@ -1,5 +1,5 @@
-// What steps have reached, by the keys of an Outline: the coverage of a test. Engines add to it
-// only while they explain themselves, so a server does none of this.
+// Records which states, transitions and nodes steps have reached, by their keys in an Outline.
+// `statehive test` reports coverage from it. A server has none.
 #ifndef STATEHIVE_ENGINE_STEP_TRAIL_H_
 #define STATEHIVE_ENGINE_STEP_TRAIL_H_
 
@@ -18,7 +18,7 @@ class Trail {
   bool Has(const void* key) const { return keys_.contains(key); }
 
   size_t size() const { return order_.size(); }
-  // Forgets what was added since it had this size, for a step that is rolled back.
+  // Forgets the keys added since size() was `size`, for a step that is rolled back.
   void ShrinkTo(size_t size) {
     for (; order_.size() > size; order_.pop_back()) keys_.erase(order_.back());
   }

@@ -1,4 +1,5 @@
-// The few encodings that every stored format is made of. docs/storage-format.md describes them.
+// Writes and reads the encodings that every stored format is built from. docs/storage-format.md
+// describes them.
 #ifndef STATEHIVE_ENGINE_VALUE_BYTES_H_
 #define STATEHIVE_ENGINE_VALUE_BYTES_H_
 
@@ -14,7 +15,8 @@ namespace statehive {
 
 static_assert(std::endian::native == std::endian::little, "words are stored as they lie in memory");
 
-// Appenders through a bare pointer, for where ByteWriter::Room has made space.
+// PutVarint and PutPacked write at `out`, and give the new end. Get the space from
+// ByteWriter::Room.
 inline constexpr size_t kMaxVarintBytes = 10;
 inline char* PutVarint(char* out, uint64_t value) {
   for (; value >= 0x80; value >>= 7) *out++ = static_cast<char>(value | 0x80);
@@ -22,8 +24,9 @@ inline char* PutVarint(char* out, uint64_t value) {
   return out;
 }
 
-// A byte that counts those that follow, and says whether to XOR them with `base`. Rows hold
-// mostly small numbers and times near `base`, so most words shrink to one to four bytes.
+// A packed word is a control byte, then the word's low bytes. The control byte holds their count,
+// and whether to XOR them with `base`. Rows hold mostly small numbers and times near `base`, so
+// most words shrink to one to four bytes.
 inline constexpr size_t kMaxPackedBytes = 9;
 inline char* PutPacked(char* out, uint64_t word, uint64_t base) {
   const bool relative = (word ^ base) < word;
@@ -36,7 +39,7 @@ inline char* PutPacked(char* out, uint64_t word, uint64_t base) {
 
 class ByteWriter {
  public:
-  // Space for `count` more bytes. Say how far you wrote with Keep.
+  // Makes room for `count` more bytes. After writing, pass the end of what you wrote to Keep.
   char* Room(size_t count) {
     if (size_ + count > buffer_.size()) Grow(count);
     return buffer_.data() + size_;
@@ -48,7 +51,7 @@ class ByteWriter {
     ++size_;
   }
   void Varint(uint64_t value) { Keep(PutVarint(Room(kMaxVarintBytes), value)); }
-  void Index(int value) { Varint(value + 1); }  // Which may be kNone.
+  void Index(int value) { Varint(value + 1); }  // `value` may be kNone.
   void Word(uint64_t value) { Raw({reinterpret_cast<const char*>(&value), sizeof(value)}); }
   void Raw(absl::string_view bytes) {
     if (!bytes.empty()) std::memcpy(Room(bytes.size()), bytes.data(), bytes.size());
@@ -60,7 +63,7 @@ class ByteWriter {
   }
   void Data(const Value& value) { value.is_undefined() ? Byte(0) : EncodeData(value); }
 
-  // Puts its length before what is written between these two.
+  // What is written between BeginSized and EndSized gets its length in front, as a varint.
   size_t BeginSized() {
     Byte(0);
     return size_;
@@ -76,7 +79,7 @@ class ByteWriter {
   size_t size() const { return size_; }
   absl::string_view view() const { return {buffer_.data(), size_}; }
   std::string ToString() const { return std::string(view()); }
-  // The same without a copy.
+  // Like ToString, without a copy.
   std::string Release() && {
     buffer_.resize(size_);
     return std::move(buffer_);
@@ -133,14 +136,14 @@ class ByteReader {
     Reject();
     return 0;
   }
-  // A number below `limit`.
+  // Reads a varint, and rejects it unless it is below `limit`.
   int Below(size_t limit) {
     const uint64_t value = Varint();
     if (value >= limit) Reject();
     return ok_ ? static_cast<int>(value) : 0;
   }
   int Index(size_t limit) { return Below(limit + 1) - 1; }
-  // A number of things that each take at least a byte.
+  // Reads the count of a list whose entries each take at least a byte.
   int Count() { return Below(rest_.size()); }
   uint64_t Word(size_t length = sizeof(uint64_t)) {
     uint64_t value = 0;

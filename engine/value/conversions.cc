@@ -185,7 +185,7 @@ std::optional<size_t> ToIndex(const Value& key) {
 
 std::vector<Value::Member> MembersInListingOrder(const Value& object) {
   const Value::Members members = object.members();
-  std::vector<std::pair<size_t, size_t>> indexes;  // Each with its position.
+  std::vector<std::pair<size_t, size_t>> indexes;  // Each index key with its position.
   std::vector<size_t> others;
   for (size_t position = 0; position < members.size(); ++position) {
     if (const std::optional<size_t> index = ToIndex(members[position].key)) {

@@ -16,9 +16,9 @@ namespace statehive {
 // String(value) and Number(value).
 std::string ToText(const Value& value);
 double ToNumber(const Value& value);
-// Without its fraction; NaN gives 0.
+// The value as a number without its fraction. NaN gives 0.
 double ToInteger(const Value& value);
-// Wrapped to 32 bits, as the bit operators do.
+// The number wrapped to 32 bits, as the bit operators do.
 int32_t ToInt32(double number);
 
 // Number(text), parseFloat(text) and parseInt(text, radix).
@@ -26,13 +26,14 @@ double TextToNumber(absl::string_view text);
 double ParseFloatPrefix(absl::string_view text);
 double ParseIntPrefix(absl::string_view text, int radix);
 
-// Without what JavaScript counts as white space.
+// These remove what JavaScript counts as white space.
 absl::string_view TrimStart(absl::string_view utf8);
 absl::string_view TrimEnd(absl::string_view utf8);
 
 // The array index that a key such as 2 or "2" stands for.
 std::optional<size_t> ToIndex(const Value& key);
-// As JavaScript lists them: keys that are indexes in rising order, then the rest as inserted.
+// The members in JavaScript's order: keys that are array indexes, ascending, then the rest as
+// inserted.
 std::vector<Value::Member> MembersInListingOrder(const Value& object);
 
 // For messages: "a number", "an array", "null".

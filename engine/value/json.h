@@ -12,7 +12,7 @@ namespace statehive {
 
 // What JSON.stringify gives, or "undefined" for undefined.
 std::string ToJson(const Value& value);
-// The same with each item and member on its own line, unless `indent` is empty.
+// Like ToJson, with each item and member on its own line unless `indent` is empty.
 std::string ToIndentedJson(const Value& value, absl::string_view indent);
 
 // kInvalidArgument for what is not JSON in UTF-8; kResourceExhausted past the limits of a value.

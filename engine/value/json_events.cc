@@ -48,7 +48,8 @@ class SaxAdapter : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, SaxAda
 
  private:
   bool Forward(Kind kind, absl::string_view text) {
-    // The stream is already past this token, which began after the last one's separators.
+    // The stream is already past this token, so find its start by skipping the separators after the
+    // previous token.
     size_t offset = last_token_end_;
     while (absl::ascii_isspace(json_[offset]) || json_[offset] == ',' || json_[offset] == ':')
       ++offset;

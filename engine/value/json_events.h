@@ -14,7 +14,7 @@ struct JsonEvent {
   enum class Kind { kNull, kBool, kNumber, kString, kKey, kStartArray, kStartObject, kEnd };
 
   Kind kind;
-  absl::string_view text;  // Of a scalar or key; valid UTF-8, and good only during the call.
+  absl::string_view text;  // Of a scalar or a key. Valid UTF-8, which lasts only for the call.
   size_t offset;
 };
 

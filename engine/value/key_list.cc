@@ -10,9 +10,10 @@
 namespace statehive {
 namespace {
 
-// Up to here, comparing every key is quicker than hashing one.
+// With up to this many keys, comparing each is quicker than hashing.
 constexpr size_t kMaxUnindexedKeys = 12;
-// An object with more keys, or longer ones, is a dictionary whose keys no other will have.
+// An object with more keys, or longer ones, is taken for a dictionary, whose keys are not worth
+// sharing.
 constexpr size_t kMaxSharedKeys = 64;
 constexpr size_t kMaxSharedKeyBytes = 64;
 constexpr size_t kMaxCachedKeys = 8192;
@@ -21,10 +22,11 @@ struct ReleaseKeyList {
   void operator()(KeyList* list) const { KeyList::Release(list); }
 };
 
-// For one thread: the list that came of appending a key to another list.
+// A per-thread cache of the list that results from appending a key to another list.
 struct AppendCache {
   struct Entry {
-    std::unique_ptr<KeyList, ReleaseKeyList> before;  // Held so that its address stays its own.
+    // Owned, so that no other list can reuse its address.
+    std::unique_ptr<KeyList, ReleaseKeyList> before;
     std::unique_ptr<KeyList, ReleaseKeyList> after;
   };
 

@@ -20,10 +20,10 @@ class KeyList {
   KeyList(const KeyList& other) : keys_(other.keys_), index_(other.index_) {}
   KeyList& operator=(const KeyList&) = delete;
 
-  // A null list is an empty one. Each non-null pointer that these hand out is one owner.
+  // A null pointer is the empty list. Each non-null pointer that these give counts as one owner.
   static KeyList* Retain(KeyList* list);
   static void Release(KeyList* list);
-  // These may replace `list` with another. The key to append must be new to it.
+  // These may replace `list` with another list. A key to append must not be in the list yet.
   static void Append(KeyList*& list, absl::string_view key);
   static void Erase(KeyList*& list, size_t position);
 
@@ -46,7 +46,7 @@ class KeyList {
 
   std::atomic<uint32_t> owners_ = 1;
   std::vector<Value> keys_;
-  // A hash table of positions plus 1, a sixth the size of a general map. Empty in a short list.
+  // A hash table of positions plus 1, a sixth of the size of a general map. Empty for a short list.
   std::vector<uint32_t> index_;
 };
 

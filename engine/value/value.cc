@@ -12,13 +12,14 @@
 namespace statehive {
 namespace {
 
-// What protobuf's Struct spends on tags and lengths.
+// The bytes that protobuf's Struct spends on tags and lengths, which byte_size() includes.
 constexpr size_t kKeywordBytes = 2;
 constexpr size_t kNumberBytes = 9;
 constexpr size_t kHeaderBytes = 4;
 constexpr size_t kChildBytes = 2;
 
-// A container with more children keeps them, and running totals, in an allocation of their own.
+// A container with more children than this is "large": it keeps them, with running totals, in a
+// separate allocation.
 constexpr size_t kMaxInlineChildren = 32;
 constexpr int kMaxStoredDepth = 31;
 
@@ -32,7 +33,8 @@ struct Weight {
   bool has_nan;
 };
 
-// The children of a large container. The counts spare it a look at all of them when one goes.
+// The children of a large container. The counts let it update its totals without a scan when a
+// child is removed.
 struct LargeChildren {
   void Count(const Weight& child, int sign) {
     bytes += sign * child.bytes;
@@ -53,13 +55,13 @@ struct LargeChildren {
 struct Value::Container : Heap {
   using Heap::Heap;
 
-  // Odd, which with this header and the allocator's fills a multiple of 16 bytes.
+  // An odd capacity, with this header and the allocator's, fills a multiple of 16 bytes.
   static size_t Capacity(size_t count) { return count | 1; }
   static Container* Allocate(Type type, size_t count) {
     return new (::operator new(sizeof(Container) + Capacity(count) * sizeof(Value)))
         Container(type);
   }
-  // The same header, with room for `count` children and none of them.
+  // A copy of this header with room for `count` children, but without the children.
   Container* CopyHeader(size_t count) const {
     Container* copy = Allocate(type(), count);
     copy->depth = depth;
@@ -83,7 +85,7 @@ struct Value::Container : Heap {
     return word.keys == nullptr ? std::nullopt : word.keys->Find(key);
   }
 
-  // Works out the header's totals: from the counts if it is large, else from its few children.
+  // Recomputes the header's totals: from the counts in a large container, else from the children.
   void Summarize() {
     size_t bytes = kHeaderBytes;
     int deepest = 0;
@@ -111,7 +113,7 @@ struct Value::Container : Heap {
     for (const Value& key : word.keys->keys()) bytes += key.byte_size();
     return bytes;
   }
-  // Counts a child that has come, with its key's bytes, and one that it has replaced.
+  // Adds a new child and its key to the totals, and subtracts the child that it replaced, if any.
   void Gain(const Weight& child, size_t key_bytes = 0, const Weight* replaced = nullptr) {
     if (is_large) {
       if (replaced != nullptr) large()->Count(*replaced, -1);
@@ -134,7 +136,7 @@ struct Value::Container : Heap {
     Gain(Weight(child), 0, &before);
   }
 
-  // These may move the container, and give where it then is. The caller sets its new size.
+  // These may move the container, and give its new address. The caller sets the new size.
   Container* Reallocate(size_t count, size_t new_count) {
     if (Capacity(count) == Capacity(new_count)) return this;
     Container* moved = CopyHeader(new_count);
@@ -165,7 +167,7 @@ struct Value::Container : Heap {
     }
     Container* moved = MakeLarge();
     std::vector<Value>& values = moved->large()->values;
-    // Doubling would leave up to half of a variable's memory unused.
+    // Grow by an eighth, since doubling would leave up to half of a variable's memory unused.
     if (values.capacity() == count) values.reserve(count + count / 8 + 4);
     values.push_back(std::move(child));
     return moved;

@@ -70,7 +70,7 @@ class Value {
     return !is_string() || !string().empty();
   }
 
-  // Each needs a value of its type.
+  // Each of these requires the value to be of its type.
   bool boolean() const { return bits_ == kTrueBits; }
   double number() const { return std::bit_cast<double>(bits_ - kNumberOffset); }
   absl::string_view string() const {
@@ -93,26 +93,28 @@ class Value {
   void Erase(absl::string_view key);
   // Replaces `count` items from `index` on, all of which must exist.
   void Splice(size_t index, size_t count, absl::Span<const Value> inserted);
-  // These change a child where it lies, so that it is not copied. A missing member is added first.
+  // These change a child in place, so that it is not copied. A missing member is added first.
   void UpdateItem(size_t index, absl::FunctionRef<void(Value&)> update);
   void UpdateMember(absl::string_view key, absl::FunctionRef<void(Value&)> update);
   // Whether the next change will have to copy.
   bool shared() const { return on_heap() && heap()->owners.load(std::memory_order_acquire) > 1; }
 
-  // For the limits above; both take constant time. A scalar has depth 0.
+  // The measures that kMaxValueDepth and kMaxValueBytes limit. Both take constant time. A scalar
+  // has depth 0.
   int depth() const;
-  size_t byte_size() const;  // At least kMaxMeasure for a container that is larger.
+  size_t byte_size() const;  // A container's size is capped at kMaxMeasure.
   // Whether it is NaN, or holds one at any depth. This takes constant time too.
   bool has_nan() const { return on_heap() ? heap()->has_nan : bits_ == kNanBits + kNumberOffset; }
 
-  // By content, whatever the order of members. NaN equals NaN, so this tells "unchanged".
+  // Compares by content, ignoring the order of members. NaN equals NaN, so that this can test
+  // whether a value is unchanged.
   friend bool operator==(const Value& a, const Value& b);
 
   // Rows are copied and compared as plain words. A copy of the bits owns nothing.
   uint64_t bits() const { return bits_; }
   static bool OnHeap(uint64_t bits) { return bits - kFirstPointer < kNumberOffset - kFirstPointer; }
   bool on_heap() const { return OnHeap(bits_); }
-  // Another owner of a value whose bits were copied, and which is still alive.
+  // Makes a new owner of the value with these bits, which must still be alive.
   static Value FromBits(uint64_t bits) {
     Value value(bits);
     value.Retain();
@@ -123,7 +125,8 @@ class Value {
   // Far past kMaxValueBytes, so only a value that is about to be refused can reach it.
   static constexpr size_t kMaxMeasure = (1 << 23) - 1;
 
-  // Eight bytes, since most values in people's data are small and there are millions of them.
+  // The header of a string or container. It is kept to eight bytes, since there are millions of
+  // them and most are small.
   struct Heap {
     explicit Heap(Type type) : kind(static_cast<uint32_t>(type) & 3) {}
     Type type() const { return static_cast<Type>(kind | static_cast<uint32_t>(Type::kString)); }

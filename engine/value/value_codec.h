@@ -19,7 +19,7 @@
 
 namespace statehive {
 
-// Records wrap values in arrays of their own, hence the margin.
+// Deeper than kMaxValueDepth, since stored records wrap values in arrays of their own.
 inline constexpr int kMaxEncodedDepth = kMaxValueDepth + 8;
 
 // Appends to `out`.

@@ -92,7 +92,7 @@ Value CallOnItem(BuiltinCall& call, size_t index) {
                                {Value::Number(index), call.self});
 }
 
-// Of the first item for which the callback's truth is `wanted`, or -1.
+// The index of the first item for which the callback's truthiness is `wanted`, or -1.
 int FirstIndexWhere(BuiltinCall& call, bool wanted) {
   for (size_t i = 0; i < call.self.items().size() && !call.frame.failed(); ++i) {
     if (CallOnItem(call, i).truthy() == wanted) return static_cast<int>(i);
@@ -136,14 +136,14 @@ Value ArrayReduce(BuiltinCall& call) {
     return call.frame.Fail("reduce of an empty array needs a starting value");
   Value total = has_start ? call.argument(0) : items.front();
   for (size_t i = has_start ? 0 : 1; i < items.size() && !call.frame.failed(); ++i) {
-    // Moved, so that the callback can add to it without a copy.
+    // Move the total, so that the callback can append to it without a copy.
     total = call.callback->Invoke(call.frame, std::move(total),
                                   {items[i], Value::Number(i), call.self});
   }
   return total;
 }
 
-// Replaces items in place, paying for those that have to move.
+// Replaces items in place, and spends budget for the items that have to move.
 void SpliceItems(BuiltinCall& call, size_t index, size_t count, absl::Span<const Value> inserted) {
   const size_t size = call.self.items().size();
   if (!SpendOnUnsharing(call.frame, call.self)) return;
@@ -189,8 +189,8 @@ Value ArrayFill(BuiltinCall& call) {
   return call.self;
 }
 
-// The standard sorts may run off the array when the order is inconsistent, as a user's can be.
-// A merge cannot.
+// A user's comparison may be inconsistent, and std::sort could then run off the array. A merge sort
+// cannot.
 void MergeSort(absl::Span<Value> items, absl::FunctionRef<bool(const Value&, const Value&)> less) {
   if (items.size() < 2) return;
   const size_t half = items.size() / 2;

@@ -82,7 +82,7 @@ const Builtin* Method::For(const Value& receiver) const {
   if (receiver.is_array() && of_array != nullptr) return of_array;
   if (receiver.is_string() && of_string != nullptr) return of_string;
   if (receiver.is_object() && of_object != nullptr) return of_object;
-  // The toString of numbers serves every value.
+  // The toString method of numbers works for every type of value.
   const bool universal = of_number != nullptr && of_number->name == "toString";
   return receiver.is_number() || (universal && !receiver.is_nullish()) ? of_number : nullptr;
 }

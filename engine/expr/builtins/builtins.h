@@ -13,10 +13,10 @@
 
 namespace statehive {
 
-// An arrow function. It cannot outlive the call that it is written in, nor call itself, so its
-// parameters and locals are simply some of the program's locals.
+// An arrow function passed to a built-in. It cannot outlive that call or call itself, so its
+// parameters and locals live among the program's locals.
 struct Callback {
-  // `first_after`, if given, gets what the first parameter holds at the end.
+  // `first_after`, if not null, receives the final value of the first parameter.
   Value Invoke(Frame& frame, Value first, absl::Span<const Value> rest,
                Value* first_after = nullptr) const;
 
@@ -28,27 +28,27 @@ struct Callback {
 };
 
 struct BuiltinCall {
-  // Undefined past the last one.
+  // Undefined past the last argument.
   const Value& argument(size_t index) const;
-  // An argument that counts from the end when negative, clamped to 0..length.
+  // Reads an argument as a position in 0..length. A negative one counts from the end.
   size_t Position(size_t index, size_t length, size_t if_undefined) const;
 
   Frame& frame;
   Value& self;                        // What a method is called on.
-  absl::Span<const Value> arguments;  // Those after the callback.
+  absl::Span<const Value> arguments;  // The arguments after the callback.
   const Callback* callback = nullptr;
 };
 
-// The caller pays budget for the size of `self`, the arguments and the result, and checks the
+// The caller spends budget for the sizes of `self`, the arguments and the result, and checks the
 // result against the limits. A built-in need only guard against work or growth beyond that.
 struct Builtin {
   enum Trait {
     kNeedsCallback = 1,
     kMayTakeCallback = 2,
     kChangesSelf = 4,
-    kPaysForItself = 8,   // It spends its own budget instead.
-    kActs = 16,           // On the world, so it is no part of an expression.
-    kUselessOnCopy = 32,  // Its point is to change `self`, so that must be a variable.
+    kPaysForItself = 8,   // The built-in spends the budget, and the caller does not.
+    kActs = 16,           // Has side effects, so an expression may not call it.
+    kUselessOnCopy = 32,  // Only changes `self`, so `self` must be a variable.
   };
 
   bool Has(int trait) const { return (traits & trait) != 0; }
@@ -65,13 +65,14 @@ absl::Span<const Builtin> DateFunctions();
 absl::Span<const Builtin> ArrayMethods();
 absl::Span<const Builtin> StringMethods();
 absl::Span<const Builtin> NumberMethods();
-absl::Span<const Builtin> DateMethods();  // Of numbers too, since a date is one.
+absl::Span<const Builtin> DateMethods();  // Methods of numbers, since a date is a number.
 absl::Span<const Builtin> ObjectMethods();
 
 // What a method's name means for each type of receiver.
 struct Method {
   const Builtin* For(const Value& receiver) const;
-  // Null for an unknown method. Only those of arrays have traits that the compiler looks at.
+  // The method for any one type of receiver, or null if the name is unknown. Only array methods
+  // have traits that the compiler reads.
   const Builtin* any() const {
     for (const Builtin* builtin : {of_array, of_string, of_number}) {
       if (builtin != nullptr) return builtin;
@@ -90,7 +91,7 @@ Method FindMethod(absl::string_view name);
 // Such as "Math.PI" and "NaN"; null for another name.
 const double* FindBuiltinNumber(absl::string_view name);
 
-// For suggestions.
+// For "did you mean" suggestions.
 std::vector<std::string> BuiltinNames();
 std::vector<std::string> MethodNames();
 

@@ -59,7 +59,8 @@ ExprPtr ChangingCallNode(Place place, bool optional, Method method, CallArgument
           result = RunMethod(frame, method, self, values, arguments.callback);
         };
         if (arguments.callback) {
-          // The callback may use the variable, so it cannot run in the midst of changing it.
+          // Work on a copy: the callback may read the variable, so it cannot run while
+          // Place::Modify is changing it.
           Value copy = place.Read(frame, keys);
           run(copy);
           place.Write(frame, keys, copy);

@@ -1,4 +1,4 @@
-// Date. A date is its number of milliseconds since 1970, and the time zone is UTC.
+// The functions and methods of Date. A date is a number of milliseconds since 1970, always in UTC.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -34,7 +34,7 @@ Value DateParse(BuiltinCall& call) {
       return DateOf(static_cast<double>(absl::ToUnixMillis(time)));
     }
   }
-  // Engines differ on other forms, so NaN could be a wrong answer.
+  // Fail instead of giving NaN: JavaScript engines differ on other forms, so NaN could be wrong.
   return call.frame.Fail("a date is read only in ISO form, such as 2030-01-31T08:00:00Z");
 }
 

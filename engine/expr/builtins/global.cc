@@ -1,4 +1,4 @@
-// Conversions, JSON, Object and Array, and the statements that act on the world.
+// The global functions: conversions, JSON, Object and Array, and those with effects, such as raise.
 #include <algorithm>
 #include <cmath>
 #include <string>
@@ -120,7 +120,7 @@ Value NewArray(BuiltinCall& call) {
   return Value::Array(std::vector<Value>(*size));
 }
 
-// Publishes what SCXML's <log> does. Several values are joined as a console shows them.
+// Publishes the same action as SCXML's <log>. Several values are joined as a console shows them.
 Value WriteToConsole(BuiltinCall& call, absl::string_view level) {
   const auto append = [](std::string* text, const Value& value) {
     *text += value.is_array() || value.is_object() ? ToJson(value) : ToText(value);

@@ -28,7 +28,7 @@ double RoundHalfUp(double x) {
   return std::copysign(x - below >= 0.5 ? below + 1 : below, x);
 }
 
-// In long double, since the double one misses exact roots such as that of 27.
+// Uses long double, since cbrt on a double misses exact roots such as that of 27.
 double CubeRoot(double x) { return static_cast<double>(std::cbrt(static_cast<long double>(x))); }
 
 double SignOf(double x) { return x > 0 ? 1 : x < 0 ? -1 : x; }
@@ -57,7 +57,7 @@ std::string FixedDigits(double magnitude, int decimals) {
   if (decimals == 0) return absl::StrFormat("%.0f", std::ceil(magnitude));
   std::string digits = absl::StrFormat("%.*f", decimals + 1, magnitude);
   digits.pop_back();
-  ++digits.back();  // It ended in 25 or 75, so nothing carries.
+  ++digits.back();  // The digits ended in 25 or 75, so there is no carry.
   return digits;
 }
 

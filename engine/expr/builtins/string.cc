@@ -25,7 +25,7 @@ size_t FindBytes(absl::string_view text, absl::string_view wanted, size_t from) 
   return found == nullptr ? kNowhere : static_cast<const char*>(found) - text.data();
 }
 
-// An argument clamped to the string, where negative means 0.
+// Reads an argument as a position in the string. A negative one means 0.
 size_t ClampedPosition(const BuiltinCall& call, size_t index, size_t if_undefined) {
   if (ToInteger(call.argument(index)) < 0) return 0;
   return call.Position(index, call.self.utf16_length(), if_undefined);
@@ -135,7 +135,7 @@ Value StringConcat(BuiltinCall& call) {
   return Value::String(text);
 }
 
-// Empty, with the step failed, if that would be too long.
+// `text` repeated `count` times. If that is too long, fails the step and gives an empty string.
 std::string Repeated(Frame& frame, absl::string_view text, double count) {
   std::string repeated;
   if (text.empty()) return repeated;
@@ -166,7 +166,7 @@ Value StringPad(BuiltinCall& call) {
                               : absl::StrCat(padding, call.self.string()));
 }
 
-// Where the unit after the one at `offset` starts.
+// The byte offset of the UTF-16 unit that follows the one at `offset`.
 size_t NextUnitOffset(Frame& frame, absl::string_view text, size_t offset) {
   const Utf8Offset next = OffsetOfUtf16Index(text.substr(offset), 1);
   if (next.splits_character) FailOnLoneSurrogate(frame);

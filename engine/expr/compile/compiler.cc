@@ -21,7 +21,7 @@ constexpr char kFunctionIsNoValue[] =
     "a function is not a value; declare it, call it, or write it as the first argument of an "
     "array method such as map";
 
-// A member as it was written, with what is not a plain name or key left out.
+// A member's path for messages, such as `a.b[i]`. Computed parts are shown as `…`.
 std::string PathOf(const Syntax& syntax, int levels = 8) {
   constexpr size_t kMaxPartBytes = 64;
   if (syntax.kind == Syntax::Kind::kName || syntax.kind == Syntax::Kind::kLiteral) {
@@ -619,7 +619,7 @@ ExprPtr Compiler::CompileStatements(absl::Span<const Syntax> statements) {
   for (const Syntax& statement : statements) {
     if (statement.kind != Syntax::Kind::kNamedFunction) nodes.push_back(Compile(statement));
   }
-  // Last, so that they see every local of the block, wherever it is declared.
+  // Compile the functions last, so that they see every local of the block, wherever it is declared.
   for (auto& [syntax, function] : declared) {
     CompileFunction(*syntax, *function);
     nodes.push_back(MakeNode([owner = std::move(function)](Frame&) { return Value(); }));
@@ -689,7 +689,7 @@ ExprPtr Compiler::CompileOwnCall(const Syntax& call) {
     }
     return FailWhenReached(call, absl::StrCat("new ", name, " is not supported; use [] or {}"));
   }
-  ++writes_compiled_;  // There is no telling what it changes.
+  ++writes_compiled_;  // A function of the user's may write any variable.
   return MakeNode([function, in_place = std::move(in_place),
                    arguments = CompileElements(absl::MakeSpan(call.children).subspan(1)),
                    constructs = call.kind == Syntax::Kind::kNew](Frame& frame) {
@@ -709,7 +709,7 @@ ExprPtr Compiler::CompileInstanceOf(const Syntax& test) {
   });
 }
 
-// A few nodes of scalar work are worth about one operation on an element.
+// The budget that one run costs. Four nodes cost about as much as one operation on an element.
 size_t Compiler::CostSince(size_t nodes_before, int slot_count) const {
   return 1 + (nodes_compiled_ - nodes_before + slot_count) / 4;
 }

@@ -50,20 +50,21 @@ class Compiler {
   ExprPtr CompileDeclaration(const Syntax& declaration);
   ExprPtr CompileAssignment(const Syntax& assignment);
   ExprPtr CompileDelete(const Syntax& deletion);
-  // `advice` is for when the target is a variable, but the program may change nothing.
+  // `advice` ends the error for assigning to a variable in a program that may change nothing.
   Place CompilePlace(const Syntax& target, bool replaces_target, absl::string_view advice = "");
   int Declare(const Syntax& name, Syntax::Kind declared_by, const Function* function = nullptr);
   bool DeclaresGlobal(const Syntax& declaration) const;
   bool IsDeclared(absl::string_view name) const;
   bool IsPlace(const Syntax& syntax) const;
   bool IsGlobalCode() const;
-  // The name that a chain of members starts with, if nothing has that name; else null.
+  // In global code, the first name of a chain such as `a.b.c`, if that name is unknown. Else null.
   const Syntax* UnknownStart(const Syntax& syntax) const;
-  // These two find writes that JavaScript would pass on to another variable.
+  // These two find writes to a copy, which in JavaScript would also change the original.
   void NoteCopy(const Syntax& name, const Syntax& from);
   void NoteWrite(const Syntax& name, bool replaces_it);
 
-  // "dt", "Math.PI" or "event.data", if `syntax` has such a form and its start is not shadowed.
+  // A path such as "dt", "Math.PI" or "event.data", if `syntax` has that form and no variable
+  // shadows its first name.
   std::optional<std::string> BuiltinPath(const Syntax& syntax) const;
   ExprPtr CompileBuiltinValue(const Syntax& syntax, const std::string& path);
   ExprPtr CompileCall(const Syntax& call);
@@ -89,9 +90,9 @@ class Compiler {
   ExprPtr CompileInstanceOf(const Syntax& test);
   size_t CostSince(size_t nodes_before, int slot_count) const;
 
-  // Gives a stand-in, so that compiling can go on.
+  // Reports an error, and gives a placeholder node so that compiling can go on.
   ExprPtr Fail(const Syntax& at, std::string message);
-  // The same, but in global code it gives a node that fails, and the rest still runs.
+  // Like Fail, except in global code: there it gives a node that fails only if it is reached.
   ExprPtr FailWhenReached(const Syntax& at, std::string message);
   void AddFlaw(Scope::Flaw flaw, const Syntax& at, std::string message);
   static constexpr size_t kMaxFlaws = 10;
@@ -101,14 +102,15 @@ class Compiler {
   SourceError& error_;
   Program::Uses uses_;
   std::vector<std::pair<Scope::Flaw, SourceError>> flaws_;
-  absl::flat_hash_set<std::string> copies_;  // The names that were given a part of another.
-  // The slots of the locals that are assigned whole, and of those whose members are.
+  // The names that hold a copy of another variable or member.
+  absl::flat_hash_set<std::string> copies_;
+  // The slots of the locals that are assigned to, and of those whose members are assigned to.
   absl::flat_hash_set<int> replaced_locals_;
   absl::flat_hash_set<int> changed_locals_;
   Locals locals_;
   int open_functions_ = 0;
   Jumps jumps_;
-  // Running counts, which tell how much a part of the tree holds.
+  // Running totals. The difference across a subtree gives its size, and whether it writes anything.
   size_t nodes_compiled_ = 0;
   size_t writes_compiled_ = 0;
 };

@@ -18,7 +18,7 @@ class Locals {
   struct Local {
     int slot = 0;
     Syntax::Kind declared_by = Syntax::Kind::kVar;
-    const Function* function = nullptr;  // When the name is that of a function.
+    const Function* function = nullptr;  // Set if the name is a function's.
   };
 
   // A `var` belongs to the nearest function, and a `let` or `const` to the nearest block.

@@ -17,7 +17,8 @@ namespace {
 // Names whose members are resolved when compiling.
 constexpr absl::string_view kNamespaces[] = {"Math",   "JSON",  "Number", "String", "Array",
                                              "Object", "event", "Date",   "console"};
-// Functions of the instance, which are compiled here and so are in no table of built-ins.
+// Functions that read or change the instance. The compiler handles them itself, so they are in no
+// table of built-ins.
 constexpr absl::string_view kInstanceFunctions[] = {"now",    "random", "Math.random", "In",
                                                     "hasTag", "stacks", "addTag",      "removeTag"};
 

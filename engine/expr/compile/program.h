@@ -35,17 +35,18 @@ class Scope {
   virtual std::vector<std::string> VariableNames() const = 0;  // For suggestions.
   virtual absl::StatusOr<int> FindState(absl::string_view path) const = 0;
   virtual absl::StatusOr<int> FindTag(absl::string_view name) const = 0;
-  // One that programs share. It need not be compiled yet, and must outlast them.
+  // Finds a function that programs share. It need not be compiled yet, and must outlive the
+  // programs.
   virtual const Function* FindFunction(absl::string_view) const { return nullptr; }
   // Null when no constant has the name.
   virtual const Value* FindConstant(absl::string_view) const { return nullptr; }
   // What `params` stands for in a binding; null anywhere else.
   virtual ExprPtr MakeParams() const { return nullptr; }
 
-  // Global code compiles in spite of these, and tells of each with its line in the source.
+  // Problems that do not stop SCXML's global code from compiling. Each is reported with its line.
   enum class Flaw {
     kFailsWhenReached,  // Such as an unknown name.
-    kChangesACopy,      // In JavaScript it would change the original too.
+    kChangesACopy,      // A write to a copy, which in JavaScript would change the original too.
   };
   virtual void NoteFlaw(Flaw, int, absl::string_view) const {}
 };
@@ -57,9 +58,9 @@ class Program {
     kExpression,  // Gives a value and changes nothing: no assignment, raise, send or emit.
     kStatements,
     kTreeScript,  // In the syntax of BehaviorTree.CPP. Gives the value of its last statement.
-    // These two follow ECMAScript's global code, as SCXML needs: anything may have effects,
-    // an unknown name fails only when it is reached, and what a script declares is in the Scope
-    // (see globals.h).
+    // These two follow ECMAScript's global code, as SCXML needs: any expression may have effects,
+    // an unknown name fails only when it is reached, and a script's declarations are variables of
+    // the Scope (see globals.h).
     kGlobalExpression,
     kGlobalScript,
   };
@@ -68,12 +69,12 @@ class Program {
     bool random = false;
     bool send = false;
     bool raise = false;
-    std::vector<std::string> emitted_names;  // Those written as literals.
-    std::vector<std::string> raised_names;   // Likewise.
-    std::map<std::string, int> variables;    // Those read, with their slots.
+    std::vector<std::string> emitted_names;  // Only names written as literals.
+    std::vector<std::string> raised_names;   // Only names written as literals.
+    std::map<std::string, int> variables;    // The variables that it reads, with their slots.
   };
 
-  // Gives undefined.
+  // A program that gives undefined.
   Program();
 
   // Runs `root`, which is written in C++. `source` is for messages.
@@ -82,15 +83,16 @@ class Program {
   // The error names the construct and where it is in `source`; `error_line` counts from 1.
   static absl::StatusOr<Program> Compile(absl::string_view source, Kind kind, const Scope& scope,
                                          int* error_line = nullptr);
-  // Makes a function for global code to share. `source` is a function, or with `as_setter` a
-  // variable or a member of one, to which the function then assigns its argument.
+  // Compiles a function for global code to share. `source` is a function. With `as_setter`, it is
+  // instead a variable or a member of one, and the function assigns its argument to that.
   static absl::Status CompileFunction(absl::string_view source, bool as_setter, const Scope& scope,
                                       Function& function, int* error_line);
   static Program Constant(Value value);
   // Reads one variable, whose name need not be an identifier.
   static Program Read(absl::string_view name, Scope::Variable variable);
 
-  // An error goes to `environment`, quoting the source, and the result is then meaningless.
+  // An error is reported to `environment`, with the source quoted, and the result is then
+  // meaningless.
   Value Evaluate(Environment& environment) const {
     Frame frame{environment, source_};
     return root_->Evaluate(frame);

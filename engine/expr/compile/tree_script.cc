@@ -102,7 +102,7 @@ ExprPtr ComparisonChainNode(ExprPtr first, std::vector<std::pair<Operator, ExprP
   });
 }
 
-// These work on 64 bits, where JavaScript's have 32.
+// The bit operators of BehaviorTree.CPP work on 64 bits, where JavaScript's work on 32.
 ExprPtr WideBitsNode(char op, ExprPtr left, ExprPtr right) {
   return MakeNode([op, left = std::move(left), right = std::move(right)](Frame& frame) {
     const auto whole = [&](const ExprNode& operand) {

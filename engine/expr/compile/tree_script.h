@@ -18,8 +18,8 @@ ExprPtr CompileTreeScript(absl::string_view source, const Scope& scope, Program:
 // A number or a boolean if the text reads as one, else the text.
 Value ReadLiteral(absl::string_view text);
 
-// `value` in the type of `model`, where that is a boolean, a number or a string; nothing if it has
-// no such form.
+// Converts `value` to the type of `model`, if that is a boolean, a number or a string. Gives
+// nothing if `value` cannot be converted.
 std::optional<Value> ConvertLike(const Value& model, const Value& value);
 
 }  // namespace statehive

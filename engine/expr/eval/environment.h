@@ -1,5 +1,6 @@
-// What a running expression can see and do. The first error sticks: a step is all or nothing, so
-// callers evaluate on and check failed() where they would otherwise loop or publish.
+// What a running expression can see and do. Only the first error is kept. Since a failed step is
+// rolled back, callers carry on after an error, and check failed() only before they loop or
+// publish.
 #ifndef STATEHIVE_ENGINE_EXPR_EVAL_ENVIRONMENT_H_
 #define STATEHIVE_ENGINE_EXPR_EVAL_ENVIRONMENT_H_
 
@@ -14,7 +15,7 @@
 
 namespace statehive {
 
-// Every write to `variable`, even of the value that it has, unsets the variable `seen`.
+// Any write to `variable`, even of the value that it already has, unsets the variable `seen`.
 struct WriteWatch {
   int variable = 0;
   int seen = 0;
@@ -28,7 +29,8 @@ class Environment {
   virtual ~Environment() = default;
 
   const Value& variable(int slot) const { return variables_[slot]; }
-  // Every write goes through here, which keeps the value of before the step alive and unchanged.
+  // Every write goes through here, so that the value from before the step stays alive and unchanged
+  // for a rollback.
   Value& mutable_variable(int slot) {
     Value& value = variables_[slot];
     if (value.on_heap() && value.bits() == bits_before_[slot]) replaced_.push_back(value);
@@ -42,12 +44,12 @@ class Environment {
   bool failed() const { return !error_.ok(); }
   const absl::Status& error() const { return error_; }
   void Fail(absl::Status error) { error_.Update(std::move(error)); }
-  // Forgets the error and gives it, for a dialect in which a machine handles its own errors.
+  // Clears the error and gives it, for SCXML, where a machine handles its own errors.
   absl::Status TakeError() { return std::exchange(error_, absl::OkStatus()); }
   // False, with the step failed, once the budget is used up.
   bool Spend(int64_t units) { return (budget_ -= units) >= 0 || FailOnBudget(); }
 
-  // These two gather clues for ExplainNan. The text must outlast the step.
+  // These two record clues for ExplainNan. The text must outlive the step.
   void NoteMissing(const std::string& member) { last_missing_ = &member; }
   void NoteNan(const std::string& source, const Value& left, const Value& right);
   // Where a NaN of this step came from, as a clause for a message.
@@ -66,7 +68,7 @@ class Environment {
   virtual int Stacks(int tag) = 0;
   virtual void AddTag(int tag) = 0;
   virtual void RemoveTag(int tag) = 0;
-  // For a name that is not known until the program runs.
+  // Finds a tag whose name is not known until the program runs.
   virtual absl::StatusOr<int> FindTag(absl::string_view name) const = 0;
   // Names and ids are strings that are not empty; `data` is an object or undefined.
   virtual void Raise(Value name, Value data) = 0;
@@ -75,7 +77,7 @@ class Environment {
 
  protected:
   Value* variables_ = nullptr;
-  const uint64_t* bits_before_ = nullptr;  // Of each variable, as the step began.
+  const uint64_t* bits_before_ = nullptr;  // Each variable's bits when the step began.
   std::vector<Value> replaced_;
   int64_t budget_ = kStepBudget;
   absl::Status error_;

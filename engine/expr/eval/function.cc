@@ -19,7 +19,7 @@ Value Function::Call(Frame& caller, absl::Span<const Value> arguments, bool cons
                                     kMaxHeightOfOpenCalls, " levels; use a loop"),
                        absl::StatusCode::kResourceExhausted);
   }
-  // Either the function's own slots, or where those of an outer call of it wait meanwhile.
+  // Holds the function's own slots, or else saves those of an outer call of the same function.
   ValueList spare(slot_count);
   const bool shared = !source.empty();
   Frame frame{.environment = caller.environment,

@@ -1,5 +1,6 @@
-// A function written in the language. Functions are not values: each is called by its name or where
-// it stands, so none outlives the call that declares it and an instance never has to store one.
+// A function written in the expression language. Functions are not values: each is called by name
+// or where it is written. So none outlives the call that declares it, and an instance never stores
+// one.
 #ifndef STATEHIVE_ENGINE_EXPR_EVAL_FUNCTION_H_
 #define STATEHIVE_ENGINE_EXPR_EVAL_FUNCTION_H_
 
@@ -12,7 +13,7 @@
 namespace statehive {
 
 struct Function {
-  // With `constructs`, as after `new`.
+  // `constructs` is true for a call with `new`.
   Value Call(Frame& caller, absl::Span<const Value> arguments, bool constructs = false) const;
 
   ExprPtr body;
@@ -21,8 +22,8 @@ struct Function {
   int parameter_count = 0;
   int slot_count = 0;
   size_t cost = 1;  // Of one call, in units of budget.
-  int height = 1;   // Of its syntax, which is how far one call can take the stack.
-  // Only of a function that many programs share. Any other runs in the frame of its program.
+  int height = 1;   // The height of its syntax tree, which bounds the stack that one call uses.
+  // Set only for a function that programs share. Any other runs in the frame of its own program.
   std::string source;
 };
 

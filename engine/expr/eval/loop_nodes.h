@@ -1,4 +1,4 @@
-// Loops, switch, and the statements that jump out of them. Each round is paid for from the budget.
+// Nodes for loops, switch, and the statements that jump out of them. Each round spends step budget.
 #ifndef STATEHIVE_ENGINE_EXPR_EVAL_LOOP_NODES_H_
 #define STATEHIVE_ENGINE_EXPR_EVAL_LOOP_NODES_H_
 
@@ -12,7 +12,7 @@ namespace statehive {
 
 struct LoopBody {
   ExprPtr statement;
-  size_t cost = 1;  // Of one round.
+  size_t cost = 1;  // The budget that one round spends.
 };
 
 // `tests_first` is false for do … while.

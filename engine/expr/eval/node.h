@@ -20,28 +20,28 @@ namespace statehive {
 struct Frame {
   enum class Jump : uint8_t { kNone, kReturn, kBreak, kContinue };
 
-  // Going over this much of a value costs a unit of budget.
+  // Reading this many bytes of a value costs one unit of budget.
   static constexpr size_t kBytesPerUnit = 8;
 
   bool failed() const { return environment.failed(); }
-  // Gives undefined, for the failing node to return.
+  // Fails the step. Gives undefined, for the failing node to return.
   Value Fail(absl::string_view cause,
              absl::StatusCode code = absl::StatusCode::kFailedPrecondition);
-  // These are false if the step has failed, now or before.
+  // These give false if the step has failed, in this call or earlier.
   bool Spend(size_t units) { return !failed() && environment.Spend(static_cast<int64_t>(units)); }
   bool SpendOn(const Value& value) {
     return Spend(value.on_heap() ? value.byte_size() / kBytesPerUnit : 0);
   }
   bool CheckLimits(int depth, size_t bytes);
   bool CheckLimits(const Value& value) { return CheckLimits(value.depth(), value.byte_size()); }
-  // Pays for a new string and checks its size.
+  // Makes a string, spends budget for it, and checks its size.
   Value MakeString(absl::string_view utf8);
 
   Environment& environment;
   const std::string& source;
   Value* locals = nullptr;
-  int height = 0;           // Of the functions that are being called, in all.
-  Jump jump = Jump::kNone;  // Blocks stop, and hand up the value of a `return`.
+  int height = 0;           // The total Function::height of the calls in progress.
+  Jump jump = Jump::kNone;  // While set, blocks stop early and pass up the value of a `return`.
   bool chain_cut = false;   // A `?.` met null or undefined, so the rest of its chain is skipped.
 };
 
@@ -56,7 +56,7 @@ class ExprNode {
     return holder = Evaluate(frame);
   }
 
-  // These let a parent do this node's work itself, saving a call.
+  // These let a parent node inline this node's work, which saves a virtual call.
   virtual const Value* constant() const { return nullptr; }
   virtual std::optional<int> variable_slot() const { return std::nullopt; }
   virtual bool is_dt() const { return false; }
@@ -64,7 +64,7 @@ class ExprNode {
 
 using ExprPtr = std::unique_ptr<const ExprNode>;
 
-// Runs a function of the frame that gives a Value or a bool.
+// A node that calls a C++ function, which takes the frame and gives a Value or a bool.
 template <typename Function>
 class FunctionNode : public ExprNode {
  public:

@@ -8,7 +8,7 @@
 namespace statehive {
 namespace {
 
-// A node whose value already lies somewhere, which Derived::Borrow finds.
+// A node whose value is already stored somewhere. Derived::Borrow finds it.
 template <typename Derived>
 class BorrowingNode : public ExprNode {
  public:

@@ -24,7 +24,7 @@ ExprPtr ChainNode(ExprPtr chain);
 
 // One entry of an array, of an object or of a call's arguments.
 struct Element {
-  ExprPtr key;  // In an object, unless this is spread.
+  ExprPtr key;  // Set for a member of an object, unless it is a spread.
   ExprPtr value;
   bool spread = false;
 };
@@ -41,7 +41,7 @@ ExprPtr ConditionalNode(ExprPtr condition, ExprPtr if_true, ExprPtr if_false);
 // Gives undefined, unless a `return` in it runs.
 ExprPtr BlockNode(std::vector<ExprPtr> statements);
 ExprPtr ReturnNode(ExprPtr value);
-// The root of a program that has locals; no other program pays for them.
+// Wraps a program that has locals, so that programs without any pay nothing for them.
 ExprPtr WithLocalsNode(int count, ExprPtr body);
 
 }  // namespace statehive

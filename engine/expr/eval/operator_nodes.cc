@@ -25,8 +25,8 @@ struct NodeOperand {
   ExprPtr node;
 };
 
-// Each of these two calls `make` with its argument turned into a type, to pick a variant. There
-// are few choices on the left, since every variant is compiled.
+// These two call `make` with their argument turned into a type, to pick a specialized node. The
+// left operand has few variants, since every combination is compiled.
 template <typename Make>
 ExprPtr WithLeftOperand(ExprPtr node, bool may_borrow, Make make) {
   const std::optional<int> slot = node->variable_slot();

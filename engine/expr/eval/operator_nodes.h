@@ -1,4 +1,4 @@
-// Nodes for the operators. These are the hot ones, so they come in variants that read a variable, a
+// Nodes for the operators. They run most often, so they have variants that read a variable, a
 // constant or dt directly.
 #ifndef STATEHIVE_ENGINE_EXPR_EVAL_OPERATOR_NODES_H_
 #define STATEHIVE_ENGINE_EXPR_EVAL_OPERATOR_NODES_H_

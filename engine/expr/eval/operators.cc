@@ -84,7 +84,7 @@ bool CompareValues(Frame& frame, Operator op, const Value& left, const Value& ri
   if (op == Operator::kIn) return HasMember(frame, right, left);
   const bool negated = op == Operator::kNotEqual || op == Operator::kStrictNotEqual;
   const bool strict = op == Operator::kStrictEqual || op == Operator::kStrictNotEqual;
-  // Such tests as `list != null` do not look inside the value, so they are free.
+  // A test such as `list != null` does not look inside the value, so it spends no budget.
   const bool looks_inside = !left.is_nullish() && !right.is_nullish();
   const bool loose = op == Operator::kEqual || op == Operator::kNotEqual;
   if ((looks_inside || !(strict || loose)) && !(frame.SpendOn(left) && frame.SpendOn(right)))

@@ -1,5 +1,5 @@
-// What the operators mean. The cases for two numbers are inline, and vanish to one instruction when
-// the operator is a constant.
+// What the operators compute. The cases for two numbers are inline, and reduce to one instruction
+// when the operator is a constant.
 #ifndef STATEHIVE_ENGINE_EXPR_EVAL_OPERATORS_H_
 #define STATEHIVE_ENGINE_EXPR_EVAL_OPERATORS_H_
 
@@ -56,7 +56,7 @@ double CalculateBits(Operator op, double left, double right);
   }
 }
 
-// The same for values of any type.
+// Applies `op` to values of any type.
 Value CalculateValues(Frame& frame, Operator op, const Value& left, const Value& right);
 bool CompareValues(Frame& frame, Operator op, const Value& left, const Value& right);
 bool StrictlyEqual(const Value& left, const Value& right);
@@ -76,7 +76,7 @@ Value ReadMember(Frame& frame, const Value& object, const Value& key);
 inline bool CutsChain(Frame& frame, const Value& object, bool optional) {
   return object.is_nullish() && (frame.chain_cut |= optional);
 }
-// Visits what Object.entries lists.
+// Visits the keys and values that Object.entries would list.
 void ForEachEntry(Frame& frame, const Value& container,
                   absl::FunctionRef<void(const Value& key, const Value& value)> visit);
 // UTF-16 units `begin` to `end` of a string, which must lie within it.

@@ -22,7 +22,8 @@ struct Place {
   // Keys are evaluated once, and then serve for both reading and writing.
   ValueList EvaluateKeys(Frame& frame) const;
   Value Read(Frame& frame, absl::Span<const Value> keys) const;
-  // `change` must run no nodes, since the containers on the way are half updated.
+  // `change` must not evaluate any node, since the enclosing containers are half updated while it
+  // runs.
   void Modify(Frame& frame, absl::Span<const Value> keys,
               absl::FunctionRef<void(Value&)> change) const;
   void Write(Frame& frame, absl::Span<const Value> keys, const Value& value) const;
@@ -33,7 +34,7 @@ struct Place {
   std::vector<Step> steps;
 };
 
-// Pays for the copy that changing a shared container makes. False if the step has failed.
+// Spends budget for the copy that changing a shared container makes. False if the step has failed.
 bool SpendOnUnsharing(Frame& frame, const Value& container);
 
 // `=` when `op` is kNone, otherwise `op=`.

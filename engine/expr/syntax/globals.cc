@@ -28,7 +28,8 @@ void AddName(const Syntax& name, NameSet& names) {
   if (name.kind == Syntax::Kind::kName && !IsTemporary(name)) names.emplace(name.value.string());
 }
 
-// `written` gets the names that are assigned, and `local` those that are not global for that.
+// Adds the names that are assigned to `written`, and those declared with a narrower scope, which
+// are not globals even if assigned, to `local`.
 void GatherNames(const Syntax& syntax, bool in_function, NameSet& written, NameSet& local) {
   using enum Syntax::Kind;
   if (IsFunction(syntax)) {

@@ -12,21 +12,21 @@
 namespace statehive {
 
 struct Globals {
-  // Those declared outside any function, and those assigned with no declaration at all.
+  // The variables declared outside any function, and those assigned with no declaration at all.
   std::vector<std::string> variables;
-  // Each name with its function, as a part of the script.
+  // Each function's name and source text. The text points into the script.
   std::vector<std::pair<std::string, absl::string_view>> functions;
 };
 
-// Of a script that does not parse, those before the fault.
+// For a script that does not parse, gives the globals before the error.
 Globals FindGlobals(absl::string_view script);
 
-// Whether the code has something that the releases of store format 1 could not compile.
+// Whether the code uses syntax that the releases with store format 1 could not compile.
 bool HasNewerSyntax(absl::string_view code);
 
 // Whether `expression` is one function and nothing else.
 bool IsFunctionSource(absl::string_view expression);
-// Whether a variable can be called `text`.
+// Whether `text` is a valid name for a variable.
 bool IsIdentifier(absl::string_view text);
 
 }  // namespace statehive

@@ -22,7 +22,7 @@ constexpr absl::string_view kSymbols[] = {
     ")",    "[",   "]",   ";",   ",",   "<",   ">",   "+",   "-",   "*",   "/",    "%",
     "&",    "|",   "^",   "!",   "~",   "?",   ":",   "=",   "."};
 
-// Beyond ASCII, anything but spaces and general punctuation, such as curly quotes.
+// Outside ASCII, any character counts except spaces and general punctuation, such as curly quotes.
 bool StartsWithWordCharacter(absl::string_view text) {
   if (text.empty() || TrimStart(text).size() != text.size()) return false;
   const char32_t c = ConsumeCharacter(text).value_or(0);
@@ -94,7 +94,7 @@ class Lexer {
     Fail(absl::StrCat("unexpected character ", Quote(character)));
   }
 
-  // Takes letters too, so that `5s` is one bad number.
+  // Takes letters too, so that `5s` is reported as one bad number.
   void ScanNumber() {
     const bool decimal = !(rest_.size() > 1 && absl::StrContains("xXoObB", rest_[1]));
     size_t length = 0;

@@ -27,7 +27,7 @@ struct Token {
   size_t offset = 0;
   bool starts_line = false;
   absl::string_view text;  // As written.
-  Value value;             // Of a literal or a piece of a template; or an error's message.
+  Value value;             // The value of a literal or a template's piece, or an error's message.
 };
 
 // The last token is kEnd or kError. `source` must be valid UTF-8.

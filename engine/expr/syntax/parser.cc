@@ -51,11 +51,11 @@ class Parser {
     if (tokens_.Peek().kind != Token::Kind::kEnd) tokens_.FailExpecting("an operator or the end");
   }
 
-  // A node at the next token.
+  // Makes a node at the position of the next token.
   Syntax Start(Syntax::Kind kind, Operator op = Operator::kNone) const {
     return {.kind = kind, .offset = tokens_.Peek().offset, .op = op};
   }
-  // The same, taking that token.
+  // Like Start, and consumes that token.
   Syntax Take(Syntax::Kind kind, Operator op = Operator::kNone) {
     return {.kind = kind, .offset = tokens_.Take().offset, .op = op};
   }
@@ -69,7 +69,7 @@ class Parser {
     tree_.Attach(parent, Nested(right));
     return parent;
   }
-  // Items with commas between them, and perhaps one after.
+  // Parses comma-separated items up to `closing`. A trailing comma is allowed.
   template <typename Parse>
   Syntax List(Syntax parent, absl::string_view closing, Parse item) {
     while (!tokens_.At(closing) && !tokens_.done()) {
@@ -143,7 +143,7 @@ class Parser {
     return tree_.With(std::move(loop), std::move(body));
   }
 
-  // The form with three parts becomes a block: the first part, then a loop.
+  // `for (init; test; update)` becomes a block that holds `init`, then a while loop.
   Syntax For() {
     Syntax block = Take(kBlock);
     tokens_.Expect("(");
@@ -461,7 +461,7 @@ class Parser {
     return tree_.With(std::move(parts), TakeLiteral(tokens_.Peek().value));
   }
 
-  // Of an array or of a call's arguments.
+  // An item of an array, or an argument of a call.
   Syntax Item() {
     if (!tokens_.At("...")) return Assignment();
     Syntax spread = Take(kSpread);
@@ -497,7 +497,8 @@ class Parser {
 
   bool AtPattern() const { return tokens_.At("[") || tokens_.At("{"); }
 
-  // How far ahead the token is that follows the name or bracketed pattern `ahead` tokens on.
+  // Skips the name or bracketed pattern that starts `ahead` tokens on, and gives the index of the
+  // token after it.
   size_t SkipTarget(size_t ahead) const {
     int open = 0;
     do {
@@ -524,7 +525,7 @@ class Parser {
 
   Syntax PatternItem() {
     if (tokens_.At(","))
-      return tree_.NewTemporary(tokens_.Peek().offset);  // An item that is passed over.
+      return tree_.NewTemporary(tokens_.Peek().offset);  // A hole, as in `[, b]`.
     const auto target = [&] { return AtPattern() ? Pattern() : Chain(); };
     if (!tokens_.At("...")) return PatternElement(target());
     Syntax rest = Take(kSpread);

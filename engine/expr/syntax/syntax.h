@@ -13,7 +13,7 @@
 namespace statehive {
 
 inline constexpr size_t kMaxSourceBytes = 65'536;
-// Everything that walks a tree recurses, so a parser must refuse a higher one.
+// Everything that walks a syntax tree recurses, so a parser must refuse a tree higher than this.
 inline constexpr int kMaxSyntaxHeight = 200;
 
 enum class Operator {
@@ -62,7 +62,7 @@ struct Syntax {
     kProperty,       // Key, value.
     kSpread,         // What is spread.
     kMember,         // Object, key.
-    kChain,          // Members and calls, the rest of which a `?.` among them skips.
+    kChain,          // Members and calls. A `?.` among them can skip the rest.
     kCall,           // Callee, then the arguments.
     kArrow,          // The parameters' names, then the body.
     kUnary,          // Operand.
@@ -110,7 +110,7 @@ inline bool IsTemporary(const Syntax& name) {
   return name.kind == Syntax::Kind::kName && name.value.string().find(kTemporaryPrefix) == 0;
 }
 
-// Keeps the first error found in a source text. Later ones are mostly its echoes.
+// Keeps the first error found in a source text, since later errors mostly follow from it.
 struct SourceError {
   void Report(size_t at, std::string cause) {
     if (found()) return;

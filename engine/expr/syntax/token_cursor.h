@@ -1,4 +1,5 @@
-// A parser's place among its tokens. After an error it stays at the end, which unwinds the parser.
+// A parser's position in its tokens. After an error it stays at the end, which makes the parser
+// return.
 #ifndef STATEHIVE_ENGINE_EXPR_SYNTAX_TOKEN_CURSOR_H_
 #define STATEHIVE_ENGINE_EXPR_SYNTAX_TOKEN_CURSOR_H_
 
@@ -31,7 +32,7 @@ class TokenCursor {
   void Expect(absl::string_view text);
 
   void Fail(size_t offset, std::string message);
-  // Blames the next token for not being what is `expected`.
+  // Reports that the next token is not what was `expected`.
   void FailExpecting(absl::string_view expected);
 
  private:

@@ -1,4 +1,4 @@
-// The analysis against the engines: no run of a random machine reaches what it rules out.
+// Checks the analysis against the engines: no run of a random machine reaches what it rules out.
 #include <gtest/gtest.h>
 
 #include <string>

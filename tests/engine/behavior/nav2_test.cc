@@ -4,7 +4,7 @@
 namespace statehive {
 namespace {
 
-// Has planned once, and is following.
+// A tree that has planned once, and is following the path.
 class Navigating : public RunningTree {
  public:
   explicit Navigating(absl::string_view planner, const std::string& variables = "")

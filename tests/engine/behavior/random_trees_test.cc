@@ -71,7 +71,7 @@ TEST(RandomBehaviorTrees, EveryStartHasExactlyOneEnd) {
   EXPECT_GT(starts, 5 * kRandomBehaviorTrees);
 }
 
-// Publishes its starts and ends, and refuses a callback that is out of turn.
+// A task that publishes its starts and ends, and fails on a callback that comes out of order.
 class Turnstile : public TaskNode {
  public:
   explicit Turnstile(NodeSetup& setup) : open_(setup.Declare<int64_t>("open")) {}

@@ -24,7 +24,7 @@ inline DefinitionSource Xml(absl::string_view node, absl::string_view others = "
   return XmlRoot(absl::StrCat("<BehaviorTree ID='Main'>", node, "</BehaviorTree>", others));
 }
 
-// After its first tick.
+// A tree that has had its first tick.
 class RunningTree : public Scenario {
  public:
   explicit RunningTree(const DefinitionSource& source, const std::string& variables = "")

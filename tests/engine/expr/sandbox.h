@@ -41,7 +41,7 @@ class Sandbox final : public Scope, public Environment {
     error_ = absl::OkStatus();
   }
 
-  // Each is one step, and gives the message instead if there is an error.
+  // Each runs one step. On an error, it gives the error's message instead of the result.
   std::string Evaluate(absl::string_view source) {
     return Step(source, Program::Kind::kExpression);
   }

@@ -58,7 +58,7 @@ TEST(Value, EqualityTellsWhetherAnythingChanged) {
   EXPECT_FALSE(Value::Null() == Value());
 }
 
-// The same value, built from nothing, so that its totals owe nothing to earlier changes.
+// A copy built from scratch, so that its totals are computed and not updated from earlier changes.
 Value Rebuilt(const Value& value) {
   if (value.is_array()) {
     std::vector<Value> items;

@@ -1,4 +1,4 @@
-// A step is all or nothing: who hears of its failure, and what becomes of the instance.
+// A failed step changes nothing. These test who gets the error, and what happens to the instance.
 #include <gmock/gmock.h>
 
 #include "absl/strings/str_cat.h"

@@ -10,7 +10,7 @@ namespace {
 using testing::AllOf;
 using testing::HasSubstr;
 
-// Both have a task, leave `a` after 10 s, and publish `in` and `out` around it.
+// Both definitions have a task, leave `a` after 10 s, and publish `in` and `out` on entry and exit.
 constexpr absl::string_view kLivingChart = R"(
     context: {n: 0}
     on: {bump: {do: n++}}

@@ -1,4 +1,5 @@
-// Commands that must not half happen, pass for another, or seem to do what they did not.
+// Commands that must be refused whole, and not be half applied, mistaken for another, or wrongly
+// reported as applied.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 

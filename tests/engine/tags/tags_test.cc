@@ -188,7 +188,7 @@ TEST(Tags, ADefinitionWithoutThemPaysNoMemoryForThem) {
   const auto words = [](absl::string_view yaml) {
     return LoadDefinition(Yaml(yaml), {})->machine->layout().row_words;
   };
-  EXPECT_EQ(words("id: bare"), 4);  // Revision, transition time, states and rare_fields.
+  EXPECT_EQ(words("id: bare"), 4);  // Revision, transition time, states and rare fields.
   EXPECT_EQ(words("tagRules: {A: {}, B: {}}"), 5);
 }
 
