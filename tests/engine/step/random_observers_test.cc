@@ -151,5 +151,19 @@ TEST(Observers, ChangeNothingInRandomBehaviorTrees) {
   ExpectObserversChangeNothing(write, command);
 }
 
+TEST(Observers, ATrailFollowsAChildMachineWithoutAnExplainer) {
+  DefinitionSource source = Yaml("{initial: a, states: {a: {invoke: {file: child.yaml}}}}");
+  source.files.push_back({"child.yaml", "{initial: p, states: {p: {on: {go: q}}, q: {}}}"});
+  Trail trail;
+  TestWorld world({.trail = &trail});
+  const DefinitionPtr definition = world.playground().world().Load("m", source).value().definition;
+  const Outline child = definition->machine->Describe().states[1].tasks[0].embedded[0]->Describe();
+  world.Create("m", "x");
+  EXPECT_FALSE(trail.Has(child.transitions[0].key));
+  world.Send("x", "go");
+  EXPECT_TRUE(trail.Has(child.transitions[0].key));
+  EXPECT_TRUE(trail.Has(child.states[2].key));
+}
+
 }  // namespace
 }  // namespace statehive
