@@ -27,43 +27,47 @@ NodeStatus TreeWalk::CheckPreconditions(const BehaviorNode& node, const NodeHook
   const auto gives = [&](const Program* program, bool answer) {
     return program != nullptr && Condition{.program = program}.Test(context_) == answer;
   };
-  const bool lapsed = Has(node, NodeFlag::kLapsed);
-  if (IsIdle(node) && !lapsed) {
+  const bool ended_as_skipped = Has(node, NodeFlag::kEndedAsSkipped);
+  if (IsIdle(node) && !ended_as_skipped) {
     if (gives(hooks.failure_if, true)) return NodeStatus::kFailure;
     if (gives(hooks.success_if, true)) return NodeStatus::kSuccess;
     if (gives(hooks.skip_if, true) || gives(hooks.run_while, false)) return NodeStatus::kSkipped;
-  } else if ((IsRunning(node) || lapsed) && gives(hooks.run_while, false)) {
+  } else if ((IsRunning(node) || ended_as_skipped) && gives(hooks.run_while, false)) {
     Reset(node);
     return NodeStatus::kSkipped;
   }
   return NodeStatus::kIdle;
 }
 
-NodeStatus TreeWalk::TickWithHooks(const BehaviorNode& node) {
-  static constexpr NodeHooks kNoHooks;
-  static constexpr std::array<absl::string_view, 5> kVerbs = {"", " is running", " succeeded",
-                                                              " failed", " was skipped"};
-  const NodeHooks& hooks = node.hooks != nullptr ? *node.hooks : kNoHooks;
-  NodeStatus result = CheckPreconditions(node, hooks);
+NodeStatus TreeWalk::TickAndReport(const BehaviorNode& node) {
+  const NodeHooks* hooks = node.hooks.get();
+  NodeStatus result = hooks != nullptr ? CheckPreconditions(node, *hooks) : NodeStatus::kIdle;
   const bool forced = result != NodeStatus::kIdle;
   if (!forced) result = node.Tick(*this);
-  if (explaining_ && !context_.failed()) {
-    if (!forced) context_.Reach(&node);
-    context_.Explain(absl::StrCat(node.label, kVerbs[static_cast<int>(result)],
-                                  forced ? ", by its precondition" : ""));
-  }
-  if (IsResult(result)) {
-    RunHook(result == NodeStatus::kSuccess ? hooks.on_success : hooks.on_failure, context_);
-    RunHook(hooks.post, context_);
+  if (observed_ && !context_.failed()) Report(node, result, forced);
+  if (hooks != nullptr && IsResult(result)) {
+    RunHook(result == NodeStatus::kSuccess ? hooks->on_success : hooks->on_failure, context_);
+    RunHook(hooks->post, context_);
   }
   return result;
+}
+
+void TreeWalk::Report(const BehaviorNode& node, NodeStatus result, bool forced) {
+  static constexpr std::array<absl::string_view, 5> kVerbs = {"", " is running", " succeeded",
+                                                              " failed", " was skipped"};
+  if (!forced) context_.Reach(&node);
+  if (!context_.explaining()) return;
+  context_.Explain(absl::StrCat(node.label, kVerbs[static_cast<int>(result)],
+                                forced ? ", by its precondition" : ""));
 }
 
 void TreeWalk::Halt(const BehaviorNode& node) {
   if (!IsRunning(node)) return ResetChildren(node);
   node.Halt(*this);
   ResetChildren(node);
-  if (explaining_ && !context_.failed()) context_.Explain(absl::StrCat(node.label, " was halted"));
+  if (context_.explaining() && !context_.failed()) {
+    context_.Explain(absl::StrCat(node.label, " was halted"));
+  }
   if (node.hooks != nullptr) RunHook(node.hooks->on_halted, context_);
 }
 
@@ -88,7 +92,8 @@ void TreeWalk::NoteStartOrEnd(const BehaviorNode& leaf) {
 }
 
 void TreeWalk::CommitChanges() {
-  // A failed step is rolled back, and may have left more running than the row has room for.
+  // Write nothing for a failed step. It will be rolled back, and may have left more leaves running
+  // than the row has room for.
   if (context_.failed()) return;
   const MutableRow row = context_.row();
   // As in the other machines: exits from last to first, then entries in order.

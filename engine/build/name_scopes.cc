@@ -3,14 +3,12 @@
 #include <algorithm>
 #include <utility>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "engine/base/text.h"
 
 namespace statehive {
 namespace {
 
-// No expression, file or client can spell a public name that starts this way.
+// Starts the name of a hidden variable. No expression, file or client can spell such a name.
 const absl::string_view kHiddenPrefix("\0", 1);
 
 }  // namespace
@@ -70,8 +68,8 @@ void NameScopes::Alias(absl::string_view local_name, const VariableRef* variable
 }
 
 const NameScopes::Declaration* NameScopes::FindIn(int scope, absl::string_view name) const {
-  // A subtree sees its own parameters, its file's variables and the public ones, not those of
-  // whoever links to it.
+  // A subtree sees its own parameters, its file's variables and the public ones. It does not see
+  // the parameters of the subtree that links to it.
   for (const int level : {scope, levels_[scope].file, 0}) {
     const auto& variables = levels_[level].variables;
     if (const auto found = variables.find(name); found != variables.end()) return found->second;
@@ -94,7 +92,7 @@ void NameScopes::Close() { current_ = levels_[current_].enclosing; }
 
 void NameScopes::AssignSlots() {
   Layout& layout = parts_.layout;
-  layout.variables.Add(kHiddenPrefix);  // The rare_fields.
+  layout.variables.Add(kHiddenPrefix);  // Layout::kRareFieldsSlot.
   const auto assign = [&](bool hidden, bool transient) {
     for (const Declaration& declaration : declarations_) {
       if (declaration.hidden != hidden || declaration.transient != transient) continue;
@@ -145,27 +143,6 @@ absl::StatusOr<int> NameScopes::View::FindState(absl::string_view path) const {
 
 absl::StatusOr<int> NameScopes::View::FindTag(absl::string_view name) const {
   return FindTagByName(names_.parts_.layout, name);
-}
-
-absl::StatusOr<int> FindStateByPath(const Layout& layout, absl::string_view path, int base) {
-  int state =
-      base == kRoot ? kNone : layout.paths.Find(absl::StrCat(layout.paths[base], ".", path));
-  if (state == kNone) state = layout.paths.Find(path);
-  if (state != kNone && state != kRoot) return state;
-  const std::vector<std::string>& paths = layout.paths.names();
-  const std::string suffix = absl::StrCat(".", path);
-  const auto deeper = std::ranges::find_if(
-      paths, [&](const std::string& other) { return absl::EndsWith(other, suffix); });
-  return absl::NotFoundError(absl::StrCat(
-      "no state ", Quote(path),
-      deeper != paths.end() ? "; did you mean " + Quote(*deeper) + "?" : DidYouMean(path, paths)));
-}
-
-absl::StatusOr<int> FindTagByName(const Layout& layout, absl::string_view name) {
-  const int tag = layout.tags.Find(name);
-  if (tag != kNone) return tag;
-  return absl::NotFoundError(absl::StrCat("the definition names no tag ", Quote(name),
-                                          DidYouMean(name, layout.tags.names())));
 }
 
 }  // namespace statehive

@@ -2,17 +2,19 @@
 
 #include <algorithm>
 
+#include "absl/status/status.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
+#include "engine/base/text.h"
 
 namespace statehive {
 namespace {
 
 int WordsForBits(int bits) { return (bits + 63) / 64; }
 
-// Places the byte slots or the word slots from `start`, and gives how many units they take.
+// Gives the byte slots or the word slots their offsets from `start`, and gives the room they take.
 int PlaceSlots(Layout& layout, bool bytes, int start) {
   const auto owner = [](const Layout::Slot& slot) { return slot.lasting ? kRoot : slot.state; };
   std::vector<int> need(layout.states.size());
@@ -111,6 +113,27 @@ void Layout::Arrange() {
   next += WordsForBits(8 * PlaceSlots(*this, /*bytes=*/true, 8 * next));
   values_word = next;
   row_words = values_word + variables.size();
+}
+
+absl::StatusOr<int> FindStateByPath(const Layout& layout, absl::string_view path, int base) {
+  int state =
+      base == kRoot ? kNone : layout.paths.Find(absl::StrCat(layout.paths[base], ".", path));
+  if (state == kNone) state = layout.paths.Find(path);
+  if (state != kNone && state != kRoot) return state;
+  const std::vector<std::string>& paths = layout.paths.names();
+  const std::string suffix = absl::StrCat(".", path);
+  const auto deeper = std::ranges::find_if(
+      paths, [&](const std::string& other) { return absl::EndsWith(other, suffix); });
+  return absl::NotFoundError(absl::StrCat(
+      "no state ", Quote(path),
+      deeper != paths.end() ? "; did you mean " + Quote(*deeper) + "?" : DidYouMean(path, paths)));
+}
+
+absl::StatusOr<int> FindTagByName(const Layout& layout, absl::string_view name) {
+  const int tag = layout.tags.Find(name);
+  if (tag != kNone) return tag;
+  return absl::NotFoundError(absl::StrCat("the definition names no tag ", Quote(name),
+                                          DidYouMean(name, layout.tags.names())));
 }
 
 std::string ChildPath(absl::string_view parent_path, absl::string_view name) {

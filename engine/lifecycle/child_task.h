@@ -1,18 +1,18 @@
 // Runs a statechart or a state tree as a task of another machine.
-#ifndef STATEHIVE_ENGINE_STEP_CHILD_TASK_H_
-#define STATEHIVE_ENGINE_STEP_CHILD_TASK_H_
+#ifndef STATEHIVE_ENGINE_LIFECYCLE_CHILD_TASK_H_
+#define STATEHIVE_ENGINE_LIFECYCLE_CHILD_TASK_H_
 
 #include <optional>
 #include <utility>
 
-#include "engine/step/child.h"
+#include "engine/lifecycle/child.h"
 #include "engine/step/task.h"
 
 namespace statehive {
 
 class ChildTask final : public Task {
  public:
-  // `input` gives the child's variables.
+  // `input` computes the child's initial variables.
   ChildTask(Child child, Template input) : child_(std::move(child)), input_(std::move(input)) {
     ticks = child_.machine().parts().ticks;
   }
@@ -24,7 +24,7 @@ class ChildTask final : public Task {
   const Describable* Embedded() const override { return &child_.machine(); }
 
   const Child& child() const { return child_; }
-  // Gives it the event being handled. Nothing if it has no transition to take.
+  // Offers the current event to the child. Gives nothing if the child has no transition for it.
   std::optional<TaskStatus> Offer(StepContext& context) const;
 
  private:
@@ -36,4 +36,4 @@ class ChildTask final : public Task {
 
 }  // namespace statehive
 
-#endif  // STATEHIVE_ENGINE_STEP_CHILD_TASK_H_
+#endif  // STATEHIVE_ENGINE_LIFECYCLE_CHILD_TASK_H_
