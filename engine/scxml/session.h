@@ -5,13 +5,12 @@
 #define STATEHIVE_ENGINE_SCXML_SESSION_H_
 
 #include <deque>
-#include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "engine/scxml/content.h"
 #include "engine/scxml/event.h"
-#include "engine/statechart/chart.h"
 #include "engine/step/child.h"
 
 namespace statehive {
@@ -22,8 +21,13 @@ struct Invocation {
     Child child;
   };
 
-  // Null unless one is running.
-  const Child* RunningChild(RowView row) const;
+  // Null unless a child is running.
+  const Child* RunningChild(RowView row) const {
+    for (const Candidate& candidate : candidates) {
+      if (candidate.child.IsRunning(row)) return &candidate.child;
+    }
+    return nullptr;
+  }
   const Value& CurrentId(RowView row) const { return row.variable(current_id->slot); }
 
   int state = kRoot;
@@ -65,16 +69,6 @@ struct Session {
   std::deque<Function> functions;
   std::deque<Assignee> assignees;
 };
-
-// Sets the system variables. It runs first of all.
-Instruction StartSessionInstruction(const Session& session);
-// Sets `_event` to the raised event that is being taken up.
-Instruction BindRaisedInstruction(const Session& session);
-// Runs as the state of `invocation` is left.
-Instruction EndInvocationInstruction(const Invocation& invocation);
-
-std::unique_ptr<Machine> MakeScxmlChart(MachineParts parts, Chart chart,
-                                        std::unique_ptr<const Session> session);
 
 }  // namespace statehive
 

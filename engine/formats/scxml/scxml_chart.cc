@@ -11,6 +11,7 @@
 #include "engine/base/text.h"
 #include "engine/formats/scxml/scxml_content.h"
 #include "engine/formats/scxml/scxml_schema.h"
+#include "engine/scxml/scxml_machine.h"
 #include "engine/scxml/sending.h"
 
 namespace statehive {

@@ -1,4 +1,4 @@
-#include "engine/scxml/session.h"
+#include "engine/scxml/scxml_machine.h"
 
 #include <utility>
 
@@ -256,13 +256,6 @@ class ScxmlChart final : public Statechart {
 };
 
 }  // namespace
-
-const Child* Invocation::RunningChild(RowView row) const {
-  for (const Candidate& candidate : candidates) {
-    if (candidate.child.IsRunning(row)) return &candidate.child;
-  }
-  return nullptr;
-}
 
 Instruction StartSessionInstruction(const Session& session) {
   return [&session](StepContext& context) {
