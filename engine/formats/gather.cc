@@ -6,7 +6,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "engine/formats/behavior/xml_trees.h"
-#include "engine/formats/scxml/scxml_library.h"
+#include "engine/formats/scxml/scxml_references.h"
 #include "engine/formats/source_set.h"
 
 namespace statehive {
@@ -28,7 +28,7 @@ void FindEmbeddedPaths(const DocumentNode& node, std::vector<std::string>& paths
 
 std::vector<std::string> PathsNamedIn(const SourceFile& file) {
   if (!HasDefinitionSuffix(file.path)) return {};
-  if (IsScxmlFile(file)) return ScxmlReferences(file);
+  if (HoldsScxml(file)) return ScxmlReferences(file);
   if (IsXmlPath(file.path)) return XmlIncludes(file);
   std::vector<std::string> paths;
   if (const absl::StatusOr<DocumentNode> root = ReadDocument(file); root.ok())

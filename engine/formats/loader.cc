@@ -10,6 +10,7 @@
 #include "engine/formats/document/document.h"
 #include "engine/formats/native/native_file.h"
 #include "engine/formats/scxml/scxml_library.h"
+#include "engine/formats/scxml/scxml_references.h"
 #include "engine/formats/source_set.h"
 #include "engine/row/limits.h"
 
@@ -94,6 +95,21 @@ absl::StatusOr<LoadedDefinition> LoadSource(const DefinitionSource& source,
   return loaded;
 }
 
+// Counts the kinds of part, such as states and events, in which two layouts differ.
+int CountDifferences(const Layout& a, const Layout& b) {
+  int differences = 0;
+  for (const auto list : {&Layout::paths, &Layout::variables, &Layout::events, &Layout::actions}) {
+    if (!std::ranges::equal((a.*list).names(), (b.*list).names())) ++differences;
+  }
+  if (a.timers.size() != b.timers.size() || a.tasks.size() != b.tasks.size()) ++differences;
+  return differences;
+}
+
+void PrependChange(const DefinitionSource& source, std::string message, LoadedDefinition& loaded) {
+  loaded.changes.insert(loaded.changes.begin(),
+                        {source.files.front().path, 1, 1, std::move(message)});
+}
+
 }  // namespace
 
 bool HasDefinitionSuffix(absl::string_view path) {
@@ -108,18 +124,35 @@ absl::StatusOr<LoadedDefinition> LoadDefinition(const DefinitionSource& source,
 }
 
 absl::StatusOr<LoadedDefinition> LoadStoredDefinition(const DefinitionSource& source,
-                                                      const NodeRegistry& nodes) {
+                                                      const NodeRegistry& nodes,
+                                                      const Layout* stored_layout) {
   absl::StatusOr<LoadedDefinition> loaded = LoadSource(source, nodes, LoadPurpose::kStored);
-  if (loaded.ok()) return loaded;
-  absl::StatusOr<LoadedDefinition> as_before =
-      LoadSource(source, nodes, LoadPurpose::kStoredAsBefore);
-  if (!as_before.ok()) return loaded;
-  as_before->changes.insert(
-      as_before->changes.begin(),
-      {source.files.front().path, 1, 1,
-       absl::StrCat("older spellings are still ignored here, since a put would now refuse this: ",
-                    loaded.status().message().substr(0, loaded.status().message().find('\n')))});
-  return as_before;
+  if (loaded.ok()) {
+    if (stored_layout == nullptr) return loaded;
+    // The source does not tell whether its includes were read when it was put, but the layout does.
+    const int differences = CountDifferences(loaded->machine->layout(), *stored_layout);
+    if (differences == 0) return loaded;
+    absl::StatusOr<LoadedDefinition> older =
+        LoadSource(source, nodes, LoadPurpose::kStoredWithoutIncludes);
+    if (!older.ok() || CountDifferences(older->machine->layout(), *stored_layout) >= differences)
+      return loaded;
+    PrependChange(source, "<state src> and XInclude are still ignored here; a put would read them",
+                  *older);
+    return older;
+  }
+  const absl::string_view errors = loaded.status().message();
+  for (const LoadPurpose purpose :
+       {LoadPurpose::kStoredWithoutIncludes, LoadPurpose::kStoredAsBefore}) {
+    absl::StatusOr<LoadedDefinition> older = LoadSource(source, nodes, purpose);
+    if (!older.ok()) continue;
+    PrependChange(
+        source,
+        absl::StrCat("older spellings are still ignored here, since a put would now refuse this: ",
+                     errors.substr(0, errors.find('\n'))),
+        *older);
+    return older;
+  }
+  return loaded;
 }
 
 }  // namespace statehive

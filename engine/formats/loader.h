@@ -37,10 +37,12 @@ struct LoadedDefinition {
 absl::StatusOr<LoadedDefinition> LoadDefinition(const DefinitionSource& source,
                                                 const NodeRegistry& nodes);
 
-// For a version in a store, which must load though a later rule would refuse it at a put. Whatever
-// LoadDefinition accepts gives the same machine here.
+// Loads a version from a store, even if a newer rule would refuse it at a put. A source that
+// LoadDefinition accepts gives the same machine here, with one exception: if `stored_layout` shows
+// that the version was stored without its SCXML includes, they stay ignored.
 absl::StatusOr<LoadedDefinition> LoadStoredDefinition(const DefinitionSource& source,
-                                                      const NodeRegistry& nodes);
+                                                      const NodeRegistry& nodes,
+                                                      const Layout* stored_layout = nullptr);
 
 bool HasDefinitionSuffix(absl::string_view path);
 

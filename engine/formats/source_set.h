@@ -19,7 +19,8 @@ inline constexpr size_t kMaxDefinitionFiles = 1000;
 enum class LoadPurpose : uint8_t {
   kPut,
   kStored,
-  kStoredAsBefore,  // A stored version in which a newer reading has found a fault.
+  kStoredWithoutIncludes,  // As kStored, but XInclude and <state src> have no effect.
+  kStoredAsBefore,  // Keeps every older reading that it can, since a newer one found a fault.
 };
 
 struct SourceSet {
@@ -37,6 +38,9 @@ struct SourceSet {
   // For something that those releases loaded, but read in another way.
   // Gives false when the caller is to keep their reading, if it can.
   bool NoteChange(const Location& where, absl::string_view message);
+  bool ReadsScxmlIncludes() const {
+    return purpose == LoadPurpose::kPut || purpose == LoadPurpose::kStored;
+  }
 
   const DefinitionSource& source;
   LoadPurpose purpose = LoadPurpose::kPut;

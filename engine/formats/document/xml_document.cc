@@ -19,7 +19,6 @@
 namespace statehive {
 namespace {
 
-constexpr int kMaxXmlDepth = 200;
 constexpr absl::string_view kUtf8Mark = "\xEF\xBB\xBF";
 
 // By the byte order mark, else by the declaration.

@@ -11,6 +11,8 @@
 
 namespace statehive {
 
+inline constexpr int kMaxXmlDepth = 200;
+
 // The views last as long as the document.
 struct XmlElement {
   // Empty when there is no such attribute.

@@ -122,10 +122,10 @@ void ReadBindings(NativeReader& reader, const DocumentNode& root, Bindings& bind
 }
 
 void ReadWithFiles(const std::vector<NativeFile>& files, MachineBuilder& builder,
-                   SourceSet& sources, Bindings& bindings) {
+                   SourceSet& sources, Bindings& bindings, const NativeReader::Keys& keys) {
   for (const NativeFile& file : files) {
     NativeReader reader(builder, file.path, sources);
-    if (reader.CheckMap(file.root, "a --with file", BindingKeys())) {
+    if (reader.CheckMap(file.root, "a --with file", keys)) {
       ReadBindings(reader, file.root, bindings);
     }
   }

@@ -36,8 +36,10 @@ const NativeReader::Keys& BindingKeys();
 
 // Adds those at the top of the file that `reader` is in.
 void ReadBindings(NativeReader& reader, const DocumentNode& root, Bindings& bindings);
+// Adds the bindings of each file, and refuses any key at its top that is not in `keys`.
 void ReadWithFiles(const std::vector<NativeFile>& files, MachineBuilder& builder,
-                   SourceSet& sources, Bindings& bindings);
+                   SourceSet& sources, Bindings& bindings,
+                   const NativeReader::Keys& keys = BindingKeys());
 
 // Puts them in force for a native file, or a tree in XML.
 void ApplyBindings(const Bindings& bindings, MachineBuilder& builder, SourceSet& sources);

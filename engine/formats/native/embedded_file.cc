@@ -13,6 +13,7 @@
 #include "engine/formats/native/native_behavior.h"
 #include "engine/formats/native/native_file.h"
 #include "engine/formats/scxml/scxml_library.h"
+#include "engine/formats/scxml/scxml_references.h"
 #include "engine/formats/source_set.h"
 #include "engine/step/child_task.h"
 

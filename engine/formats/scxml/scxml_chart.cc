@@ -235,7 +235,12 @@ class ScxmlChartReader {
 
   std::vector<int> ReadTargets(const XmlElement& element, const char* attribute) {
     std::vector<int> targets;
-    for (const absl::string_view id : SplitWords(element.Get(attribute))) {
+    std::vector<absl::string_view> ids = SplitWords(element.Get(attribute));
+    // Some engines allow spaces in an id. The standard's reading, a list of ids, wins if it fits.
+    const auto is_state = [&](absl::string_view id) { return layout_.paths.Find(id) != kNone; };
+    if (!std::ranges::all_of(ids, is_state) && is_state(element.Get(attribute)))
+      ids = {element.Get(attribute)};
+    for (const absl::string_view id : ids) {
       if (const int state = layout_.paths.Find(id); state != kNone) {
         targets.push_back(state);
       } else if (!builder_.diagnostics().full()) {

@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "engine/base/text.h"
 #include "engine/expr/syntax/globals.h"
+#include "engine/formats/scxml/scxml_references.h"
 #include "engine/formats/scxml/scxml_schema.h"
 #include "engine/formats/summaries.h"
 #include "engine/row/limits.h"
@@ -141,9 +142,12 @@ Instruction ScxmlContentReader::ReadForeach(const XmlElement& element) {
 }
 
 Instruction ScxmlContentReader::ReadScript(const XmlElement& element) {
-  return ScriptInstruction(model_.Script(element.Has("src")
-                                             ? library_.ReadText(element, builder_.diagnostics())
-                                             : Source{element.text, element.text_location}));
+  if (!element.Has("src"))
+    return ScriptInstruction(model_.Script({element.text, element.text_location}));
+  const bool has_stand_in = library_.stand_ins().Use(element.Get("src")) != nullptr;
+  return ScriptInstruction(model_.Script(has_stand_in
+                                             ? SourceOf(element, "src")
+                                             : library_.ReadText(element, builder_.diagnostics())));
 }
 
 Instruction ScxmlContentReader::ReadSend(const XmlElement& element) {
@@ -202,8 +206,11 @@ const Program* ScxmlContentReader::ReadValue(const XmlElement& element) {
 
 // JSON if it is that, else text with its white space collapsed.
 const Program* ScxmlContentReader::ValueOfText(absl::string_view text, const XmlElement& element) {
+  const Source source{std::string(text), element.location};
+  if (const Program* stand_in = model_.StandInFor(source)) return stand_in;
   const absl::StatusOr<Value> json = ParseJson(text);
   const Value value = json.ok() ? *json : ScxmlTextOrUnset(absl::StrJoin(SplitWords(text), " "));
+  if (!json.ok() && value.is_string()) model_.WarnOfTextValue(source);
   const absl::Status fits =
       absl::IsResourceExhausted(json.status()) ? json.status() : CheckValueLimits(value);
   if (!fits.ok()) builder_.diagnostics().Error(element.location, fits.message());
@@ -219,8 +226,9 @@ Block ScxmlContentReader::ReadData(const XmlElement& data, bool is_early) {
   const VariableRef* variable = model_.DeclareVariable(id, data.location);
   if (model_.IsBoundVariable(id)) return {};
   const Program* value =
-      data.Has("src") ? ValueOfText(library_.ReadText(data, builder_.diagnostics()).text, data)
-                      : ReadValue(data);
+      data.Has("src") ? model_.StandInFor(SourceOf(data, "src")) : ReadValue(data);
+  if (value == nullptr)
+    value = ValueOfText(library_.ReadText(data, builder_.diagnostics()).text, data);
   Block block = {DataInstruction(id, variable, value)};
   if (is_early) session_.early_data.emplace_back(variable, block);
   return block;

@@ -9,8 +9,8 @@
 #include "absl/strings/strip.h"
 #include "engine/base/text.h"
 #include "engine/expr/syntax/globals.h"
-#include "engine/expr/syntax/lexer.h"
 #include "engine/expr/syntax/syntax.h"
+#include "engine/formats/scxml/jexl.h"
 #include "engine/row/limits.h"
 #include "engine/value/json.h"
 
@@ -33,27 +33,6 @@ bool IsSystemVariable(absl::string_view name) {
 
 Location LineOf(Location start, int line) {
   return line > 1 ? Location{start.path, start.line + line - 1, 1} : start;
-}
-
-// JEXL has these beside JavaScript's.
-constexpr std::pair<absl::string_view, absl::string_view> kJexlOperators[] = {
-    {"and", "&&"}, {"or", "||"}, {"not", "!"}, {"eq", "=="}, {"ne", "!="},
-    {"lt", "<"},   {"le", "<="}, {"gt", ">"},  {"ge", ">="}, {"mod", "%"}};
-
-std::string WithoutJexlOperators(absl::string_view code) {
-  if (code.size() > kMaxSourceBytes || !IsValidUtf8(code)) return std::string(code);
-  std::string result;
-  size_t copied = 0;
-  absl::string_view previous;
-  for (const Token& token : Tokenize(code)) {
-    for (const auto& [word, symbol] : kJexlOperators) {
-      if (token.text != word || previous == ".") continue;
-      absl::StrAppend(&result, code.substr(copied, token.offset - copied), symbol);
-      copied = token.offset + word.size();
-    }
-    previous = token.text;
-  }
-  return absl::StrCat(result, code.substr(copied));
 }
 
 }  // namespace
@@ -80,7 +59,7 @@ void ScxmlDataModel::ApplyBindings(bool is_child) {
   if (bindings.guards.empty() && bindings.actions.empty()) return;
   // Each is a function of `params`. One that this chart never names may be meant for another, and
   // use that one's variables.
-  const std::string markup = root_.InnerMarkup();
+  const std::string markup = root_.InnerMarkup() + library_.stand_ins().AllCode();
   const auto bind = [&](const Bindings::Code& code, absl::string_view opening,
                         absl::string_view closing, auto& bound) {
     if (!library_.CountWork(markup.size() / 64, code.source.location, builder_.diagnostics()) ||
@@ -90,15 +69,14 @@ void ScxmlDataModel::ApplyBindings(bool is_child) {
         code.default_params.is_undefined()
             ? ""
             : absl::StrCat("params = {...", ToJson(code.default_params), ", ...params}; ");
-    AddFunction({absl::StrCat("function (params) { ", defaults, opening, code.source.text, "\n",
-                              closing, "}"),
-                 code.source.location},
+    AddFunction({{absl::StrCat("function (params) { ", defaults, opening, code.source.text, "\n",
+                               closing, "}"),
+                  code.source.location},
+                 Origin::kBinding},
                 /*as_setter=*/false, *(bound[code.name] = &session_.functions.emplace_back()));
   };
-  reading_bindings_ = true;
   for (const Bindings::Code& guard : bindings.guards) bind(guard, "return (", ")", bound_guards_);
   for (const Bindings::Code& action : bindings.actions) bind(action, "", "", bound_actions_);
-  reading_bindings_ = false;
 }
 
 const Function* ScxmlDataModel::BoundAction(absl::string_view name) const {
@@ -113,10 +91,7 @@ const Program* ScxmlDataModel::BoundDelay(absl::string_view name) {
   }
   if (source == nullptr) return nullptr;
   if (ParseDuration(source->text).ok()) return Constant(Value::String(source->text));
-  reading_bindings_ = true;
-  const Program* program = Expression(*source);
-  reading_bindings_ = false;
-  return program;
+  return AddProgram({*source, Origin::kBinding}, Program::Kind::kGlobalExpression);
 }
 
 bool ScxmlDataModel::LogsText(const Source& source) {
@@ -131,9 +106,29 @@ bool ScxmlDataModel::LogsText(const Source& source) {
   return library_.sources().NoteChange(source.location, "this <log> now gives its `expr` as text");
 }
 
-Source ScxmlDataModel::AsOurs(Source source) const {
-  if (language_ == "jexl" && !reading_bindings_) source.text = WithoutJexlOperators(source.text);
-  return source;
+ScxmlDataModel::Code ScxmlDataModel::Translate(const Source& written) {
+  if (const Source* stand_in = library_.stand_ins().Use(written.text)) {
+    // Each use compiles it again, so a short chart could otherwise stand for a huge one.
+    const bool fits = library_.sources().Count(0, stand_in->text.size(), written.location,
+                                               builder_.diagnostics());
+    return {fits ? *stand_in : Source{}, Origin::kStandIn};
+  }
+  Code code{written, Origin::kChart};
+  if (language_ == "jexl") code.source.text = WithoutJexlOperators(written.text);
+  if (language_ != "ecmascript") code.advice = StandIns::Advice(written.text);
+  return code;
+}
+
+const Program* ScxmlDataModel::StandInFor(const Source& source) {
+  return library_.stand_ins().Use(source.text) == nullptr ? nullptr : Expression(source);
+}
+
+void ScxmlDataModel::WarnOfTextValue(const Source& text) {
+  if (language_ == "ecmascript" || language_ == "null") return;
+  builder_.diagnostics().Warn(
+      text.location,
+      absl::StrCat("this is not JSON, so it is read as text and not in the data model ",
+                   Quote(root_.Get("datamodel")), StandIns::Advice(text.text)));
 }
 
 Source ScxmlDataModel::AsTest(Source source) {
@@ -164,53 +159,61 @@ const VariableRef* ScxmlDataModel::DeclareVariable(absl::string_view name,
 }
 
 void ScxmlDataModel::DeclareFunction(const std::string& name, const Source& function) {
+  AddNamedFunction(name, Translate(function));
+}
+
+void ScxmlDataModel::AddNamedFunction(const std::string& name, Code function) {
   Function*& declared = functions_[name];
   if (declared != nullptr) {
-    builder_.diagnostics().Warn(function.location,
+    builder_.diagnostics().Warn(function.source.location,
                                 absl::StrCat("the function ", Quote(name),
                                              " is declared again; every call goes to this one"));
   }
   declared = &session_.functions.emplace_back();
-  AddFunction(function, /*as_setter=*/false, *declared);
+  AddFunction(std::move(function), /*as_setter=*/false, *declared);
 }
 
 const Program* ScxmlDataModel::Expression(const Source& source) {
-  return AddProgram(source, Program::Kind::kGlobalExpression);
+  return AddProgram(Translate(source), Program::Kind::kGlobalExpression);
 }
 
 const Program* ScxmlDataModel::Test(const Source& source) { return Expression(AsTest(source)); }
 
 const Program* ScxmlDataModel::Condition(const Source& source) {
-  Program* program = AddProgram(AsTest(source), Program::Kind::kGlobalExpression);
+  Program* program = AddProgram(Translate(AsTest(source)), Program::Kind::kGlobalExpression);
   pending_.emplace_back([program] { *program = ProgramOfCondition(*program); });
   return program;
 }
 
-const Program* ScxmlDataModel::Script(const Source& written) {
-  const Source source = AsOurs(written);
-  const Globals globals = FindGlobals(source.text);
+const Program* ScxmlDataModel::Script(const Source& source) {
+  const Code code = Translate(source);
+  const std::string& script = code.source.text;
+  const Globals globals = FindGlobals(script);
   script_variables_.insert(globals.variables.begin(), globals.variables.end());
-  LineCounter lines(source.text);
+  LineCounter lines(script);
   for (const auto& [name, text] : globals.functions) {
-    Location location = source.location;
-    location.line += lines.At(text.data() - source.text.data()).line - 1;
-    DeclareFunction(name, {std::string(text), location});
+    Location location = code.source.location;
+    location.line += lines.At(text.data() - script.data()).line - 1;
+    AddNamedFunction(name, {{std::string(text), location}, code.origin, code.advice});
   }
-  return AddProgram(source, Program::Kind::kGlobalScript);
+  return AddProgram(code, Program::Kind::kGlobalScript);
 }
 
 const Assignee* ScxmlDataModel::LocationOf(const Source& source) {
   Assignee* assignee = &session_.assignees.emplace_back();
-  AddFunction(source, /*as_setter=*/true, assignee->setter);
-  pending_.emplace_back(
-      [this, assignee, name = std::string(absl::StripAsciiWhitespace(source.text))] {
-        assignee->slot = finished_->layout.FindPublicVariable(name);
-      });
+  const Code code = Translate(source);
+  AddFunction(code, /*as_setter=*/true, assignee->setter);
+  // A variable may be named like one of JEXL's operators, so look it up as it is written.
+  const std::string& text = code.origin == Origin::kStandIn ? code.source.text : source.text;
+  pending_.emplace_back([this, assignee, name = std::string(absl::StripAsciiWhitespace(text))] {
+    assignee->slot = finished_->layout.FindPublicVariable(name);
+  });
   return assignee;
 }
 
 // An instance pays only for what its chart might use, and that must be known before compiling.
-void ScxmlDataModel::NoteSource(const Source& source) {
+void ScxmlDataModel::NoteCode(const Code& code) {
+  const Source& source = code.source;
   for (const auto& [name, member] : kSystemVariables) {
     if (session_.*member != nullptr || !absl::StrContains(source.text, name)) continue;
     system_variables_[std::string(name)] = session_.*member =
@@ -218,7 +221,7 @@ void ScxmlDataModel::NoteSource(const Source& source) {
   }
   const absl::string_view text = absl::StripAsciiWhitespace(source.text);
   const bool is_only_in = absl::StartsWith(text, "In(") && text.find(')') == text.size() - 1;
-  if (language_ != "ecmascript" && !reading_bindings_ && !is_only_in &&
+  if (language_ != "ecmascript" && code.origin == Origin::kChart && !is_only_in &&
       !std::exchange(has_expressions_, true)) {
     builder_.diagnostics().Warn(
         source.location,
@@ -239,34 +242,60 @@ void ScxmlDataModel::NoteSource(const Source& source) {
   if (absl::StrContains(source.text, "send")) builder_.parts().sends = true;
 }
 
-Program* ScxmlDataModel::AddProgram(const Source& source, Program::Kind kind) {
-  NoteSource(source);
+Program* ScxmlDataModel::AddProgram(Code code, Program::Kind kind) {
+  NoteCode(code);
   Program* program = &builder_.parts().programs.emplace_back();
-  pending_.emplace_back([this, program, source = AsOurs(source), kind] {
-    compiling_ = source.location;
+  pending_.emplace_back([this, program, code = std::move(code), kind] {
+    compiling_ = &code;
     int line = 1;
-    absl::StatusOr<Program> compiled = Program::Compile(source.text, kind, *this, &line);
-    *program = compiled.ok() ? *std::move(compiled)
-                             : Program(Faulty(source, line, compiled.status()), source.text, {});
+    absl::StatusOr<Program> compiled = Program::Compile(code.source.text, kind, *this, &line);
+    if (compiled.ok()) {
+      *program = *std::move(compiled);
+    } else if (kind != Program::Kind::kGlobalExpression || !CompileAsJexl(*program)) {
+      *program = Program(Faulty(line, compiled.status()), code.source.text, {});
+    }
   });
   return program;
 }
 
-void ScxmlDataModel::AddFunction(const Source& source, bool as_setter, Function& function) {
-  NoteSource(source);
-  pending_.emplace_back([this, &function, source = AsOurs(source), as_setter] {
-    compiling_ = source.location;
+bool ScxmlDataModel::CompileAsJexl(Program& program) {
+  const Source& source = compiling_->source;
+  if (root_.Has("datamodel") || compiling_->origin != Origin::kChart) return false;
+  const std::string text = WithoutJexlOperators(source.text);
+  if (text == source.text || HasAmbiguousNot(source.text)) return false;
+  int line = 1;
+  absl::StatusOr<Program> compiled =
+      Program::Compile(text, Program::Kind::kGlobalExpression, *this, &line);
+  if (!compiled.ok() ||
+      !library_.sources().NoteChange(source.location,
+                                     "this now runs as JEXL, and used to raise error.execution")) {
+    return false;
+  }
+  builder_.diagnostics().Warn(root_.location,
+                              "this chart names no data model, so words such as `and` and `lt` "
+                              "are read as JEXL's operators");
+  program = *std::move(compiled);
+  return true;
+}
+
+void ScxmlDataModel::AddFunction(Code code, bool as_setter, Function& function) {
+  NoteCode(code);
+  pending_.emplace_back([this, &function, code = std::move(code), as_setter] {
+    compiling_ = &code;
     int line = 1;
     const absl::Status status =
-        Program::CompileFunction(source.text, as_setter, *this, function, &line);
-    if (!status.ok())
-      function = {.body = Faulty(source, line, status), .slot_count = 1, .source = "?"};
+        Program::CompileFunction(code.source.text, as_setter, *this, function, &line);
+    if (!status.ok()) function = {.body = Faulty(line, status), .slot_count = 1, .source = "?"};
   });
 }
 
-ExprPtr ScxmlDataModel::Faulty(const Source& source, int line, const absl::Status& error) {
-  const Location location = LineOf(source.location, line);
-  if (language_ != "ecmascript" && language_ != "null") RefuseLanguage(location, error.message());
+ExprPtr ScxmlDataModel::Faulty(int line, const absl::Status& error) {
+  const Location location = LineOf(compiling_->source.location, line);
+  if (compiling_->origin == Origin::kStandIn) {
+    builder_.diagnostics().Error(location, error.message());
+  } else if (language_ != "ecmascript" && language_ != "null") {
+    RefuseLanguage(location, error.message());
+  }
   builder_.diagnostics().Warn(location,
                               absl::StrCat("this will raise error.execution: ", error.message()));
   if (++faults_ > kMaxFaultyExpressions) {
@@ -281,8 +310,10 @@ ExprPtr ScxmlDataModel::Faulty(const Source& source, int line, const absl::Statu
 }
 
 void ScxmlDataModel::NoteFlaw(Flaw flaw, int line, absl::string_view message) const {
-  const Location location = LineOf(compiling_, line);
+  const Location location = LineOf(compiling_->source.location, line);
   if (flaw == Flaw::kChangesACopy) return builder_.diagnostics().Warn(location, message);
+  if (compiling_->origin == Origin::kStandIn)
+    return builder_.diagnostics().Error(location, message);
   library_.sources().NoteChange(location, "the rest of this now runs, up to where it fails");
   const bool may_be_bound =
       absl::StrContains(message, ": unknown name ") && !absl::StrContains(message, "\"; ");
@@ -300,7 +331,8 @@ void ScxmlDataModel::NoteFlaw(Flaw flaw, int line, absl::string_view message) co
 void ScxmlDataModel::RefuseLanguage(const Location& location, absl::string_view cause) const {
   builder_.diagnostics().Error(
       location, absl::StrCat("the data model ", Quote(root_.Get("datamodel")),
-                             " is not supported, and this does not read as JavaScript: ", cause));
+                             " is not supported, and this does not read as JavaScript: ", cause,
+                             compiling_->advice));
 }
 
 MachineParts ScxmlDataModel::Finish(const Location& file_start) {
@@ -314,6 +346,7 @@ MachineParts ScxmlDataModel::Finish(const Location& file_start) {
     if (builder_.diagnostics().ok()) compile();
   }
   finished_ = nullptr;
+  compiling_ = nullptr;
   return parts;
 }
 

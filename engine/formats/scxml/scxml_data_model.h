@@ -44,6 +44,10 @@ class ScxmlDataModel final : private Scope {
   // The same, for a transition.
   const Program* Condition(const Source& source);
   const Program* Script(const Source& source);
+  // Returns the expression that is bound in place of a `src` or an element's text, or null.
+  const Program* StandInFor(const Source& source);
+  // Warns that an element's text is read as a string, if the chart's language might evaluate it.
+  void WarnOfTextValue(const Source& text);
   const Program* Keep(Program program) {
     return &builder_.parts().programs.emplace_back(std::move(program));
   }
@@ -54,6 +58,13 @@ class ScxmlDataModel final : private Scope {
   MachineParts Finish(const Location& file_start);
 
  private:
+  enum class Origin : uint8_t { kChart, kBinding, kStandIn };
+  struct Code {
+    Source source;
+    Origin origin = Origin::kChart;
+    std::string advice;  // How to bind a stand-in, for a refusal.
+  };
+
   std::optional<Variable> FindVariable(absl::string_view name) const override;
   std::vector<std::string> VariableNames() const override;
   absl::StatusOr<int> FindState(absl::string_view path) const override;
@@ -64,21 +75,25 @@ class ScxmlDataModel final : private Scope {
 
   void RefuseLanguage(const Location& location, absl::string_view cause) const;
   Source AsTest(Source source);
-  Source AsOurs(Source source) const;
-  void NoteSource(const Source& source);
-  Program* AddProgram(const Source& source, Program::Kind kind);
-  void AddFunction(const Source& source, bool as_setter, Function& function);
-  // Warns, and gives what runs in place of `source`.
-  ExprPtr Faulty(const Source& source, int line, const absl::Status& error);
+  // Returns what to compile for code of the chart: its stand-in, or the code in JavaScript's words.
+  Code Translate(const Source& written);
+  void NoteCode(const Code& code);
+  Program* AddProgram(Code code, Program::Kind kind);
+  void AddFunction(Code code, bool as_setter, Function& function);
+  void AddNamedFunction(const std::string& name, Code function);
+  // Tries the current expression again with JEXL's operators, if the chart names no data model:
+  // before version 2, Apache Commons SCXML had the host program choose the language.
+  bool CompileAsJexl(Program& program);
+  // Reports that the current code does not compile, and returns a node that fails in its place.
+  ExprPtr Faulty(int line, const absl::Status& error);
 
   const XmlElement& root_;
   MachineBuilder& builder_;
   Session& session_;
   ScxmlLibrary& library_;
   std::string language_;
-  bool reading_bindings_ = false;  // They are in the expression language, whatever the chart is in.
   bool has_expressions_ = false;
-  Location compiling_;
+  const Code* compiling_ = nullptr;
   absl::btree_set<std::string> bound_variables_;
   absl::btree_map<std::string, Function*> bound_guards_;
   absl::btree_map<std::string, Function*> bound_actions_;

@@ -3,37 +3,30 @@
 #include <algorithm>
 #include <utility>
 
-#include "absl/container/btree_set.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "engine/base/text.h"
 #include "engine/formats/scxml/scxml_chart.h"
+#include "engine/formats/scxml/scxml_references.h"
 #include "engine/formats/scxml/scxml_schema.h"
-#include "engine/scxml/event.h"
 
 namespace statehive {
 namespace {
 
 constexpr int kMaxInvokeDepth = 8;
 
-absl::string_view PathOfUri(absl::string_view uri) {
-  return absl::ConsumePrefix(&uri, "file://") ? uri : absl::StripPrefix(uri, "file:");
-}
-
-void VisitXml(const XmlElement& element, absl::FunctionRef<void(const XmlElement&)> visit) {
-  visit(element);
-  for (const XmlElement& child : element.children) VisitXml(child, visit);
-}
-
 }  // namespace
 
 absl::StatusOr<LoadedDefinition> ScxmlLibrary::Load(const SourceFile& file,
                                                     const std::vector<NativeFile>& with_files) {
   MachineBuilder builder(nodes_);
-  ReadWithFiles(with_files, builder, sources_, bindings_);
+  NativeReader::Keys keys = BindingKeys();
+  keys.emplace_back("code");
+  ReadWithFiles(with_files, builder, sources_, bindings_, keys);
   for (const NativeFile& with_file : with_files) {
+    NativeReader reader(builder, with_file.path, sources_);
+    stand_ins_.Read(reader, with_file.root.Find("code"));
     if (with_file.root.Find("nodes") == nullptr && with_file.root.Find("main") == nullptr) continue;
     builder.diagnostics().Warn({with_file.path, 1, 1},
                                "`nodes` and `main` have no effect on an SCXML chart");
@@ -43,6 +36,7 @@ absl::StatusOr<LoadedDefinition> ScxmlLibrary::Load(const SourceFile& file,
   LoadedDefinition loaded{std::string(root->Get("name")),
                           ReadScxmlChart(*root, /*is_child=*/false, builder, *this)};
   if (loaded.machine == nullptr) return builder.diagnostics().status();
+  stand_ins_.WarnOfUnused(builder.diagnostics());
   loaded.warnings = builder.diagnostics().warnings();
   return loaded;
 }
@@ -51,7 +45,9 @@ const XmlElement* ScxmlLibrary::RootOf(const SourceFile& file, Diagnostics& diag
   const auto [entry, is_new] = documents_.try_emplace(&file);
   XmlDocument& document = entry->second;
   if (is_new) document = ReadXml(file, diagnostics);
-  if (is_new && diagnostics.ok()) CheckScxml(document.root, sources_, diagnostics);
+  if (is_new && diagnostics.ok() && sources_.ReadsScxmlIncludes())
+    includes_.Expand(file, document.root, diagnostics);
+  if (is_new && diagnostics.ok()) CheckScxml(document.root, bindings_, sources_, diagnostics);
   if (is_new && !diagnostics.ok()) document = {};
   if (document.nodes != nullptr) return &document.root;
   if (diagnostics.ok()) diagnostics.Error({file.path, 1, 1}, "this file did not load");
@@ -107,8 +103,16 @@ bool ScxmlLibrary::MayInvoke(absl::string_view source, const Location& where) co
 }
 
 Source ScxmlLibrary::ReadText(const XmlElement& element, Diagnostics& diagnostics) {
-  const SourceFile* file =
-      sources_.Find(PathOfUri(element.Get("src")), element.location, diagnostics);
+  const absl::string_view path = PathOfUri(element.Get("src"));
+  Diagnostics ignored;
+  if ((!HasPartSuffix(path) || absl::StrContains(path, "://")) &&
+      sources_.Find(path, element.location, ignored) == nullptr) {
+    diagnostics.Error(element.location,
+                      absl::StrCat(Quote(path), " is not a local .js, .json, .txt or .xml file",
+                                   StandIns::Advice(element.Get("src"))));
+    return {};
+  }
+  const SourceFile* file = sources_.Find(path, element.location, diagnostics);
   if (file == nullptr || !sources_.Count(1, file->bytes.size(), element.location, diagnostics))
     return {};
   if (IsValidUtf8(file->bytes))
@@ -116,43 +120,6 @@ Source ScxmlLibrary::ReadText(const XmlElement& element, Diagnostics& diagnostic
   diagnostics.Error(element.location,
                     absl::StrCat(Quote(file->path), " is not UTF-8; save it as UTF-8"));
   return {};
-}
-
-bool IsScxmlFile(const SourceFile& file) {
-  if (!IsXmlPath(file.path)) return absl::EndsWithIgnoreCase(file.path, ".scxml");
-  Diagnostics ignored;
-  return ReadXml(file, ignored).root.name == "scxml";
-}
-
-std::vector<std::string> ScxmlReferences(const SourceFile& file) {
-  Diagnostics ignored;
-  const XmlDocument document = ReadXml(file, ignored);
-  std::vector<std::string> paths;
-  bool computes_a_source = false;
-  VisitXml(document.root, [&](const XmlElement& element) {
-    const bool is_task =
-        element.name == "invoke" && element.Has("type") && !IsScxmlInvokeType(element.Get("type"));
-    if (element.Has("src") && !is_task && IsInScxmlNamespace(element))
-      paths.emplace_back(PathOfUri(element.Get("src")));
-    computes_a_source |= element.Has("srcexpr");
-  });
-  if (!computes_a_source) return paths;
-  for (const std::string& path : QuotedChartPaths(document.root))
-    paths.emplace_back(PathOfUri(path));
-  return paths;
-}
-
-std::vector<std::string> QuotedChartPaths(const XmlElement& root) {
-  absl::btree_set<std::string> paths;
-  VisitXml(root, [&](const XmlElement& element) {
-    for (const absl::string_view code :
-         {element.Get("expr"), element.Get("srcexpr"), absl::string_view(element.text)}) {
-      for (const absl::string_view part : absl::StrSplit(code, absl::ByAnyChar("'\"`"))) {
-        if (absl::EndsWith(part, ".scxml")) paths.emplace(absl::StripPrefix(part, "file:"));
-      }
-    }
-  });
-  return {paths.begin(), paths.end()};
 }
 
 }  // namespace statehive

@@ -10,13 +10,16 @@
 #include "engine/build/builder.h"
 #include "engine/formats/document/xml_document.h"
 #include "engine/formats/native/bindings.h"
+#include "engine/formats/scxml/scxml_includes.h"
+#include "engine/formats/scxml/stand_ins.h"
 #include "engine/formats/source_set.h"
 
 namespace statehive {
 
 class ScxmlLibrary {
  public:
-  ScxmlLibrary(SourceSet& sources, const NodeRegistry& nodes) : sources_(sources), nodes_(nodes) {}
+  ScxmlLibrary(SourceSet& sources, const NodeRegistry& nodes)
+      : sources_(sources), nodes_(nodes), includes_(sources) {}
 
   // The name is empty when the file gives none.
   absl::StatusOr<LoadedDefinition> Load(const SourceFile& file,
@@ -24,6 +27,7 @@ class ScxmlLibrary {
 
   SourceSet& sources() { return sources_; }
   const Bindings& bindings() const { return bindings_; }
+  StandIns& stand_ins() { return stand_ins_; }
 
   // These give null after an error.
   std::shared_ptr<const Machine> ChildOf(const XmlElement& root, Diagnostics& diagnostics);
@@ -45,17 +49,12 @@ class ScxmlLibrary {
   SourceSet& sources_;
   const NodeRegistry& nodes_;
   Bindings bindings_;
+  StandIns stand_ins_;
+  ScxmlIncludes includes_;
   std::map<const SourceFile*, XmlDocument> documents_;
   std::map<const XmlElement*, std::shared_ptr<const Machine>> children_;
   int depth_ = 0;
 };
-
-// By the suffix .scxml, or by the root element of an .xml file.
-bool IsScxmlFile(const SourceFile& file);
-// The paths of the files that a chart may need, as written.
-std::vector<std::string> ScxmlReferences(const SourceFile& file);
-// The strings in a chart's expressions that end in .scxml, without `file:`.
-std::vector<std::string> QuotedChartPaths(const XmlElement& root);
 
 }  // namespace statehive
 

@@ -9,11 +9,14 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "engine/base/text.h"
+#include "engine/formats/scxml/scxml_drafts.h"
 
 namespace statehive {
 namespace {
 
 constexpr absl::string_view kScxmlNamespace = "http://www.w3.org/2005/07/scxml";
+constexpr absl::string_view kCommonsNamespace = "http://commons.apache.org/scxml";
+constexpr absl::string_view kBoundNamespace = "statehive:bound";
 constexpr absl::string_view kExecutable = "raise if foreach log assign script send cancel";
 constexpr absl::string_view kAnyXml = "*";
 
@@ -65,38 +68,38 @@ constexpr absl::string_view kEditorNamespaces[] = {"http://www.qt.io/2015/02/scx
                                                    // Prefixes that are left undeclared.
                                                    "qt", "viz", "xsi", "xml", "xmlns"};
 
-struct DraftSpelling {
-  absl::string_view element;
-  const char* draft;
-  const char* today;
-};
-
-constexpr DraftSpelling kDraftSpellings[] = {
-    {"scxml", "initialstate", "initial"},
-    {"state", "initialstate", "initial"},
-    {"data", "name", "id"},
-    {"assign", "name", "location"},
-    {"send", "sendid", "id"},
-    {"send", "targettype", "type"},
-    {"invoke", "targettype", "type"},
-    {"cancel", "sendId", "sendid"},
-};
-
 // Of several of these in one element, only the first would be read.
 constexpr absl::string_view kSingleChildren[] = {"initial", "content", "donedata", "finalize"};
 
+// Some engines let <invoke> stand in executable content, where it calls the host program.
+bool MayBeCustomAction(const XmlElement& element) {
+  return !element.name.empty() && (element.name == "invoke" || !IsScxmlElementName(element.name));
+}
+
+std::string AdviceOnCustomAction(absl::string_view name) {
+  return absl::StrCat("; if it is a custom action, bind it in a --with file, as actions: {",
+                      QuoteIfNeeded(name), ": {do: \"emit('", name, "', params)\"}}");
+}
+
 class ScxmlChecker {
  public:
-  ScxmlChecker(SourceSet& sources, Diagnostics& diagnostics)
-      : sources_(sources), diagnostics_(diagnostics) {}
+  ScxmlChecker(const Bindings& bindings, SourceSet& sources, Diagnostics& diagnostics)
+      : sources_(sources), diagnostics_(diagnostics) {
+    for (const Bindings::Code& action : bindings.actions) bound_actions_.insert(action.name);
+  }
+
+  const ElementRule& CheckStartTag(XmlElement& element) {
+    RewriteScxmlDraft(element, sources_);
+    const ElementRule& rule = *std::ranges::find(kElementRules, element.name, &ElementRule::name);
+    CheckAttributes(element, rule);
+    return rule;
+  }
 
   void Check(XmlElement& element) {
-    RewriteDraft(element);
+    const ElementRule& rule = CheckStartTag(element);
     std::erase_if(element.children, [](const XmlElement& child) {
       return std::ranges::count(kEditorNamespaces, child.name_space) > 0;
     });
-    const ElementRule& rule = *std::ranges::find(kElementRules, element.name, &ElementRule::name);
-    CheckAttributes(element, rule);
     CheckValueIsGivenOnce(element);
     if (rule.children == kAnyXml) {
       for (XmlElement& child : element.children) {
@@ -109,10 +112,11 @@ class ScxmlChecker {
                                  " is ignored"));
     }
     const bool is_executable = absl::EndsWith(rule.children, kExecutable);
+    if (is_executable) MarkCustomActions(element);
     std::erase_if(element.children, [&](XmlElement& child) {
       return !IsInScxmlNamespace(child) && !KeepsForeign(child, is_executable);
     });
-    CheckChildren(element, rule);
+    CheckChildren(element, rule, is_executable);
   }
 
  private:
@@ -120,28 +124,16 @@ class ScxmlChecker {
     diagnostics_.Warn(element.location, message);
   }
 
-  void RewriteDraft(XmlElement& element) {
-    for (const auto& [name, draft, today] : kDraftSpellings) {
-      if (element.name != name || !element.Has(draft) || !element.node.attribute(today).empty())
-        continue;
-      if (sources_.NoteChange(element.location,
-                              absl::StrCat(Quote(draft), " is now read as ", Quote(today)))) {
-        element.node.attribute(draft).set_name(today);
+  // Moves to another namespace the elements that SCXML does not allow in executable content but
+  // that have a meaning here, so that they are read like any other custom action.
+  void MarkCustomActions(XmlElement& element) const {
+    for (XmlElement& child : element.children) {
+      if (!IsInScxmlNamespace(child) || !MayBeCustomAction(child)) continue;
+      if (bound_actions_.contains(child.name)) {
+        child.name_space = kBoundNamespace;
+      } else if (child.name == "var") {
+        child.name_space = kCommonsNamespace;
       }
-    }
-    if (element.name != "state") return;
-    if (element.Get("final") == "false") element.node.remove_attribute("final");
-    // One with transitions goes on taking events, which a <final> does not.
-    if (element.Get("final") == "true" && element.Find("transition") == nullptr &&
-        sources_.NoteChange(element.location, "this state is now final")) {
-      element.node.remove_attribute("final");
-      element.name = "final";
-    }
-    if (element.Has("src")) {
-      sources_.RefuseAtPut(element.location,
-                           "`src` on a <state> is from a draft of SCXML; put that file's states "
-                           "here, or <invoke> it",
-                           diagnostics_);
     }
   }
 
@@ -195,11 +187,12 @@ class ScxmlChecker {
   }
 
   bool KeepsForeign(XmlElement& element, bool is_executable) {
-    if (element.name_space == "http://www.w3.org/2001/XInclude" || element.name_space == "xi") {
-      sources_.RefuseAtPut(
-          element.location,
-          "XInclude is not supported; expand the file first, as with xmllint --xinclude",
-          diagnostics_);
+    if (IsXinclude(element)) {
+      // A well-placed <xi:include> is left over only in a stored version that ignores includes.
+      if (sources_.ReadsScxmlIncludes()) {
+        diagnostics_.Error(element.location,
+                           absl::StrCat(Quote(element.node.name()), " cannot stand here"));
+      }
       return false;
     }
     if (is_executable) {
@@ -212,7 +205,7 @@ class ScxmlChecker {
     return false;
   }
 
-  void CheckChildren(XmlElement& element, const ElementRule& rule) {
+  void CheckChildren(XmlElement& element, const ElementRule& rule, bool is_executable) {
     const std::vector<std::string> known = absl::StrSplit(rule.children, ' ');
     absl::flat_hash_set<absl::string_view> seen;
     const bool takes_one_transition = rule.children == "transition";
@@ -220,9 +213,11 @@ class ScxmlChecker {
       if (diagnostics_.full()) return;
       if (!IsInScxmlNamespace(child)) continue;
       if (child.name.empty() || std::ranges::count(known, child.name) == 0) {
-        diagnostics_.Error(child.location,
-                           absl::StrCat("<", rule.name, "> cannot hold ", Quote(child.name),
-                                        DidYouMean(child.name, known)));
+        std::string advice = DidYouMean(child.name, known);
+        if (advice.empty() && is_executable && MayBeCustomAction(child))
+          advice = AdviceOnCustomAction(child.name);
+        diagnostics_.Error(child.location, absl::StrCat("<", rule.name, "> cannot hold ",
+                                                        Quote(child.name), advice));
         continue;
       }
       if ((takes_one_transition || std::ranges::count(kSingleChildren, child.name) > 0) &&
@@ -236,6 +231,7 @@ class ScxmlChecker {
 
   SourceSet& sources_;
   Diagnostics& diagnostics_;
+  absl::flat_hash_set<absl::string_view> bound_actions_;
 };
 
 }  // namespace
@@ -244,9 +240,22 @@ bool IsInScxmlNamespace(const XmlElement& element) {
   return element.name_space.empty() || element.name_space == kScxmlNamespace;
 }
 
-void CheckScxml(XmlElement& root, SourceSet& sources, Diagnostics& diagnostics) {
+bool IsScxmlElementName(absl::string_view name) {
+  return std::ranges::count(kElementRules, name, &ElementRule::name) > 0;
+}
+
+bool IsXinclude(const XmlElement& element) {
+  return element.name_space == "http://www.w3.org/2001/XInclude" || element.name_space == "xi";
+}
+
+void CheckScxmlStartTag(XmlElement& element, SourceSet& sources, Diagnostics& diagnostics) {
+  ScxmlChecker({}, sources, diagnostics).CheckStartTag(element);
+}
+
+void CheckScxml(XmlElement& root, const Bindings& bindings, SourceSet& sources,
+                Diagnostics& diagnostics) {
   if (root.name == "scxml" && IsInScxmlNamespace(root))
-    return ScxmlChecker(sources, diagnostics).Check(root);
+    return ScxmlChecker(bindings, sources, diagnostics).Check(root);
   diagnostics.Error(root.location, absl::StrCat("the root element must be <scxml xmlns=\"",
                                                 kScxmlNamespace, "\">"));
 }

@@ -4,8 +4,9 @@
 namespace statehive {
 namespace {
 
-DefinitionSource ScxmlWith(absl::string_view body, const std::string& with) {
-  DefinitionSource source = Scxml(body);
+DefinitionSource ScxmlWith(absl::string_view body, const std::string& with,
+                           absl::string_view attributes = "") {
+  DefinitionSource source = Scxml(body, attributes);
   source.with_files = {{"with.yaml", with}};
   return source;
 }
@@ -19,8 +20,6 @@ TEST(ScxmlOfOthers, AnElementOfAnotherNamespaceIsAnAction) {
   EXPECT_EQ(StructAsJson(chart.changes()[0].actions(0).params()),
             R"({"content":"slowly","to":"80"})");
   EXPECT_THAT(LoadWarnings(Scxml("<state id='s'><lab:rig/></state>")), HasSubstr("lab:rig"));
-  EXPECT_THAT(LoadErrors(Scxml("<state id='s'><xi:include href='a'/></state>")),
-              HasSubstr("XInclude"));
 }
 
 TEST(ScxmlOfOthers, BindingsStandInForTheHostProgram) {
@@ -95,6 +94,95 @@ TEST(ScxmlOfOthers, QtCreatorsInitialEventAndTheDraftsSpellingsAreRead) {
   EXPECT_EQ(chart.states(), "d");
   EXPECT_EQ(chart.variable("n"), "2");
   EXPECT_EQ(chart.Do("send end").status(), "succeeded");
+}
+
+TEST(ScxmlOfOthers, TheFirstDraftsTargetAndVarAreRead) {
+  const Scenario chart(Scxml(R"(<state id='a'><onentry><var name='n' expr='4'/></onentry>
+    <transition><target next='b'/></transition></state><state id='b'/>)"));
+  EXPECT_EQ(chart.states(), "b");
+  EXPECT_EQ(chart.variable("n"), "4");
+  EXPECT_THAT(
+      LoadErrors(Scxml("<state><transition><target><state/></target></transition></state>")),
+      HasSubstr("cannot hold"));
+}
+
+TEST(ScxmlOfOthers, ATargetWithSpacesIsOneIdOnlyIfItIsNotAListOfIds) {
+  EXPECT_EQ(Scenario(Scxml("<state id='a'/><state id='on hold'/>", "initial='on hold'")).states(),
+            "on hold");
+  EXPECT_THAT(LoadErrors(Scxml("<state id='a'/><state id='b'/><state id='a b'/>", "initial='a b'")),
+              HasSubstr("cannot be active together"));
+}
+
+TEST(ScxmlOfOthers, AChartWithNoDataModelMayUseJexlsOperators) {
+  const auto chart = [](const char* condition, const char* attributes = "") {
+    return Scxml(absl::StrCat("<state id='a'><transition target='b' cond='", condition,
+                              "'/></state><state id='b'/>"),
+                 attributes);
+  };
+  for (const char* condition : {"1 lt 2", "not (1 == 2) and 2 == 2", "not false"}) {
+    EXPECT_EQ(Scenario(chart(condition)).states(), "b") << condition;
+    EXPECT_THAT(LoadWarnings(chart(condition)), HasSubstr("JEXL")) << condition;
+  }
+  EXPECT_THAT(LoadWarnings(chart("not 1 == 2")), HasSubstr("error.execution"));
+  EXPECT_THAT(LoadWarnings(chart("1 lt 2", "datamodel='ecmascript'")),
+              HasSubstr("error.execution"));
+}
+
+TEST(ScxmlOfOthers, AnUnknownElementIsACustomActionOnceItIsBound) {
+  const char* body =
+      "<state id='s'><onentry><chime times='2'/><invoke src='lift'/></onentry></state>";
+  const std::string chime = R"x(chime: {do: "emit('chime', params)"})x";
+  EXPECT_THAT(LoadErrors(Scxml(body)), HasSubstr(chime));
+  const Scenario chart(ScxmlWith(body, "actions: {" + chime + ", invoke: {do: emit(params.src)}}"));
+  EXPECT_EQ(chart.actions(), "chime lift");
+  EXPECT_EQ(StructAsJson(chart.changes()[0].actions(0).params()), R"({"times":"2"})");
+  EXPECT_THAT(LoadErrors(ScxmlWith("<state><chime/></state>", "actions: {" + chime + "}")),
+              HasSubstr("cannot hold"));
+}
+
+TEST(ScxmlStandIns, ReplaceEachKindOfCode) {
+  const DefinitionSource source = ScxmlWith(R"(
+    <datamodel><data id='tank'>{ level = 1 }</data><data id='top' src='top.lua'/></datamodel>
+    <script src='pump.lua'/>
+    <state id='low'><onentry><script>pump:run()</script><assign location='tank@full' expr='true'/></onentry>
+      <transition cond='tank.level   ~= 1' target='high'/></state><state id='high'/>)",
+                                            R"(
+guards: {isTop: tank.level == top}
+code:
+  "{ level = 1 }": "({level: 1})"
+  top.lua: 3
+  pump.lua: function run() { tank.level += 2 }
+  pump:run(): run()
+  tank@full: tank.full
+  tank.level ~= 1: isTop())",
+                                            "datamodel='lua'");
+  const Scenario chart(source);
+  EXPECT_EQ(chart.states(), "high");
+  EXPECT_EQ(chart.variable("tank"), R"({"level":3,"full":true})");
+}
+
+TEST(ScxmlStandIns, ARefusalShowsTheKeyAndLongCodeHasAShortOne) {
+  EXPECT_THAT(LoadErrors(Scxml("<script>pump:run()</script>", "datamodel='lua'")),
+              HasSubstr(R"x(code: {"pump:run()": JAVASCRIPT})x"));
+  EXPECT_THAT(LoadErrors(Scxml("<script src='pump.py'/>")), HasSubstr(R"(code: {"pump.py")"));
+  const std::string body = "<script>local " + std::string(100, 'n') + " = #list</script><state/>";
+  const std::string refusal = LoadErrors(Scxml(body, "datamodel='lua'"));
+  const std::string key = refusal.substr(refusal.find("code-"), 21);
+  EXPECT_EQ(
+      Scenario(ScxmlWith(body, "code: {" + key + ": n = 7}", "datamodel='lua'")).variable("n"),
+      "7");
+}
+
+TEST(ScxmlStandIns, OneThatIsWrongOrUnusedIsReported) {
+  EXPECT_THAT(LoadErrors(ScxmlWith("<script>a</script>", "code: {a: 1 +}")),
+              HasSubstr("with.yaml:1:"));
+  EXPECT_THAT(LoadErrors(ScxmlWith("<script>a</script>", "code: {a: b()}")),
+              HasSubstr("unknown name"));
+  EXPECT_THAT(LoadWarnings(ScxmlWith("<state/>", "code: {a: 1}")),
+              HasSubstr("no chart has the code"));
+  EXPECT_THAT(LoadWarnings(
+                  Scxml("<datamodel><data id='t'>{ n = 1 }</data></datamodel>", "datamodel='lua'")),
+              HasSubstr("read as text"));
 }
 
 TEST(ScxmlOfOthers, EventDataIsAnyValue) {
