@@ -13,7 +13,7 @@ namespace statehive {
 namespace {
 
 void FindEmbeddedPaths(const DocumentNode& node, std::vector<std::string>& paths) {
-  // Under these, `file` is the user's data. A state may have such a name too.
+  // Under these keys, `file` is the user's data and not a path, unless the key is a state's name.
   static const std::vector<std::string> kDataKeys = {"context", "input", "params",    "meta",
                                                      "output",  "value", "constants", "nodes"};
   for (const DocumentNode& child : node.children) {
@@ -43,10 +43,11 @@ void GatherFiles(DefinitionSource& source,
   absl::flat_hash_set<std::string> known;
   for (const SourceFile& file : source.files) known.insert(ResolvePath("", file.path));
   const auto follow = [&](const SourceFile& file) {
-    const std::string from = file.path;  // `file` moves when more are appended.
+    const std::string from = file.path;  // A copy, since appending can move `file`.
     for (const std::string& written : PathsNamedIn(file)) {
       const std::string path = ResolvePath(from, written);
-      // A loop of links can give one file any number of paths. One too many has loading say so.
+      // A loop of symbolic links gives one file endless paths. Stop one past the limit, so that
+      // loading reports it.
       if (source.files.size() > kMaxDefinitionFiles) return;
       if (!HasPartSuffix(path) || !known.insert(path).second) continue;
       if (absl::StatusOr<std::string> bytes = read(path); bytes.ok())

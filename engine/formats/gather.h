@@ -10,8 +10,8 @@
 
 namespace statehive {
 
-// Appends to `source.files` whatever its files name, directly or not, with a suffix that it may
-// have. One that `read` cannot give is left out, and loading then says where it was named.
+// Appends to `source.files` every file that they name, directly or not, if its suffix is allowed.
+// Skips a file that `read` fails on; loading then reports where it was named.
 void GatherFiles(DefinitionSource& source,
                  absl::FunctionRef<absl::StatusOr<std::string>(const std::string& path)> read);
 

@@ -21,7 +21,7 @@ uint64_t HashOfValue(const DocumentNode& node) {
   return hash;
 }
 
-// The keys that say what a system or a transition is for, and not what it then does.
+// Whether the key says when or where a part applies, as opposed to what the part does.
 bool IsTrigger(absl::string_view key) {
   return key == "with" || key == "without" || key == "withAny" || key == "state" || key == "on" ||
          key == "event" || key == "file" || key == "output";

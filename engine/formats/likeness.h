@@ -1,4 +1,5 @@
-// Hashes of what is written in a file, from which loaders make an Identity.
+// Hashes what is written in a file. Loaders put the hashes in an Identity, which a migration uses
+// to match the parts of two versions.
 #ifndef STATEHIVE_ENGINE_FORMATS_LIKENESS_H_
 #define STATEHIVE_ENGINE_FORMATS_LIKENESS_H_
 
@@ -11,11 +12,12 @@
 
 namespace statehive {
 
-// Of what a map describes. Its name, its notes and the order of its keys do not count.
+// Returns the identity of the part that `map` describes. Its name, its notes and the order of its
+// keys do not affect the hashes.
 Identity IdentityOf(const DocumentNode& map, int state, std::string key, std::string family,
                     std::string name = "");
 
-// Of a node of a behavior tree without its name or its children.
+// Hashes a behavior tree's node, leaving out its name and its children.
 uint64_t HashOfOwnText(const TreeElement& element);
 
 }  // namespace statehive

@@ -21,7 +21,8 @@ std::string LowerSuffix(absl::string_view path) {
   return absl::AsciiStrToLower(std::filesystem::path(std::string(path)).extension().string());
 }
 
-// Messages begin with a path as it is, so that editors can follow them.
+// Error messages print paths unescaped so that editors can follow them, so a path must be plain
+// text.
 absl::Status CheckPathsArePlain(const std::vector<SourceFile>& files) {
   for (const SourceFile& file : files) {
     if (IsValidUtf8(file.path) && std::ranges::none_of(file.path, absl::ascii_iscntrl)) continue;
@@ -62,7 +63,7 @@ absl::StatusOr<LoadedDefinition> LoadMainFile(SourceSet& sources, const NodeRegi
   return CompileNative(*std::move(main_file), with_files, sources, nodes);
 }
 
-// Only a tree in XML has a use for the trees and the node models of another such file.
+// An XML --with file holds trees and node models, which only a behavior tree in XML can use.
 void WarnOfUnusedXmlFiles(const SourceSet& sources, LoadedDefinition& loaded) {
   for (const SourceFile& file : sources.source.with_files) {
     if (!IsXmlPath(file.path) || sources.has_xml_tree) continue;

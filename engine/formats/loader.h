@@ -25,15 +25,16 @@ struct DefinitionSource {
 };
 
 struct LoadedDefinition {
-  std::string name;  // The one in the file, else the file's stem.
+  std::string name;  // The name in the file, or else the file's stem.
   std::unique_ptr<const Machine> machine;
   std::vector<Diagnostic> warnings;
-  // Only from LoadStoredDefinition: each place that the releases of store format 1 read in another
-  // way, or accepted though it is now refused.
+  // Filled only by LoadStoredDefinition. Lists each place that the releases of store format 1 read
+  // differently, or accepted though a put now refuses it.
   std::vector<Diagnostic> changes;
 };
 
-// A fault in the files is INVALID_ARGUMENT, with a "path:line:column: cause" line for each.
+// Returns INVALID_ARGUMENT if the files are wrong, with a "path:line:column: cause" line for each
+// error.
 absl::StatusOr<LoadedDefinition> LoadDefinition(const DefinitionSource& source,
                                                 const NodeRegistry& nodes);
 

@@ -1,4 +1,5 @@
-// The files that came with a definition, for the main one to include or embed.
+// The state that all readers share during one load: the definition's files, how much of them has
+// been read, and whether this is a put or a stored version.
 #ifndef STATEHIVE_ENGINE_FORMATS_SOURCE_SET_H_
 #define STATEHIVE_ENGINE_FORMATS_SOURCE_SET_H_
 
@@ -26,17 +27,18 @@ enum class LoadPurpose : uint8_t {
 struct SourceSet {
   explicit SourceSet(const DefinitionSource& files);
 
-  // The file that `path` means where it is written. Null, with an error, when there is none.
+  // Finds the file at `path`, relative to the file of `where`. Reports an error and returns null if
+  // there is none.
   const SourceFile* Find(absl::string_view path, const Location& where,
                          Diagnostics& diagnostics) const;
-  // Subtrees and embedded files are read again for each use, so a short definition can stand for
-  // a huge one. This counts what has been read, and gives false, with an error, past the limits.
+  // Adds to the totals read so far. Past the limits, reports an error and returns false. Subtrees
+  // and embedded files count once for each use, since a short definition can expand to a huge one.
   bool Count(int nodes, size_t bytes, const Location& where, Diagnostics& diagnostics);
-  // For a fault that the releases of store format 1 let pass: an error at a put, but only a change
-  // in a stored version. The caller goes on as those releases did.
+  // Reports a fault that the releases of store format 1 accepted: as an error at a put, but only as
+  // a change in a stored version. The caller then carries on as those releases did.
   void RefuseAtPut(const Location& where, absl::string_view message, Diagnostics& diagnostics);
-  // For something that those releases loaded, but read in another way.
-  // Gives false when the caller is to keep their reading, if it can.
+  // Records that those releases read this place differently. Returns false if the caller should
+  // keep the old reading, where it can.
   bool NoteChange(const Location& where, absl::string_view message);
   bool ReadsScxmlIncludes() const {
     return purpose == LoadPurpose::kPut || purpose == LoadPurpose::kStored;
@@ -44,8 +46,8 @@ struct SourceSet {
 
   const DefinitionSource& source;
   LoadPurpose purpose = LoadPurpose::kPut;
-  Diagnostics changes;         // As warnings.
-  TreeBindings tree_bindings;  // Of the open files.
+  Diagnostics changes;         // What NoteChange and RefuseAtPut recorded, as warnings.
+  TreeBindings tree_bindings;  // Those declared by the files in `open`.
   bool has_xml_tree = false;
   std::vector<const SourceFile*> open;  // The main file, and those being embedded in it.
   int nodes_read = 0;
@@ -53,10 +55,11 @@ struct SourceSet {
   absl::flat_hash_map<std::string, const SourceFile*> by_path;
 };
 
-// `path` as written in the file `from`, made relative to what `from` is relative to.
+// Resolves `path`, which is written in the file `from`, against that file's folder.
 std::string ResolvePath(absl::string_view from, absl::string_view path);
 
-// Whether a definition may name such a file: another definition, a script or data.
+// Whether `path` has the suffix of a file that a definition may name: another definition, a script
+// or data.
 bool HasPartSuffix(absl::string_view path);
 bool IsXmlPath(absl::string_view path);
 // Reads YAML or JSON, by the suffix.

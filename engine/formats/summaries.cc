@@ -23,7 +23,7 @@ std::string SummarizeInstruction(const XmlElement& element) {
   return text;
 }
 
-// As YAML on one line, with the rest of a long list or map left out.
+// Prints the value as one line of YAML, cutting a long list or map short.
 std::string SummarizeValue(const DocumentNode& node) {
   if (node.kind == DocumentNode::Kind::kScalar) return node.text;
   if (const DocumentNode* expression = node.Find("expr")) return SummarizeValue(*expression);

@@ -1,4 +1,4 @@
-// Short texts of what is written in a file, for the Outline of its machine.
+// Writes one-line summaries of parts of a file, which a machine's Outline shows.
 #ifndef STATEHIVE_ENGINE_FORMATS_SUMMARIES_H_
 #define STATEHIVE_ENGINE_FORMATS_SUMMARIES_H_
 
@@ -10,10 +10,10 @@
 
 namespace statehive {
 
-// Of the executable content in an SCXML element, such as `n = n + 1; raise full`.
+// Summarizes the executable content in an SCXML element, as in `n = n + 1; raise full`.
 std::string SummarizeContent(const XmlElement& parent);
 
-// Of a node of a behavior tree, such as `msec=5s`.
+// Summarizes each port of a behavior tree's node, as in `msec=5s`.
 std::vector<std::string> SummarizePorts(const TreeElement& element);
 
 }  // namespace statehive

@@ -1,5 +1,5 @@
-// SCXML's executable content, other than what reaches beyond the chart (see session.h), and how it
-// becomes the actions and conditions of a Chart.
+// Builds SCXML's executable content as closures, and wraps them as the actions and conditions of a
+// Chart. sending.h has <send> and <cancel>.
 #ifndef STATEHIVE_ENGINE_SCXML_CONTENT_H_
 #define STATEHIVE_ENGINE_SCXML_CONTENT_H_
 
@@ -13,19 +13,21 @@
 
 namespace statehive {
 
-// Leaves an error in the context, or gives false once it has raised one itself.
+// On an error, an instruction either leaves it in the context for RunBlock to raise, or raises it
+// itself and returns false.
 using Instruction = std::function<bool(StepContext&)>;
 using Block = std::vector<Instruction>;
 
-// Stops at the first error, raises it as an event, and gives false.
+// Runs the instructions up to the first error, which it raises as an event. Returns false if there
+// was one.
 bool RunBlock(const Block& block, StepContext& context);
 
-// A location expression.
+// The target of an assignment, which SCXML calls a location expression.
 struct Assignee {
   // Does nothing if the step has failed.
   void Set(StepContext& context, Value value) const;
 
-  int slot = kNone;  // Of a whole variable, which needs no setter.
+  int slot = kNone;  // Set if the target is a whole variable, which needs no setter.
   Function setter;
 };
 
@@ -36,9 +38,9 @@ struct Payload {
     const Program* value = nullptr;
   };
 
-  // Undefined when there is none.
+  // Returns undefined if there is no data.
   Value Evaluate(StepContext& context) const;
-  // The same, raising errors and leaving out what caused them.
+  // Like Evaluate, but raises each error as an event and leaves out the value that caused it.
   Value EvaluateLeniently(StepContext& context) const;
 
   std::vector<Param> params;
@@ -66,12 +68,12 @@ Instruction ForeachInstruction(const Program* array, const Assignee* item, const
 Instruction DataInstruction(std::string id, const VariableRef* variable, const Program* value);
 // Assigns the member `name` of the event's data, if it has one.
 Instruction CopyBackInstruction(std::string name, const Assignee* location);
-// Runs `blocks` only the first time, which a byte slot remembers.
+// Runs `blocks` once in an instance's life. The byte slot `slot` records that they ran.
 Instruction OnceInstruction(int slot, std::vector<Block> blocks);
 
-// For a Chart, whose programs always run in a StepContext.
+// These programs must run in a StepContext, as a Chart's always do.
 Program ProgramOfBlock(Block block, absl::string_view summary);
-// Gives the data of a done event.
+// The program returns the data of a done event.
 Program ProgramOfDoneData(Value event_name, Payload payload);
 // An error in `condition` is raised, and counts as false.
 Program ProgramOfCondition(const Program& condition);

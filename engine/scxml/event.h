@@ -13,13 +13,13 @@ inline constexpr absl::string_view kScxmlProcessor =
 struct ScxmlEvent {
   enum class Type : uint8_t { kPlatform, kInternal, kExternal };
 
-  // Queues and messages carry only a name and data, so the whole event goes as the data, in an
-  // array. Data from anywhere else is never an array. Delayed events are stored in this form.
+  // Queues and messages carry only a name and data, so Pack puts the whole event in an array, to
+  // travel as the data. No other event's data is an array. Delayed events are stored in this form.
   Value Pack() const;
   static ScxmlEvent Unpack(const Value& packed);
-  // Of an event that may or may not be packed.
+  // Converts `event`, unpacking it if it is packed.
   static ScxmlEvent From(const Event& event, Type type_if_plain);
-  // As `_event` shows it.
+  // Returns the value of `_event`.
   Value ToObject() const;
 
   Value name;
@@ -30,8 +30,8 @@ struct ScxmlEvent {
   Value invoke_id;
 };
 
-// If the step has failed, raises error.execution in its place, or error.communication for
-// UNAVAILABLE, and gives false. A step that has passed a limit stays failed.
+// Turns the step's error into the event error.execution, or error.communication for UNAVAILABLE.
+// Returns true if there was no error. A step that has passed a limit stays failed.
 bool RecoverFromError(StepContext& context, const Value& send_id = {});
 
 // Whether the `type` of a <send>, or of an <invoke>, names SCXML.

@@ -20,8 +20,8 @@ void BindEvent(const Session& session, const ScxmlEvent& event, StepContext& con
   context.Assign(session.event->slot, std::move(object));
 }
 
-// One step of a session: the macrostep for its input, then one for each event that it sent itself
-// or got from a child meanwhile.
+// Runs one step of a session: a macrostep for the input, then one for each event that the chart
+// sent itself or got from a child meanwhile.
 class SessionStep {
  public:
   SessionStep(const Session& session, const CompiledChart& chart, StepContext& context)
@@ -88,7 +88,8 @@ class SessionStep {
     return taken_by_child ? Outcome::kApplied : outcome;
   }
 
-  // Invocations start when a macrostep has ended, and their errors begin another.
+  // Starts the invocations of the active states after a macrostep. If a start raises an error, that
+  // begins another macrostep.
   void Settle() {
     while (!IsOver()) {
       for (const Invocation& invocation : session_.invocations) {
@@ -121,7 +122,7 @@ class SessionStep {
                      Quote(event_.name.string()))));
   }
 
-  // One at a time, since handling one may cancel the next.
+  // Sends due events one at a time, since handling one may cancel the next.
   Outcome SendDueEvents() {
     const Micros due = NextDelayedDeadline(session_, context_);
     while (!IsOver() && SendDelayedEvent(session_, due, context_)) {
@@ -174,7 +175,7 @@ class SessionStep {
                   context_);
   }
 
-  // Null, with the step failed, when there is none.
+  // Returns null, and fails the step, if no candidate matches.
   const Child* ChooseChild(const Invocation& invocation) {
     if (invocation.type != nullptr) {
       const std::string type = ToText(invocation.type->Evaluate(context_));
@@ -212,7 +213,7 @@ class SessionStep {
   const CompiledChart& chart_;
   StepContext& context_;
   MutableRow row_;
-  ScxmlEvent event_;  // The latest external one, whose name the context points to.
+  ScxmlEvent event_;  // The latest external event. The context points to its name.
 };
 
 class ScxmlChart final : public Statechart {

@@ -16,7 +16,7 @@ namespace statehive {
 namespace {
 
 constexpr int64_t kExternalEventCost = 20;
-// A child's session id is its parent's, this, and the id of the invocation.
+// A child's session id is the parent's id, this separator, and the invocation's id.
 constexpr char kSessionSeparator = '#';
 
 struct Destination {
@@ -126,7 +126,7 @@ void StoreDelayed(const Session& session, const std::vector<DelayedSend>& sends,
 }
 
 void AddDelayed(const Session& session, const DelayedSend& send, StepContext& context) {
-  // Most sends are due after all the others, which can then stay where they lie.
+  // Most sends are due after all the others, so append without rebuilding the list.
   const absl::Span<const Value> others = context.variable(session.delayed->slot).items();
   if (!others.empty() && DelayedSend::DeadlineOf(others.back()) <= send.deadline &&
       Postponement(context, session.delay_timer, DelayedSend::DeadlineOf(others.front())) == 0) {
@@ -169,13 +169,15 @@ void PerformSend(const Session& session, const SendElement& element, const Value
                          .send_id = id};
   const Micros delay = Delay{.program = element.delay}.Evaluate(context);
   const absl::StatusOr<Destination> destination = FindDestination(session, target, context);
-  // Such as the origin of an event from a client, which must not come to mean the chart itself.
+  // An empty target, such as the origin of a client's event, must fail and not mean the chart
+  // itself.
   if (element.target != nullptr && target.empty()) {
     context.Fail(
         absl::UnavailableError(absl::StrCat(Quote(element.target->source()), " gives no target")));
   }
   context.Fail(CheckSend(destination.value_or(Destination()), type, event, delay));
-  // The child that a delayed event is for may have started by then.
+  // A delayed event may be for a child that has not started yet, so check its target when it is
+  // due.
   const bool may_come = delay > 0 && absl::IsUnavailable(destination.status()) &&
                         !absl::StartsWith(target, "#_scxml_");
   if (!may_come) context.Fail(destination.status());

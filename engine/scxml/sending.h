@@ -1,5 +1,5 @@
-// The SCXML event processor: <send>, <cancel>, and what passes between a chart and its children.
-// A child takes an event at once. Whatever comes back waits in the parent's queue.
+// The SCXML event processor: <send>, <cancel>, and the events between a chart and its children. A
+// child handles an event at once. Events from a child wait in the parent's external queue.
 #ifndef STATEHIVE_ENGINE_SCXML_SENDING_H_
 #define STATEHIVE_ENGINE_SCXML_SENDING_H_
 
@@ -22,20 +22,20 @@ struct SendElement {
 
 Instruction SendInstruction(const Session& session, SendElement element);
 Instruction CancelInstruction(const Session& session, const Program* send_id);
-// Tells the parent that a top-level final state has been left.
+// Sends done.invoke.ID to the parent, when the child leaves a top-level final state.
 Instruction ReportDoneInstruction(Payload done_data);
 
-// kNever when no send is waiting.
+// Returns kNever if no delayed send is waiting.
 Micros NextDelayedDeadline(const Session& session, const StepContext& context);
-// Sends the earliest delayed event, if it is due by `limit`.
+// Sends the earliest delayed event if it is due by `limit`, and returns whether it was.
 bool SendDelayedEvent(const Session& session, Micros limit, StepContext& context);
 
-// The target that reaches a session.
+// Returns the <send> target that reaches a session.
 Value SessionAddress(absl::string_view session_id);
 std::string ChildSessionId(const Invocation& invocation, const StepContext& context);
-// done.invoke.ID or error.invoke.ID.
+// Returns the event done.invoke.ID or error.invoke.ID.
 ScxmlEvent EndOfInvocation(const Value& invoke_id, bool succeeded, Value data);
-// The child must be running.
+// Steps the child, which must be running, with `event`.
 Outcome SendToChild(const Session& session, const Invocation& invocation, const ScxmlEvent& event,
                     StepContext& context);
 void HearFromChild(const Session& session, const Invocation& invocation,

@@ -1,6 +1,6 @@
-// What an SCXML chart has beyond its states: the system variables, the queue of external events,
-// delayed sends and invocations. All that differs between instances is in hidden variables, which
-// only a chart that needs them has.
+// Describes what an SCXML chart has besides its states: system variables, the external queue,
+// delayed sends and invocations. All instances share one Session. Their own data is in hidden
+// variables, which exist only if the chart needs them.
 #ifndef STATEHIVE_ENGINE_SCXML_SESSION_H_
 #define STATEHIVE_ENGINE_SCXML_SESSION_H_
 
@@ -17,7 +17,7 @@ namespace statehive {
 
 struct Invocation {
   struct Candidate {
-    std::string source;  // What `source` must give for this one to be chosen.
+    std::string source;  // Chosen if Invocation::source evaluates to this.
     Child child;
   };
 
@@ -31,16 +31,17 @@ struct Invocation {
   const Value& CurrentId(RowView row) const { return row.variable(current_id->slot); }
 
   int state = kRoot;
-  Value id;  // Undefined when each run gets a new one.
+  Value id;  // Undefined if each run gets a generated id.
   const Assignee* id_location = nullptr;
   const Program* type = nullptr;    // Null for SCXML, or when there is a task.
-  const Program* source = nullptr;  // Null when the chart says which.
+  const Program* source = nullptr;  // Null if the child is fixed, and not computed.
   std::vector<Candidate> candidates;
-  const Task* task = nullptr;  // Remote, in place of a child.
+  const Task* task = nullptr;  // A remote task, which runs in place of a child.
   Payload params;
   bool autoforward = false;
   Block finalize;
-  // Undefined until it is started, and null if that went wrong.
+  // Holds the id of the current run. It is undefined before the start, and null if the start
+  // failed.
   const VariableRef* current_id = nullptr;
 };
 
@@ -50,9 +51,9 @@ struct Session {
     return ++*context.row().word_slot(counter_slot);
   }
 
-  bool is_child = false;  // Of another SCXML chart.
+  bool is_child = false;  // Whether another SCXML chart invokes this one.
   Value name;
-  // Null unless the chart names them.
+  // The system variables. Each is null unless the chart mentions it.
   const VariableRef* event = nullptr;
   const VariableRef* name_variable = nullptr;
   const VariableRef* id_variable = nullptr;
@@ -63,7 +64,8 @@ struct Session {
   int delay_timer = kNone;
   int counter_slot = kNone;
   std::deque<Invocation> invocations;  // In document order.
-  // Each <data> that is bound at the start, for an instance that comes from a version without it.
+  // The <data> elements that are set at the start. A migration runs those whose variable is still
+  // unset.
   std::vector<std::pair<const VariableRef*, Block>> early_data;
 
   std::deque<Function> functions;

@@ -26,7 +26,7 @@ using BehaviorNodePtr = std::unique_ptr<BehaviorNode>;
 
 enum class ElementKind { kSubtree, kBuiltIn, kCustom, kUnknownParent, kCondition, kActions, kTask };
 
-// The parts of an Identity that a node gets from those above and before it.
+// The parts of a node's Identity that come from its ancestors and the conditions before it.
 struct Lineage {
   uint64_t place = 1;
   uint64_t guards = 0;
@@ -105,7 +105,7 @@ class BehaviorAssembler {
       return ElementKind::kCustom;
     const NodeRole role = RoleOf(element);
     if (!element.children.empty() || role == NodeRole::kParent) return ElementKind::kUnknownParent;
-    // A tree is often named after the one action that it is built around.
+    // A tree is often named after its main action. Inside that tree, the name means the action.
     const bool is_own_action = role != NodeRole::kUndeclared && type == open_trees_.back();
     if (library_.trees.contains(type) && !is_own_action) return ElementKind::kSubtree;
     if (builder_.IsBoundAction(type)) return ElementKind::kActions;
@@ -113,7 +113,7 @@ class BehaviorAssembler {
                                                                       : ElementKind::kTask;
   }
 
-  // The task's or the subtree's name, else the type.
+  // Returns the name of the task or subtree, or else the node's type.
   std::string SubjectOf(const TreeElement& element, ElementKind kind) {
     if (element.type == kSubtreeType) return element.Text("ID");
     if (element.shorthand == nullptr || kind != ElementKind::kTask) return element.type;
@@ -140,7 +140,7 @@ class BehaviorAssembler {
            reader_.sources().Count(1, bytes, element.location, builder_.diagnostics());
   }
 
-  // Gives null only after an error.
+  // Returns null only after an error.
   const BehaviorNode* Add(const TreeElement& element, int depth) {
     if (!MayAdd(element, depth)) return nullptr;
     const ElementKind kind = KindOf(element);
@@ -176,7 +176,7 @@ class BehaviorAssembler {
     } else {
       make();
     }
-    // After an error, a stand-in lets the faults further down be found too.
+    // After an error, carry on with a placeholder, to find the errors in the children too.
     if (node == nullptr) node = MakeActionLeaf({});
     node->index = static_cast<int>(index);
     node->state = state;
@@ -200,7 +200,7 @@ class BehaviorAssembler {
     return builder_.parts().identities[identities_[node.index]];
   }
 
-  // Also makes `lineage_` that of the node's children.
+  // Records the node's identity, and updates `lineage_` for its children.
   int Identify(const TreeElement& element, ElementKind kind, const std::string& subject, int state,
                const NodeHome& home) {
     const uint64_t own_text = HashOfOwnText(element);
@@ -214,16 +214,17 @@ class BehaviorAssembler {
          .place = lineage_.place,
          .guards = lineage_.guards}));
     lineage_.place = absl::HashOf(lineage_.place, subject, element.Text("name"));
-    // A plain control says nothing of when its children run, so adding one changes no guard.
+    // A control with no attributes does not guard its children, so adding one keeps their hash.
     if (kind == ElementKind::kSubtree || !element.attributes.empty()) {
       lineage_.guards = absl::HashOf(lineage_.guards, own_text);
     }
     return identities_.back();
   }
 
-  // Fills in what is known only once a node has its children.
+  // Fills in the parts of identities that depend on the node's children.
   void FinishIdentities(const BehaviorNode& node) {
-    // Whether a node is running, and which child it is at, follow from the running leaves.
+    // The bits for whether a node runs, and at which child, are left out: the running leaves imply
+    // them.
     constexpr uint8_t kResultBit = 2;
     constexpr auto kMark = static_cast<uint8_t>(NodeFlag::kMarked);
     constexpr uint8_t kOwnFlags = 0xf8;
@@ -271,7 +272,7 @@ class BehaviorAssembler {
     const Task* task = shorthand != nullptr
                            ? reader_.NamedTask(*shorthand, subject, ports.home().state)
                            : builder_.AddNamedTask(UseOf(element, ports), std::nullopt);
-    // Its data must outlast the start of the leaf that takes over from it.
+    // A ticking task's data must survive the start of the next leaf, so leaves cannot share slots.
     needs_own_room_ |= task->ticks;
     auto leaf = std::make_unique<TaskLeaf>(*task, ports.Outputs());
     tree_.leaf_of_task[task->index] = leaf.get();
@@ -352,7 +353,7 @@ class BehaviorAssembler {
     const NodeRegistry& registry = builder_.registry();
     const bool is_decorator = registry.decorators.contains(element.type);
     CheckChildCount(element, 1, is_decorator ? 1 : NodeType::kMany);
-    builder_.UseRandom();  // There is no telling whether it will.
+    builder_.UseRandom();  // A custom node may use random numbers.
     const NodeUse use = UseOf(element, ports);
     NodeSetup setup(builder_, use, ports.home().lasting);
     std::unique_ptr<ControlNode> control;
@@ -385,7 +386,7 @@ class BehaviorAssembler {
     return &found->second;
   }
 
-  // The element, with the defaults that a model gives for the ports that it leaves out.
+  // Returns `element` with the model's defaults for the ports that it leaves out.
   TreeElement WithDefaults(TreeElement element, const std::string& name) const {
     const NodeModel* model = ModelOf(name);
     if (model == nullptr) return element;
@@ -453,13 +454,13 @@ class BehaviorAssembler {
   Blackboard blackboard_;
   std::vector<std::string> open_trees_;
   std::vector<std::string> built_in_names_;
-  std::vector<std::string> reserved_names_;  // Those of them that no leaf of the user's has.
+  std::vector<std::string> reserved_names_;  // Built-in names that a user's leaf cannot take.
   BehaviorTree tree_;
-  std::vector<NodeHome> homes_;  // By node, as are the identities.
+  std::vector<NodeHome> homes_;  // By node index, as is `identities_`.
   std::vector<int> identities_;
   Lineage lineage_;
   RestartCheck restarts_{builder_.diagnostics()};
-  absl::flat_hash_map<std::string, int> repeats_;  // Of the leaves' names.
+  absl::flat_hash_map<std::string, int> repeats_;  // How often each leaf name has been repeated.
   bool needs_own_room_ = false;
 };
 

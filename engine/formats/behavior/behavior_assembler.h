@@ -1,4 +1,4 @@
-// Makes the nodes of a behavior tree from its elements, with each use of a subtree written out.
+// Builds the runnable nodes of a behavior tree from its elements, expanding each use of a subtree.
 #ifndef STATEHIVE_ENGINE_FORMATS_BEHAVIOR_BEHAVIOR_ASSEMBLER_H_
 #define STATEHIVE_ENGINE_FORMATS_BEHAVIOR_BEHAVIOR_ASSEMBLER_H_
 
@@ -8,8 +8,8 @@
 
 namespace statehive {
 
-// `task` is where the tree is embedded, or null for a whole definition, whose leaves then become
-// the states. The result is usable only if there is no error in the builder's diagnostics.
+// `task` is the task that embeds the tree. It is null if the tree is the whole definition, and the
+// tree's leaves then become the machine's states. Use the result only if the builder has no errors.
 BehaviorTree AssembleBehaviorTree(TreeLibrary library, NativeReader& reader, const NodeUse* task);
 
 }  // namespace statehive

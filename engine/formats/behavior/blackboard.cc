@@ -13,7 +13,7 @@
 namespace statehive {
 namespace {
 
-// Scripts have no In() or hasTag(), so only variables are asked for.
+// Tree scripts have no In() or hasTag(), so this scope resolves only variables and constants.
 class ScriptScope final : public Scope {
  public:
   ScriptScope(std::function<int(absl::string_view)> slot_of,
@@ -92,7 +92,7 @@ const Program* Blackboard::Read(absl::string_view name, const Location& location
       });
 }
 
-// A name in capitals that the tree never sets was most likely registered in C++.
+// A name in capitals that the tree never sets is most likely an enum that C++ registered.
 void Blackboard::WarnOfUnboundEnum(absl::string_view name, const Location& location) {
   const std::string key(name);
   if (name.size() < 2 || !absl::ascii_isupper(name[0]) || absl::AsciiStrToUpper(name) != name ||
@@ -117,7 +117,7 @@ const Program* Blackboard::Compile(const TreeAttribute& script, bool gives_value
   if (native_) {
     return gives_value ? reader_.Expression(script.native) : reader_.Statements(script.native);
   }
-  // Once now, to find its names and its faults, and again when the names have slots.
+  // Compile twice: now to find the script's names and errors, and again once the names have slots.
   Variables variables;
   const auto constant_of =
       [names = NameScopes::View(reader_.builder().names(), reader_.builder().names().current())](

@@ -23,20 +23,20 @@ class Blackboard {
   Blackboard(NativeReader& reader, const TreeLibrary& library)
       : reader_(reader), library_(library), native_(library.main_name.empty()) {}
 
-  // A name that starts with `@` is the root's.
+  // Returns the variable that `name` means here. A name that starts with `@` is the root tree's.
   const VariableRef* Resolve(absl::string_view name, const Location& location);
   // Whether Resolve would find or make a variable of that name.
   bool MayResolve(absl::string_view name) const;
-  // Gives the constant's or the variable's value, which may be unset.
+  // Returns a program that reads the constant or variable `name`, which may be unset.
   const Program* Read(absl::string_view name, const Location& location);
-  // What a port's text comes to: a subtree's port is traced to the literal or the variable that it
-  // was given. It declares nothing.
+  // Follows a port's text out through the enclosing subtrees, to the literal or variable that it
+  // ends at. Declares no variable.
   std::string Trace(const std::string& text) const;
-  // `gives_value` tells a condition from statements.
+  // Compiles a condition if `gives_value`, and otherwise statements.
   const Program* Compile(const TreeAttribute& script, bool gives_value);
 
-  // `key` tells this use of a subtree from others, and `ports` are the names that it is given.
-  // `traces` are from Trace, by port.
+  // `key` identifies this use of the subtree, and `ports` are the variables passed to it. `traces`
+  // has the result of Trace for each port.
   void EnterSubtree(std::string key, Variables ports, Traces traces, bool autoremap, int state);
   void LeaveSubtree();
 

@@ -36,7 +36,7 @@ constexpr HookAttribute kHookAttributes[] = {
 // Groot and BehaviorTree.CPP write these.
 constexpr absl::string_view kEditorNotes[] = {"_description", "_uid", "_fullpath"};
 
-// Editors write the ports that were left alone as empty attributes.
+// Editors write an empty attribute for a port that the author did not set.
 bool IsBlankPort(const TreeAttribute& port) {
   return port.native == nullptr && absl::StripAsciiWhitespace(port.text).empty();
 }
@@ -86,7 +86,7 @@ std::optional<std::string> ElementPorts::Reference(const TreeAttribute& port) {
   absl::string_view text = absl::StripAsciiWhitespace(port.text);
   if (port.is_expression) return std::nullopt;
   if (text == "=") return port.name;
-  // With a quote in it, or nothing, it is a JSON object.
+  // Braces that are empty or hold a quote are a JSON object, and not a variable.
   if (!absl::ConsumePrefix(&text, "{") || absl::StrContains(text, '"') || text == "}")
     return std::nullopt;
   if (!absl::ConsumeSuffix(&text, "}")) {
@@ -124,7 +124,7 @@ Port ElementPorts::Input(absl::string_view name, Port::Type type, const char* fa
   Template value = ValueOf(*given);
   port.program = value.program;
   if (value.program != nullptr) return port;
-  // The node decides how to read the text of XML.
+  // XML has no types, so keep the text, and let the port's type decide how to convert it.
   if (given->native == nullptr) value.literal = Value::String(given->text);
   const Value* constant = reader_.builder().names().FindConstant(given->text);
   if (constant != nullptr && type != Port::Type::kAny) value.literal = *constant;
@@ -201,7 +201,7 @@ const VariableRef* ElementPorts::Sensor(const std::string& name, Value initial) 
 Value ElementPorts::Enum(absl::string_view name) {
   NameScopes& names = reader_.builder().names();
   if (const Value* constant = names.FindConstant(name)) return *constant;
-  // Scripts of XML can use a variable of `context` as an enum's name too.
+  // In XML, a number under `context` can serve as an enum too.
   const NameScopes::Declaration* variable = names.FindPublic(name);
   if (variable == nullptr || !variable->initial.is_number() || library_.main_name.empty())
     return {};
@@ -244,7 +244,7 @@ std::vector<const TreeAttribute*> ElementPorts::All() const {
 }
 
 void ElementPorts::RefuseOthers() {
-  // The ports of a node of the user's are its binding's to use or not.
+  // A user's node may have ports that its binding does not use, so those are not errors.
   std::vector<const TreeAttribute*> ports;
   if (element_.binding == nullptr || element_.own_type == element_.type) ports = All();
   if (element_.binding != nullptr) {
@@ -325,8 +325,8 @@ TaskLeaf::Outputs ElementPorts::Outputs() {
   TaskLeaf::Outputs outputs;
   for (const TreeAttribute* port : All()) {
     std::optional<std::string> name = Reference(*port);
-    // Version 3 and early 4 let an output name its variable without braces. With no model to say
-    // which ports are outputs, one is taken for that if the tree reads such a variable.
+    // Version 3 and early 4 let an output port name its variable without braces. With no model to
+    // list the outputs, a port counts as one if the tree reads a variable of that name.
     const bool is_modelled = model != nullptr && model->ports.contains(port->name);
     const bool is_output = is_modelled
                                ? model->ports.at(port->name).is_output

@@ -18,7 +18,7 @@ namespace statehive {
 const std::vector<std::string>& AttributesOfAnyNode();
 bool IsAttributeOfAnyNode(absl::string_view name);
 
-// Where a node keeps what it remembers.
+// The state and key under which a node's slots and timers are stored.
 struct NodeHome {
   int state = kRoot;
   std::string key;
@@ -56,31 +56,31 @@ class ElementPorts final : public Ports {
   // Reports the ports that the calls above have not asked for.
   void RefuseOthers();
 
-  // For the nodes that take any port.
+  // Returns every port that has a value, for nodes that accept any port.
   std::vector<const TreeAttribute*> All() const;
   // The variable that the port names in braces, if it does.
   std::optional<std::string> Reference(const TreeAttribute& port);
-  // A literal of XML is a number or a boolean if it reads as one.
+  // Reads the port's value. In XML, a literal that looks like a number or a boolean becomes one.
   Template ValueOf(const TreeAttribute& port);
-  // An object of the ports, less those that the node's model calls outputs.
+  // Returns the ports as an object, without those that the node's model declares as outputs.
   Template Parameters();
-  // The same for a binding, with the defaults that the model gives.
+  // Like Parameters, plus the model's defaults. A binding sees this as `params`.
   Template BoundParameters();
   const Program* BoundProgram(Source code, Program::Kind kind);
-  // An object of what each port comes to, for telling the uses of a condition apart.
+  // Returns Blackboard::Trace of each port, which tells the uses of one condition apart.
   Value Traces() const;
   TaskLeaf::Outputs Outputs();
 
   bool Autoremaps();
-  // Null when there are none.
+  // Reads `_skipIf`, `_onSuccess` and the like. Returns null if there are none.
   std::unique_ptr<NodeHooks> Hooks();
 
   const NodeHome& home() const { return home_; }
-  // Tells the node from all others of the definition, for naming its variables.
+  // Returns a key that is unique in the definition, for naming the node's variables.
   std::string FullKey() const;
 
  private:
-  // Null when the port is missing or blank.
+  // Marks the port as known, and returns it. Returns null if it is missing or blank.
   const TreeAttribute* Take(absl::string_view name, bool required, bool may_be_blank = false);
   const NodeModel* Model() const;
   const Program* Code(absl::string_view name, bool gives_value);

@@ -13,16 +13,16 @@
 namespace statehive {
 namespace {
 
-// The built-in leaves that came with version 4, each with its one port. Many projects had made
-// their own by then.
+// The leaves that version 4 added, each with its one port. Many older projects have their own
+// leaves with these names.
 constexpr std::pair<absl::string_view, const char*> kYoungLeaves[] = {{"Sleep", "msec"},
                                                                       {"Script", "code"},
                                                                       {"ScriptCondition", "code"},
                                                                       {"UnsetBlackboard", "key"},
                                                                       {"WasEntryUpdated", "entry"}};
 
-// In Nav2 these compute an output within their tick. Here a worker does, which takes longer, so a
-// reactive parent that started one again at each tick would never let the next child finish.
+// In Nav2 these actions finish within one tick. Here a worker runs them, which takes longer. If a
+// reactive parent restarted one at each tick, the next child could never finish.
 constexpr absl::string_view kQuickActionsOfNav2[] = {
     "AppendGoalPoseToGoals",    "ConcatenatePaths",        "ControllerSelector",
     "ExtractRouteNodesAsGoals", "GetCurrentPose",          "GetNextFewGoals",
@@ -91,7 +91,7 @@ class NodeSettler {
   }
 
   bool IsOwn(const TreeElement& node, const NodeType& built_in) const {
-    // In a native file, only a bare name can be a leaf of the user's.
+    // In a native file, a user's leaf is a bare name, so a node with ports is the built-in one.
     const bool is_leaf =
         node.children.empty() && (!library_.main_name.empty() || node.attributes.empty());
     if (built_in.gives_way && (is_leaf || IsInCpp(node.type))) return true;
@@ -111,7 +111,8 @@ class NodeSettler {
            std::ranges::none_of(node.attributes, is_misspelt);
   }
 
-  // In Nav2 up to Kilted it always wraps. Later it has the port, which is false by default.
+  // RoundRobin always wraps in Nav2 up to Kilted. Later releases add `wrap_around`, false by
+  // default.
   void ChooseWrapping(TreeElement& node) {
     if (!node.Text("wrap_around").empty()) return;
     const NodeModel* model = ModelOf(node);

@@ -1,5 +1,5 @@
-// Decides, before a tree is assembled, what those of its nodes stand for whose name alone does not
-// tell: the ones that `nodes` binds, and the user's that have a built-in node's name.
+// Decides what ambiguous nodes mean, before a tree is assembled: nodes that `nodes` binds, and a
+// user's nodes that share a name with a built-in one.
 #ifndef STATEHIVE_ENGINE_FORMATS_BEHAVIOR_NODE_MEANINGS_H_
 #define STATEHIVE_ENGINE_FORMATS_BEHAVIOR_NODE_MEANINGS_H_
 

@@ -1,5 +1,5 @@
-// Warns of a task that a reactive node starts again at each turn, so that the task after it is
-// halted before it can end.
+// Warns when a reactive node restarts a task at every tick, which halts the next task before it can
+// finish.
 #ifndef STATEHIVE_ENGINE_FORMATS_BEHAVIOR_RESTART_CHECK_H_
 #define STATEHIVE_ENGINE_FORMATS_BEHAVIOR_RESTART_CHECK_H_
 
@@ -20,7 +20,7 @@ class RestartCheck {
  private:
   struct TaskUsage {
     const TreeElement* any = nullptr;     // A task at or below the node.
-    const TreeElement* always = nullptr;  // One that it starts whenever it starts.
+    const TreeElement* always = nullptr;  // A task that starts whenever the node does.
   };
 
   Diagnostics& diagnostics_;

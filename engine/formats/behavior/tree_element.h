@@ -1,4 +1,4 @@
-// Behavior trees as they are written, in a form that XML and native files are both read into.
+// The parsed form of a behavior tree, which both the XML reader and the native reader produce.
 #ifndef STATEHIVE_ENGINE_FORMATS_BEHAVIOR_TREE_ELEMENT_H_
 #define STATEHIVE_ENGINE_FORMATS_BEHAVIOR_TREE_ELEMENT_H_
 
@@ -52,19 +52,19 @@ struct TreeElement {
   const DocumentNode* shorthand = nullptr;
   const NodeBinding* binding = nullptr;
   std::string own_type;  // As written, when a binding has made `type` a built-in one.
-  bool is_own = false;   // A leaf of the user's, though a built-in node has its name.
+  bool is_own = false;   // A user's leaf that has the name of a built-in node.
   bool is_version3 = false;
-  bool runs_once = false;  // As in BehaviorNode.
+  bool runs_once = false;  // See BehaviorNode::runs_once.
 };
 
-// An entry of `nodes`: what a node of the project's own stands for.
+// An entry of the `nodes` binding, which says what a user's node stands for.
 struct NodeBinding {
   enum class Kind : uint8_t { kTask, kInstant, kCondition, kBuiltIn, kIf, kDo };
 
   Kind kind = Kind::kTask;
   std::string text;  // The built-in node's name, or the code.
   Location location;
-  std::vector<TreeAttribute> ports;  // Of the built-in node.
+  std::vector<TreeAttribute> ports;  // Passed to the built-in node.
 };
 
 struct TreeBindings {
@@ -91,9 +91,8 @@ struct TreeLibrary {
   std::string main_name;                            // Empty in a native file.
   absl::btree_map<std::string, TreeElement> trees;  // The root node of each, by name.
   absl::btree_map<std::string, NodeModel> models;
-  absl::btree_set<std::string> read_names;  // Of the variables that ports of XML name in braces.
-  // Of those that it gives a value in another way: by `:=`, as a subtree's port, or as a port's
-  // text.
+  absl::btree_set<std::string> read_names;  // Variables that XML ports name in braces.
+  // Names that the XML may set in another way: with `:=`, as a subtree's port, or as a port's text.
   absl::btree_set<std::string> given_names;
   bool repeat = false;
 };

@@ -12,7 +12,8 @@
 namespace statehive {
 namespace {
 
-// A list of "*" takes anything, and it is checked elsewhere or is only a description.
+// Each member is a list of words. "*" allows anything, for content that is checked elsewhere or is
+// only a description.
 struct MarkupRule {
   absl::string_view names;
   absl::string_view attributes;

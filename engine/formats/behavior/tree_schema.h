@@ -1,4 +1,4 @@
-// Which elements and attributes the XML of BehaviorTree.CPP has around its nodes.
+// Checks the XML of BehaviorTree.CPP that surrounds the nodes: <root>, <include> and node models.
 #ifndef STATEHIVE_ENGINE_FORMATS_BEHAVIOR_TREE_SCHEMA_H_
 #define STATEHIVE_ENGINE_FORMATS_BEHAVIOR_TREE_SCHEMA_H_
 
@@ -6,7 +6,7 @@
 
 namespace statehive {
 
-// Warns of those that are neither read nor known to be an editor's.
+// Warns of each element and attribute that is neither read nor known to be an editor's.
 void WarnOfUnknownMarkup(const TreeElement& root, Diagnostics& diagnostics);
 
 }  // namespace statehive

@@ -49,7 +49,7 @@ struct VersionSigns {
                 (element.type == "Sleep" && element.Find("msec") != nullptr);
     for (const TreeAttribute& port : element.attributes) {
       NoteName(port.name);
-      // Version 3 gives a subtree nothing but the names of variables.
+      // Version 3 has no hooks such as `_skipIf`, and passes only variable names to a subtree.
       version4 |= (port.name != "name" && IsAttributeOfAnyNode(port.name)) ||
                   (element.type == kSubtreeType && IsSubtreePort(port) && !IsPlainName(port.text));
     }
@@ -67,7 +67,7 @@ void RewriteParallel(TreeElement& node) {
   }
   const auto threshold = std::ranges::find(node.attributes, "threshold", &TreeAttribute::name);
   if (threshold == node.attributes.end() || node.Find("success_count") != nullptr) return;
-  // Up to 3.4 it fails only when the threshold is out of reach.
+  // Up to 3.4, a Parallel fails only when it can no longer reach the threshold.
   threshold->name = "success_count";
   if (node.Find("failure_count") == nullptr)
     node.attributes.push_back({"failure_count", "-1", node.location});

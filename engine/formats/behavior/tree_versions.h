@@ -1,5 +1,5 @@
-// Tells which version of BehaviorTree.CPP a file was written for, and rewrites version 3's
-// spellings as version 4's. Version 3 never writes BTCPP_format, and version 4 does not insist.
+// Detects which version of BehaviorTree.CPP a file was written for, and rewrites version 3's
+// spellings as version 4's. Version 3 never writes BTCPP_format, and in version 4 it is optional.
 #ifndef STATEHIVE_ENGINE_FORMATS_BEHAVIOR_TREE_VERSIONS_H_
 #define STATEHIVE_ENGINE_FORMATS_BEHAVIOR_TREE_VERSIONS_H_
 
@@ -12,10 +12,11 @@ namespace statehive {
 // Whether the text looks like a variable's name, and not like a number or a sentence.
 bool IsPlainName(absl::string_view text);
 
-// For the <root> of a file with no BTCPP_format.
+// Guesses the version of a file with no BTCPP_format from its <root>.
 bool ReadsAsVersion3(const TreeElement& root);
 
-// Of one node, whose `is_version3` is set. `is_declared` tells whether the file names its version.
+// Rewrites one node, whose `is_version3` must be set already. `is_declared` is whether the file has
+// a BTCPP_format.
 void RewriteOldSpellings(TreeElement& node, bool is_declared, SourceSet& sources,
                          Diagnostics& diagnostics);
 

@@ -2,7 +2,6 @@
 
 #include <deque>
 #include <filesystem>
-#include <pugixml.hpp>
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
@@ -15,99 +14,12 @@
 #include "engine/base/text.h"
 #include "engine/formats/behavior/tree_schema.h"
 #include "engine/formats/behavior/tree_versions.h"
+#include "engine/formats/behavior/xml_elements.h"
 #include "engine/formats/document/document_builder.h"
-#include "engine/formats/document/xml_document.h"
 #include "engine/row/limits.h"
 
 namespace statehive {
 namespace {
-
-constexpr size_t kMaxAttributes = 1000;
-
-// Turns one file into elements whose type is their tag.
-class XmlFileReader {
- public:
-  XmlFileReader(const SourceFile& file, Diagnostics& diagnostics)
-      : path_(file.path), diagnostics_(diagnostics), lines_(file.bytes) {
-    // BehaviorTree.CPP converts nothing, so people's files have comments in any encoding.
-    absl::StatusOr<std::string> converted = absl::UnknownError("");
-    if (!IsValidUtf8(file.bytes)) converted = XmlAsUtf8(file.bytes);
-    text_ = converted.value_or(file.bytes);
-    parsed_ = document_.load_buffer(text_.data(), text_.size(), kXmlParseOptions,
-                                    converted.ok() ? pugi::encoding_utf8 : pugi::encoding_auto);
-    // If pugixml has converted it, offsets are in text that this is close enough to.
-    std::erase(text_, '\0');
-    lines_ = LineCounter(text_);
-  }
-
-  TreeElement Read() {
-    if (!parsed_) {
-      diagnostics_.Error(At(parsed_.offset),
-                         absl::StrCat("this is not well-formed XML: ",
-                                      absl::AsciiStrToLower(parsed_.description())));
-      return {};
-    }
-    WarnOfUnreadXml(document_, {path_, 1, 1}, diagnostics_);
-    return ReadElement(document_.document_element(), 0);
-  }
-
- private:
-  Location At(ptrdiff_t offset) {
-    const auto [line, column] = lines_.At(std::max<ptrdiff_t>(offset, 0));
-    return {path_, line, column};
-  }
-
-  std::string Checked(absl::string_view text, size_t limit, const Location& location) {
-    if (!IsValidUtf8(text)) {
-      diagnostics_.Error(location,
-                         absl::StrCat(Quote(text), " is not UTF-8; save the file as UTF-8"));
-    } else if (text.size() > limit) {
-      diagnostics_.Error(
-          location, absl::StrCat(Quote(text), " is longer than the limit of ", limit, " bytes"));
-    }
-    return std::string(text);
-  }
-
-  TreeElement ReadElement(pugi::xml_node node, int depth) {
-    TreeElement element{.location = At(node.offset_debug() - 1)};
-    const Location& location = element.location;
-    element.type = Checked(node.name(), kMaxNameBytes, location);
-    for (const pugi::xml_attribute attribute : node.attributes()) {
-      const std::string name = Checked(attribute.name(), kMaxNameBytes, location);
-      if (element.Find(name) != nullptr) {
-        diagnostics_.Error(location, absl::StrCat(Quote(name), " is given twice; remove one"));
-      } else if (element.attributes.size() == kMaxAttributes) {
-        diagnostics_.Error(
-            location, absl::StrCat("this has more attributes than the limit of ", kMaxAttributes));
-        break;
-      }
-      const size_t limit = name == "ID" || name == "name" ? kMaxNameBytes : kMaxValueBytes;
-      element.attributes.push_back({name, Checked(attribute.value(), limit, location), location});
-    }
-    if (depth > kMaxTreeDepth + 1) {
-      diagnostics_.Error(location,
-                         absl::StrCat("nodes are nested deeper than the limit of ", kMaxTreeDepth));
-      return element;
-    }
-    for (const pugi::xml_node child : node.children()) {
-      if (child.type() == pugi::node_element) {
-        element.children.push_back(ReadElement(child, depth + 1));
-      } else if (!absl::EndsWith(element.type, "_port") && element.type != "description") {
-        diagnostics_.Warn(
-            location, absl::StrCat("the text ", Quote(absl::StripAsciiWhitespace(child.value())),
-                                   " is ignored"));
-      }
-    }
-    return element;
-  }
-
-  absl::string_view path_;
-  Diagnostics& diagnostics_;
-  std::string text_;
-  LineCounter lines_;
-  pugi::xml_document document_;
-  pugi::xml_parse_result parsed_;
-};
 
 NodeRole RoleOfTag(absl::string_view tag) {
   if (tag == "Action") return NodeRole::kAction;
@@ -145,14 +57,14 @@ class XmlLibraryReader {
     diagnostics_.Error(element.location, message);
   }
 
-  // Gives the root element, with its trees taken out.
+  // Moves the file's trees into the library, and returns the root element.
   TreeElement ReadFile(const SourceFile& file) {
     if (!sources_.Count(0, file.bytes.size(), {file.path, 1, 1}, diagnostics_)) return {};
     if (const absl::Status size = CheckFileSize(file.bytes); !size.ok()) {
       diagnostics_.Error({file.path, 1, 1}, size.message());
       return {};
     }
-    TreeElement root = XmlFileReader(file, diagnostics_).Read();
+    TreeElement root = ReadTreeElements(file, diagnostics_);
     if (!diagnostics_.ok()) return root;
     if (root.type != "root") {
       Error(root, absl::StrCat("the outermost element of a behavior tree's file is <root>, not ",
@@ -173,7 +85,8 @@ class XmlLibraryReader {
     return root;
   }
 
-  // One library reads all the files, so one that does not name its version has the main file's.
+  // A program reads all its files with one release of BehaviorTree.CPP, so if the main file is
+  // version 4, so is a file that names no version.
   void ChooseVersion(const TreeElement& root) {
     const std::string format = root.Text("BTCPP_format");
     is_declared_ = format == "3" || format == "4";
@@ -185,8 +98,8 @@ class XmlLibraryReader {
     if (!main_is_version3_.has_value()) main_is_version3_ = is_version3_;
   }
 
-  // A file in a ROS package or on another machine cannot be found from here, but --with can give
-  // it.
+  // We cannot find a file in a ROS package or on another machine, so accept a --with file of the
+  // same name in its place.
   void Include(const TreeElement& include) {
     const std::string path = include.Text("path");
     if (path.empty()) return Error(include, "<include> needs a `path`");
@@ -275,7 +188,7 @@ class XmlLibraryReader {
       unreferred.push_back(name);
       if (tree.location.path == root.location.path) own.push_back(name);
     }
-    // A library may have trees that the main file makes no use of.
+    // Prefer the main file's trees, since other files may hold unused ones.
     const std::vector<std::string>& candidates = own.empty() ? unreferred : own;
     std::string& name = library_.main_name = root.Text("main_tree_to_execute");
     const TreeBindings& bound = sources_.tree_bindings;
@@ -314,7 +227,7 @@ class XmlLibraryReader {
   absl::flat_hash_set<std::string> seen_;
   absl::flat_hash_set<std::string> referred_;
   std::optional<bool> main_is_version3_;
-  // Of the file being read: its version, and whether it says so itself.
+  // The version of the file being read, and whether it has a BTCPP_format.
   bool is_version3_ = false;
   bool is_declared_ = false;
 };
@@ -328,7 +241,7 @@ std::optional<TreeLibrary> ReadXmlTrees(const SourceFile& file, SourceSet& sourc
 
 std::vector<std::string> XmlIncludes(const SourceFile& file) {
   Diagnostics ignored;  // Loading reports them.
-  const TreeElement root = XmlFileReader(file, ignored).Read();
+  const TreeElement root = ReadTreeElements(file, ignored);
   std::vector<std::string> paths;
   for (const TreeElement& child : root.children) {
     if (child.type == "include") paths.push_back(child.Text("path"));

@@ -11,7 +11,7 @@
 
 namespace statehive {
 
-// Reads `file`, what it includes, and the XML among the `--with` files. Gives nothing after an
+// Reads `file`, the files that it includes, and the XML --with files. Returns nullopt after an
 // error.
 std::optional<TreeLibrary> ReadXmlTrees(const SourceFile& file, SourceSet& sources,
                                         Diagnostics& diagnostics);

@@ -15,7 +15,7 @@ bool IsSpelledAs(absl::string_view text, std::initializer_list<absl::string_view
   return std::ranges::find(spellings, text) != spellings.end();
 }
 
-// YAML 1.2's numbers are JavaScript's, but for the special values and some prefixes.
+// YAML 1.2 writes numbers as JavaScript does, except for infinity, NaN and some prefixes.
 std::optional<double> PlainScalarNumber(absl::string_view text) {
   if (IsSpelledAs(text, {".nan", ".NaN", ".NAN"})) return std::nan("");
   const absl::string_view digits = text.substr(text[0] == '-' || text[0] == '+' ? 1 : 0);

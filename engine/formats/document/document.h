@@ -18,17 +18,17 @@ struct DocumentNode {
   const DocumentNode* Find(absl::string_view key) const;
   // A YAML `~`, `null` or nothing at all, or a JSON null.
   bool is_null() const;
-  // As data: an unquoted scalar is null, a boolean or a number where YAML 1.2 says so. Fails past
-  // kMaxValueDepth or kMaxValueBytes.
+  // Converts to a Value. An unquoted scalar becomes null, a boolean or a number where YAML 1.2 says
+  // so. Fails past kMaxValueDepth or kMaxValueBytes.
   absl::StatusOr<Value> ToValue() const;
 
   Kind kind = Kind::kScalar;
-  int line = 0;  // From 1, as is the column.
+  int line = 0;  // Lines and columns count from 1.
   int column = 0;
   std::string text;  // A scalar as written, so that `on`, `no` and `0` can be names.
   bool quoted = false;
   std::vector<DocumentNode> children;  // A list's items or a map's values, in order.
-  // Set on a map's values.
+  // The key and its position, if this node is a value in a map.
   std::string key;
   int key_line = 0;
   int key_column = 0;

@@ -1,4 +1,5 @@
-// What the YAML and JSON readers share: it puts nodes together into a tree, within the limits.
+// Builds a tree of DocumentNodes for the YAML and JSON readers, and enforces the limits on size and
+// depth.
 #ifndef STATEHIVE_ENGINE_FORMATS_DOCUMENT_DOCUMENT_BUILDER_H_
 #define STATEHIVE_ENGINE_FORMATS_DOCUMENT_DOCUMENT_BUILDER_H_
 
@@ -17,25 +18,26 @@ namespace statehive {
 inline constexpr size_t kMaxDocumentBytes = 4 << 20;
 inline constexpr size_t kMaxDocumentDepth = 200;
 
-// "PATH:LINE:COLUMN: cause".
+// Returns INVALID_ARGUMENT with the message "PATH:LINE:COLUMN: cause".
 absl::Status DocumentError(absl::string_view path, int line, int column, absl::string_view cause);
-// For a syntax error on this line: advice on what is often pasted in and is hard to see, or "".
+// Looks on `line` for pasted characters that break the syntax and are hard to see, such as curly
+// quotes. Returns advice, or "".
 absl::string_view AdviceOnPastedText(absl::string_view bytes, int line);
-// Refuses a file that is empty or too large. The second also says where.
+// Both refuse a file that is empty or too large. CheckDocumentSize adds the path to the message.
 absl::Status CheckFileSize(absl::string_view bytes);
 absl::Status CheckDocumentSize(absl::string_view path, absl::string_view bytes);
 absl::Status EmptyDocumentError(absl::string_view path);
 
-// Its errors give the cause alone, since the reader knows the place.
+// Errors have no position; the caller knows it, and adds it.
 class DocumentBuilder {
  public:
-  // Starts a list or map, which takes what is added until it is closed.
+  // Starts a list or map. Add puts nodes into it until Close.
   absl::Status Open(DocumentNode container);
-  // Gives back the innermost open container, to be added in its turn.
+  // Returns the innermost open container, which the caller then passes to Add.
   DocumentNode Close();
   // In a map, keys and values alternate.
   absl::Status Add(DocumentNode node);
-  // Refuses a node that is `height` containers deep if it would not fit here.
+  // Fails if adding a node with `height` levels of containers would pass the depth limit.
   absl::Status CheckRoomFor(size_t height) const;
 
   std::optional<DocumentNode>& root() { return root_; }

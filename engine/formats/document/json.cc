@@ -1,4 +1,4 @@
-// ReadJson, of document.h.
+// Implements ReadJson, which document.h declares.
 #include <string>
 #include <utility>
 

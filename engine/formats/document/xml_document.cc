@@ -21,7 +21,7 @@ namespace {
 
 constexpr absl::string_view kUtf8Mark = "\xEF\xBB\xBF";
 
-// By the byte order mark, else by the declaration.
+// The byte order mark decides, or else the XML declaration.
 std::string EncodingOfXml(absl::string_view bytes) {
   if (absl::StartsWith(bytes, "\xFF\xFE") || absl::StartsWith(bytes, "\xFE\xFF")) return "UTF-16";
   if (absl::StartsWith(bytes, absl::string_view("<\0", 2))) return "UTF-16LE";
@@ -59,7 +59,7 @@ class XmlElementReader {
       prefix = element.name.substr(0, colon);
       element.name.remove_prefix(colon + 1);
     }
-    // Editors do leave out declarations; the prefix then stands for a namespace of its own.
+    // Some editors leave a prefix undeclared. The prefix itself then serves as the namespace.
     element.name_space = name_spaces_[prefix].empty() ? prefix : name_spaces_[prefix].back();
     for (const pugi::xml_node child : node.children()) {
       if (child.type() == pugi::node_element) {
@@ -75,7 +75,7 @@ class XmlElementReader {
   }
 
  private:
-  // Gives the prefixes that the element declares.
+  // Checks the attributes, and returns the namespace prefixes that they declare.
   std::vector<absl::string_view> ReadAttributes(const XmlElement& element) {
     std::vector<absl::string_view> declared;
     absl::flat_hash_set<absl::string_view> seen;

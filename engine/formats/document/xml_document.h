@@ -13,20 +13,20 @@ namespace statehive {
 
 inline constexpr int kMaxXmlDepth = 200;
 
-// The views last as long as the document.
+// The string views and `node` are valid while the XmlDocument lives.
 struct XmlElement {
   // Empty when there is no such attribute.
   absl::string_view Get(const char* attribute) const { return node.attribute(attribute).value(); }
   bool Has(const char* attribute) const { return !Get(attribute).empty(); }
   // The first child of that name, or null.
   const XmlElement* Find(absl::string_view child) const;
-  // All that is between its tags, as XML.
+  // Returns everything between the element's tags, as XML.
   std::string InnerMarkup() const;
 
   absl::string_view name;  // Without a prefix.
   absl::string_view name_space;
   Location location;
-  std::string text;  // Of its own text nodes.
+  std::string text;  // The element's own text nodes, joined.
   Location text_location;
   std::vector<XmlElement> children;
   pugi::xml_node node;
@@ -37,10 +37,10 @@ struct XmlDocument {
   XmlElement root;
 };
 
-// By the byte order mark, else by the declaration.
+// Converts `bytes` from the encoding that the byte order mark names, or else the XML declaration.
 absl::StatusOr<std::string> XmlAsUtf8(std::string bytes);
 
-// Warns of what pugixml passes over: entities, and elements after the root.
+// Warns of what pugixml silently ignores: entities, and elements after the root.
 void WarnOfUnreadXml(const pugi::xml_document& document, const Location& where,
                      Diagnostics& diagnostics);
 inline constexpr unsigned kXmlParseOptions = pugi::parse_default | pugi::parse_doctype;

@@ -1,4 +1,4 @@
-// ReadYaml, of document.h.
+// Implements ReadYaml, which document.h declares.
 #include <yaml.h>
 
 #include <algorithm>
@@ -18,7 +18,7 @@
 namespace statehive {
 namespace {
 
-// The memory that copies made for anchors and aliases may take, all together.
+// Limits the total memory of the copies that anchors and aliases make.
 constexpr size_t kMaxAliasBytes = 32 << 20;
 
 std::string YamlText(const yaml_char_t* text) {
@@ -41,7 +41,8 @@ NodeExtent MeasureNode(const DocumentNode& node) {
   return extent;
 }
 
-// Puts the entries of the maps under `<<` in its place. The map's own keys win, then earlier maps.
+// Replaces the key `<<` with the entries of the maps under it. The map's own keys win, then earlier
+// maps.
 absl::Status ApplyMergeKey(DocumentNode& map) {
   const DocumentNode* merge_key = map.Find("<<");
   if (merge_key == nullptr) return absl::OkStatus();
@@ -193,7 +194,7 @@ class YamlReader {
     }
     const int line = static_cast<int>(parser_.problem_mark.line) + 1;
     absl::string_view pasted = AdviceOnPastedText(bytes_, line);
-    // A key that has lost its end runs on into the next line, and fails only there.
+    // A key with no colon runs on into the next line and fails there, so check the line before too.
     if (pasted.empty() && line > 1) pasted = AdviceOnPastedText(bytes_, line - 1);
     absl::StrAppend(&cause, "; ", pasted.empty() ? Advice(problem, context) : pasted);
     return DocumentError(path_, line, static_cast<int>(parser_.problem_mark.column) + 1, cause);
@@ -214,7 +215,7 @@ class YamlReader {
   absl::string_view bytes_;
   yaml_parser_t parser_{};
   DocumentBuilder builder_;
-  int line_ = 1;  // Of the node at hand.
+  int line_ = 1;  // The position of the current node.
   int column_ = 1;
   absl::flat_hash_map<std::string, DocumentNode> anchors_;
   std::vector<std::string> open_anchors_;  // One for each open container; most are empty.

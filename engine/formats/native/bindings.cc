@@ -13,7 +13,7 @@
 namespace statehive {
 namespace {
 
-// An export lists the names that the editor has no code for as `NAME: {}`.
+// Editors export `NAME: {}` for a name that they have no code for.
 bool IsPlaceholder(const DocumentNode& entry) {
   return entry.kind == DocumentNode::Kind::kMap && entry.children.empty();
 }
@@ -68,7 +68,7 @@ NodeBinding ReadNodeBinding(NativeReader& reader, const DocumentNode& entry) {
     return {kind, source.text, source.location};
   }
   const DocumentNode& type = entry.Find("as") != nullptr ? *entry.Find("as") : entry;
-  NativeReader::Keys known = {"task", "instant", "condition"};  // In the order of the kinds.
+  NativeReader::Keys known = {"task", "instant", "condition"};  // As NodeBinding::Kind.
   for (const auto& [name, built_in] : BuiltInNodes()) known.push_back(name);
   const auto position = std::ranges::find(known, type.text) - known.begin();
   NodeBinding binding{

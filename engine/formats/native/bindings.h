@@ -1,5 +1,5 @@
-// Bindings say what the names in a machine stand for. They are written in a native file, or in a
-// --with file beside a definition of any format.
+// Reads bindings, which say what the names in a machine stand for. They are written in a native
+// file, or in a --with file beside a definition of any format.
 #ifndef STATEHIVE_ENGINE_FORMATS_NATIVE_BINDINGS_H_
 #define STATEHIVE_ENGINE_FORMATS_NATIVE_BINDINGS_H_
 
@@ -11,7 +11,7 @@
 
 namespace statehive {
 
-// In the order written. Of two with one name, the later wins.
+// Each list is in the order written. If two entries have the same name, the later one wins.
 struct Bindings {
   struct Datum {
     std::string name;
@@ -34,14 +34,14 @@ struct Bindings {
 
 const NativeReader::Keys& BindingKeys();
 
-// Adds those at the top of the file that `reader` is in.
+// Adds to `bindings` those under `root`, the top of the reader's file.
 void ReadBindings(NativeReader& reader, const DocumentNode& root, Bindings& bindings);
 // Adds the bindings of each file, and refuses any key at its top that is not in `keys`.
 void ReadWithFiles(const std::vector<NativeFile>& files, MachineBuilder& builder,
                    SourceSet& sources, Bindings& bindings,
                    const NativeReader::Keys& keys = BindingKeys());
 
-// Puts them in force for a native file, or a tree in XML.
+// Declares the bindings in `builder`, for a native file or an XML tree. SCXML applies them itself.
 void ApplyBindings(const Bindings& bindings, MachineBuilder& builder, SourceSet& sources);
 
 }  // namespace statehive

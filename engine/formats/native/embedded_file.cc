@@ -22,7 +22,7 @@ namespace {
 
 constexpr size_t kMaxEmbeddingDepth = 8;
 
-// The members of the task's `input`, each as the variable that it sets.
+// Pairs each member of the task's `input` with the variable that it sets.
 std::vector<Argument> InputArguments(MachineBuilder& builder, const NodeUse& use, bool any_name) {
   if (use.parameters.program != nullptr) {
     builder.diagnostics().Error(use.location,
@@ -116,11 +116,11 @@ std::unique_ptr<Task> ReadEmbedded(NativeReader& reader, const SourceFile& file,
   const std::vector<Argument> inputs = InputArguments(builder, use, IsXmlPath(file.path));
   BehaviorTree tree = AssembleBehaviorTree(*std::move(library), reader, &use);
 
-  // Each start is as that of a new instance: every variable gets its default, then its input.
+  // The task starts like a new instance each time: every variable gets its default, then its input.
   std::vector<Argument> arguments;
   const std::deque<NameScopes::Declaration>& declarations = builder.names().declarations();
   for (size_t next = first_variable; next < declarations.size(); ++next) {
-    if (!declarations[next].hidden) continue;  // The instance's own.
+    if (!declarations[next].hidden) continue;  // Shared with the instance, so not reset.
     arguments.push_back({declarations[next].ref, {declarations[next].initial}});
   }
   arguments.insert(arguments.end(), inputs.begin(), inputs.end());

@@ -1,4 +1,4 @@
-// Reads the definition that a task names with `file:` into the machine that has the task.
+// Loads the file that a task names with `file:`, and embeds it in the machine that has the task.
 #ifndef STATEHIVE_ENGINE_FORMATS_NATIVE_EMBEDDED_FILE_H_
 #define STATEHIVE_ENGINE_FORMATS_NATIVE_EMBEDDED_FILE_H_
 
@@ -8,7 +8,7 @@
 
 namespace statehive {
 
-// `path` is the value of `file`. Gives null only after an error.
+// `path` is the value of `file`. Returns null only after reporting an error.
 Task* EmbedFile(NativeReader& reader, const DocumentNode& path, const NodeUse& use,
                 std::optional<Delay> timeout);
 

@@ -13,7 +13,8 @@
 namespace statehive {
 namespace {
 
-// The leaves that are written as in the other kinds of machine, each with the keys that it takes.
+// The short forms of leaves, which look as they do in other kinds of machine. Each lists the keys
+// that it takes.
 const absl::btree_map<std::string, NativeReader::Keys> kShorthands = {
     {"task", {"task", "file", "input", "params", "output", "timeout"}},
     {"file", {"file", "task", "input", "params", "output", "timeout"}},

@@ -7,7 +7,7 @@
 
 namespace statehive {
 
-// The keys at the top of such a file, beside those of any file.
+// The top-level keys of a behavior tree's file, besides those that every file may have.
 NativeReader::Keys BehaviorFileKeys();
 
 // The result points into `root`.

@@ -58,7 +58,7 @@ class ChartReader {
     if (limit == nullptr || limit->is_null()) return;  // JSON has no Infinity.
     const Value count = reader_.Literal(*limit);
     if (!count.is_number()) return reader_.Error(*limit, "maxIterations is a number");
-    // XState does not count the transition that the event itself takes.
+    // Add 1, since XState's limit does not count the transition that the event itself takes.
     if (count.number() >= 0 && count.number() < Chart::kMaxMicrosteps) {
       chart_.max_microsteps = static_cast<int>(count.number()) + 1;
     }
@@ -127,7 +127,7 @@ class ChartReader {
                                                           : ChartKind::kAtomic;
   }
 
-  // As XState writes it in the names of events.
+  // Returns the state's id as XState writes it in event names.
   std::string IdOf(int state) const {
     if (const DocumentNode* id = nodes_[state]->Find("id")) return id->text;
     if (state == kRoot) return machine_id_;
@@ -181,7 +181,7 @@ class ChartReader {
     }
   }
 
-  // XState ignores these too, so they are no errors.
+  // XState ignores these keys too, so they are only warnings.
   void WarnOfIgnoredKeys(ChartKind kind, const DocumentNode& node) {
     const auto warn = [&](absl::string_view key, absl::string_view why) {
       if (const DocumentNode* entry = node.Find(key)) {
@@ -294,7 +294,7 @@ class ChartReader {
     invokes.push_back(invoke);
   }
 
-  // Gives the event's symbol. An empty `event` reads eventless transitions.
+  // Returns the event's symbol. If `event` is empty, the transitions are eventless.
   int ReadTransitions(int state, const std::string& event, const DocumentNode* node, bool listed) {
     const int symbol = event.empty() ? kNone : builder_.AddEvent(event, listed);
     if (node != nullptr && node->is_null()) {
@@ -331,7 +331,8 @@ class ChartReader {
     return symbol;
   }
 
-  // Version 4's `in`: an id, or a path or a state value below the source's grandparent.
+  // Reads XState 4's `in` guard: an id, or a path or state value relative to the source's
+  // grandparent.
   void ReadIn(int source, const std::string& prefix, const DocumentNode& node,
               Conditions& conditions) {
     if (node.kind == DocumentNode::Kind::kMap) {
@@ -432,7 +433,8 @@ class ChartReader {
     return kNone;
   }
 
-  // The state at `path` below `base`. An error says that it is not `relation` the state `anchor`.
+  // Finds the state at `path` below `base`, or reports `no state PATH RELATION ANCHOR`, as in `no
+  // state "a" beside "b"`.
   int Descend(int base, absl::string_view path, const DocumentNode& node,
               absl::string_view relation, int anchor = kNone) {
     const std::string prefix = base == kRoot ? "" : layout_.paths[base] + ".";
@@ -466,7 +468,7 @@ class ChartReader {
   std::string machine_id_;
   absl::flat_hash_map<std::string, int> states_by_id_;
   absl::flat_hash_set<std::string> repeated_ids_;  // Harmless, unless something targets one.
-  absl::flat_hash_map<std::string, std::string> newer_names_;  // Of version 4's built-in events.
+  absl::flat_hash_map<std::string, std::string> newer_names_;  // XState 4 event name to 5's.
 };
 
 }  // namespace

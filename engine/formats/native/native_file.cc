@@ -20,11 +20,11 @@ namespace {
 
 const NativeReader::Keys kKeysOfAnyFile = {
     "id", "transient", "invariants", "tagRules", "systems", "deleteAfterDone", "deleteAfterIdle",
-    // Editors write these, and they say nothing of how the machine runs.
+    // Editors write these keys, which do not affect how the machine runs.
     "$schema", "version", "types", "schema", "schemas", "tsTypes", "predictableActionArguments",
     "preserveActionOrder"};
 
-// After the machine, since its evaluators declare variables too.
+// Call after reading the machine, since its evaluators declare variables that `transient` may name.
 void ReadRules(NativeReader& reader, const DocumentNode& root) {
   MachineBuilder& builder = reader.builder();
   for (const DocumentNode& item : NativeReader::Items(root.Find("transient"))) {

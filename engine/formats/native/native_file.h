@@ -1,4 +1,5 @@
-// The top level of a native file: what any kind of machine may have, and which kind this is.
+// Compiles a native file: reads the top-level keys that every machine may have, then calls the
+// reader for its kind of machine.
 #ifndef STATEHIVE_ENGINE_FORMATS_NATIVE_NATIVE_FILE_H_
 #define STATEHIVE_ENGINE_FORMATS_NATIVE_NATIVE_FILE_H_
 
@@ -10,13 +11,14 @@
 
 namespace statehive {
 
-// The name is empty when the file gives none. An XML file stands here as a native one that is
-// empty but for its tree.
+// The result's name is empty if the file gives none. For an XML behavior tree, pass its path with
+// an empty `root`.
 absl::StatusOr<LoadedDefinition> CompileNative(NativeFile main_file,
                                                const std::vector<NativeFile>& with_files,
                                                SourceSet& sources, const NodeRegistry& nodes);
 
-// Whether `root` is a map. It may have `keys`, and those of any file.
+// Returns whether `root` is a map. Reports each key that is neither in `keys` nor common to all
+// files.
 bool CheckFileKeys(NativeReader& reader, const DocumentNode& root, NativeReader::Keys keys);
 
 }  // namespace statehive

@@ -23,8 +23,8 @@ using NodeKind = DocumentNode::Kind;
 
 bool IsBlank(const DocumentNode& node) { return node.is_null() && node.text.empty(); }
 
-// YAML ends a plain value inside { } at a comma, and takes the rest for a key with no value. Where
-// any key is allowed, as in data, nothing else would show that.
+// Inside { }, YAML ends an unquoted value at a comma and reads the rest as a key with no value. In
+// a map that allows any key, such as data, no other check would catch that.
 void RefuseSplitValue(NativeReader& reader, const DocumentNode& map) {
   for (size_t next = 1; next < map.children.size(); ++next) {
     const DocumentNode& before = map.children[next - 1];
@@ -185,7 +185,7 @@ Template NativeReader::OwnParameters(const DocumentNode& map, absl::string_view 
   }
   CheckMap(misspelt, what, known);
   if (own.children.empty()) {
-    // XState takes any value, but what is published is an object.
+    // XState allows any value as `params`, but we publish an object, so wrap others as {value: …}.
     if (params == nullptr || params->is_null() || params->kind == NodeKind::kMap)
       return Parameters(params);
     own.children.push_back(*params);
@@ -252,14 +252,15 @@ const Program* NativeReader::Statements(const DocumentNode* node) {
 }
 
 Conditions NativeReader::Expressions(const DocumentNode* node) {
-  // `if:` with nothing after it would otherwise hold always.
+  // Report an empty `if:`, which would otherwise always be true.
   if (node != nullptr && node->is_null()) return {{.program = Expression(node)}};
   Conditions conditions;
   for (const DocumentNode& item : Items(node)) conditions.push_back({.program = Expression(&item)});
   return conditions;
 }
 
-// Not of a name in quotes, since editors export free text as names.
+// Warns if a name looks like code. Quoted names are exempt, since editors export free text as
+// names.
 void NativeReader::WarnOfCode(const DocumentNode& name, absl::string_view advice) {
   if (name.quoted || name.text.find_first_of("=<>") == std::string::npos) return;
   Warn(name, absl::StrCat(Quote(name.text), " is only the name of ", advice));
@@ -270,7 +271,8 @@ Condition NativeReader::NamedGuard(const DocumentNode& node, int state) {
   WarnOfCode(node, "a guard; to test it, write `if:`");
   Keys known = {"type", "params", "invert"};
   if (node.Find("type") != nullptr) name = node.Find("type");
-  // XState 4 wraps a name so. For an inline function it has only the key that held it.
+  // XState 4 writes a guard as {type: xstate.guard, name: NAME}. For an inline function, NAME is
+  // only the key that held it.
   if (name->text == "xstate.guard") {
     known.emplace_back("name");
     if (node.Find("name") != nullptr) name = node.Find("name");

@@ -1,5 +1,6 @@
-// Reads the constructs that every kind of native file is written with. What is wrong becomes a
-// diagnostic and a harmless stand-in, so that reading goes on and finds the next fault too.
+// Reads the constructs that all native files share: names, values, guards, actions and tasks. On
+// bad input, a method reports an error and returns a harmless placeholder, so that one load finds
+// many errors.
 #ifndef STATEHIVE_ENGINE_FORMATS_NATIVE_NATIVE_READER_H_
 #define STATEHIVE_ENGINE_FORMATS_NATIVE_NATIVE_READER_H_
 
@@ -36,16 +37,18 @@ class NativeReader {
   void Error(const DocumentNode& node, absl::string_view message);
   void Warn(const DocumentNode& node, absl::string_view message);
 
-  // Whether `node` is a map, or empty. `meta` and `description` are allowed beside `keys`.
+  // Returns whether `node` is a map or null, and reports each key other than `keys`, `meta` and
+  // `description`.
   bool CheckMap(const DocumentNode& node, absl::string_view what, const Keys& keys);
-  // From now on an unknown key is only a warning, unless it is nearly one of `vital`.
+  // From now on, an unknown key is only a warning, unless it looks like a misspelling of one in
+  // `vital`.
   void TolerateUnknownKeys(Keys vital) { vital_keys_ = std::move(vital); }
   bool tolerates_unknown_keys() const { return !vital_keys_.empty(); }
-  // Each of these takes null for a key that is absent.
+  // These accept null, which means that the key is absent.
   absl::Span<const DocumentNode> Entries(const DocumentNode* map);
   static absl::Span<const DocumentNode> Items(const DocumentNode* one_or_list);
   bool Flag(const DocumentNode* node);
-  // The position in `words` of the one that `node` holds; 0 when absent or wrong.
+  // Returns the index in `words` of the node's text, or 0 if it is absent or not listed.
   int Choice(const DocumentNode* node, const Keys& words);
 
   std::string Name(const DocumentNode& node);
@@ -54,11 +57,12 @@ class NativeReader {
   Value Literal(const DocumentNode& node);
   Micros Duration(const DocumentNode& node);
   Delay DelayOf(const DocumentNode& node);
-  // Whether DelayOf would take it for a duration or a name.
+  // Whether `node` is a duration, a delay's name or an {expr: …}.
   static bool ReadsAsDelay(const DocumentNode& node);
-  // A map of literals and {expr: …}.
+  // Reads a map whose values are literals or {expr: …}.
   Template Parameters(const DocumentNode* node);
-  // The `params` of an action or a guard, with its other keys than `known` as more of them.
+  // Reads the `params` of an action or a guard. Keys of `map` that are not in `known` count as
+  // params too.
   Template OwnParameters(const DocumentNode& map, absl::string_view what, const Keys& known);
   Template ValueTemplate(const DocumentNode& node);
   const Program* Expression(const DocumentNode* node);
@@ -66,23 +70,24 @@ class NativeReader {
   const Program* Statements(const DocumentNode* node);
   Conditions Expressions(const DocumentNode* node);
 
-  // From the keys `if`, `guard` and `cond`.
+  // Reads the keys `if`, `guard` and `cond`.
   Conditions GuardsOf(const DocumentNode& map, int state);
   Actions ActionList(const DocumentNode* node);
-  // From the keys `actions` and `do`, in the order written.
+  // Reads the keys `actions` and `do`, in the order written.
   Actions ActionsOf(const DocumentNode& map);
-  // From the keys `tags` and `accepting`.
+  // Reads the keys `tags` and `accepting`.
   void ReadMarks(const DocumentNode& map, int state);
-  // The `on` at the top of a tree's file.
+  // Reads the `on` at the top of a tree's file.
   Reactions ReactionsOf(const DocumentNode* on);
-  // What `name` holds, or if that is null, the stem of the task's `file`.
+  // Returns the text of `name`, or if `name` is null, the stem of the task's `file`.
   std::string TaskName(const DocumentNode& map, const DocumentNode* name);
-  // From the keys `file`, `input`, `params`, `timeout` and `output`. `label` tells this use of the
-  // task from others in a migration.
+  // Reads the keys `file`, `input`, `params`, `timeout` and `output`. A migration uses `label` to
+  // tell this use of the task from others.
   const Task* NamedTask(const DocumentNode& map, const std::string& name, int state,
                         std::string label = "");
 
-  // That of the statechart being read, which gets its room at the first use; else null.
+  // Returns the postbox of the statechart being read, and allocates its variable and timer on first
+  // use. Returns null in other kinds of machine.
   const Chart::Postbox* UsePostbox();
   void set_postbox(Chart::Postbox* postbox) { postbox_ = postbox; }
 

@@ -37,7 +37,7 @@ class SystemsReader {
   }
 
  private:
-  // Naming a tag is enough to declare it, so a misspelling can only be warned of.
+  // Using a tag declares it, so a likely misspelling is only a warning.
   std::vector<int> Tags(const DocumentNode* list) {
     std::vector<int> numbers;
     for (const DocumentNode& item : NativeReader::Items(list)) {

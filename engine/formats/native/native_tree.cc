@@ -17,7 +17,7 @@ namespace {
 
 using TreeTransition = Tree::Transition;
 
-// What a state, the root and a subtree all take, with `more`.
+// Returns `more` plus the keys that states, the root and subtrees all take.
 NativeReader::Keys TreeKeysWith(NativeReader::Keys more) {
   more.insert(more.end(), {"children", "if", "guard", "select", "tasks", "transitions", "complete",
                            "tags", "accepting"});
@@ -27,10 +27,10 @@ NativeReader::Keys TreeKeysWith(NativeReader::Keys more) {
 const NativeReader::Keys kReservedTargets = {"root",      "next",   "nextSelectable",
                                              "succeeded", "failed", "none"};
 
-// Each link writes its subtree out again, so a small file can stand for a huge tree.
+// Each link copies its subtree, so without a limit a small file could expand to a huge tree.
 constexpr size_t kMaxLinkedBytes = 8'000'000;
 
-// About how long the node is as text.
+// Estimates the node's size as text, in bytes.
 size_t WrittenSize(const DocumentNode& node) {
   size_t bytes = node.key.size() + node.text.size() + 4;
   for (const DocumentNode& child : node.children) bytes += WrittenSize(child);
@@ -58,7 +58,7 @@ class TreeReader {
     tree_.states[kRoot].conditions = reader_.GuardsOf(root, kRoot);
     ReadBody(kRoot, root, kRoot);
     for (const PendingTarget& pending : pending_targets_) {
-      // After giving up, the states that targets name may be among those not read.
+      // If reading stopped early, a target may name a state that was never read.
       if (builder_.diagnostics().full() || gave_up_) return std::move(tree_);
       ResolveTarget(pending);
     }
@@ -78,7 +78,7 @@ class TreeReader {
     int state;
     size_t position;  // Among the state's transitions.
     const DocumentNode* node;
-    int scope_root;  // The root, or the link whose subtree it is written in.
+    int scope_root;  // The root, or the link whose subtree holds the transition.
   };
 
   void ListSubtrees(const DocumentNode* list) {
@@ -133,7 +133,7 @@ class TreeReader {
     tree_.evaluators.push_back(std::move(evaluator));
   }
 
-  // The parts that a state, the root and a subtree have alike.
+  // Reads the keys that states, the root and subtrees have in common.
   void ReadBody(int state, const DocumentNode& node, int scope_root) {
     reader_.ReadMarks(node, state);
     Tree::State& spec = tree_.states[state];
@@ -162,7 +162,7 @@ class TreeReader {
     }
     const int state = builder_.AddState(parent, name, reader_.At(node));
     if (state == kNone) {
-      gave_up_ = !open_links_.empty();  // Subtrees can multiply without bound.
+      gave_up_ = !open_links_.empty();  // Stop, since links can multiply states without bound.
       return;
     }
     Tree::State& spec = tree_.states.emplace_back();
@@ -209,7 +209,7 @@ class TreeReader {
       gave_up_ = true;
       return;
     }
-    // The link's values see the names around the link, so read them before the scope opens.
+    // The link's values use names from outside the subtree, so read them before its scope opens.
     const absl::btree_map<std::string, Template> values = ParameterValues(node, subtree);
     builder_.names().Open(state);
     open_links_.push_back(name);
@@ -257,7 +257,7 @@ class TreeReader {
     }
   }
 
-  // Empty for a task that has none.
+  // Returns the task's `name`, or "" if it has none.
   std::string OwnName(int state, const DocumentNode& task) {
     const DocumentNode* node = task.Find("name");
     if (node == nullptr) return "";
@@ -420,7 +420,8 @@ NativeReader::Keys TreeFileKeys() { return {"stateTree", "subtrees", "on"}; }
 Tree ReadTree(NativeReader& reader, const DocumentNode& root) {
   Tree tree = TreeReader(reader).Read(root);
   for (Tree::State& state : tree.states) {
-    // On a link, what its subtree says comes first, as it is nearer the leaf.
+    // On a link, the subtree's transitions come before the link's own, since they are nearer the
+    // leaf.
     std::ranges::stable_partition(state.transitions, &TreeTransition::of_subtree);
     if (state.select == Tree::State::Select::kRandom ||
         state.select == Tree::State::Select::kWeighted) {

@@ -1,4 +1,4 @@
-// Reads a state tree, writing each subtree out in the place of the link to it.
+// Reads a state tree, expanding each link into a copy of its subtree.
 #ifndef STATEHIVE_ENGINE_FORMATS_NATIVE_NATIVE_TREE_H_
 #define STATEHIVE_ENGINE_FORMATS_NATIVE_NATIVE_TREE_H_
 

@@ -29,7 +29,7 @@ bool HoldsCode(const DocumentNode& node) {
          node.Find("$function") != nullptr || std::ranges::any_of(node.children, HoldsCode);
 }
 
-// Each method gives nothing when the action cannot be carried out, and has then said why.
+// If an action cannot be carried out, a method reports why and returns nullopt.
 class BuiltInActionReader {
  public:
   BuiltInActionReader(NativeReader& reader, const DocumentNode& node, std::string type)
@@ -120,7 +120,7 @@ class BuiltInActionReader {
       writes.emplace_back(builder_.names().DeclarePublic(entry.key).ref, std::move(value));
     }
     return ActionOf(summary, [writes = std::move(writes)](StepContext& context) {
-      // Each value is computed from the variables as they were.
+      // Compute all values before assigning any, so that each sees the old variables.
       absl::InlinedVector<Value, 4> values;
       for (const auto& [variable, value] : writes) values.push_back(value.Evaluate(context));
       for (size_t i = 0; i < writes.size(); ++i) context.Assign(writes[i].first->slot, values[i]);
@@ -159,7 +159,7 @@ class BuiltInActionReader {
     if (postbox == nullptr) return Refuse("works only in a statechart");
     if (delay != nullptr && !NativeReader::ReadsAsDelay(*delay))
       return Refuse("has a delay that is none");
-    // Version 4 calls a send by its event, unless it has an id.
+    // In XState 4, a send's id defaults to the name of its event.
     return ActionOf(absl::StrCat("send ", name, delay ? " in " : "", delay ? delay->text : ""),
                     [postbox = *postbox, event, wait = delay ? reader_.DelayOf(*delay) : Delay(),
                      id = id ? Value::String(id->text) : event->name](StepContext& context) {
@@ -196,7 +196,7 @@ class BuiltInActionReader {
   }
 
   std::optional<Action> Choose() {
-    // No version but 4 has it, so under `params` it is the user's data.
+    // Only XState 4 has `choose`, so a `conds` under `params` is the user's data.
     const DocumentNode* choices = node_.Find("conds");
     read_.emplace_back("conds");
     if (choices == nullptr) return Lost("its branches");
@@ -222,7 +222,7 @@ class BuiltInActionReader {
   std::vector<std::string> read_ = {"type", "params", "meta", "description"};
 };
 
-// What JSON.stringify leaves of a function: null, no name, or in version 4 its source.
+// JSON.stringify turns a function into null, an empty name, or in XState 4 its source text.
 bool IsLostFunction(const DocumentNode& node, const DocumentNode& name) {
   if (&node == &name) return name.is_null() && !name.text.empty();
   return name.quoted && (name.text.empty() || absl::StartsWith(name.text, "function (") ||

@@ -48,7 +48,7 @@ absl::Span<DocumentNode> OneOrMore(DocumentNode* node) {
   return node->kind == FormKind::kList ? absl::MakeSpan(node->children) : absl::MakeSpan(node, 1);
 }
 
-// An empty list or map under `key`, which messages place where `model` is.
+// Returns an empty list or map under `key`, with the position of `model` for error messages.
 DocumentNode EmptyAt(const DocumentNode& model, FormKind kind, absl::string_view key) {
   const bool has_key = model.key_line != 0;
   return {.kind = kind,
@@ -85,7 +85,7 @@ class XstateNormalizer {
 
   XstateDialect Run(DocumentNode& root) {
     is_json_ = absl::EndsWithIgnoreCase(reader_.At(root).path, ".json");
-    // XState passes over keys that it does not know, and people's files have many.
+    // XState ignores unknown keys, and real files have many, so only warn of them.
     if (is_json_) {
       reader_.TolerateUnknownKeys({"states", "initial", "context", "entry", "exit", "always",
                                    "after", "invoke", "onDone", "onError", "target", "guard",
@@ -107,7 +107,7 @@ class XstateNormalizer {
     if (const DocumentNode* delimiter = root.Find("delimiter")) {
       reader_.Error(*delimiter, "states are always separated by dots; write the targets so");
     }
-    DropEntries(root, {"strict"});  // Here the sender of an unhandled event is always told.
+    DropEntries(root, {"strict"});  // We always tell the sender of an unhandled event.
     State(root);
     return {is_json_ && has_version4_sign_ && !has_version5_sign_};
   }
@@ -176,7 +176,8 @@ class XstateNormalizer {
     *list = std::move(map);
   }
 
-  // XState has spelled out each `after` as an action on entry, one on exit, and an event.
+  // JSON.stringify(machine) expands each `after` into an entry action, an exit action and an event.
+  // This folds them back, and drops the keys that XState adds for itself.
   void UndoStringify(DocumentNode& state) {
     DropEntries(state, {"order", "transitions"});  // `on` has the same transitions.
     if (TextAt(state, "history") == "false") TakeEntry(state, "history");
@@ -231,7 +232,7 @@ class XstateNormalizer {
     if (!activities.has_value()) return;
     has_version4_sign_ = true;
     for (DocumentNode& activity : OneOrMore(&*activities)) {
-      if (TextAt(activity, "type") == "xstate.invoke") continue;  // `invoke` has it too.
+      if (TextAt(activity, "type") == "xstate.invoke") continue;  // Also under `invoke`.
       DocumentNode invoke = EmptyAt(activity, FormKind::kMap, "");
       if (activity.Find("type") != nullptr) DropEntries(activity, {"id"});
       activity.key = "src";
@@ -242,7 +243,7 @@ class XstateNormalizer {
 
   void Transitions(DocumentNode* node) {
     for (DocumentNode& transition : OneOrMore(node)) {
-      // An empty target is none, and so is null in JSON.
+      // An empty string, or null in JSON, is a transition with no target.
       if ((transition.quoted && transition.text.empty()) || (is_json_ && transition.is_null())) {
         transition.kind = FormKind::kMap;
       }
@@ -268,7 +269,7 @@ class XstateNormalizer {
   bool is_json_ = false;
   bool is_stringified_ = false;
   bool has_version4_sign_ = false;
-  bool has_version5_sign_ = false;  // Or a key of native files, which follow version 5.
+  bool has_version5_sign_ = false;  // Native keys count too, as native files follow XState 5.
 };
 
 }  // namespace

@@ -8,7 +8,7 @@
 namespace statehive {
 
 struct XstateDialect {
-  bool is_version4 = false;  // Its transitions then follow that version's rules.
+  bool is_version4 = false;  // If set, transitions follow XState 4's rules.
 };
 
 XstateDialect NormalizeXstate(NativeReader& reader, DocumentNode& root);

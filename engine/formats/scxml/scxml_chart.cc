@@ -17,7 +17,7 @@
 namespace statehive {
 namespace {
 
-// Each event of a transition gets a copy of it.
+// A transition is copied, with its targets, for each of its events. This limits the total.
 constexpr size_t kMaxEventsTimesTargets = 10'000;
 
 bool IsScxmlState(const XmlElement& element) {
@@ -66,7 +66,7 @@ class ScxmlChartReader {
     builder_.diagnostics().Warn(element.location, message);
   }
 
-  // Whether the attribute is `other`.
+  // Returns whether the attribute is `other`. Reports a value that is neither that nor `usual`.
   bool Choose(const XmlElement& element, const char* attribute, absl::string_view usual,
               absl::string_view other) {
     const absl::string_view given = element.Get(attribute);
@@ -101,7 +101,8 @@ class ScxmlChartReader {
     }
   }
 
-  // For a state with a final child, and for the parallel states that it may complete.
+  // Declares done.state.ID for `parent`, which has a final child, and for the parallel ancestors
+  // that it can complete.
   void DeclareDoneEvents(int parent) {
     for (int state = parent; state != kRoot && (state == parent || layout_.states[state].parallel);
          state = layout_.states[state].parent) {
@@ -110,7 +111,7 @@ class ScxmlChartReader {
     }
   }
 
-  // In document order, which is the order of early binding.
+  // Reads the <data> elements in document order, which is the order that early binding requires.
   void ReadDataModels(int state) {
     const bool is_early = !binds_late_ || state == kRoot;
     std::vector<Block> late;
@@ -211,10 +212,10 @@ class ScxmlChartReader {
     }
   }
 
-  // The <transition> of an <initial> or a <history>.
+  // Reads the default <transition> of an <initial> or a <history>.
   void ReadDefault(int state, int container, const XmlElement& transition) {
     if (transition.Has("cond")) Error(transition, "a default transition has no cond");
-    // Qt Creator gives each new transition such an event.
+    // Qt Creator gives every new transition an event such as Transition_4, so do not warn of those.
     if (transition.Has("event") && !absl::StartsWith(transition.Get("event"), "Transition")) {
       Warn(transition, "a default transition waits for no event, so `event` is ignored");
     }

@@ -1,4 +1,4 @@
-// Lowers the states and transitions of one <scxml> element to a Chart.
+// Compiles the states and transitions of one <scxml> element to a Chart.
 #ifndef STATEHIVE_ENGINE_FORMATS_SCXML_SCXML_CHART_H_
 #define STATEHIVE_ENGINE_FORMATS_SCXML_SCXML_CHART_H_
 
@@ -8,7 +8,7 @@
 
 namespace statehive {
 
-// `root` has passed CheckScxml. Gives null after an error, which is in `builder`.
+// `root` must have passed CheckScxml. Returns null after reporting an error to `builder`.
 std::unique_ptr<const Machine> ReadScxmlChart(const XmlElement& root, bool is_child,
                                               MachineBuilder& builder, ScxmlLibrary& library);
 

@@ -23,7 +23,7 @@ Value ScxmlTextOrUnset(absl::string_view text) {
   return text.empty() ? Value() : Value::String(text);
 }
 
-// The <data> and <assign> of one chart whose value is another chart.
+// Finds the <data> and <assign> elements of one chart whose value is another chart.
 void FindChartValues(const XmlElement& element, std::vector<const XmlElement*>& found) {
   if (InlineChartOf(element) == nullptr) {
     for (const XmlElement& child : element.children) FindChartValues(child, found);
@@ -80,7 +80,7 @@ Instruction ScxmlContentReader::ReadInstruction(const XmlElement& element) {
 }
 
 Instruction ScxmlContentReader::ReadForeign(const XmlElement& element) {
-  // Apache Commons SCXML declares a variable so.
+  // Apache Commons SCXML declares a variable with <cs:var>.
   if (element.name == "var" && absl::EndsWith(element.name_space, "apache.org/scxml")) {
     model_.DeclareVariable(element.Get("name"), element.location);
     return AssignInstruction(model_.LocationOf(SourceOf(element, "name")), ReadValue(element));
@@ -204,7 +204,7 @@ const Program* ScxmlContentReader::ReadValue(const XmlElement& element) {
   return model_.Constant(markup);
 }
 
-// JSON if it is that, else text with its white space collapsed.
+// Reads the text as JSON if it is valid, and otherwise as a string with its white space collapsed.
 const Program* ScxmlContentReader::ValueOfText(absl::string_view text, const XmlElement& element) {
   const Source source{std::string(text), element.location};
   if (const Program* stand_in = model_.StandInFor(source)) return stand_in;
@@ -280,7 +280,8 @@ const Invocation& ScxmlContentReader::ReadInvoke(const XmlElement& invoke, int s
                  .finalize = ReadFinalize(invoke),
                  .current_id = builder_.names().DeclareHidden(
                      absl::StrCat(builder_.layout().paths[state], "/", key), "")});
-  // Engines that are embedded in a program start its activities by their ids.
+  // In engines that are embedded in a program, an <invoke> with only an id starts the program's
+  // activity of that name.
   const bool has_only_id = invoke.Has("id") && !invoke.Has("type") && !invoke.Has("typeexpr") &&
                            !invoke.Has("src") && !invoke.Has("srcexpr") &&
                            invoke.Find("content") == nullptr;
@@ -358,7 +359,8 @@ Block ScxmlContentReader::ReadFinalize(const XmlElement& invoke) {
   const XmlElement* finalize = invoke.Find("finalize");
   if (finalize == nullptr) return {};
   if (!finalize->children.empty()) return ReadBlock(*finalize);
-  // An empty one copies what the child sends back to where the params came from.
+  // An empty <finalize> copies the child's results back into the variables that the params came
+  // from.
   Block block;
   const auto copy_back = [&](absl::string_view name, absl::string_view location) {
     block.push_back(CopyBackInstruction(

@@ -17,23 +17,23 @@ class ScxmlContentReader {
                      Session& session, ScxmlLibrary& library)
       : root_(root), builder_(builder), model_(model), session_(session), library_(library) {}
 
-  // Of the elements in `parent`.
+  // Reads each child of `parent` as an instruction.
   Block ReadBlock(const XmlElement& parent);
   Instruction ReadInstruction(const XmlElement& element);
   // Adds nothing for an empty block.
   void Append(Block block, Actions& actions);
   // Reads the executable content in `parent`, and appends it.
   void AppendContent(const XmlElement& parent, Actions& actions);
-  // Declares the variable, and gives what binds it.
+  // Declares the variable of a <data>, and returns the block that sets its first value.
   Block ReadData(const XmlElement& data, bool is_early);
-  // From `namelist`, <param> and <content>.
+  // Reads `namelist`, <param> and <content>.
   Payload ReadPayload(const XmlElement& parent);
   const Invocation& ReadInvoke(const XmlElement& invoke, int state);
 
   static Source SourceOf(const XmlElement& element, const char* attribute) {
     return {std::string(element.Get(attribute)), element.location};
   }
-  // Gives `name`, with an error if it is empty or too long.
+  // Returns `name`, and reports an error if it is empty or too long.
   absl::string_view CheckName(absl::string_view name, absl::string_view what,
                               const XmlElement& element);
 
@@ -45,10 +45,11 @@ class ScxmlContentReader {
   Instruction ReadScript(const XmlElement& element);
   Instruction ReadSend(const XmlElement& element);
   std::vector<Payload::Param> ReadParams(const XmlElement& parent);
-  // From `expr`, else from what the element holds.
+  // Reads `expr`, or else the element's content.
   const Program* ReadValue(const XmlElement& element);
   const Program* ValueOfText(absl::string_view text, const XmlElement& element);
-  // From the attribute, or from the one with `expr` after its name. Null when there is neither.
+  // Reads an attribute such as `event`, or else its twin such as `eventexpr`. Returns null if there
+  // is neither.
   const Program* TextOrExpression(const XmlElement& element, const std::string& attribute);
   const Assignee* ReadIdLocation(const XmlElement& element);
   void ReadCandidates(const XmlElement& invoke, const std::string& key, Invocation& invocation);

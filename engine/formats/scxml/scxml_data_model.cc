@@ -57,8 +57,8 @@ void ScxmlDataModel::ApplyBindings(bool is_child) {
   for (const auto& [name, value, location] : bindings.constants)
     builder_.names().DeclareConstant(name, value);
   if (bindings.guards.empty() && bindings.actions.empty()) return;
-  // Each is a function of `params`. One that this chart never names may be meant for another, and
-  // use that one's variables.
+  // Each guard and action becomes a function of `params`. Skip those that this chart never names:
+  // they may be meant for another chart, and use its variables.
   const std::string markup = root_.InnerMarkup() + library_.stand_ins().AllCode();
   const auto bind = [&](const Bindings::Code& code, absl::string_view opening,
                         absl::string_view closing, auto& bound) {
@@ -95,7 +95,7 @@ const Program* ScxmlDataModel::BoundDelay(absl::string_view name) {
 }
 
 bool ScxmlDataModel::LogsText(const Source& source) {
-  // To Qt Creator, a chart that names no data model has the null one.
+  // In Qt Creator, a chart that names no data model has the null one.
   const bool is_null =
       language_ == "null" || (!root_.Has("datamodel") && root_.Has("qt:editorversion") &&
                               root_.Find("datamodel") == nullptr);
@@ -211,7 +211,8 @@ const Assignee* ScxmlDataModel::LocationOf(const Source& source) {
   return assignee;
 }
 
-// An instance pays only for what its chart might use, and that must be known before compiling.
+// Reserves system variables and features only if the code mentions them, to keep instances small.
+// It searches the text, since the layout is fixed before any code compiles.
 void ScxmlDataModel::NoteCode(const Code& code) {
   const Source& source = code.source;
   for (const auto& [name, member] : kSystemVariables) {
@@ -319,7 +320,8 @@ void ScxmlDataModel::NoteFlaw(Flaw flaw, int line, absl::string_view message) co
       absl::StrContains(message, ": unknown name ") && !absl::StrContains(message, "\"; ");
   const char* advice =
       may_be_bound ? "; bind it in a --with file, under context, guards or actions" : "";
-  // In these a name that we do not know is the host's. In others it may be the language's own.
+  // In these languages, an unknown name belongs to the host program, so only warn. In others it may
+  // be part of the language, so refuse.
   if (language_ == "ecmascript" || language_ == "null" || language_ == "jexl") {
     builder_.diagnostics().Warn(location,
                                 absl::StrCat("this will raise error.execution: ", message, advice));

@@ -1,9 +1,9 @@
-// The variables and functions of one SCXML chart, and the expressions that use them. Scripts
-// declare names too, so nothing compiles until the whole chart has been read. What then does not
-// compile gives a warning, and an error each time that it is reached.
+// Holds the variables and functions of one SCXML chart, and compiles the code that uses them.
+// Scripts declare names too, so nothing compiles until the whole chart has been read. Code that
+// does not compile gives a warning, and raises error.execution each time that it is reached.
 //
-// Every data model is read as the expression language. In another than `ecmascript` that gives a
-// warning, and what does not parse is refused.
+// All code is read as the expression language. If the data model is not `ecmascript`, that gives a
+// warning, and code that does not parse is refused unless it has a stand-in (see stand_ins.h).
 #ifndef STATEHIVE_ENGINE_FORMATS_SCXML_SCXML_DATA_MODEL_H_
 #define STATEHIVE_ENGINE_FORMATS_SCXML_SCXML_DATA_MODEL_H_
 
@@ -25,23 +25,24 @@ class ScxmlDataModel final : private Scope {
   ScxmlDataModel(const XmlElement& root, MachineBuilder& builder, Session& session,
                  ScxmlLibrary& library);
 
-  // Those of the --with files. Only the main chart gets their `context`.
+  // Declares the bindings of the --with files. Only the main chart gets their `context`.
   void ApplyBindings(bool is_child);
   bool IsBoundVariable(absl::string_view name) const { return bound_variables_.contains(name); }
   // Null when no action has that binding.
   const Function* BoundAction(absl::string_view name) const;
   // Null when no delay has that binding.
   const Program* BoundDelay(absl::string_view name);
-  // The null data model has no values, and Qt then takes what a <log> has as text.
+  // Whether a <log>'s `expr` is plain text. Qt reads it so in the null data model, which has no
+  // values.
   bool LogsText(const Source& source);
 
   const VariableRef* DeclareVariable(absl::string_view name, const Location& location);
   void DeclareFunction(const std::string& name, const Source& function);
 
   const Program* Expression(const Source& source);
-  // An expression that may also be a bound guard's name, or In() of an id without quotes.
+  // Like Expression, but also accepts a bound guard's name, or In() of an id without quotes.
   const Program* Test(const Source& source);
-  // The same, for a transition.
+  // Like Test, for a transition: an error raises error.execution and counts as false.
   const Program* Condition(const Source& source);
   const Program* Script(const Source& source);
   // Returns the expression that is bound in place of a `src` or an element's text, or null.
@@ -54,7 +55,7 @@ class ScxmlDataModel final : private Scope {
   const Program* Constant(Value value) { return Keep(Program::Constant(std::move(value))); }
   const Assignee* LocationOf(const Source& source);
 
-  // In place of MachineBuilder::Finish.
+  // Compiles all the code. Call this in place of MachineBuilder::Finish.
   MachineParts Finish(const Location& file_start);
 
  private:

@@ -1,4 +1,5 @@
-// Loads SCXML: the main chart, and once each, the charts and files that it names.
+// Loads an SCXML definition: the main chart, and the charts and files that it names. Each invoked
+// chart is compiled once.
 #ifndef STATEHIVE_ENGINE_FORMATS_SCXML_SCXML_LIBRARY_H_
 #define STATEHIVE_ENGINE_FORMATS_SCXML_SCXML_LIBRARY_H_
 
@@ -21,7 +22,7 @@ class ScxmlLibrary {
   ScxmlLibrary(SourceSet& sources, const NodeRegistry& nodes)
       : sources_(sources), nodes_(nodes), includes_(sources) {}
 
-  // The name is empty when the file gives none.
+  // The result's name is empty if the file gives none.
   absl::StatusOr<LoadedDefinition> Load(const SourceFile& file,
                                         const std::vector<NativeFile>& with_files);
 
@@ -29,21 +30,21 @@ class ScxmlLibrary {
   const Bindings& bindings() const { return bindings_; }
   StandIns& stand_ins() { return stand_ins_; }
 
-  // These give null after an error.
+  // These compile a chart to invoke. They return null after an error.
   std::shared_ptr<const Machine> ChildOf(const XmlElement& root, Diagnostics& diagnostics);
   std::shared_ptr<const Machine> ChildInFile(absl::string_view source, const Location& where,
                                              Diagnostics& diagnostics);
-  // Whether there is such a file, and it is not one of those that are invoking.
+  // Whether the file exists, and invoking it would not be recursive.
   bool MayInvoke(absl::string_view source, const Location& where) const;
   // Work that is done again for each <invoke> counts toward the definition's limits.
   bool CountWork(size_t bytes, const Location& where, Diagnostics& diagnostics) {
     return sources_.Count(1, bytes, where, diagnostics);
   }
-  // Of the file that `element` names in `src`.
+  // Returns the text of the file that `element` names in `src`.
   Source ReadText(const XmlElement& element, Diagnostics& diagnostics);
 
  private:
-  // Null after an error.
+  // Parses and checks `file` on first use. Returns null after an error.
   const XmlElement* RootOf(const SourceFile& file, Diagnostics& diagnostics);
 
   SourceSet& sources_;

@@ -61,14 +61,14 @@ constexpr ElementRule kElementRules[] = {
      "content param finalize"},
 };
 
-// What editors and validators write for themselves.
+// The namespaces of editors' and validators' own markup, which is ignored with no warning.
 constexpr absl::string_view kEditorNamespaces[] = {"http://www.qt.io/2015/02/scxml-ext",
                                                    "http://phrogz.net/visual-scxml",
                                                    "http://www.w3.org/2001/XMLSchema-instance",
                                                    // Prefixes that are left undeclared.
                                                    "qt", "viz", "xsi", "xml", "xmlns"};
 
-// Of several of these in one element, only the first would be read.
+// Elements that may stand only once in their parent. Only the first is read.
 constexpr absl::string_view kSingleChildren[] = {"initial", "content", "donedata", "finalize"};
 
 // Some engines let <invoke> stand in executable content, where it calls the host program.
@@ -137,7 +137,7 @@ class ScxmlChecker {
     }
   }
 
-  // Of an attribute with a prefix.
+  // Whether the prefixed attribute `name` is in an editor's namespace.
   static bool IsEditors(pugi::xml_node node, absl::string_view name) {
     const absl::string_view prefix = name.substr(0, name.find(':'));
     const std::string declaration = absl::StrCat("xmlns:", prefix);

@@ -1,4 +1,4 @@
-// Which elements and attributes SCXML has, and where each may stand.
+// Checks a chart against the elements and attributes that SCXML allows in each place.
 #ifndef STATEHIVE_ENGINE_FORMATS_SCXML_SCXML_SCHEMA_H_
 #define STATEHIVE_ENGINE_FORMATS_SCXML_SCXML_SCHEMA_H_
 
@@ -26,7 +26,7 @@ bool IsXinclude(const XmlElement& element);
 // The <scxml> that is the value of a <content>, <data> or <assign>, or null.
 const XmlElement* InlineChartOf(const XmlElement& element);
 
-// The words of an attribute that holds a list.
+// Splits an attribute that holds a list at its white space.
 std::vector<absl::string_view> SplitWords(absl::string_view list);
 
 }  // namespace statehive

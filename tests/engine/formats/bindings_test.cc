@@ -68,7 +68,7 @@ TEST(EventData, NeedNotBeAnObject) {
   EXPECT_EQ(dial.Do("send turn [1, 2]").variable("n"), "[1,2]");
 }
 
-// What the start logs of a stored version, which must load.
+// Loads a stored version, and returns the changes of meaning that the server would log.
 std::string ChangesOfStored(const std::string& path, const std::string& text) {
   const LoadedDefinition loaded = LoadStoredDefinition({{{path, text}}}, {}).value();
   return absl::StrJoin(loaded.changes, "\n",

@@ -11,7 +11,7 @@
 namespace statehive {
 namespace {
 
-// `line` is repeated with its number in place of $0.
+// Returns `head`, then `count` copies of `line`, each with its number in place of $0.
 std::string Repeated(absl::string_view head, absl::string_view line, int count) {
   std::string text(head);
   for (int number = 0; number < count; ++number) text += absl::Substitute(line, number);
@@ -24,7 +24,7 @@ double CpuSecondsToLoad(const std::string& yaml, bool is_valid) {
   return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
 }
 
-// Ten times the lines would take a hundred times as long if each looked at all the others.
+// Catches quadratic loading, where ten times the lines take a hundred times as long.
 void ExpectLinearLoad(absl::string_view head, absl::string_view line, bool is_valid) {
   EXPECT_LT(CpuSecondsToLoad(Repeated(head, line, 10'000), is_valid),
             40 * CpuSecondsToLoad(Repeated(head, line, 1'000), is_valid) + 0.1)

@@ -1,4 +1,4 @@
-// What the loader says of native files, right and wrong.
+// The loader's errors and warnings for native files.
 #include <gmock/gmock.h>
 
 #include <string>

@@ -20,12 +20,12 @@ inline std::string ScxmlText(absl::string_view body, absl::string_view attribute
                       "</scxml>");
 }
 
-// Its definition is called "test".
+// Returns a definition called "test" whose chart holds `body`.
 inline DefinitionSource Scxml(absl::string_view body, absl::string_view attributes = "") {
   return {{{"test.scxml", ScxmlText(body, attributes)}}};
 }
 
-// The label of each <log> that ran, or where it has none its value as JSON.
+// Returns the label of each <log> that ran, or its value as JSON if it has no label.
 inline std::string Logged(const Report& report) {
   std::vector<std::string> entries;
   for (const v1::Change& change : report.changes()) {
@@ -45,7 +45,8 @@ inline std::string Logged(const Report& report) {
   return absl::StrJoin(entries, " ");
 }
 
-// What a chart logs as it starts in one state with this <onentry>, and then each event's name.
+// Starts a chart whose one state has `content` in its <onentry>. Returns what that logs, then the
+// name of each event that follows.
 inline std::string LoggedOnEntry(absl::string_view content, absl::string_view top = "") {
   return Logged(Scenario(
       Scxml(absl::StrCat(top, "<state id='s'><onentry>", content, "</onentry>",

@@ -30,8 +30,8 @@ class ScxmlReference : public testing::Test {
       std::filesystem::path(STATEHIVE_SOURCE_DIR).parent_path() / "shared/cases/";
 };
 
-// The end state of an instance whose runtime is thrown away and opened again from the disk after
-// its creation and after each time that its timers fire.
+// Returns the end state of an instance whose runtime is closed and reopened from disk after its
+// creation, and after each time that its timers fire.
 std::string EndStateWithRestarts(const DefinitionSource& source, const std::string& folder) {
   const auto open = [&] { return ServedWorld(OpenRocksDbStore(folder).value(), {.shards = 1}); };
   {
