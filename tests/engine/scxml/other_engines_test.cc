@@ -141,21 +141,22 @@ TEST(ScxmlOfOthers, AnUnknownElementIsACustomActionOnceItIsBound) {
 }
 
 TEST(ScxmlStandIns, ReplaceEachKindOfCode) {
-  const DefinitionSource source = ScxmlWith(R"(
+  const char* body = R"(
     <datamodel><data id='tank'>{ level = 1 }</data><data id='top' src='top.lua'/></datamodel>
     <script src='pump.lua'/>
-    <state id='low'><onentry><script>pump:run()</script><assign location='tank@full' expr='true'/></onentry>
-      <transition cond='tank.level   ~= 1' target='high'/></state><state id='high'/>)",
-                                            R"(
+    <state id='low'>
+      <onentry><script>pump:run()</script><assign location='tank@full' expr='true'/></onentry>
+      <transition cond='tank.level   ~= 1' target='high'/></state><state id='high'/>)";
+  const char* with = R"(
 guards: {isTop: tank.level == top}
 code:
-  "{ level = 1 }": "({level: 1})"
+  "{ level = 1 }": '({level: 1})'
   top.lua: 3
   pump.lua: function run() { tank.level += 2 }
   pump:run(): run()
   tank@full: tank.full
-  tank.level ~= 1: isTop())",
-                                            "datamodel='lua'");
+  tank.level ~= 1: isTop())";
+  const DefinitionSource source = ScxmlWith(body, with, "datamodel='lua'");
   const Scenario chart(source);
   EXPECT_EQ(chart.states(), "high");
   EXPECT_EQ(chart.variable("tank"), R"({"level":3,"full":true})");
