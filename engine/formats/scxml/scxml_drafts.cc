@@ -60,6 +60,10 @@ void RewriteScxmlDraft(XmlElement& element, SourceSet& sources) {
       element.node.attribute(draft).set_name(today);
     }
   }
+  for (XmlElement& child : element.children) {
+    if (element.name == "if" && child.name == "elif" && child.name_space == element.name_space)
+      child.name = "elseif";
+  }
   if (element.name == "transition") RewriteTargetElement(element);
   if (element.name == "state") RewriteFinalAttribute(element, sources);
 }

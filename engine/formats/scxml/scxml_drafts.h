@@ -1,4 +1,4 @@
-// Rewrites the spellings of SCXML's working drafts as those of the Recommendation.
+// Rewrites the spellings of SCXML's drafts and of older engines as those of the Recommendation.
 #ifndef STATEHIVE_ENGINE_FORMATS_SCXML_SCXML_DRAFTS_H_
 #define STATEHIVE_ENGINE_FORMATS_SCXML_SCXML_DRAFTS_H_
 
@@ -7,7 +7,7 @@
 
 namespace statehive {
 
-// Rewrites `element` itself, and not its descendants.
+// Rewrites `element`, and the <target> or <elif> directly in it. Call it for each element.
 void RewriteScxmlDraft(XmlElement& element, SourceSet& sources);
 
 }  // namespace statehive

@@ -214,7 +214,9 @@ class ScxmlChecker {
       if (!IsInScxmlNamespace(child)) continue;
       if (child.name.empty() || std::ranges::count(known, child.name) == 0) {
         std::string advice = DidYouMean(child.name, known);
-        if (advice.empty() && is_executable && MayBeCustomAction(child))
+        // An element with a condition or children may be control flow, which no action can replace.
+        if (advice.empty() && is_executable && MayBeCustomAction(child) && !child.Has("cond") &&
+            child.children.empty())
           advice = AdviceOnCustomAction(child.name);
         diagnostics_.Error(child.location, absl::StrCat("<", rule.name, "> cannot hold ",
                                                         Quote(child.name), advice));

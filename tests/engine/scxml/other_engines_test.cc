@@ -106,6 +106,14 @@ TEST(ScxmlOfOthers, TheFirstDraftsTargetAndVarAreRead) {
       HasSubstr("cannot hold"));
 }
 
+TEST(ScxmlOfOthers, ElifIsElseifAndOtherControlFlowIsNotTakenForAnAction) {
+  EXPECT_EQ(LoggedOnEntry("<if cond='false'><log label='a'/><elif cond='true'/><log label='b'/>"
+                          "<else/><log label='c'/></if>"),
+            "b");
+  EXPECT_THAT(LoadErrors(Scxml("<state><onentry><unless cond='true'/></onentry></state>")),
+              testing::EndsWith(R"(cannot hold "unless")"));
+}
+
 TEST(ScxmlOfOthers, ATargetWithSpacesIsOneIdOnlyIfItIsNotAListOfIds) {
   EXPECT_EQ(Scenario(Scxml("<state id='a'/><state id='on hold'/>", "initial='on hold'")).states(),
             "on hold");
@@ -159,7 +167,7 @@ code:
   const DefinitionSource source = ScxmlWith(body, with, "datamodel='lua'");
   const Scenario chart(source);
   EXPECT_EQ(chart.states(), "high");
-  EXPECT_EQ(chart.variable("tank"), R"({"level":3,"full":true})");
+  EXPECT_EQ(chart.variable("tank"), R"({"full":true,"level":3})");
 }
 
 TEST(ScxmlStandIns, ARefusalShowsTheKeyAndLongCodeHasAShortOne) {
