@@ -10,6 +10,7 @@
 #include "engine/base/text.h"
 #include "engine/build/embed_child.h"
 #include "engine/expr/syntax/globals.h"
+#include "engine/formats/scxml/scxml_references.h"
 #include "engine/formats/scxml/scxml_schema.h"
 #include "engine/formats/summaries.h"
 #include "engine/row/limits.h"
@@ -23,7 +24,7 @@ Value ScxmlTextOrUnset(absl::string_view text) {
   return text.empty() ? Value() : Value::String(text);
 }
 
-// The <data> and <assign> of one chart whose value is another chart.
+// Finds the <data> and <assign> elements of one chart whose value is another chart.
 void FindChartValues(const XmlElement& element, std::vector<const XmlElement*>& found) {
   if (InlineChartOf(element) == nullptr) {
     for (const XmlElement& child : element.children) FindChartValues(child, found);
@@ -80,7 +81,7 @@ Instruction ScxmlContentReader::ReadInstruction(const XmlElement& element) {
 }
 
 Instruction ScxmlContentReader::ReadForeign(const XmlElement& element) {
-  // Apache Commons SCXML declares a variable so.
+  // Apache Commons SCXML declares a variable with <cs:var>.
   if (element.name == "var" && absl::EndsWith(element.name_space, "apache.org/scxml")) {
     model_.DeclareVariable(element.Get("name"), element.location);
     return AssignInstruction(model_.LocationOf(SourceOf(element, "name")), ReadValue(element));
@@ -142,9 +143,12 @@ Instruction ScxmlContentReader::ReadForeach(const XmlElement& element) {
 }
 
 Instruction ScxmlContentReader::ReadScript(const XmlElement& element) {
-  return ScriptInstruction(model_.Script(element.Has("src")
-                                             ? library_.ReadText(element, builder_.diagnostics())
-                                             : Source{element.text, element.text_location}));
+  if (!element.Has("src"))
+    return ScriptInstruction(model_.Script({element.text, element.text_location}));
+  const bool has_stand_in = library_.stand_ins().Use(element.Get("src")) != nullptr;
+  return ScriptInstruction(model_.Script(has_stand_in
+                                             ? SourceOf(element, "src")
+                                             : library_.ReadText(element, builder_.diagnostics())));
 }
 
 Instruction ScxmlContentReader::ReadSend(const XmlElement& element) {
@@ -201,10 +205,13 @@ const Program* ScxmlContentReader::ReadValue(const XmlElement& element) {
   return model_.Constant(markup);
 }
 
-// JSON if it is that, else text with its white space collapsed.
+// Reads the text as JSON if it is valid, and otherwise as a string with its white space collapsed.
 const Program* ScxmlContentReader::ValueOfText(absl::string_view text, const XmlElement& element) {
+  const Source source{std::string(text), element.location};
+  if (const Program* stand_in = model_.StandInFor(source)) return stand_in;
   const absl::StatusOr<Value> json = ParseJson(text);
   const Value value = json.ok() ? *json : ScxmlTextOrUnset(absl::StrJoin(SplitWords(text), " "));
+  if (!json.ok() && value.is_string()) model_.WarnOfTextValue(source);
   const absl::Status fits =
       absl::IsResourceExhausted(json.status()) ? json.status() : CheckValueLimits(value);
   if (!fits.ok()) builder_.diagnostics().Error(element.location, fits.message());
@@ -220,8 +227,9 @@ Block ScxmlContentReader::ReadData(const XmlElement& data, bool is_early) {
   const VariableRef* variable = model_.DeclareVariable(id, data.location);
   if (model_.IsBoundVariable(id)) return {};
   const Program* value =
-      data.Has("src") ? ValueOfText(library_.ReadText(data, builder_.diagnostics()).text, data)
-                      : ReadValue(data);
+      data.Has("src") ? model_.StandInFor(SourceOf(data, "src")) : ReadValue(data);
+  if (value == nullptr)
+    value = ValueOfText(library_.ReadText(data, builder_.diagnostics()).text, data);
   Block block = {DataInstruction(id, variable, value)};
   if (is_early) session_.early_data.emplace_back(variable, block);
   return block;
@@ -273,7 +281,8 @@ const Invocation& ScxmlContentReader::ReadInvoke(const XmlElement& invoke, int s
                  .finalize = ReadFinalize(invoke),
                  .current_id = builder_.names().DeclareHidden(
                      absl::StrCat(builder_.layout().paths[state], "/", key), "")});
-  // Engines that are embedded in a program start its activities by their ids.
+  // In engines that are embedded in a program, an <invoke> with only an id starts the program's
+  // activity of that name.
   const bool has_only_id = invoke.Has("id") && !invoke.Has("type") && !invoke.Has("typeexpr") &&
                            !invoke.Has("src") && !invoke.Has("srcexpr") &&
                            invoke.Find("content") == nullptr;
@@ -351,7 +360,8 @@ Block ScxmlContentReader::ReadFinalize(const XmlElement& invoke) {
   const XmlElement* finalize = invoke.Find("finalize");
   if (finalize == nullptr) return {};
   if (!finalize->children.empty()) return ReadBlock(*finalize);
-  // An empty one copies what the child sends back to where the params came from.
+  // An empty <finalize> copies the child's results back into the variables that the params came
+  // from.
   Block block;
   const auto copy_back = [&](absl::string_view name, absl::string_view location) {
     block.push_back(CopyBackInstruction(

@@ -1,9 +1,9 @@
-// The variables and functions of one SCXML chart, and the expressions that use them. Scripts
-// declare names too, so nothing compiles until the whole chart has been read. What then does not
-// compile gives a warning, and an error each time that it is reached.
+// Holds the variables and functions of one SCXML chart, and compiles the code that uses them.
+// Scripts declare names too, so nothing compiles until the whole chart has been read. Code that
+// does not compile gives a warning, and raises error.execution each time that it is reached.
 //
-// Every data model is read as the expression language. In another than `ecmascript` that gives a
-// warning, and what does not parse is refused.
+// All code is read as the expression language. If the data model is not `ecmascript`, that gives a
+// warning, and code that does not parse is refused unless it has a stand-in (see stand_ins.h).
 #ifndef STATEHIVE_ENGINE_FORMATS_SCXML_SCXML_DATA_MODEL_H_
 #define STATEHIVE_ENGINE_FORMATS_SCXML_SCXML_DATA_MODEL_H_
 
@@ -25,35 +25,47 @@ class ScxmlDataModel final : private Scope {
   ScxmlDataModel(const XmlElement& root, MachineBuilder& builder, Session& session,
                  ScxmlLibrary& library);
 
-  // Those of the --with files. Only the main chart gets their `context`.
+  // Declares the bindings of the --with files. Only the main chart gets their `context`.
   void ApplyBindings(bool is_child);
   bool IsBoundVariable(absl::string_view name) const { return bound_variables_.contains(name); }
   // Null when no action has that binding.
   const Function* BoundAction(absl::string_view name) const;
   // Null when no delay has that binding.
   const Program* BoundDelay(absl::string_view name);
-  // The null data model has no values, and Qt then takes what a <log> has as text.
+  // Whether a <log>'s `expr` is plain text. Qt reads it so in the null data model, which has no
+  // values.
   bool LogsText(const Source& source);
 
   const VariableRef* DeclareVariable(absl::string_view name, const Location& location);
   void DeclareFunction(const std::string& name, const Source& function);
 
   const Program* Expression(const Source& source);
-  // An expression that may also be a bound guard's name, or In() of an id without quotes.
+  // Like Expression, but also accepts a bound guard's name, or In() of an id without quotes.
   const Program* Test(const Source& source);
-  // The same, for a transition.
+  // Like Test, for a transition: an error raises error.execution and counts as false.
   const Program* Condition(const Source& source);
   const Program* Script(const Source& source);
+  // Returns the expression that is bound in place of a `src` or an element's text, or null.
+  const Program* StandInFor(const Source& source);
+  // Warns that an element's text is read as a string, if the chart's language might evaluate it.
+  void WarnOfTextValue(const Source& text);
   const Program* Keep(Program program) {
     return &builder_.parts().programs.emplace_back(std::move(program));
   }
   const Program* Constant(Value value) { return Keep(Program::Constant(std::move(value))); }
   const Assignee* LocationOf(const Source& source);
 
-  // In place of MachineBuilder::Finish.
+  // Compiles all the code. Call this in place of MachineBuilder::Finish.
   MachineParts Finish(const Location& file_start);
 
  private:
+  enum class Origin : uint8_t { kChart, kBinding, kStandIn };
+  struct Code {
+    Source source;
+    Origin origin = Origin::kChart;
+    std::string advice;  // How to bind a stand-in, for a refusal.
+  };
+
   std::optional<Variable> FindVariable(absl::string_view name) const override;
   std::vector<std::string> VariableNames() const override;
   absl::StatusOr<int> FindState(absl::string_view path) const override;
@@ -64,21 +76,25 @@ class ScxmlDataModel final : private Scope {
 
   void RefuseLanguage(const Location& location, absl::string_view cause) const;
   Source AsTest(Source source);
-  Source AsOurs(Source source) const;
-  void NoteSource(const Source& source);
-  Program* AddProgram(const Source& source, Program::Kind kind);
-  void AddFunction(const Source& source, bool as_setter, Function& function);
-  // Warns, and gives what runs in place of `source`.
-  ExprPtr Faulty(const Source& source, int line, const absl::Status& error);
+  // Returns what to compile for code of the chart: its stand-in, or the code in JavaScript's words.
+  Code Translate(const Source& written);
+  void NoteCode(const Code& code);
+  Program* AddProgram(Code code, Program::Kind kind);
+  void AddFunction(Code code, bool as_setter, Function& function);
+  void AddNamedFunction(const std::string& name, Code function);
+  // Tries the current expression again with JEXL's operators, if the chart names no data model:
+  // before version 2, Apache Commons SCXML had the host program choose the language.
+  bool CompileAsJexl(Program& program);
+  // Reports that the current code does not compile, and returns a node that fails in its place.
+  ExprPtr Faulty(int line, const absl::Status& error);
 
   const XmlElement& root_;
   MachineBuilder& builder_;
   Session& session_;
   ScxmlLibrary& library_;
   std::string language_;
-  bool reading_bindings_ = false;  // They are in the expression language, whatever the chart is in.
   bool has_expressions_ = false;
-  Location compiling_;
+  const Code* compiling_ = nullptr;
   absl::btree_set<std::string> bound_variables_;
   absl::btree_map<std::string, Function*> bound_guards_;
   absl::btree_map<std::string, Function*> bound_actions_;
