@@ -17,7 +17,7 @@ statehive_fuzzer(messages statehive_mapping)
 # The rest of its library needs gRPC, which is slow to build with.
 target_sources(fuzz_messages PRIVATE ../server/cluster/wire.cc)
 target_sources(fuzz_messages PRIVATE ../tests/proto/protobuf_reader.cc)
-statehive_fuzzer(scenario statehive_cli_scenario)
+statehive_fuzzer(scenario statehive_cli_local)
 
 target_compile_options(statehive_expr PRIVATE
   -fsanitize-ignorelist=${CMAKE_CURRENT_SOURCE_DIR}/sanitizer-ignorelist.txt)

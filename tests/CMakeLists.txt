@@ -16,7 +16,7 @@ statehive_test(store server/store statehive_rocksdb statehive_postgres)
 statehive_test(hive server/hive statehive_hive statehive_rocksdb)
 statehive_test(mapping proto statehive_mapping)
 
-statehive_test(client client statehive_client statehive_cli_output)
+statehive_test(client client statehive_client statehive_cli_local)
 target_compile_definitions(client_test PRIVATE
   STATEHIVE_SERVER_PROGRAM="$<TARGET_FILE:statehive-server>")
 add_dependencies(client_test statehive-server)

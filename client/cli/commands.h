@@ -1,51 +1,51 @@
-// The commands of the `statehive` program. To add one, declare it here and its flags in
-// one of the declare_*.h headers.
+// Lists the commands of the program, in the order of --help. Each function is defined in the file
+// named beside it, with the flags and handlers of its commands.
 
 #ifndef STATEHIVE_CLIENT_CLI_COMMANDS_H_
 #define STATEHIVE_CLIENT_CLI_COMMANDS_H_
 
-#include "absl/status/status.h"
-#include "client/cli/arguments.h"
-#include "client/cli/session.h"
+#include "client/cli/command_line.h"
 
 namespace statehive::cli {
 
-// definition_commands.cc
-absl::Status Put(const Arguments& arguments, Session& session);
-absl::Status ListDefinitions(const Arguments& arguments, Session& session);
-absl::Status ShowDefinition(const Arguments& arguments, Session& session);
-absl::Status DeleteDefinition(const Arguments& arguments, Session& session);
+void DeclareDefinitionCommands(CommandLine& cli);  // commands/definition_commands.cc
+void DeclareInstanceCommands(CommandLine& cli);    // commands/instance_commands.cc
+void DeclareBroadcastCommands(CommandLine& cli);   // commands/broadcast_commands.cc
+void DeclareQueryCommands(CommandLine& cli);       // commands/query_commands.cc
+void DeclareGraph(CommandLine& cli);               // diagram/graph_command.cc
+void DeclareInspect(CommandLine& cli);             // inspector/inspect_command.cc
+void DeclareTop(CommandLine& cli);                 // top/top_command.cc
+void DeclareServerCommands(CommandLine& cli);      // commands/server_commands.cc
+void DeclareDemo(CommandLine& cli);                // demo/demo_command.cc
+void DeclareBench(CommandLine& cli);               // bench/bench_command.cc
+void DeclareValidate(CommandLine& cli);            // commands/validate_command.cc
+void DeclareRun(CommandLine& cli);                 // commands/run_command.cc
+void DeclareTest(CommandLine& cli);                // commands/test_command.cc
+void DeclareCompletion(CommandLine& cli);          // commands/completion_command.cc
 
-// instance_commands.cc
-absl::Status Create(const Arguments& arguments, Session& session);
-absl::Status Send(const Arguments& arguments, Session& session);
-// `set` and the controls, whose flags make a whole command.
-absl::Status ApplyCommand(const Arguments& arguments, Session& session);
-absl::Status ClaimOrComplete(const Arguments& arguments, Session& session);
-absl::Status Broadcast(const Arguments& arguments, Session& session);
-absl::Status Migrate(const Arguments& arguments, Session& session);
-
-// query_commands.cc
-absl::Status Get(const Arguments& arguments, Session& session);
-absl::Status List(const Arguments& arguments, Session& session);
-absl::Status Count(const Arguments& arguments, Session& session);
-absl::Status Watch(const Arguments& arguments, Session& session);
-absl::Status History(const Arguments& arguments, Session& session);
-
-// server_commands.cc
-absl::Status Advance(const Arguments& arguments, Session& session);
-absl::Status Backup(const Arguments& arguments, Session& session);
-absl::Status Health(const Arguments& arguments, Session& session);
-
-// local_commands.cc. These need no server, and return the exit code.
-int ValidateFiles(const Arguments& arguments);
-int RunFile(const Arguments& arguments);
-int TestFiles(const Arguments& arguments);
-int PrintCompletion(const Arguments& arguments);
-
-// bench.cc and demo.cc
-absl::Status Bench(const Arguments& arguments, Session& session);
-absl::Status Demo(const Arguments& arguments, Session& session);
+inline void DeclareAllCommands(CommandLine& cli) {
+  cli.StartGroup("Definitions");
+  DeclareDefinitionCommands(cli);
+  cli.StartGroup("Changing an instance");
+  DeclareInstanceCommands(cli);
+  cli.StartGroup("Changing many");
+  DeclareBroadcastCommands(cli);
+  cli.StartGroup("Reading");
+  DeclareQueryCommands(cli);
+  cli.StartGroup("Seeing");
+  DeclareGraph(cli);
+  DeclareInspect(cli);
+  DeclareTop(cli);
+  cli.StartGroup("The server");
+  DeclareServerCommands(cli);
+  DeclareDemo(cli);
+  DeclareBench(cli);
+  cli.StartGroup("With no server");
+  DeclareValidate(cli);
+  DeclareRun(cli);
+  DeclareTest(cli);
+  DeclareCompletion(cli);
+}
 
 }  // namespace statehive::cli
 

@@ -2,13 +2,17 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <string>
 #include <thread>
+#include <utility>
 #include <variant>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
-#include "client/cli/arguments.h"
-#include "client/cli/session.h"
+#include "client/cli/command_context.h"
+#include "client/cli/commands.h"
+#include "client/cli/global_options.h"
 #include "google/protobuf/stubs/logging.h"
 
 namespace statehive::cli {
@@ -35,31 +39,45 @@ client::Cancellation CancelOnSignal() {
   return interrupt;
 }
 
-int RunRemote(const Arguments& arguments) {
+int RunRemote(const RemoteHandler& handler, const GlobalOptions& globals) {
   const client::Cancellation interrupt = CancelOnSignal();
-  Session session(arguments, interrupt);
-  absl::Status status = arguments.remote(arguments, session);
-  status.Update(session.Flush());
-  session.ClearProgress();
+  CommandContext context(globals, interrupt);
+  absl::Status status = handler(context);
+  status.Update(context.Flush());
+  context.ClearProgress();
   if (status.ok()) return EXIT_SUCCESS;
   // Without an interrupt, it was the reader of our output that had seen enough.
   if (absl::IsCancelled(status)) return interrupt.cancelled() ? kExitInterrupted : EXIT_SUCCESS;
-  session.Note(absl::StrCat("statehive: ", status.message()));
+  context.Note(absl::StrCat("statehive: ", status.message()));
   return EXIT_FAILURE;
+}
+
+int ParseAndRun(std::vector<std::string> words) {
+  GlobalOptions globals;
+  CommandLine cli("Talks to a statehive server: state machines, state trees and behavior trees.");
+  AddGlobalFlags(cli.program(), globals);
+  DeclareAllCommands(cli);
+  cli.program().AppendHelp(
+      "Examples:\n"
+      "  statehive put examples/traffic-light.yaml\n"
+      "  statehive create traffic-light light-1\n"
+      "  statehive send light-1 cycle\n"
+      "  statehive watch --definition traffic-light\n\n"
+      "`statehive COMMAND --help` has a command's flags. Durations are like 250ms, 50s or 2m.");
+  const CommandLine::Outcome outcome = cli.Parse(std::move(words));
+  if (const auto* remote = std::get_if<RemoteHandler>(&outcome)) return RunRemote(*remote, globals);
+  if (const auto* local = std::get_if<LocalHandler>(&outcome)) return (*local)(globals);
+  return std::get<CommandLine::Exit>(outcome).code;
 }
 
 }  // namespace
 }  // namespace statehive::cli
 
 int main(int argc, char** argv) {
-  using statehive::cli::Arguments;
   // Some builds of Abseil look for deadlocks at each of gRPC's locks, which slows every call.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   std::signal(SIGPIPE, SIG_IGN);
   // Protobuf would log the faults in users' input that we report ourselves.
   google::protobuf::SetLogHandler(nullptr);
-  const std::variant<Arguments, int> parsed = statehive::cli::ParseArguments(argc, argv);
-  if (const int* exit_code = std::get_if<int>(&parsed)) return *exit_code;
-  const auto& arguments = std::get<Arguments>(parsed);
-  return arguments.local ? arguments.local(arguments) : statehive::cli::RunRemote(arguments);
+  return statehive::cli::ParseAndRun({argv + 1, argv + argc});
 }

@@ -142,9 +142,9 @@ class JobBoard {
   bool closed_ = false;
 };
 
-class Worker {
+class TaskWorker {
  public:
-  Worker(const Client& client, WorkerOptions options, const TaskHandler& handler)
+  TaskWorker(const Client& client, WorkerOptions options, const TaskHandler& handler)
       : watch_client_(client.WithTimeout(absl::InfiniteDuration())),
         client_(watch_client_.WithCancellation(stop_)),
         options_(std::move(options)),
@@ -311,7 +311,7 @@ absl::Status RunWorker(const Client& client, WorkerOptions options, const TaskHa
         absl::StrCat("WorkerOptions::concurrency must be from 1 to ", kMaxConcurrency));
   }
   if (options.name.empty()) options.name = absl::StrCat("worker-", RandomId());
-  return Worker(client, std::move(options), handler).Run();
+  return TaskWorker(client, std::move(options), handler).Run();
 }
 
 }  // namespace statehive::client

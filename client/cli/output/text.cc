@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
+#include <iostream>
 #include <optional>
 
 #include "absl/strings/ascii.h"
@@ -48,6 +50,11 @@ std::string Printable(absl::string_view text) { return EscapeText(text, /*keep_l
 
 std::string PrintableLines(absl::string_view text) {
   return EscapeText(text, /*keep_layout=*/true);
+}
+
+int FailWith(absl::string_view message) {
+  std::cerr << "statehive: " << Printable(message) << '\n';
+  return EXIT_FAILURE;
 }
 
 std::string Plural(size_t count, absl::string_view noun) {

@@ -17,6 +17,9 @@ std::string Printable(absl::string_view text);
 // The same for text of several lines, whose line breaks and tabs are kept.
 std::string PrintableLines(absl::string_view text);
 
+// Writes "statehive: MESSAGE" to stderr, escaped, and returns EXIT_FAILURE.
+int FailWith(absl::string_view message);
+
 // "1 state", "2 states".
 std::string Plural(size_t count, absl::string_view noun);
 

@@ -1,0 +1,260 @@
+// The commands that read instances: get, list, count, watch and history.
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_cat.h"
+#include "client/cli/command_context.h"
+#include "client/cli/commands.h"
+#include "client/cli/output/print.h"
+#include "client/cli/shared_flags.h"
+
+namespace statehive::cli {
+namespace {
+
+using TableRow = std::vector<std::string>;
+
+// Sorts "light-9" before "light-10".
+auto NaturalOrder(absl::string_view id) {
+  const size_t digits = id.find_last_not_of("0123456789") + 1;
+  return std::make_tuple(id.substr(0, digits), id.size(), id);
+}
+
+TableRow InstanceRow(const v1::Instance& instance) {
+  return {Printable(instance.id()),
+          absl::StrCat(Printable(instance.definition()), " v", instance.version()),
+          FormatStatus(instance.status()), FormatTime(instance.transition_time()),
+          FormatNames(instance.states())};
+}
+
+std::string FormatInstanceTable(std::vector<TableRow> rows) {
+  std::vector<std::pair<decltype(NaturalOrder("")), TableRow*>> order;
+  order.reserve(rows.size());
+  for (TableRow& row : rows) order.emplace_back(NaturalOrder(row[0]), &row);
+  std::ranges::sort(order);
+  std::vector<TableRow> table = {{"ID", "DEFINITION", "STATUS", "SINCE", "STATE"}};
+  table.reserve(rows.size() + 1);
+  for (const auto& [key, row] : order) table.push_back(std::move(*row));
+  return FormatTable(table);
+}
+
+// Tells of the instances on which `where` failed, each once.
+class FilterErrorLog {
+ public:
+  explicit FilterErrorLog(CommandContext& context) : context_(context) {}
+
+  void Add(const v1::FilterErrors& errors) {
+    constexpr size_t kMaxRemembered = 100'000;
+    failed_ |= errors.count() > 0;
+    if (told_.size() > kMaxRemembered) told_.clear();
+    const std::map<std::string, std::string> sorted(errors.by_instance().begin(),
+                                                    errors.by_instance().end());
+    for (const auto& [id, error] : sorted) {
+      if (told_.insert(id).second)
+        context_.Note(absl::StrCat(Printable(id), ": ", Printable(error)));
+    }
+  }
+  absl::Status status() const {
+    if (!failed_) return absl::OkStatus();
+    return absl::FailedPreconditionError(
+        "--where could not be evaluated for some instances, which were left out; guard it, as in "
+        "a?.b > 1");
+  }
+
+ private:
+  CommandContext& context_;
+  absl::flat_hash_set<std::string> told_;
+  bool failed_ = false;
+};
+
+absl::Status PrintWatched(const v1::WatchInstancesResponse& response, CommandContext& context) {
+  const bool json = context.globals().json;
+  if (json && response.has_filter_errors()) {
+    v1::WatchInstancesResponse items = response;
+    items.clear_filter_errors();
+    context.Print(ToJsonLines(items));
+  } else if (json) {
+    context.Print(ToJsonLines(response));
+  } else {
+    for (const v1::Instance& instance : response.current()) context.Print(FormatInstance(instance));
+    for (const v1::Change& change : response.changes()) context.Print(FormatChange(change));
+  }
+  return context.Flush();
+}
+
+absl::Status Get(const std::string& id, CommandContext& context) {
+  const auto instance = context.client().GetInstance(id);
+  if (!instance.ok()) return instance.status();
+  context.Print(*instance, FormatInstance(*instance));
+  return absl::OkStatus();
+}
+
+void DeclareGet(CommandLine& cli) {
+  const CommandSpec get = cli.Add("get", "Show an instance", "get light-1");
+  AddInstanceId(get, get.Handle(Get));
+}
+
+struct ListOptions {
+  v1::Filter filter;
+  std::optional<int64_t> limit;
+};
+
+absl::Status List(const ListOptions& options, CommandContext& context) {
+  std::vector<TableRow> rows;
+  int64_t listed = 0;
+  bool over_limit = false;
+  FilterErrorLog errors(context);
+  absl::Status status =
+      context.client().ForEachPage(options.filter, [&](v1::ListInstancesResponse& page) {
+        errors.Add(page.filter_errors());
+        page.clear_filter_errors();
+        const int64_t room = options.limit.value_or(INT64_MAX) - listed;
+        over_limit = page.instances_size() > room;
+        while (page.instances_size() > room) page.mutable_instances()->RemoveLast();
+        listed += page.instances_size();
+        if (context.globals().json) {
+          context.Print(ToJsonLines(page));
+        } else {
+          for (const v1::Instance& instance : page.instances())
+            rows.push_back(InstanceRow(instance));
+          context.ShowProgress(absl::StrCat(listed, " instances"));
+        }
+        return over_limit ? absl::CancelledError() : context.Flush();
+      });
+  if (!status.ok() && !over_limit) return status;
+  if (!rows.empty()) context.Print(FormatInstanceTable(std::move(rows)));
+  const absl::Status flushed = context.Flush();
+  if (listed == 0) context.Note("no instance matches");
+  if (over_limit) context.Note("more instances match; raise --limit to see them");
+  return flushed.ok() ? errors.status() : flushed;
+}
+
+void DeclareList(CommandLine& cli) {
+  const CommandSpec list = cli.Add("list", "List instances",
+                                   "list --definition guard --where 'hp < 30'\n"
+                                   "list --state opening --no-transition-for 5m");
+  ListOptions& options = list.Handle(List);
+  AddFilter(list, options.filter);
+  list.Int64("--limit", "Stop after this many", [&](int64_t limit) { options.limit = limit; });
+}
+
+absl::Status Count(const v1::Filter& filter, CommandContext& context) {
+  const auto response = context.client().CountInstances(filter);
+  if (!response.ok()) return response.status();
+  std::vector<TableRow> rows;
+  for (const auto& entry : response->by_state()) {
+    rows.push_back({"  " + Printable(entry.first), absl::StrCat(entry.second)});
+  }
+  std::ranges::sort(rows);
+  rows.insert(rows.begin(), {"total", absl::StrCat(response->total())});
+  context.Print(*response, FormatTable(rows));
+  FilterErrorLog errors(context);
+  errors.Add(response->filter_errors());
+  return errors.status();
+}
+
+void DeclareCount(CommandLine& cli) {
+  const CommandSpec count =
+      cli.Add("count", "Count instances by state", "count --definition traffic-light");
+  AddFilter(count, count.Handle(Count));
+}
+
+constexpr char kSkipVariableOnlyHelp[] = "Leave out changes that only set variables";
+
+struct WatchOptions {
+  v1::WatchInstancesRequest request;
+  bool print_token = false;
+};
+
+absl::Status Watch(const WatchOptions& options, CommandContext& context) {
+  const v1::WatchInstancesRequest& request = options.request;
+  const bool endless = !request.stop_when_caught_up();
+  const client::Client client = endless && !context.globals().timeout
+                                    ? context.client().WithTimeout(absl::InfiniteDuration())
+                                    : context.client();
+  std::string token;
+  bool first = true;
+  FilterErrorLog errors(context);
+  const absl::Status status =
+      client.Watch(request, [&](const v1::WatchInstancesResponse& response) {
+        if (std::exchange(first, false) && endless) context.Note("watching; Ctrl-C stops");
+        errors.Add(response.filter_errors());
+        absl::Status printed = PrintWatched(response, context);
+        if (printed.ok()) token = response.resume_token();
+        return printed;
+      });
+  if (options.print_token && !token.empty()) context.Note(absl::StrCat("resume token: ", token));
+  return status.ok() || (absl::IsCancelled(status) && endless) ? errors.status() : status;
+}
+
+void DeclareWatch(CommandLine& cli) {
+  const CommandSpec watch = cli.Add("watch", "Print changes as they happen",
+                                    "watch light-1\nwatch --task MoveTo --with-current --json");
+  WatchOptions& options = watch.Handle(Watch);
+  v1::WatchInstancesRequest& request = options.request;
+  AddIdOrFilter(watch, *request.mutable_filter());
+  const Flag current = watch.Switch("--with-current", "First print the matching instances",
+                                    [&] { request.set_with_current(true); });
+  const Flag oldest = watch.Switch("--from-oldest", "Begin with the oldest change still kept",
+                                   [&] { request.set_from_oldest(true); });
+  const Flag resume = watch.Text("--resume-token", "Go on from where an earlier watch ended",
+                                 [&](auto& token) { request.set_resume_token(token); });
+  current.Excludes(oldest);
+  resume.Excludes(current).Excludes(oldest);
+  watch.Switch("--print-token", "At the end, print a resume token on stderr", options.print_token);
+  watch.Switch("--stop-when-caught-up", "Exit instead of waiting for more",
+               [&] { request.set_stop_when_caught_up(true); });
+  watch.Switch("--skip-variable-only", kSkipVariableOnlyHelp,
+               [&] { request.set_skip_variable_only(true); });
+}
+
+struct HistoryOptions {
+  std::string id;
+  bool skip_variable_only = false;
+};
+
+absl::Status History(const HistoryOptions& options, CommandContext& context) {
+  const std::string& id = options.id;
+  v1::WatchInstancesRequest request;
+  request.mutable_filter()->add_ids(id);
+  request.set_from_oldest(true);
+  request.set_stop_when_caught_up(true);
+  request.set_skip_variable_only(options.skip_variable_only);
+  bool found = false;
+  absl::Status status =
+      context.client().Watch(request, [&](const v1::WatchInstancesResponse& response) {
+        found = found || !response.changes().empty();
+        context.ShowProgress("reading the journal");
+        return PrintWatched(response, context);
+      });
+  if (!status.ok() || found) return status;
+  const absl::StatusOr<v1::Instance> instance = context.client().GetInstance(id);
+  if (instance.ok()) context.Note("its changes are older than the server's --retention keeps");
+  return instance.status();
+}
+
+void DeclareHistory(CommandLine& cli) {
+  const CommandSpec history =
+      cli.Add("history", "Tell what happened to an instance, and why", "history door-1");
+  HistoryOptions& options = history.Handle(History);
+  AddInstanceId(history, options.id);
+  history.Switch("--skip-variable-only", kSkipVariableOnlyHelp, options.skip_variable_only);
+}
+
+}  // namespace
+
+void DeclareQueryCommands(CommandLine& cli) {
+  DeclareGet(cli);
+  DeclareList(cli);
+  DeclareCount(cli);
+  DeclareWatch(cli);
+  DeclareHistory(cli);
+}
+
+}  // namespace statehive::cli
