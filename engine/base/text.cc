@@ -19,12 +19,6 @@ namespace {
 constexpr size_t kMaxQuotedBytes = 200;
 constexpr size_t kMaxSuggestedBytes = 100;
 
-// Control characters, and those that break a line or reorder the text around them.
-bool DisturbsOutput(char32_t c) {
-  return c < 0x20 || (c >= 0x7f && c <= 0x9f) || (c >= 0x2028 && c <= 0x202e) ||
-         (c >= 0x2066 && c <= 0x2069);
-}
-
 void AppendQuotedCharacter(char32_t c, std::string& out) {
   if (c == '"' || c == '\\' || c == '\n' || c == '\r' || c == '\t') {
     out += absl::CEscape(std::string(1, static_cast<char>(c)));
@@ -79,6 +73,11 @@ void AppendCharacter(char32_t character, std::string& out) {
     std::string& text;
   } stream{out};
   rapidjson::UTF8<>::Encode(stream, character);
+}
+
+bool DisturbsOutput(char32_t c) {
+  return c < 0x20 || (c >= 0x7f && c <= 0x9f) || (c >= 0x2028 && c <= 0x202e) ||
+         (c >= 0x2066 && c <= 0x2069);
 }
 
 std::string Quote(absl::string_view text) {

@@ -18,6 +18,9 @@ bool IsValidUtf8(absl::string_view text);
 std::optional<char32_t> ConsumeCharacter(absl::string_view& text);
 void AppendCharacter(char32_t character, std::string& out);
 
+// True for control characters, and for those that break a line or reorder the text around them.
+bool DisturbsOutput(char32_t c);
+
 // In double quotes, with control characters and invalid bytes escaped, and cut past 200 bytes.
 std::string Quote(absl::string_view text);
 

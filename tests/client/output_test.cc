@@ -22,6 +22,15 @@ TEST(Printable, EscapesEachByteThatIsNotUtf8) {
   EXPECT_EQ(Printable("\xe7\xba"), R"(\xe7\xba)") << "cut short";
 }
 
+TEST(FormatTable, AlignsByDisplayWidthInAnyLocale) {
+  // The test runs in the "C" locale. 红灯 takes four columns, and the combining accent takes none.
+  EXPECT_EQ(FormatTable({{"green", "1"}, {"红灯", "2"}, {"cafe\u0301", "3"}, {"黄灯闪", "4"}}),
+            "green   1\n"
+            "红灯    2\n"
+            "cafe\u0301    3\n"
+            "黄灯闪  4\n");
+}
+
 TEST(FormatChange, IsOneLineWithVariablesInOrderOfName) {
   v1::Change change;
   ASSERT_TRUE(google::protobuf::TextFormat::ParseFromString(

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
+#include <sstream>
 #include <string>
 
 #include "absl/strings/ascii.h"
@@ -45,7 +45,7 @@ std::string ReadOrMakeInspectorKey(CommandContext& context) {
   }
   const std::filesystem::path path = InspectorKeyPath();
   std::string kept;
-  std::ifstream(path) >> kept;
+  std::istringstream(ReadFile(path, /*max_megabytes=*/1).value_or("")) >> kept;
   if (kept.size() == fresh.size() && std::ranges::all_of(kept, absl::ascii_isxdigit)) return kept;
   std::error_code reported_by_the_write;
   std::filesystem::create_directories(path.parent_path(), reported_by_the_write);

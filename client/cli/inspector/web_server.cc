@@ -1,6 +1,7 @@
 #include "client/cli/inspector/web_server.h"
 
 #include <httplib.h>
+#include <openssl/crypto.h>
 #include <sys/socket.h>
 
 #include <cerrno>
@@ -58,10 +59,8 @@ void SetError(httplib::Response& response, const absl::Status& error) {
 
 // Takes as long wherever the two differ, so that timing tells nothing of the secret.
 bool IsSameSecret(absl::string_view given, absl::string_view secret) {
-  if (given.size() != secret.size()) return false;
-  int difference = 0;
-  for (size_t i = 0; i < secret.size(); ++i) difference |= given[i] ^ secret[i];
-  return difference == 0;
+  return given.size() == secret.size() &&
+         CRYPTO_memcmp(given.data(), secret.data(), secret.size()) == 0;
 }
 
 absl::Status CheckCaller(const httplib::Request& request, const std::string& key) {

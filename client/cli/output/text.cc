@@ -1,8 +1,10 @@
 #include "client/cli/output/text.h"
 
 #include <algorithm>
+#include <clocale>
 #include <cstdint>
 #include <cstdlib>
+#include <cwchar>
 #include <iostream>
 #include <optional>
 
@@ -14,11 +16,6 @@
 namespace statehive::cli {
 namespace {
 
-bool DisturbsTerminal(char32_t code) {
-  return code < 0x20 || (code >= 0x7f && code <= 0x9f) || (code >= 0x2028 && code <= 0x202e) ||
-         (code >= 0x2066 && code <= 0x2069);
-}
-
 std::string EscapeText(absl::string_view text, bool keep_layout) {
   const auto is_plain = [](char byte) { return byte >= ' ' && byte <= '~'; };
   std::string out(text.begin(), std::ranges::find_if_not(text, is_plain));
@@ -29,7 +26,7 @@ std::string EscapeText(absl::string_view text, bool keep_layout) {
     const bool layout = first_byte == '\n' || first_byte == '\t';
     if (!code.has_value()) {
       absl::StrAppendFormat(&out, "\\x%02x", first_byte);
-    } else if (!DisturbsTerminal(*code) || (layout && keep_layout)) {
+    } else if (!DisturbsOutput(*code) || (layout && keep_layout)) {
       AppendCharacter(*code, out);
     } else if (layout) {
       out += first_byte == '\n' ? "\\n" : "\\t";
@@ -40,8 +37,19 @@ std::string EscapeText(absl::string_view text, bool keep_layout) {
   return out;
 }
 
-size_t CountCharacters(absl::string_view text) {
-  return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
+// The number of terminal columns that `text` takes: two for a CJK character, none for an accent.
+size_t DisplayWidth(absl::string_view text) {
+  if (std::ranges::all_of(text, absl::ascii_isascii)) return text.size();
+  // wcwidth() follows the thread's locale, but our output is UTF-8 whatever the user's locale is.
+  static auto* const kUtf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  auto* const previous = uselocale(kUtf8);  // Changes nothing if the system lacks that locale.
+  size_t width = 0;
+  while (!text.empty()) {
+    const int columns = wcwidth(static_cast<wchar_t>(ConsumeCharacter(text).value_or(U'?')));
+    width += columns < 0 ? 1 : columns;  // Negative for a character that the locale does not know.
+  }
+  uselocale(previous);
+  return width;
 }
 
 }  // namespace
@@ -66,14 +74,14 @@ std::string FormatTable(const std::vector<std::vector<std::string>>& rows) {
   for (const std::vector<std::string>& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
     for (size_t i = 0; i < row.size(); ++i) {
-      widths[i] = std::max(widths[i], CountCharacters(row[i]));
+      widths[i] = std::max(widths[i], DisplayWidth(row[i]));
     }
   }
   std::string out;
   for (const std::vector<std::string>& row : rows) {
     const size_t line = out.size();
     for (size_t i = 0; i < row.size(); ++i) {
-      out.append(row[i]).append(widths[i] - CountCharacters(row[i]) + 2, ' ');
+      out.append(row[i]).append(widths[i] - DisplayWidth(row[i]) + 2, ' ');
     }
     while (out.size() > line && absl::ascii_isspace(out.back())) out.pop_back();
     out.push_back('\n');
