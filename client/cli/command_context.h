@@ -17,7 +17,7 @@
 
 namespace statehive::cli {
 
-// Print() and Flush() belong to the main thread; the rest is thread-safe.
+// Only the main thread may call Print() and Flush(). The other methods are thread-safe.
 class CommandContext {
  public:
   // The client's calls end with CANCELLED once `interrupt` is cancelled.
@@ -36,7 +36,7 @@ class CommandContext {
   // Writes a line to stderr, escaped.
   void Note(absl::string_view line);
 
-  // Keeps one line up to date on stderr, if that is a terminal and the work is taking a while.
+  // Shows or updates a progress line on stderr, if stderr is a terminal and the work is slow.
   void ShowProgress(absl::string_view line);
   void ClearProgress();
 
@@ -55,7 +55,7 @@ class CommandContext {
   bool progress_visible_ = false;
 };
 
-// The --json form of a result that is a few numbers and has no message in the API.
+// Builds the --json output for a result that is a few numbers and has no message in the API.
 google::protobuf::Struct Figures(std::initializer_list<std::pair<const char*, double>> figures);
 
 }  // namespace statehive::cli

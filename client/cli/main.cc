@@ -1,4 +1,4 @@
-// The `statehive` program.
+// The `statehive` program: parses the command line and runs the chosen command.
 
 #include <csignal>
 #include <cstdlib>
@@ -20,8 +20,8 @@ namespace {
 
 constexpr int kExitInterrupted = 130;
 
-// The first Ctrl-C or SIGTERM cancels, so that the command can tidy up. The second exits at once.
-// Call this before any thread starts, since threads inherit the signal mask.
+// The first Ctrl-C or SIGTERM cancels the command, so that it can clean up. The second exits at
+// once. Call this before any thread starts, since threads inherit the signal mask.
 client::Cancellation CancelOnSignal() {
   sigset_t signals;
   sigemptyset(&signals);
@@ -46,7 +46,7 @@ int RunRemote(const RemoteHandler& handler, const GlobalOptions& globals) {
   status.Update(context.Flush());
   context.ClearProgress();
   if (status.ok()) return EXIT_SUCCESS;
-  // Without an interrupt, it was the reader of our output that had seen enough.
+  // CANCELLED without Ctrl-C means that stdout was closed, as by `| head`, which is no failure.
   if (absl::IsCancelled(status)) return interrupt.cancelled() ? kExitInterrupted : EXIT_SUCCESS;
   context.Note(absl::StrCat("statehive: ", status.message()));
   return EXIT_FAILURE;
@@ -77,7 +77,7 @@ int main(int argc, char** argv) {
   // Some builds of Abseil look for deadlocks at each of gRPC's locks, which slows every call.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   std::signal(SIGPIPE, SIG_IGN);
-  // Protobuf would log the faults in users' input that we report ourselves.
+  // Silence protobuf's log. It would repeat errors in the user's input that we report ourselves.
   google::protobuf::SetLogHandler(nullptr);
   return statehive::cli::ParseAndRun({argv + 1, argv + argc});
 }

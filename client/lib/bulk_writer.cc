@@ -25,7 +25,8 @@ class BulkWriter::Pipeline {
       return absl::InvalidArgumentError("a BulkWriter numbers its batches; leave batch_id unset");
     }
     if (absl::Status room = Settle(window_ - 1); !room.ok()) return room;
-    // Concatenated messages parse as one, which adds the id without touching the caller's batch.
+    // Protobuf parses concatenated messages as one, so this adds the id without changing the
+    // caller's batch.
     batch_ids_.Open(*stamp_.mutable_batch_id());
     std::string bytes = stamp_.SerializeAsString();
     batch.AppendToString(&bytes);
@@ -34,7 +35,7 @@ class BulkWriter::Pipeline {
     return Settle(window_);
   }
 
-  // Sends all that is unsent, then takes answers until at most `limit` batches have none.
+  // Sends every unsent batch, then reads answers until at most `limit` batches are unanswered.
   absl::Status Settle(size_t limit) {
     backoff_.Reset();
     while (failure_.ok()) {
@@ -87,7 +88,8 @@ class BulkWriter::Pipeline {
   const OnResponse on_response_;
   const size_t window_;
   Backoff backoff_;
-  // Not the client's own, where a writer that sits idle would keep the server from forgetting.
+  // Separate from the client's ids. If they were shared, an idle writer's open batch would stop the
+  // server from forgetting the client's later requests.
   BatchIds batch_ids_;
   std::optional<Stream> stream_;
   std::deque<Batch> unanswered_;

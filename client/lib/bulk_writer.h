@@ -1,5 +1,5 @@
-// Sends batches of commands as fast as the server takes them, and has each applied once even if
-// the connection or the server goes down on the way.
+// Sends batches of commands as fast as the server takes them. Each command is applied once, even if
+// the connection or the server goes down meanwhile.
 //
 //   BulkWriter writer(client, [&](const v1::StreamCommandsResponse& response) { ... });
 //   while (FillBatch(batch)) {

@@ -201,7 +201,7 @@ absl::Status Client::SendEvents(
     auto [index, status] = calls.Next();
     Slot& slot = slots[index];
     if (absl::IsUnavailable(status)) {
-      // The server is away for the other calls too, so blocking here delays nothing.
+      // The server is unavailable to the other calls too, so blocking here delays nothing.
       auto retried = Call<v1::SendEventResponse>("SendEvent", slot.request);
       status = retried.status();
       if (status.ok()) slot.response = *std::move(retried);
@@ -294,7 +294,7 @@ absl::StatusOr<v1::GetClusterResponse> Client::GetCluster() const {
 }
 
 absl::Status Client::CheckHealth() const {
-  // On the wire, these equal grpc.health.v1's request for service "" and its response.
+  // These encode the same as grpc.health.v1's request for service "" and its response.
   const google::protobuf::Empty request;
   google::protobuf::Int32Value response;
   constexpr int kServing = 1;

@@ -1,5 +1,5 @@
-// A typed client for a statehive server. Calls block, have deadlines, and are retried while the
-// server is UNAVAILABLE in a way that applies each command once.
+// A typed client for a statehive server. Calls block and have deadlines. While the server is
+// UNAVAILABLE they are retried, and each command is still applied only once.
 //
 //   const Client client({.address = "127.0.0.1:50051"});
 //   v1::SendEventRequest request;
@@ -55,7 +55,7 @@ class Client {
                                                           int32_t version = 0) const;
   // Reads every page.
   absl::StatusOr<std::vector<v1::Definition>> ListDefinitions() const;
-  // Version 0 is all of them. Not retried.
+  // Version 0 deletes every version. Not retried.
   absl::Status DeleteDefinition(const std::string& name, int32_t version = 0) const;
 
   // These add a BatchId, unless the request has a batch_id or request_id of its own.
@@ -81,25 +81,25 @@ class Client {
   // Reads one page.
   absl::StatusOr<v1::ListInstancesResponse> ListInstances(
       const v1::ListInstancesRequest& request) const;
-  // These read every page, the next one while the last is visited.
+  // These read every page, fetching the next while the current one is visited.
   absl::Status ForEachPage(const v1::Filter& filter,
                            absl::FunctionRef<absl::Status(v1::ListInstancesResponse&)> visit) const;
   absl::Status ForEachInstance(const v1::Filter& filter, Visitor<v1::Instance> visit) const;
   absl::StatusOr<v1::CountInstancesResponse> CountInstances(const v1::Filter& filter) const;
 
   // Runs until cancelled, or until caught up if the request says so. After a lost connection it
-  // resumes with no gap and no repeat; to that end the instances of with_current are held back
-  // until all have arrived. The timeout bounds each outage, not the watch.
+  // resumes with no gap and no repeat. For that reason, the instances of with_current are held back
+  // until all have arrived. The timeout limits each outage, not the whole watch.
   absl::Status Watch(v1::WatchInstancesRequest request,
                      Visitor<v1::WatchInstancesResponse> visit) const;
 
   // Returns the new time. Not retried, since the clock would move twice.
   absl::StatusOr<v1::AdvanceClockResponse> AdvanceClock(absl::Duration duration) const;
-  // Lets timers that are held after a long gap go on.
+  // Releases the timers that the server holds back after a long downtime.
   absl::Status AcceptClock() const;
-  // Passes on the pieces of a backup file in order. Not retried.
+  // Passes the pieces of a backup file to `write`, in order. Not retried.
   absl::Status Backup(Visitor<absl::string_view> write) const;
-  // With a name, the other definitions are left out.
+  // If `definition` is given, the other definitions are left out.
   absl::StatusOr<v1::GetStatsResponse> GetStats(const std::string& definition = "") const;
   absl::StatusOr<v1::GetClusterResponse> GetCluster() const;
   // OK if the server says that it is serving. Not retried.

@@ -18,11 +18,12 @@
 namespace statehive::client {
 namespace {
 
-// gRPC's default policy, pick_first, never looks at health. docs/api.md gives the same to others.
+// Use round_robin, because gRPC's default policy, pick_first, ignores health checks. docs/api.md
+// gives other clients the same config.
 constexpr char kHealthCheckingConfig[] =
     R"({"loadBalancingConfig": [{"round_robin": {}}], "healthCheckConfig": {"serviceName": ""}})";
 
-// A proxy has another loopback than ours, and takes no list of addresses.
+// A proxy cannot reach our loopback, and cannot take a list of addresses.
 bool MayUseProxy(const std::string& target) {
   return !IsLocalTarget(target) && !absl::StrContains(target, ',');
 }
@@ -31,14 +32,14 @@ std::shared_ptr<grpc::Channel> OpenChannel(const ClientOptions& options, bool ch
   grpc::ChannelArguments arguments;
   if (checks_health) arguments.SetServiceConfigJSON(kHealthCheckingConfig);
   arguments.SetMaxReceiveMessageSize(-1);
-  // By default a restarted server might not be tried for two minutes.
+  // With gRPC's default backoff, a restarted server might not be tried for two minutes.
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
-  // Together, how long it takes to notice a server that froze or was cut off.
+  // The sum of these two is how long it takes to notice a server that froze or was cut off.
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 2000);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 4000);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  // Retries are ours, and gRPC's would keep a second record of each request.
+  // We retry by ourselves, and gRPC's retries would keep a second copy of each request.
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, MayUseProxy(options.address) ? 1 : 0);
   // Otherwise all clients in a process share one socket and its backoff.
@@ -79,8 +80,8 @@ Connection::~Connection() {
   idle_poller_.join();
 }
 
-// gRPC reads its sockets only while some thread waits in it. Without this, a program that is busy
-// elsewhere would miss the answer to a ping, and hang up on a sound server.
+// gRPC reads its sockets only while some thread waits in it. Without this polling, a program that
+// is busy elsewhere would miss the answer to a ping, and disconnect from a healthy server.
 void Connection::PollWhileIdle() const {
   while (closing_.SleepFor(absl::Milliseconds(500))) {
     to_healthy_->WaitForStateChange(to_healthy_->GetState(/*try_to_connect=*/false),

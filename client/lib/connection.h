@@ -1,5 +1,5 @@
-// A link to a server, or to the nodes of a cluster, that reconnects by itself and sends calls
-// where health checks pass. Internal to the library.
+// A connection to a server, or to the nodes of a cluster. It reconnects by itself, and sends calls
+// to nodes that pass health checks. Internal to the library.
 #ifndef STATEHIVE_CLIENT_LIB_CONNECTION_H_
 #define STATEHIVE_CLIENT_LIB_CONNECTION_H_
 
@@ -28,7 +28,7 @@ class Connection {
 
   // Returns once a call can be sent, or with an error that is not worth retrying.
   absl::Status AwaitServer(absl::Time deadline, const Cancellation& cancellation);
-  // The one that AwaitServer last found ready.
+  // The channel that AwaitServer() last found ready.
   const std::shared_ptr<grpc::Channel>& channel() const {
     return none_is_healthy_ ? to_any_ : to_healthy_;
   }
@@ -38,9 +38,9 @@ class Connection {
   void PollWhileIdle() const;
 
   const ClientOptions options_;
-  const absl::Status refusal_;  // What is wrong with the options.
+  const absl::Status refusal_;  // Not OK if the options are invalid.
   const std::shared_ptr<grpc::Channel> to_healthy_;
-  // Connects only when no server is healthy. One that is not can still say why, or do some calls.
+  // Used only when no server is healthy. An unhealthy one can still say why, or answer some calls.
   const std::shared_ptr<grpc::Channel> to_any_;
   std::atomic<bool> none_is_healthy_ = false;
   std::atomic<bool> reached_ = false;

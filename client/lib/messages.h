@@ -14,8 +14,8 @@ namespace statehive::client {
 // OK if the command was applied. An event that the machine declined is FAILED_PRECONDITION.
 absl::Status ToStatus(const v1::Result& result);
 
-// Whether the server was too busy to look at the request, which is worth sending again shortly.
-// Any other RESOURCE_EXHAUSTED tells of a limit that the request itself met.
+// Whether the server was too busy to look at the request, so that it is worth sending again
+// shortly. Any other RESOURCE_EXHAUSTED means that the request itself hit a limit.
 bool IsOverload(const absl::Status& status);
 absl::Status OverloadError(absl::string_view message);
 

@@ -14,8 +14,8 @@ namespace statehive::client {
 
 // The contents of PEM files.
 struct TlsOptions {
-  std::string authorities;  // Whom to trust; when empty, the system's.
-  // For a server that asks clients who they are.
+  std::string authorities;  // The certificates to trust; when empty, the system's.
+  // The client's own certificate and private key, for a server with mutual TLS.
   std::string certificate;
   std::string key;
 };
@@ -25,7 +25,7 @@ struct ClientOptions {
   // healthy.
   std::string address = "127.0.0.1:50051";
 
-  // For a server that needs one.
+  // The access token, if the server requires one.
   std::string token;
   std::optional<TlsOptions> tls;
   // Without TLS, a token is sent only to loopback or a Unix socket, unless this is set.
@@ -34,11 +34,12 @@ struct ClientOptions {
   // The deadline of a call, retries included. For a stream, how long it may go without progress.
   absl::Duration timeout = absl::Seconds(30);
 
-  // A server that has never been reached is most likely a wrong address, so calls fail at once.
-  // Set this if it may still be starting. One that was reached before is always waited for.
+  // By default, calls fail at once if the server has never been reached, since the address is
+  // probably wrong. Set this if the server may still be starting. Calls always wait for a server
+  // that was reached before.
   bool wait_for_server = false;
 
-  // If set, is told of each failure that will be retried, on the thread that made the call.
+  // If set, called for each failure that will be retried, on the thread that made the call.
   std::function<void(const absl::Status&)> on_retry;
 };
 

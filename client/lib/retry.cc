@@ -20,7 +20,8 @@ void Backoff::Reset() {
 }
 
 absl::Status Backoff::Pause(const absl::Status& failure) {
-  // An overloaded server turns a retry away without looking whether the first try was applied.
+  // After an outage, retry on overload too: an overloaded server rejects a retry without checking
+  // whether the first attempt was applied.
   if (absl::IsUnavailable(failure)) {
     outage_ = failure;
   } else if (outage_.ok() || !IsOverload(failure)) {

@@ -1,4 +1,4 @@
-// What makes retries safe and polite: backoff, and the numbering of batches.
+// Retries: backoff between attempts, and batch ids by which the server recognizes a repeat.
 // Internal to the library.
 
 #ifndef STATEHIVE_CLIENT_LIB_RETRY_H_
@@ -25,7 +25,7 @@ class Backoff {
 
   absl::Time deadline() const { return deadline_; }
 
-  // After progress, the next failure is a new one: the timeout and the pauses start over.
+  // Call this after progress. It restarts the timeout and the pauses.
   void Reset();
 
   // Waits for the server before an attempt. Each error is final.
@@ -50,7 +50,7 @@ class BatchIds {
 
   // Numbers a new request.
   void Open(v1::BatchId& id);
-  // The request will not be sent again, so later ids may let the server forget it.
+  // Says that the request will not be sent again. Later ids then let the server forget it.
   void Close(int64_t sequence);
 
  private:
@@ -60,8 +60,8 @@ class BatchIds {
   absl::btree_set<int64_t> open_;
 };
 
-// UNAVAILABLE if any command of a batch has that result, and so the batch must be sent again. A
-// `retry` must also be, if part of it was turned away for overload.
+// Returns an error if the batch must be sent again: when any command's result is UNAVAILABLE, or
+// when this was a `retry` and the server turned a command away for overload.
 absl::Status CheckSettled(const google::protobuf::RepeatedPtrField<v1::Result>& results,
                           bool retry = false);
 

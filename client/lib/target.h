@@ -1,4 +1,4 @@
-// What can be told of a gRPC target from its text. Internal to the library.
+// Tells from its text whether a gRPC target is on this machine. Internal to the library.
 #ifndef STATEHIVE_CLIENT_LIB_TARGET_H_
 #define STATEHIVE_CLIENT_LIB_TARGET_H_
 
@@ -6,8 +6,8 @@
 
 namespace statehive::client {
 
-// Whether it is a Unix socket, or all its addresses are this machine's loopback. Any name but
-// `localhost` might resolve to anything, and so is not.
+// Whether `target` is a Unix socket, or has only loopback addresses. A host name other than
+// `localhost` might resolve to anything, so it does not count as local.
 bool IsLocalTarget(absl::string_view target);
 
 }  // namespace statehive::client

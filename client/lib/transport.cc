@@ -15,7 +15,7 @@
 namespace statehive::client {
 namespace {
 
-// As a plain header, since gRPC's own call credentials refuse a channel without TLS.
+// Sends the token as a plain header, since gRPC's call credentials refuse a channel without TLS.
 void AddToken(const std::string& token, grpc::ClientContext& context) {
   if (!token.empty()) context.AddMetadata("authorization", "Bearer " + token);
 }
@@ -174,7 +174,7 @@ class Stream::State {
   bool readable() const { return ended_ || !inbox_.empty(); }
 
  private:
-  // Waits for one operation. At the deadline it cancels the call, which completes them all.
+  // Waits for one operation. At the deadline it cancels the call, which completes every operation.
   void Poll(absl::Time deadline) {
     if (!reading_ && !ended_) {
       reading_ = true;

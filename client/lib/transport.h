@@ -1,6 +1,5 @@
-// Single attempts at calls and streams, with no retries.
-// It works on method names and plain messages, so that nothing else has to include gRPC.
-// Internal to the library.
+// Makes single attempts at calls and streams, with no retries. It takes method names and plain
+// messages, so that its users need not include gRPC. Internal to the library.
 
 #ifndef STATEHIVE_CLIENT_LIB_TRANSPORT_H_
 #define STATEHIVE_CLIENT_LIB_TRANSPORT_H_
@@ -55,8 +54,8 @@ class Stream {
   Stream(Connection& connection, const std::string& path, const Cancellation& cancellation);
   ~Stream();
 
-  // Waits until the request is on its way. Responses are collected meanwhile, since a server that
-  // cannot send stops receiving. A failure is reported by Read(), after the responses before it.
+  // Waits until the request is on its way. It collects responses meanwhile, because a server that
+  // cannot send stops receiving. Read() reports any failure, after the responses that preceded it.
   void Write(Payload request, absl::Time deadline, bool last = false);
 
   // Waits for the next response. Returns false at the stream's successful end.

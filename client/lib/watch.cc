@@ -11,13 +11,14 @@
 namespace statehive::client {
 namespace {
 
-// A server sends a token every few seconds. Pings alone would miss a frozen one behind a proxy.
+// A server sends a resume token every few seconds, so a longer silence means that it is gone. Pings
+// alone would miss a frozen server behind a proxy.
 constexpr absl::Duration kLongestSilence = absl::Seconds(8);
 
 // How one connection's part of a watch ended.
 struct WatchEnd {
   absl::Status status;
-  bool by_server = false;  // As opposed to by the visitor, whose errors are never retried.
+  bool by_server = false;  // False if the visitor ended it; its errors are never retried.
 };
 
 absl::Status ReleaseHeld(std::deque<std::string>& held, Visitor<v1::WatchInstancesResponse> visit) {
@@ -31,10 +32,10 @@ absl::Status ReleaseHeld(std::deque<std::string>& held, Visitor<v1::WatchInstanc
 // Reads `stream` to its end, keeping `request` at the point from which to resume.
 WatchEnd FollowWatch(Stream& stream, v1::WatchInstancesRequest& request, Backoff& backoff,
                      Visitor<v1::WatchInstancesResponse> visit) {
-  // A response with no token would come again after a reconnect, so it waits here, serialized to
-  // save memory, for one that has a token.
+  // A response with no resume token would come again after a reconnect. So hold it here, serialized
+  // to save memory, until a response with a token arrives.
   std::deque<std::string> held;
-  // A change has many small parts, which an arena makes and frees several times faster.
+  // A change has many small parts, which an arena allocates and frees several times faster.
   google::protobuf::ArenaOptions large_blocks;
   large_blocks.max_block_size = 64 << 10;
   google::protobuf::Arena arena(large_blocks);
@@ -46,7 +47,7 @@ WatchEnd FollowWatch(Stream& stream, v1::WatchInstancesRequest& request, Backoff
   };
   absl::StatusOr<bool> more = read(backoff.deadline());
   const bool subscribed = more.ok() && *more;
-  // Gathering the current instances, before the first token, may take any time.
+  // No deadline before the first token, since gathering the current instances may take any time.
   const auto next_deadline = [&] {
     return request.resume_token().empty() ? absl::InfiniteFuture() : absl::Now() + kLongestSilence;
   };

@@ -16,24 +16,25 @@
 namespace statehive::client {
 namespace {
 
-// So that one batch can renew every lease.
+// The most commands in a batch, so that one batch can renew every lease.
 constexpr int kMaxConcurrency = 10'000;
 
 bool IsGoneOrTaken(const absl::Status& status) {
   return absl::IsNotFound(status) || absl::IsAlreadyExists(status);
 }
 
-// A limit may be that of the server's memory, which can pass.
+// A completion that hits a limit is tried again, since the limit may be the server's memory, which
+// can free up.
 constexpr int kMostTriesAtALimit = 3;
 
-// What a handler gave, until the server has taken it.
+// A handler's result, kept until the server has accepted it.
 struct Completion {
   Job job;
   absl::StatusOr<google::protobuf::Struct> output;
   int limits_met = 0;
 };
 
-// The pending tasks that a worker knows of, and how far it is with each. Thread-safe.
+// The pending tasks that a worker knows of, and the stage of each. Thread-safe.
 class JobBoard {
  public:
   enum class Stage { kQueued, kClaiming, kDeferred, kRunning };
@@ -89,7 +90,7 @@ class JobBoard {
   std::vector<Job> Review() {
     const absl::MutexLock lock(&mutex_);
     std::vector<Job> running;
-    // While all handlers are busy, the keys of tasks that others did would pile up.
+    // Drop the keys of tasks that other workers did, which pile up while all handlers are busy.
     std::erase_if(queue_, [&](const Key& key) { return !entries_.contains(key); });
     for (auto& [key, entry] : entries_) {
       if (entry.stage == Stage::kRunning) running.push_back(entry.job);
@@ -202,7 +203,7 @@ class TaskWorker {
   }
 
   void Offer(const std::string& instance_id, const v1::Task& task) {
-    // Another worker's task comes back under a new id if that worker fails.
+    // Skip a task that another worker holds. If that worker fails, it comes back with a new id.
     const bool available = task.claimed_by().empty() || task.claimed_by() == options_.name;
     if (task.name() == options_.task && available) board_.Add(instance_id, task);
   }
@@ -218,7 +219,7 @@ class TaskWorker {
     if (!job.cancellation.cancelled()) Complete({job, std::move(output)});
   }
 
-  // Gives whether the job is still to be done after `status`.
+  // Handles the result of a claim or a completion. Returns whether to try it again.
   bool Report(const Job& job, const absl::Status& status) {
     if (status.ok() || IsGoneOrTaken(status) || stop_.cancelled()) {
       board_.Remove(job.instance_id, job.task.id());
@@ -242,7 +243,8 @@ class TaskWorker {
         absl::IsResourceExhausted(status)
             ? !IsOverload(status) && ++completion.limits_met >= kMostTriesAtALimit
             : absl::IsInvalidArgument(status) || run_status == v1::RUN_STATUS_RUNNING;
-    // The machine must hear of a result that it can never take, so the task fails with the reason.
+    // If the server will never accept this output, fail the task with the reason, so that the
+    // machine does not wait forever.
     if (is_for_good && completion.output.ok()) {
       completion.output = absl::Status(
           status.code(), absl::StrCat("the task's output was refused: ", status.message()));

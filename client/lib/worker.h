@@ -1,5 +1,5 @@
-// Does the remote tasks of one name: finds those that are pending, claims each, keeps its lease
-// alive while the handler runs, and completes it.
+// Runs the remote tasks of one name: finds those that are pending, claims each, renews its lease
+// while the handler runs, and completes it.
 //
 //   absl::Status status = RunWorker(client.WithCancellation(stop), {.task = "Charge"},
 //                                   [](const Job& job) { return Charge(job.task.input()); });
@@ -41,12 +41,12 @@ struct WorkerOptions {
   std::string id_prefix;
   // Shown in Task.claimed_by, and unique among workers. Random if empty.
   std::string name;
-  // How long a dead worker's task stays stuck. It is renewed every third of this.
+  // How long a dead worker's task stays stuck. Leases are renewed after each third of this time.
   absl::Duration lease = absl::Seconds(30);
   // How many handlers run at once, each on its own thread; 1 to 10,000.
   int concurrency = 1;
-  // If set, is told when a claim or completion fails for a reason other than the task being gone
-  // or taken. It will be tried again, but a handler that has returned is not run again.
+  // If set, called when a claim or completion fails, unless the task is gone or another worker has
+  // it. The claim or completion is tried again, but a handler that has returned is not run again.
   std::function<void(const Job&, const absl::Status&)> on_error;
 };
 

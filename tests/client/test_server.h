@@ -22,11 +22,11 @@ class TestServer {
 
   const std::string& address() const { return address_; }
 
-  // After Kill(), it comes back with the same address and store.
+  // After Kill(), starts the server again with the same address and store.
   void Start();
   void Kill();
   void Restart();
-  // Makes it stop answering, with its connections left open.
+  // Makes the server stop answering, with its connections left open.
   void Freeze() const;
 
  private:

@@ -1,4 +1,4 @@
-// `statehive bench`: what a running server can take, seen from a client.
+// `statehive bench`: measures a running server's throughput and latency from a client.
 
 #include <algorithm>
 #include <array>
@@ -34,7 +34,7 @@ struct BenchOptions {
   bool watch_all = false;
 };
 
-// Every event causes a transition, so each is a change to commit.
+// Every event causes a transition, so that the server must commit a change for each.
 constexpr char kBenchEvent[] = "next";
 constexpr char kBenchMachine[] = R"(initial: a
 states:
@@ -86,12 +86,12 @@ class Benchmark {
 
  private:
   absl::Status CreateInstances() {
-    // Visiting instances in order of creation would flatter the server's caches.
+    // Shuffle the ids. In order of creation, the server's caches would do unrealistically well.
     for (int number = 1; number <= options_.instances; ++number) {
       ids_.push_back(NumberedId(prefix_, number));
     }
     std::ranges::shuffle(ids_, std::mt19937(1));
-    ids_ = std::vector(ids_);  // A copy lies in memory in the order in which it is read.
+    ids_ = std::vector(ids_);  // Copying lays the strings out in memory in their new order.
     v1::Command command;
     command.mutable_create()->set_definition(name_);
     return ApplyToNumbered(context_, context_.client(), command, prefix_, options_.instances,
@@ -99,7 +99,7 @@ class Benchmark {
   }
 
   absl::Status RemoveEverything() {
-    // This also runs after Ctrl-C, so it cannot use the cancellation that Ctrl-C has spent.
+    // Use a fresh cancellation: this also runs after Ctrl-C, which has cancelled the client's own.
     const client::Client client = context_.client().WithCancellation({});
     v1::Command command;
     command.mutable_control()->set_operation(v1::Control::OPERATION_DELETE);
@@ -123,7 +123,7 @@ class Benchmark {
     if (status.ok() && options_.unary) status = MeasureSendEvent();
     const absl::Time start = absl::Now();
     if (status.ok() && options_.stream) status = MeasureStreamCommands();
-    // The work is not done until a watch of everything has had it.
+    // With --watch-all, the measured time includes delivering every change to that watch.
     int64_t changes = options_.watch_all ? unary_.events + streamed_.events : 0;
     streamed_.elapsed = absl::Now() - start;
     for (int watcher = 0; watcher < options_.watchers; ++watcher)
@@ -133,7 +133,7 @@ class Benchmark {
     return status;
   }
 
-  // Both measurements go round the ids from the first.
+  // How many events went to ids_[index]. Both measurements cycle through ids_ from its start.
   int64_t EventsAt(size_t index) const {
     const auto count = std::ssize(ids_);
     const auto share = [&](int64_t events) {
@@ -247,8 +247,8 @@ class Benchmark {
 
   const BenchOptions options_;
   CommandContext& context_;
-  const std::string name_;  // Of the definition.
-  std::string prefix_;      // Of the ids.
+  const std::string name_;  // The definition's name.
+  std::string prefix_;      // The start of every instance's id.
   google::protobuf::Struct data_;
   std::vector<std::string> ids_;
   Throughput unary_;

@@ -18,9 +18,9 @@ class BenchWatchers {
       : interrupt_(client.cancellation()), client_(client.WithCancellation(stop_)) {}
   ~BenchWatchers();
 
-  // Returns once the server has confirmed it.
+  // Opens a watch, and returns once the server has confirmed it.
   absl::Status Add(const v1::Filter& filter);
-  // Waits until they have had this many changes between them. More than that is an error.
+  // Waits until the watches have received this many changes in total. More is an error.
   absl::Status Await(int64_t changes);
 
  private:

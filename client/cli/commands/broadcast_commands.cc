@@ -30,7 +30,7 @@ std::string FormatRefusals(const v1::BroadcastCommandResponse& response) {
   return out;
 }
 
-// `done` is what happens to an instance, such as "migrated".
+// `done` is the verb for the summary line, such as "migrated".
 absl::Status BroadcastAndReport(const BroadcastOptions& options, absl::string_view done,
                                 CommandContext& context) {
   v1::BroadcastCommandRequest request;
@@ -103,7 +103,7 @@ void DeclareBroadcast(CommandLine& cli) {
 }
 
 absl::Status Migrate(const BroadcastOptions& options, CommandContext& context) {
-  // A filter passes over a mistyped id in silence.
+  // A filter silently matches nothing for a mistyped id, so check that a single id exists.
   if (options.filter.ids_size() == 1) {
     const auto instance = context.client().GetInstance(options.filter.ids(0));
     if (!instance.ok()) return instance.status();

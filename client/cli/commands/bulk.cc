@@ -25,7 +25,7 @@ absl::Status ApplyToNumbered(CommandContext& context, const client::Client& clie
     context.ShowProgress(absl::StrCat(answered, " of ", count, " instances"));
   });
 
-  // Large variables make for smaller batches, which stay well within the size of a request.
+  // Use smaller batches for a large command, to stay well under the size limit of a request.
   constexpr size_t kBatchBytes = 1 << 20;
   const auto batch_size =
       static_cast<int64_t>(std::clamp<size_t>(kBatchBytes / (command.ByteSizeLong() + 1), 1, 1000));

@@ -16,8 +16,8 @@ namespace statehive::cli {
 // "light" and 7 give "light-7".
 std::string NumberedId(absl::string_view prefix, int64_t number);
 
-// Sends `command` to PREFIX-1 to PREFIX-count, and passes each one's outcome to `on_result`.
-// If that returns an error, no further batch is sent, and it is the result.
+// Sends `command` to PREFIX-1 to PREFIX-count, and passes each outcome to `on_result`. If
+// `on_result` returns an error, sends no more batches and returns that error.
 absl::Status ApplyToNumbered(CommandContext& context, const client::Client& client,
                              const v1::Command& command, absl::string_view prefix, int64_t count,
                              absl::FunctionRef<absl::Status(const absl::Status&)> on_result);

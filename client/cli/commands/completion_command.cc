@@ -145,7 +145,7 @@ std::vector<TableEntry> CompletionTable(const std::vector<CommandSyntax>& comman
   return table;
 }
 
-// All three shells read this as the text itself.
+// Quotes `text` so that bash, zsh and fish all read it literally.
 void AppendShellQuoted(std::string* out, const std::string& text) {
   absl::StrAppend(out, "'", absl::StrReplaceAll(text, {{"'", R"('\'')"}, {"\\", R"('\\')"}}), "'");
 }

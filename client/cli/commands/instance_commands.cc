@@ -57,7 +57,7 @@ struct CreateOptions {
 absl::Status CreateNumbered(const v1::Command& command, int64_t count, CommandContext& context) {
   int64_t created = 0;
   int64_t existing = 0;
-  // Going on past ids that are taken lets the same command finish a run that was interrupted.
+  // Skip ids that already exist, so that running the command again finishes an interrupted run.
   absl::Status status =
       ApplyToNumbered(context, context.client(), command, command.instance_id(), count,
                       [&](const absl::Status& result) {
@@ -180,7 +180,8 @@ struct TaskOptions {
   std::string task;  // An id or a name.
 };
 
-// A number is an id. A name means the oldest pending task of that name.
+// Finds the id of `task`, which is a number, or the name of a pending task. Of several tasks with
+// that name, takes the oldest.
 absl::StatusOr<int64_t> FindTask(const client::Client& client, const std::string& instance_id,
                                  const std::string& task) {
   if (int64_t id = 0; absl::SimpleAtoi(task, &id)) return id;

@@ -44,7 +44,7 @@ std::string FormatInstanceTable(std::vector<TableRow> rows) {
   return FormatTable(table);
 }
 
-// Tells of the instances on which `where` failed, each once.
+// Reports each instance on which --where could not be evaluated, once.
 class FilterErrorLog {
  public:
   explicit FilterErrorLog(CommandContext& context) : context_(context) {}

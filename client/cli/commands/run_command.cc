@@ -53,7 +53,7 @@ void PrintStep(const v1::SendEventResponse& response, bool json) {
 int RunLocal(const RunOptions& options, const GlobalOptions& globals) {
   const auto definition = ReadDefinition(options.file, options.with_files);
   if (!definition.ok()) return FailWith(definition.status().message());
-  // With --json, standard output is only for the lines that programs read.
+  // With --json, explanations go to stderr, so that stdout has only JSON.
   std::ostream& reasons = globals.json ? std::cerr : std::cout;
   WorldOptions world;
   if (options.explain) {

@@ -12,7 +12,7 @@
 namespace statehive::cli {
 namespace {
 
-// 0-9 12 20-21
+// Formats sorted numbers as ranges, such as "0-9 12 20-21".
 std::string FormatRuns(absl::Span<const int32_t> rising) {
   std::vector<std::string> runs;
   for (size_t first = 0, last = 0; first < rising.size(); first = ++last) {
@@ -33,7 +33,8 @@ struct AdvanceOptions {
 };
 
 absl::Status Advance(const AdvanceOptions& options, CommandContext& context) {
-  // A long advance can fire any number of timers, and giving up would not stop it.
+  // No timeout by default: an advance can fire any number of timers, and the server would go on
+  // with it even if we gave up.
   const auto response =
       context.client()
           .WithTimeout(context.globals().timeout.value_or(absl::InfiniteDuration()))

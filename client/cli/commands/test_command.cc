@@ -42,7 +42,7 @@ absl::StatusOr<std::vector<std::string>> ScenarioFilesIn(const std::string& fold
   std::error_code error;
   for (std::filesystem::recursive_directory_iterator next(folder, error), end;
        !error && next != end; next.increment(error)) {
-    // Editors and archivers leave hidden files with the same suffixes.
+    // Skip hidden files: editors and archivers leave some with the same suffixes.
     if (next->path().filename().string().starts_with('.')) {
       next.disable_recursion_pending();
     } else if (HasScenarioSuffix(next->path())) {
@@ -110,7 +110,7 @@ int RunTests(const TestOptions& options, const GlobalOptions& globals) {
   if (totals.passed + totals.failed + totals.errors == 0) {
     return FailWith(absl::StrCat("no scenario has \"", options.filter, "\" in its name"));
   }
-  // What a few chosen scenarios leave out is no news.
+  // With --filter, gaps in coverage are expected, so list them only if coverage is required.
   if (options.filter.empty() || options.require_coverage) {
     for (const Coverage::File& file : coverage.ByFile()) {
       totals.gaps += file.gaps.size();

@@ -29,7 +29,7 @@ struct ValidateOptions {
   bool strict = false;
 };
 
-// As a server would take it, so that its name is checked too.
+// Loads through a World, as a server does, so that the definition's name is checked too.
 absl::StatusOr<PutResult> LoadAsServer(const v1::PutDefinitionRequest& request) {
   return World().Load(request.name(), ToSource(request));
 }

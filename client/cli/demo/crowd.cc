@@ -42,8 +42,8 @@ void Crowd::TakeDueMoves(absl::Time now, int limit, v1::ApplyCommandsRequest& ba
       *batch.add_commands() = std::move(command);
     }
     member.actor.task_id.reset();
-    // In case the move leaves it in the same state. Otherwise the change arrives before this is
-    // due.
+    // Plan again, in case the move leaves the instance in the same state. If the state does change,
+    // Observe() replaces this plan before it is due.
     Plan(member, now + absl::Seconds(1), /*running=*/true);
   }
 }

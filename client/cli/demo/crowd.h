@@ -1,4 +1,4 @@
-// The demo's instances of one definition: what each is doing, and what is planned for it.
+// Tracks the demo's instances of one definition: the state of each, and its next move.
 
 #ifndef STATEHIVE_CLIENT_CLI_DEMO_CROWD_H_
 #define STATEHIVE_CLIENT_CLI_DEMO_CROWD_H_
@@ -25,7 +25,7 @@ class Crowd {
   // Plans a new move for each member that the response shows in a new state.
   void Observe(const v1::WatchInstancesResponse& response, absl::Time now);
 
-  // Adds moves that are due to `batch`, until it holds `limit` commands or so.
+  // Adds the moves that are due to `batch`, until it holds about `limit` commands.
   void TakeDueMoves(absl::Time now, int limit, v1::ApplyCommandsRequest& batch);
 
  private:

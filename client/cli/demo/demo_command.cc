@@ -1,4 +1,4 @@
-// `statehive demo`: creates instances of the examples, watches them, and plays the world's part.
+// `statehive demo`: creates instances of the examples, watches them, and sends them events.
 
 #include <atomic>
 #include <deque>
@@ -34,7 +34,7 @@ struct Population {
 
 std::vector<Population> DividePopulations(int count) {
   const int quarter = count / 4;
-  const int tenth = (count + 4) / 10;  // So that even a small demo has one of each.
+  const int tenth = (count + 4) / 10;  // Rounded, so that a small demo has one of each.
   return {{"traffic-light", "light", count - 2 * quarter - 3 * tenth, MoveLight},
           {"elevator-door", "door", quarter, MoveDoor},
           {"guard", "guard", quarter, MoveGuard},
@@ -62,7 +62,8 @@ class DemoRun {
       stop_.Cancel();
     });
     absl::Status status = Play();
-    // The server has come back without the store or the history that the watches were at.
+    // OUT_OF_RANGE means that the server restarted without the store or the history that the
+    // watches had reached. Create the instances again and start over.
     while (absl::IsOutOfRange(status)) {
       status = Populate();
       if (status.ok()) status = Play();
@@ -92,7 +93,7 @@ class DemoRun {
       create.mutable_create()->set_definition(population.definition);
       if (status.ok()) status = ApplyToFirst(population.count, population, create);
     }
-    // Of a cycle's 90 seconds, 40 are past green and 30 are past yellow.
+    // Spread the lights over their 90-second cycle: 40 seconds follow green, and 30 follow yellow.
     const Population& lights = populations_.front();
     for (const int seconds : {40, 30}) {
       const int count = lights.count * seconds / 90;
@@ -101,7 +102,7 @@ class DemoRun {
     return status;
   }
 
-  // Instances that are left from an earlier run are taken as they are.
+  // Sends `command` to the first `count` instances. Those left by an earlier run are reused.
   absl::Status ApplyToFirst(int count, const Population& population, const v1::Command& command) {
     return ApplyToNumbered(
         context_, client_, command, population.prefix, count, [&](const absl::Status& result) {
@@ -119,7 +120,7 @@ class DemoRun {
     context_.Note("the demo is running; try `statehive watch door-1` in another terminal");
   }
 
-  // Runs until stopped, or until a call fails for good.
+  // Watches the instances and sends their moves, until stopped or until a call fails for good.
   absl::Status Play() {
     const client::Cancellation over;
     const auto on_stop = stop_.OnCancel([&] { over.Cancel(); });
@@ -168,7 +169,7 @@ class DemoRun {
       }
       context_.ShowProgress(Tally());
       if (batch.commands().empty()) continue;
-      // Single refusals are part of life: a timer may have moved an instance on since the plan.
+      // Ignore refused commands: a timer may have moved an instance on since its move was planned.
       const auto response = client.ApplyCommands(std::move(batch));
       if (!response.ok()) return response.status();
       sent_ += response->results_size();

@@ -15,7 +15,7 @@ absl::Duration SecondsBetween(Actor& actor, double low, double high) {
   return absl::Seconds(Between(actor, low, high));
 }
 
-// The wait for something that can happen at any moment.
+// A random wait for an event that is equally likely at any moment.
 absl::Duration SecondsOnAverage(Actor& actor, double mean) {
   return absl::Seconds(std::exponential_distribution(1 / mean)(actor.random));
 }
@@ -37,7 +37,7 @@ v1::Command Hit(int damage) {
   return command;
 }
 
-// How the fight has changed by the time the guard's task is done.
+// Completes the guard's task, after a command that moves the fight on.
 Move FinishGuardTask(Actor& guard) {
   Move move;
   if (guard.state == "combat.chase") {
@@ -71,7 +71,7 @@ Move MoveLight(Actor& light) {
   if (light.just_met) return {within_phase, {EventCommand("cycle")}};
   if (green && Chance(light, 0.15)) return {within_phase, {EventCommand("slowdown")}};
   if (red && Chance(light, 0.1)) return {within_phase, {EventCommand("go")}};
-  // Only a yellow light takes this, so the others show what a refused event looks like.
+  // Only a yellow light handles "stop", so on the others this demonstrates a refused event.
   if (Chance(light, 0.03)) return {within_phase, {EventCommand("stop")}};
   return {};
 }
@@ -107,7 +107,7 @@ Move MovePlayer(Actor& player) {
   Move move = {SecondsOnAverage(player, 4),
                {deed < 0.3 ? Hit(static_cast<int>(Between(player, 2, 12)))
                            : EventCommand(deed < 0.6 ? "dodge" : "attack")}};
-  // A swimmer cannot attack, so one who means to leaves the water first.
+  // A swimming player cannot attack, so remove the Swim tag before an attack.
   v1::Command command;
   v1::ChangeTags& tags = *command.mutable_change_tags();
   (deed < 0.6 && Chance(player, 0.3) ? tags.mutable_add() : tags.mutable_remove())->Add("Swim");
@@ -122,7 +122,7 @@ Move MoveEnemy(Actor& enemy) {
     return {SecondsOnAverage(enemy, 20), {PlayerAt(static_cast<int>(Between(enemy, 3, 10)))}};
   }
   if (!enemy.task_id.has_value()) return {};
-  // The task ends first, since what follows it would have the tree halt it.
+  // Complete the task first: the commands after it would make the tree halt the task.
   Move move = {SecondsBetween(enemy, 1, 3)};
   move.commands.emplace_back().mutable_complete_task()->set_task_id(*enemy.task_id);
   if (enemy.state == "Retreat" || Chance(enemy, 0.2)) {

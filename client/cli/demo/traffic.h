@@ -1,5 +1,5 @@
-// The world around the demo's machines: drivers, passengers, players and input tapes. It decides
-// what happens to an instance next, and has no clock and no connection.
+// Simulates the world around the demo's machines: drivers, passengers, players and input tapes. It
+// decides what happens to an instance next, with no clock and no connection.
 
 #ifndef STATEHIVE_CLIENT_CLI_DEMO_TRAFFIC_H_
 #define STATEHIVE_CLIENT_CLI_DEMO_TRAFFIC_H_
@@ -19,12 +19,12 @@ namespace statehive::cli {
 struct Actor {
   int number = 0;  // The N of light-N.
   std::string state;
-  std::optional<int64_t> task_id;  // Its pending task.
-  bool just_met = true;            // Nothing has been planned for it before.
-  std::minstd_rand random;         // Its own, so that the order of arrivals does not matter.
+  std::optional<int64_t> task_id;  // The instance's pending task.
+  bool just_met = true;            // True until its first move is planned.
+  std::minstd_rand random;         // Per actor, so that the order of changes does not matter.
 };
 
-// What will happen to an actor, unless it changes state first. No commands means nothing.
+// The commands to send to an actor after `delay`, unless it changes state first. May be empty.
 struct Move {
   absl::Duration delay;
   std::vector<v1::Command> commands;  // Without instance_id.

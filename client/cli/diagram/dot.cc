@@ -1,4 +1,4 @@
-// A picture in Graphviz's language. The inspector's diagram.css restyles the result by its classes.
+// Writes a Picture in Graphviz's DOT language. The inspector's diagram.css relies on its classes.
 
 #include <algorithm>
 #include <string>
@@ -32,7 +32,7 @@ constexpr char kAnyNode[] =
 constexpr char kUnseenNode[] = "style=invis, shape=point, width=0.01, height=0.01";
 constexpr char kUnseenEdge[] = "style=invis, weight=0";
 
-// For an HTML-like label, in which Graphviz would still expand \N and its kin.
+// Escapes text for an HTML-like label, in which Graphviz also expands \N and the like.
 std::string EscapeForDot(absl::string_view text) {
   return absl::StrReplaceAll(text, {{"&", "&amp;"},
                                     {"<", "&lt;"},
@@ -58,7 +58,7 @@ std::string DotTable(absl::string_view rows, int least_width = 0) {
       rows);
 }
 
-// A label of tables, one above another.
+// A label made of tables, one above another.
 std::string DotStack(const std::vector<std::string>& tables, int padding) {
   return absl::StrFormat(R"(<<table border="0" cellpadding="%d"><tr><td>%s</td></tr></table>>)",
                          padding, absl::StrJoin(tables, "</td></tr><tr><td>"));
@@ -74,7 +74,7 @@ std::string DotText(const Picture::Box& box, int least_width = 0) {
       least_width);
 }
 
-// In points. Only Graphviz knows the font, but a wrong guess does no more than misalign a box.
+// Estimates the width in points. Only Graphviz knows the font, but an error just misaligns a box.
 int GuessTextWidth(const Picture::Box& box) {
   double width = 7.6 * static_cast<double>(box.title.size());
   for (const Picture::Lines* lines : {&box.conditions, &box.details, &box.transitions}) {
@@ -130,10 +130,11 @@ std::string DotTree(const Picture& picture) {
   return out;
 }
 
-// Graphviz joins only nodes, and ranks a group's states among all the others. So each group has a
-// node above all that is in it and one below. Its arrows go to the nearer of the two and are cut
-// at its border, which keeps their labels outside. To know which is nearer, a chart with groups is
-// laid out in the order of its file.
+// Writes a statechart, with each compound state as a group. Graphviz can join only nodes, and it
+// ranks a group's states among all the others. So each group gets one extra node above its content
+// and one below. An arrow goes to the nearer of the two and is cut at the group's border, which
+// keeps its label outside. A chart with groups is laid out in file order, so we know which is
+// nearer.
 class DotChartWriter {
  public:
   explicit DotChartWriter(const Picture& picture) : picture_(picture) {
@@ -170,7 +171,7 @@ class DotChartWriter {
     const Picture::Box& box = picture_.boxes[state];
     for (const int child : box.children) {
       absl::StrAppendFormat(&out_, "  %s -> end%d [%s]\n", BottomOf(child), state, kUnseenEdge);
-      // An unseen edge beside the initial arrow would bend it.
+      // An invisible edge beside the initial arrow would bend that arrow.
       if (!box.initial.empty() && box.initial.front() == child) continue;
       absl::StrAppendFormat(&out_, "  top%d -> %s [%s]\n", state, TopOf(child), kUnseenEdge);
     }
@@ -195,7 +196,7 @@ class DotChartWriter {
     }
   }
 
-  // For an arrow that crosses a border, puts the whole group above or below the other end.
+  // For an arrow that crosses a group's border, puts the whole group above or below the other end.
   void StackAncestors(int upper, int lower) {
     const auto parent = [&](int state) { return picture_.boxes[state].parent; };
     int first = upper;
@@ -244,7 +245,8 @@ std::string ToDot(const Picture& picture) {
   std::vector<std::string> notes;
   notes.reserve(picture.notes.size());
   for (const Picture::Box& note : picture.notes) notes.push_back(DotText(note));
-  // As a caption they leave the layout alone. It comes last, or the groups would inherit it.
+  // Notes go in the graph's caption, where they do not disturb the layout. The caption comes last,
+  // or the groups would inherit it.
   if (!notes.empty()) absl::StrAppend(&out, "  label=", DotStack(notes, 6), "\n");
   return out + "}\n";
 }

@@ -12,7 +12,7 @@ std::vector<std::vector<int>> FindNeighbors(const Outline& outline) {
   for (const Outline::Transition& transition : outline.transitions) {
     for (const int target : transition.targets) neighbors[transition.source].push_back(target);
   }
-  // Where a state leads matters more than what leads to it, so these come second.
+  // Add sources after targets: where a state leads matters more than what leads to it.
   for (const Outline::Transition& transition : outline.transitions) {
     for (const int target : transition.targets) neighbors[target].push_back(transition.source);
   }

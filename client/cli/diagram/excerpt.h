@@ -9,9 +9,9 @@
 
 namespace statehive::cli {
 
-// By state, whether it is among the `count` that are nearest to `around`: those inside it and
-// those that transitions join it to, then the same for each of its ancestors. The ancestors of a
-// chosen state are chosen too, and only they can take the number past `count`.
+// Returns, for each state, whether it is among the `count` nearest to `around`. Nearest are the
+// states inside it and those that transitions join it to, then the same for each of its ancestors.
+// The ancestors of a chosen state are always chosen, even if that exceeds `count`.
 std::vector<bool> ChooseExcerpt(const Outline& outline, int around, int count);
 
 }  // namespace statehive::cli

@@ -1,4 +1,4 @@
-// Writes a picture down. Users' text stays text in each of the languages.
+// Writes a Picture as Mermaid, DOT or SVG. Users' text is escaped, so it is never read as markup.
 
 #ifndef STATEHIVE_CLIENT_CLI_DIAGRAM_FORMATS_H_
 #define STATEHIVE_CLIENT_CLI_DIAGRAM_FORMATS_H_
@@ -15,11 +15,11 @@ namespace statehive::cli {
 // A state diagram for a statechart, and a flowchart for a tree.
 std::string ToMermaid(const Picture& picture);
 
-// With states by number, its parts have the ids state-N, arrow-FROM-TO and branch-CHILD.
+// The elements have the ids state-N, arrow-FROM-TO and branch-CHILD, from the states' numbers.
 std::string ToDot(const Picture& picture);
 
-// Has Graphviz's `dot` program lay out ToDot(). FAILED_PRECONDITION if that is not installed,
-// RESOURCE_EXHAUSTED if it takes longer than `timeout`, and INTERNAL if it gives up.
+// Runs Graphviz's `dot` program on ToDot(). FAILED_PRECONDITION if `dot` is not installed,
+// RESOURCE_EXHAUSTED if it takes longer than `timeout`, and INTERNAL if it fails.
 absl::StatusOr<std::string> ToSvg(const Picture& picture, absl::Duration timeout,
                                   const client::Cancellation& cancellation);
 

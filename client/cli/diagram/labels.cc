@@ -27,12 +27,12 @@ absl::string_view FirstCharacters(absl::string_view text, int count) {
 
 std::string Shortened(absl::string_view text, int characters) {
   const absl::string_view kept = FirstCharacters(text, characters);
-  // These two are printable, but XML has no way to write them.
+  // U+FFFE and U+FFFF pass Printable(), but XML does not allow them.
   return absl::StrReplaceAll(Printable(kept), {{"\uFFFE", "\\ufffe"}, {"\uFFFF", "\\uffff"}}) +
          (kept.size() < text.size() ? "…" : "");
 }
 
-// Ends after a statement if it can, and else after a word.
+// Takes one line off `text`, breaking after a statement if possible, and otherwise after a word.
 absl::string_view FirstLineOf(absl::string_view text) {
   const absl::string_view line = FirstCharacters(text, kLineCharacters);
   if (line.size() == text.size()) return line;
@@ -46,7 +46,7 @@ void AddList(absl::string_view label, const Outline::Texts& texts, absl::string_
   if (!texts.empty()) AddWrapped(absl::StrCat(label, absl::StrJoin(texts, separator)), lines);
 }
 
-// Each in brackets of its own, since `a || b` and `c` do not make `a || b && c`.
+// Brackets each guard separately: joining `a || b` and `c` with && would change their meaning.
 std::string Bracketed(const Outline::Texts& guards) {
   return guards.empty() ? "" : absl::StrCat("[", absl::StrJoin(guards, "] ["), "]");
 }
@@ -92,7 +92,7 @@ std::string WordTargets(const Outline& outline, const Outline::Transition& trans
   return names.empty() ? "" : "→ " + absl::StrJoin(names, separator);
 }
 
-// Whether it is what a statechart does when the guard of the transition before it fails.
+// Whether the transition is the fallback for when the guard of the one before it fails.
 bool IsOtherwise(const Outline& outline, size_t index) {
   if (outline.kind != Outline::Kind::kStatechart || index == 0) return false;
   const Outline::Transition& before = outline.transitions[index - 1];
@@ -107,7 +107,7 @@ void AddWrapped(absl::string_view text, Picture::Lines& lines, bool continues) {
   const std::string printable = Shortened(text, kTextCharacters);
   for (absl::string_view rest = printable; !rest.empty(); continues = true) {
     const absl::string_view line = FirstLineOf(rest);
-    // Spaces that do not break keep the indent in every language.
+    // Indent with no-break spaces, which every output format preserves.
     lines.push_back(absl::StrCat(continues ? "\u00a0\u00a0" : "", line));
     rest = absl::StripPrefix(rest.substr(line.size()), " ");
   }

@@ -1,4 +1,4 @@
-// The words on a diagram's boxes and arrows.
+// Makes the text of a diagram's boxes and arrows.
 
 #ifndef STATEHIVE_CLIENT_CLI_DIAGRAM_LABELS_H_
 #define STATEHIVE_CLIENT_CLI_DIAGRAM_LABELS_H_
@@ -11,8 +11,8 @@
 
 namespace statehive::cli {
 
-// Makes `text` printable, cuts it if it is very long, and adds it as one or more short lines.
-// All but the first are indented, and that too if it `continues` the line before.
+// Makes `text` printable, cuts it if it is very long, and adds it as one or more short lines. Lines
+// after the first are indented. So is the first, if it `continues` the line before.
 void AddWrapped(absl::string_view text, Picture::Lines& lines, bool continues = false);
 
 // A box with a state's own title, conditions and details. `name` is the title of the root.

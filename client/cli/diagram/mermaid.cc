@@ -1,4 +1,5 @@
-// A picture in Mermaid's language. Users' names are only ever labels, so none can be a keyword.
+// Writes a Picture in Mermaid's language. Users' names appear only in labels, so none can be
+// mistaken for a keyword.
 
 #include <string>
 
@@ -13,15 +14,15 @@
 namespace statehive::cli {
 namespace {
 
-// A label is read as Mermaid, then as Markdown, then as HTML. What could mean something to any of
-// them is written as an entity.
+// A label is parsed as Mermaid, then as Markdown, then as HTML. Any character that is special in
+// one of them is written as an entity.
 std::string EscapeForMermaid(absl::string_view text) {
   std::string out;
   for (size_t i = 0; i < text.size(); ++i) {
     const char byte = text[i];
     const bool is_in_a_word = i > 0 && i + 1 < text.size() && absl::ascii_isalnum(text[i - 1]) &&
                               absl::ascii_isalnum(text[i + 1]);
-    // "direction LR" is a statement wherever it stands.
+    // Mermaid takes "direction LR" for a statement even inside a label.
     const bool ends_direction = absl::EndsWithIgnoreCase(text.substr(0, i + 1), "direction");
     const bool is_plain = absl::ascii_isalnum(byte) || (byte & 0x80) != 0 ||
                           absl::StrContains(",/(?'", byte) ||
@@ -57,7 +58,7 @@ std::string FlowchartLabel(const Picture::Box& box) {
 }
 
 std::string ToFlowchart(const Picture& picture) {
-  // Lines are short already, and Mermaid would break each of them again.
+  // Our lines are already short, so stop Mermaid from wrapping them again.
   std::string out = absl::StrCat("---\nconfig: {flowchart: {wrappingWidth: 500}}\n---\nflowchart ",
                                  picture.sideways ? "LR" : "TB", "\n");
   for (int state = kRoot; state < std::ssize(picture.boxes); ++state) {
@@ -97,7 +98,7 @@ class StateDiagramWriter {
   }
 
  private:
-  // Mermaid's own [*] cannot be an arrow's end, so one to a start goes to where that leads.
+  // An arrow cannot end at Mermaid's start mark [*], so point it at the initial state instead.
   std::string HeadOf(const Picture::Arrow& arrow) const {
     const Picture::Box& box = picture_.boxes[arrow.target];
     if (!arrow.to_start) return absl::StrCat("s", arrow.target);
@@ -114,7 +115,7 @@ class StateDiagramWriter {
     const Picture::Box& box = picture_.boxes[state];
     absl::StrAppendFormat(&out_, "%sstate \"%s\" as s%d {\n", indent, EscapeForMermaid(box.title),
                           state);
-    // A group can have no text of its own, so that goes in a box inside it.
+    // Mermaid allows a group no text beyond its title, so the text goes in a box inside the group.
     if (const std::string body = MermaidBody(box); !body.empty()) {
       absl::StrAppendFormat(&out_, "%s  state \"%s\" as about%d\n", indent, body, state);
     }
@@ -127,7 +128,8 @@ class StateDiagramWriter {
     if (has_any_.contains(state)) {
       absl::StrAppend(&out_, indent, "state \"any state\" as any", state, "\n");
     }
-    // A state belongs to the last group that names it, so these come before the inner groups.
+    // Mermaid puts a state in the last group that names it, so write the initial arrows before the
+    // inner groups.
     for (const int target : box.initial) absl::StrAppend(&out_, indent, "[*] --> s", target, "\n");
     for (const int child : box.children) {
       if (picture_.boxes[child].children.empty()) {

@@ -14,14 +14,14 @@
 namespace statehive::cli {
 namespace {
 
-// With `max_states`, these keep down the time that a layout takes.
+// Limits that apply when `max_states` is set, to keep the layout fast.
 constexpr size_t kArrowsForAState = 3;
 constexpr size_t kMostLinesInAList = 24;
 
-// The transitions of one source that differ only in their triggers, which share a line.
+// Transitions from one source that differ only in their triggers. They share one line of text.
 struct Bundle {
   int source = kRoot;
-  int target = kNone;  // kNone for those that are listed in their source's box.
+  int target = kNone;  // kNone if they are listed in the source's box, with no arrow.
   TransitionWords words;
 };
 
@@ -53,7 +53,8 @@ class PictureMaker {
     AddBoxes(ChooseExcerpt(outline_, around,
                            options_.max_states.value_or(std::numeric_limits<int>::max())));
     for (const Bundle& bundle : BundleTransitions()) AddBundle(bundle);
-    // These are of a transition that had room for only some of its arrows, and so was listed.
+    // Drop arrows with no label. They belong to a transition that had room for only some of its
+    // arrows, and so was listed in its box instead.
     std::erase_if(picture_.arrows, [](const Picture::Arrow& arrow) { return arrow.label.empty(); });
     AddNotes();
     if (options_.max_states.has_value()) CutLongLists();
@@ -81,7 +82,7 @@ class PictureMaker {
     }
   }
 
-  // Makes it if need be. Null if there are too many.
+  // Finds the arrow between two states, or adds it. Null if there are too many arrows.
   Picture::Arrow* FindArrow(int source, int target) {
     if (const auto found = arrows_.find(std::pair(source, target)); found != arrows_.end()) {
       return &picture_.arrows[found->second];
@@ -145,7 +146,7 @@ class PictureMaker {
   void AddNotes() {
     Picture::Box& root = picture_.boxes[kRoot];
     for (const std::string& evaluator : outline_.evaluators) AddWrapped(evaluator, root.details);
-    // Only a state tree's root is a state to point at. Of the others, just the words are shown.
+    // Only a state tree's root is drawn as a state. Any other root's text becomes a note.
     if (outline_.kind != Outline::Kind::kStateTree) {
       root.shown = false;
       const bool is_parallel = root.type == Outline::State::Type::kParallel;
@@ -173,7 +174,7 @@ class PictureMaker {
   const Outline& outline_;
   const PictureOptions& options_;
   Picture picture_;
-  absl::flat_hash_map<std::pair<int, int>, size_t> arrows_;  // Places in picture_, by their ends.
+  absl::flat_hash_map<std::pair<int, int>, size_t> arrows_;  // Indexes into picture_.arrows.
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// What a diagram of a machine has in it, whichever language then writes it down.
+// The content of a machine's diagram, independent of the output format.
 
 #ifndef STATEHIVE_CLIENT_CLI_DIAGRAM_PICTURE_H_
 #define STATEHIVE_CLIENT_CLI_DIAGRAM_PICTURE_H_
@@ -16,10 +16,10 @@ namespace statehive::cli {
 struct PictureOptions {
   std::optional<int> max_states;  // Also bounds the arrows, and the lines in a box.
   std::string around;             // The path of the state to keep in view; empty for the root.
-  std::optional<bool> sideways;   // By default a tree is, and a statechart is not.
+  std::optional<bool> sideways;   // Left to right. The default for trees only.
 };
 
-// Every text is printable and short, but not yet escaped for any language.
+// All its text is printable and short, but not yet escaped for any output format.
 struct Picture {
   using Lines = std::vector<std::string>;
 
@@ -32,11 +32,11 @@ struct Picture {
     Outline::State::Type type = Outline::State::Type::kAtomic;
     int parent = kNone;
     std::string title;
-    Lines conditions;   // For selecting it, in a state tree.
-    Lines details;      // What it does and holds.
-    Lines transitions;  // Those that have no arrow.
+    Lines conditions;   // What a state tree requires to select the state.
+    Lines details;      // Actions, tasks, tags and the like.
+    Lines transitions;  // The transitions that are not drawn as arrows.
     bool accepting = false;
-    // Of these, only the states that are shown.
+    // These two list only the states that are shown.
     std::vector<int> children;
     std::vector<int> initial;
   };
@@ -46,8 +46,8 @@ struct Picture {
     int source = kRoot;
     int target = kRoot;
     Lines label;
-    // No arrow can join a box to one inside it. So it starts at a mark "any state" within its
-    // source, or ends at the start of its target.
+    // An arrow cannot join a box to one inside it. Instead it starts at an "any state" mark inside
+    // its source (from_any), or ends at the start mark of its target (to_start).
     bool from_any = false;
     bool to_start = false;
   };
@@ -55,9 +55,9 @@ struct Picture {
   // Whether children lie inside their parent, as in a statechart, or hang from it.
   bool nested = false;
   bool sideways = false;
-  std::vector<Box> boxes;  // By state of the outline.
+  std::vector<Box> boxes;  // Indexed like the outline's states.
   std::vector<Arrow> arrows;
-  std::vector<Box> notes;  // On the machine as a whole.
+  std::vector<Box> notes;  // About the machine as a whole.
 };
 
 // Takes time linear in the outline. NOT_FOUND if there is no such state as `options.around`.

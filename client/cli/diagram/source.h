@@ -1,4 +1,4 @@
-// Compiles a definition's files, from disk or from a server, for the sake of its outline.
+// Compiles a definition's files, from disk or from a server, to get an outline to draw.
 
 #ifndef STATEHIVE_CLIENT_CLI_DIAGRAM_SOURCE_H_
 #define STATEHIVE_CLIENT_CLI_DIAGRAM_SOURCE_H_

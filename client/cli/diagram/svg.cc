@@ -1,5 +1,5 @@
-// Runs Graphviz as a program of its own, so that it need not be installed for anything else, and
-// so that a layout that takes too long can be stopped.
+// Lays a Picture out as SVG. Graphviz runs as a separate process, so that other commands work
+// without it, and so that a slow layout can be stopped.
 
 #include <spawn.h>
 #include <sys/mman.h>
@@ -20,7 +20,7 @@
 namespace statehive::cli {
 namespace {
 
-// Unlike a pipe, it never makes a writer wait for a reader.
+// A file in memory. Unlike a pipe, it never makes a writer wait for a reader.
 class MemoryFile {
  public:
   MemoryFile() : descriptor_(memfd_create("statehive-graphviz", MFD_CLOEXEC)) {}
@@ -44,14 +44,14 @@ class MemoryFile {
   const int descriptor_;
 };
 
-// `streams` are its stdin, stdout and stderr.
+// Starts `dot` with `streams` as its stdin, stdout and stderr.
 absl::StatusOr<pid_t> StartDot(const std::array<MemoryFile, 3>& streams) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   for (int stream = 0; stream < std::ssize(streams); ++stream) {
     posix_spawn_file_actions_adddup2(&actions, streams[stream].descriptor(), stream);
   }
-  // Were it to outlive us, it would otherwise keep the inspector's port.
+  // Close our other descriptors, or a `dot` that outlives us would hold the inspector's port.
   posix_spawn_file_actions_addclosefrom_np(&actions, streams.size());
   std::string program = "dot";
   std::string format = "-Tsvg";

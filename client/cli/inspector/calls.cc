@@ -22,7 +22,8 @@ using google::protobuf::Struct;
 constexpr int kMostChangesInAnAnswer = 100;
 constexpr absl::Duration kJournalReadingTime = absl::Milliseconds(500);
 constexpr absl::Duration kLayoutTime = absl::Seconds(3);
-// A machine is drawn whole up to the first size. The others are tried in turn after that.
+// A machine with up to 150 states is drawn whole. If it is larger, or its layout fails, excerpts of
+// the next sizes are tried in turn.
 constexpr int kDiagramSizes[] = {150, 40, 8};
 
 template <typename Request>
@@ -48,7 +49,7 @@ absl::StatusOr<v1::GetInstanceResponse> ReadOneInstance(const Client& client,
   return response;
 }
 
-// A long journal is read a piece for each call, so that reading stops when the page loses interest.
+// Reads the journal for a limited time, so that reading stops soon after the page stops asking.
 absl::StatusOr<v1::WatchInstancesResponse> ReadNewestChanges(const Client& client,
                                                              v1::WatchInstancesRequest request) {
   request.set_stop_when_caught_up(true);
@@ -70,7 +71,7 @@ absl::StatusOr<v1::GetDefinitionResponse> FetchNamedDefinition(const Client& cli
   return client.GetDefinition(FieldOf(request, "name").string_value(), static_cast<int>(version));
 }
 
-// For a definition that only the server can compile, because it uses C++ nodes.
+// A flat outline, for a definition that uses C++ nodes and so compiles only on its server.
 Outline OutlineOfPaths(const v1::Definition& definition) {
   Outline outline{.states = {{}}};
   for (const std::string& path : definition.states()) {

@@ -1,5 +1,5 @@
-// What the inspector's page can ask for. Each call is answered by calls to the server, and keeps
-// nothing, so either side can restart at any time.
+// Answers the calls of the inspector's page by calling the server. No state is kept between calls,
+// so the inspector or the server can restart at any time.
 
 #ifndef STATEHIVE_CLIENT_CLI_INSPECTOR_CALLS_H_
 #define STATEHIVE_CLIENT_CLI_INSPECTOR_CALLS_H_
@@ -11,7 +11,8 @@
 
 namespace statehive::cli {
 
-// The request and the answer are JSON: the API's messages in protobuf's mapping, where one fits.
+// The request and the answer are JSON. Where the API has a message for them, they are that message
+// in protobuf's JSON mapping. The calls are:
 //
 //   stats      GetStats
 //   instances  ListInstances

@@ -24,7 +24,7 @@ struct InspectOptions {
   int port = 9465;
 };
 
-// Short, since the page shows an outage only once a call has failed.
+// Kept short, because the page shows an outage only after a call has failed.
 constexpr absl::Duration kInspectorCallTimeout = absl::Seconds(3);
 
 std::filesystem::path InspectorKeyPath() {
@@ -33,9 +33,9 @@ std::filesystem::path InspectorKeyPath() {
   return (state.empty() ? home + "/.local/state" : state) + "/statehive/inspector-key";
 }
 
-// The key is kept from run to run, so that an open page goes on working after a restart. But
-// between runs another user could take the port and get the key from that page, so one that guards
-// what other users lack is for one run only.
+// The key is saved between runs, so that an open page keeps working after a restart. But between
+// runs another user could take the port and get the key from that page. So when the key guards
+// access that other users lack (a token, a client key or a Unix socket), it is never saved.
 std::string ReadOrMakeInspectorKey(CommandContext& context) {
   const GlobalOptions& globals = context.globals();
   std::string fresh = client::RandomId();
@@ -57,7 +57,7 @@ std::string ReadOrMakeInspectorKey(CommandContext& context) {
   return fresh;
 }
 
-// After the #, so that the key is in no request line and no Referer.
+// The key goes after the #, so that it appears in no request line and no Referer header.
 std::string InspectorLink(int port, const std::string& key, const std::string& instance_id) {
   std::string link = absl::StrCat("http://127.0.0.1:", port, "/#key=", key);
   if (!instance_id.empty()) link += "&instance=";
@@ -69,7 +69,7 @@ std::string InspectorLink(int port, const std::string& key, const std::string& i
 }
 
 absl::Status Inspect(const InspectOptions& options, CommandContext& context) {
-  // A wrong address or token is better reported here than in the browser.
+  // Make one call first, to report a wrong address or token here and not in the browser.
   if (const auto stats = context.client().GetStats(); !stats.ok()) return stats.status();
   const client::Client client =
       context.client().WithTimeout(context.globals().timeout.value_or(kInspectorCallTimeout));
@@ -86,7 +86,7 @@ absl::Status Inspect(const InspectOptions& options, CommandContext& context) {
     context.Note(
         absl::StrCat("Inspecting ", context.globals().server, " until Ctrl-C. Open this link:"));
     context.Print(json, link + "\n");
-    context.Flush().IgnoreError();  // It is reported at the end.
+    context.Flush().IgnoreError();  // main() reports a failed write at the end.
   };
   return ServeInspector(web, client.cancellation());
 }

@@ -1,4 +1,4 @@
-// The files of page/, which the build puts into the program.
+// Gives access to the files of page/, which the build compiles into the program.
 
 #ifndef STATEHIVE_CLIENT_CLI_INSPECTOR_PAGE_FILES_H_
 #define STATEHIVE_CLIENT_CLI_INSPECTOR_PAGE_FILES_H_
@@ -9,7 +9,7 @@
 
 namespace statehive::cli {
 
-// What the file of this name holds.
+// Returns the content of the file, or nothing if page/ has no file of this name.
 std::optional<absl::string_view> FindPageFile(absl::string_view name);
 
 }  // namespace statehive::cli

@@ -23,7 +23,7 @@ constexpr char kJsonType[] = "application/json; charset=utf-8";
 constexpr size_t kMaxBodyBytes = 1 << 20;
 constexpr size_t kHttpThreads = 16;
 
-// httplib compresses what set_content() gets, which on loopback costs far more than it saves.
+// Avoids set_content(), whose compression costs far more on loopback than it saves.
 void SetBody(httplib::Response& response, std::string body, const char* type) {
   const size_t size = body.size();
   response.set_content_provider(
@@ -57,14 +57,15 @@ void SetError(httplib::Response& response, const absl::Status& error) {
           kJsonType);
 }
 
-// Takes as long wherever the two differ, so that timing tells nothing of the secret.
+// Compares in constant time, so that timing reveals nothing about the secret.
 bool IsSameSecret(absl::string_view given, absl::string_view secret) {
   return given.size() == secret.size() &&
          CRYPTO_memcmp(given.data(), secret.data(), secret.size()) == 0;
 }
 
 absl::Status CheckCaller(const httplib::Request& request, const std::string& key) {
-  // Any other name could be a site's own, made to resolve to us. The port may be a tunnel's.
+  // Refuse any other host name: a web site could make its own name resolve to us (DNS rebinding).
+  // Allow any port, since the user may come through a tunnel.
   const std::string host = request.get_header_value("Host");
   const std::string name = host.substr(0, host.rfind(':'));
   if (name != kLoopback && name != "localhost") {
@@ -123,13 +124,14 @@ void ConfigureHttp(httplib::Server& server) {
       {"X-Content-Type-Options", "nosniff"},
       {"Cache-Control", "no-store"},
   });
-  // An idle connection would hold a thread, and a refused request's body would be read as the next.
+  // No keep-alive: an idle connection would hold a thread, and the unread body of a refused request
+  // would be parsed as the next request.
   server.set_keep_alive_max_count(1);
   server.set_keep_alive_timeout(1);
   server.set_payload_max_length(kMaxBodyBytes);
   server.set_tcp_nodelay(true);
   server.new_task_queue = [] { return new httplib::ThreadPool(kHttpThreads); };
-  // httplib would set SO_REUSEPORT, with which two inspectors share a port and its requests.
+  // Replace httplib's SO_REUSEPORT, which would let two inspectors share a port and its requests.
   server.set_socket_options([](int socket) {
     const int on = 1;
     setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
@@ -151,7 +153,7 @@ absl::Status ServeInspector(const WebServerOptions& options, const client::Cance
   options.on_listening(port);
   std::future<bool> served =
       std::async(std::launch::async, [&] { return server.listen_after_bind(); });
-  // A stop() that comes before the loop has begun is lost, so it is not left to one callback.
+  // Poll for the cancellation, because httplib ignores a stop() that comes before it is running.
   while (served.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) {
     if (stop.cancelled() && server.is_running()) {
       server.stop();

@@ -13,7 +13,7 @@
 namespace statehive::cli {
 
 struct WebServerOptions {
-  int port = 0;  // 0 takes any that is free.
+  int port = 0;  // 0 takes any free port.
   std::string key;
   // Answers POST /api/NAME, from JSON to JSON. Several threads call it at once.
   std::function<absl::StatusOr<std::string>(const std::string& name, const std::string& body)> call;

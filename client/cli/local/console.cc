@@ -39,10 +39,11 @@ absl::StatusOr<std::string> TakeWord(absl::string_view& line) {
   return word;
 }
 
-// With `any_value`, it is an event's data or a task's output.
+// Parses a JSON object; empty text gives an undefined Value. With `any_value`, as for an event's
+// data or a task's output, other JSON values are accepted too.
 absl::StatusOr<Value> ObjectOrNothing(absl::string_view json, bool any_value = false) {
   if (json.empty()) return Value();
-  // As it would be typed in a shell.
+  // Allow the single quotes that the JSON would need in a shell.
   if (json.size() > 1 && json.front() == '\'' && json.back() == '\'')
     json = json.substr(1, json.size() - 2);
   absl::StatusOr<Value> value = ParseJson(json);

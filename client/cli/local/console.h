@@ -1,4 +1,4 @@
-// One instance of one definition in a Playground, driven by the lines of `statehive run`.
+// Runs one instance of one definition in a Playground, from the lines that `statehive run` reads.
 //
 //   auto door = Console::Open("", source, {}).value();
 //   door->Start("", std::nullopt);
@@ -26,8 +26,8 @@ class Console {
 
   const v1::PutDefinitionResponse& loaded() const { return loaded_; }
 
-  // A response has every change since the last. An error means that the text was not understood;
-  // what the instance made of a command is in the response.
+  // Each response has every change since the previous one. An error means that the text was not
+  // understood. Whether the instance accepted a command is in the response.
   absl::StatusOr<v1::SendEventResponse> Start(absl::string_view variables_json,
                                               std::optional<int64_t> seed);
   absl::StatusOr<v1::SendEventResponse> Do(absl::string_view line);

@@ -1,4 +1,4 @@
-// A World whose answers are the API's messages, for `statehive run` and `statehive test`.
+// Wraps a World to answer with the API's messages, for `statehive run` and `statehive test`.
 //
 //   Playground playground;
 //   playground.world().Load("", source).value();
@@ -17,7 +17,8 @@
 
 namespace statehive::cli {
 
-// The data of a kTags command, from words such as +Poison and -Swim. Nothing for any other word.
+// Makes the data of a kTags command from words such as +Poison and -Swim. Returns nothing if there
+// are no words, or if one lacks its sign.
 std::optional<Value> ToTagChanges(const std::vector<std::string>& words);
 
 class Playground {
@@ -35,7 +36,7 @@ class Playground {
   Result Advance(Micros duration);
   Result Tick(int count);
 
-  // `result`, the instance as it now is, and the changes of all instances since the last report.
+  // Returns `result`, the instance as it now is, and all instances' changes since the last report.
   v1::SendEventResponse Report(const Result& result, absl::string_view id);
   // Whether the instance matches an expression, as in a filter's `where`.
   absl::StatusOr<bool> Holds(absl::string_view id, absl::string_view expression);

@@ -67,11 +67,11 @@ std::string FormatCause(const v1::Cause& cause) {
   return out;
 }
 
-// Leaves out each state whose path is spelled out in that of one below it.
+// Lists only the innermost of the exited states, whose paths already name their ancestors.
 std::string FormatInnermost(const google::protobuf::RepeatedPtrField<std::string>& exited) {
   google::protobuf::RepeatedPtrField<std::string> innermost;
   for (const std::string& state : exited) {
-    // States are exited from the inside out, so any such path has just been added.
+    // States are exited from the inside out, so a descendant of this state was added last.
     if (innermost.empty() || !absl::StartsWith(*innermost.rbegin(), state + ".")) {
       *innermost.Add() = state;
     }
@@ -82,7 +82,7 @@ std::string FormatInnermost(const google::protobuf::RepeatedPtrField<std::string
 std::string FormatMove(const v1::Change& change) {
   if (change.deleted()) return "deleted";
   const std::string states = FormatNames(change.states());
-  // With regions, only those states that it has just entered are where it moved to.
+  // With parallel regions, show as the destination only the states that this change entered.
   google::protobuf::RepeatedPtrField<std::string> reached;
   const absl::flat_hash_set<absl::string_view> entered(change.entered().begin(),
                                                        change.entered().end());
@@ -104,7 +104,7 @@ std::string FormatCompleted(const v1::CompletedTask& task) {
                       task.failed() ? " failed" : " succeeded");
 }
 
-// The tags that it gained, and then those that it had and has added again.
+// Lists the tags that the instance gained, then those that it already had and got again.
 std::string FormatTagged(const v1::Change& change) {
   std::vector<std::string> names(change.added_tags().begin(), change.added_tags().end());
   for (const auto& entry : change.tag_details()) {
@@ -129,7 +129,7 @@ std::string JoinFormatted(const Items& items, Format format) {
       items, ", ", [&](std::string* out, const auto& item) { absl::StrAppend(out, format(item)); });
 }
 
-// With the keys of maps in order, so that the output of two runs can be compared.
+// Serializes with map keys in order, so that the output of two runs can be compared.
 std::string SerializeSorted(const google::protobuf::Message& message) {
   std::string bytes;
   google::protobuf::io::StringOutputStream stream(&bytes);
@@ -140,7 +140,7 @@ std::string SerializeSorted(const google::protobuf::Message& message) {
   return bytes;
 }
 
-// Lines of "  label  value" under a heading, without those that have no value.
+// Lines of "  label  value" under a heading. A label with an empty value is left out.
 class Details {
  public:
   void Add(absl::string_view label, const std::string& value) {
@@ -238,7 +238,7 @@ std::string FormatStatus(v1::RunStatus status) {
 }
 
 std::string FormatTime(const google::protobuf::Timestamp& time) {
-  // In a long listing most times share their second with the one before.
+  // Cache the formatted second: in a long listing, most times share it with the time before.
   thread_local std::pair<int64_t, std::string> last;
   if (last.first != time.seconds() || last.second.empty()) {
     last = {time.seconds(),
@@ -255,14 +255,16 @@ std::string ToJsonLine(const google::protobuf::Message& message) {
   const auto status = google::protobuf::util::BinaryToJsonString(
       kTypes, "type.googleapis.com/" + message.GetTypeName(), SerializeSorted(message), &json);
   if (status.ok()) return json;
-  // A time past the year 9999 has no JSON form. A reader must still get one object a line.
+  // A time past the year 9999 has no JSON form. Print the error as JSON, so that each line is still
+  // one object.
   google::protobuf::Struct error;
   (*error.mutable_fields())["error"].set_string_value(Printable(status.ToString()));
   return ToJsonLine(error);
 }
 
 std::string ToJsonLines(const google::protobuf::Message& message) {
-  // Protobuf works out the types anew for each conversion, which costs more than one item does.
+  // Convert the whole message once and split the result. Protobuf resolves the types anew for each
+  // conversion, which costs more than converting one item.
   const std::string json = ToJsonLine(message);
   std::string lines;
   if (json.starts_with(R"({"error":)")) {

@@ -1,5 +1,5 @@
-// Turns the API's messages into text for people, or into lines of JSON for programs. Whatever
-// users wrote comes out escaped, as by Printable().
+// Turns the API's messages into text for people, or into lines of JSON for programs. Text that came
+// from users is escaped, as by Printable().
 
 #ifndef STATEHIVE_CLIENT_CLI_OUTPUT_PRINT_H_
 #define STATEHIVE_CLIENT_CLI_OUTPUT_PRINT_H_
@@ -18,14 +18,14 @@ std::string FormatDefinition(const v1::Definition& definition);
 // A warning, as "path:line:column: warning: message".
 std::string FormatDiagnostic(const v1::Diagnostic& diagnostic);
 
-// Parts of a line.
+// These return part of a line, with no newline.
 std::string FormatNames(const google::protobuf::RepeatedPtrField<std::string>& names);
 std::string FormatStatus(v1::RunStatus status);
 std::string FormatTime(const google::protobuf::Timestamp& time);
 
 // Protobuf's JSON mapping on one line, with no newline.
 std::string ToJsonLine(const google::protobuf::Message& message);
-// A line for each item of a page of instances, or of a response to a watch.
+// One line of JSON for each item in a page of instances, or in a watch's response.
 std::string ToJsonLines(const google::protobuf::Message& message);
 
 }  // namespace statehive::cli

@@ -13,7 +13,7 @@
 namespace statehive::cli {
 namespace {
 
-// The most that a server takes in one request.
+// The size limit of one request to a server.
 constexpr uint32_t kMaxFileMegabytes = 16;
 
 void MoveIntoMessage(SourceFile& file, v1::SourceFile& message) {

@@ -14,7 +14,7 @@ namespace statehive::cli {
 // direction overrides, and bytes that are not UTF-8.
 std::string Printable(absl::string_view text);
 
-// The same for text of several lines, whose line breaks and tabs are kept.
+// Like Printable(), but keeps line breaks and tabs.
 std::string PrintableLines(absl::string_view text);
 
 // Writes "statehive: MESSAGE" to stderr, escaped, and returns EXIT_FAILURE.
@@ -23,7 +23,7 @@ int FailWith(absl::string_view message);
 // "1 state", "2 states".
 std::string Plural(size_t count, absl::string_view noun);
 
-// One line for each row, with the columns aligned. The cells must be printable already.
+// One line for each row, with columns aligned by display width. Cells must be printable already.
 std::string FormatTable(const std::vector<std::vector<std::string>>& rows);
 
 }  // namespace statehive::cli

@@ -1,4 +1,4 @@
-// What scenarios have reached of their definitions, summed over any number of runs.
+// Records which states, transitions and nodes the scenarios reached, over any number of runs.
 #ifndef STATEHIVE_CLIENT_CLI_SCENARIO_COVERAGE_H_
 #define STATEHIVE_CLIENT_CLI_SCENARIO_COVERAGE_H_
 
@@ -30,19 +30,20 @@ class Coverage {
     std::vector<Gap> gaps;                // In the order of the file.
   };
 
-  // Adds one run of a definition, with those that its tasks run.
+  // Adds one run of a definition, including the child machines that its tasks run.
   void Add(const Describable& definition, const Trail& trail);
-  // By path.
+  // The files, sorted by path.
   std::vector<File> ByFile() const;
 
  private:
-  // Each run compiles its definitions afresh, so a part is known by how it is written: its line,
-  // column, kind and label, and which use of those it is within its definition.
+  // Identifies a state, transition or node by its line, column, kind and label, and a count that
+  // tells repeated uses in one definition apart. Pointers would not do, since each run compiles its
+  // definitions afresh.
   using Part = std::tuple<int, int, std::string, std::string, int>;
 
   const std::string& PathOf(absl::string_view as_written);
 
-  std::map<std::string, std::string> paths_;  // One spelling for each file.
+  std::map<std::string, std::string> paths_;  // From a path as written to its normal form.
   std::map<std::string, std::map<Part, bool>> reached_;
 };
 

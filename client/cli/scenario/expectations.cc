@@ -16,7 +16,7 @@
 namespace statehive::cli {
 namespace {
 
-// Sums of `dt` and the like are not exact.
+// Fractions are compared with a tolerance, because sums of `dt` and the like are not exact.
 constexpr double kRelativeTolerance = 1e-9;
 
 const NativeReader::Keys kOutcomeWords = {"applied", "unhandled", "refused", "error"};
@@ -35,14 +35,12 @@ struct Evidence {
 using Differences = std::vector<Difference>;
 using Words = std::vector<std::string>;
 
-// ---- Comparing and showing values.
-
 bool Resembles(const Value& a, const Value& b) {
   if (a == b) return true;
   if (a.type() != b.type()) return false;
   if (a.is_number()) {
     const double smaller = std::min(std::abs(a.number()), std::abs(b.number()));
-    // Whole numbers are exact, however large.
+    // Two whole numbers must be equal, however large they are.
     const bool whole = a.number() == std::trunc(a.number()) && b.number() == std::trunc(b.number());
     return !whole &&
            std::abs(a.number() - b.number()) <= kRelativeTolerance * std::max(smaller, 1.0);
@@ -91,7 +89,7 @@ Differences CompareValues(const Value& expected, const Value& got) {
   return {{"", ToJson(expected), got.is_undefined() ? "(unset)" : ToJson(got)}};
 }
 
-// Only the members that are expected are looked at.
+// Compares only the members that `expected` names.
 Differences CompareMembers(const Value& expected, absl::FunctionRef<Value(const std::string&)> get,
                            const Words& known, absl::string_view noun) {
   Differences differences;
@@ -134,8 +132,6 @@ Differences ShowCalls(absl::Span<const Value> expected, absl::Span<const Value> 
   };
   return {{"", show(expected), show(got)}};
 }
-
-// ---- The checks.
 
 const Layout& LayoutIn(const Evidence& evidence) { return evidence.snapshot->definition->layout(); }
 
@@ -203,7 +199,8 @@ Differences CheckTasks(const Value& expected, const Evidence& evidence) {
   for (const v1::Task& task : evidence.instance.tasks()) {
     got.push_back(CallOf(task.name(), task.input()));
   }
-  // In any order. Those with an input choose first.
+  // Tasks match in any order. Match those with an expected input first, so that a bare name does
+  // not take their task.
   std::vector<Value> wanted(expected.items().begin(), expected.items().end());
   std::ranges::stable_partition(wanted, [](const Value& call) { return call.items().size() > 1; });
   std::vector<Value> left = got;
@@ -271,8 +268,6 @@ Differences CheckOutcome(const Value& expected, const Evidence& evidence) {
 Differences CheckMessage(const Value& expected, const Evidence& evidence) {
   return CompareContains(expected, evidence.response.message());
 }
-
-// ---- Reading.
 
 Value ReadNames(NativeReader& reader, const DocumentNode& node) {
   Value names = Value::Array();

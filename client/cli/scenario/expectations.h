@@ -1,4 +1,4 @@
-// The keys that `expect` takes: how each is written, and how it is compared with what happened.
+// Reads the keys under a scenario's `expect`, and compares them with what happened.
 #ifndef STATEHIVE_CLIENT_CLI_SCENARIO_EXPECTATIONS_H_
 #define STATEHIVE_CLIENT_CLI_SCENARIO_EXPECTATIONS_H_
 
@@ -11,7 +11,7 @@
 
 namespace statehive::cli {
 
-// Reads one map under `expect`. Faults go to the reader's diagnostics.
+// Reads one map under `expect`. Errors go to the reader's diagnostics.
 std::vector<Expectation> ReadExpectations(NativeReader& reader, const DocumentNode& map);
 
 struct Difference {
@@ -21,7 +21,8 @@ struct Difference {
   std::string hint;
 };
 
-// `response` is that of the latest command, with the changes of all instances.
+// Returns nothing if the expectation holds. `response` answers the latest command, and has the
+// changes of all instances.
 std::vector<Difference> CheckExpectation(const Expectation& expectation, const std::string& id,
                                          const v1::SendEventResponse& response,
                                          Playground& playground);

@@ -1,4 +1,4 @@
-// The results of `statehive test`, for people, for programs and for CI systems.
+// Formats the results of `statehive test` as text, as JSON or as JUnit XML.
 #ifndef STATEHIVE_CLIENT_CLI_SCENARIO_REPORTS_H_
 #define STATEHIVE_CLIENT_CLI_SCENARIO_REPORTS_H_
 
@@ -10,7 +10,7 @@
 
 namespace statehive::cli {
 
-// Each gives whole lines: text, or with `json` one object a line.
+// Each returns whole lines: text, or with `json` one object on each line.
 std::string FormatFileResult(const FileResult& result, bool json);
 std::string FormatCoverage(const Coverage::File& file, bool json);
 

@@ -28,7 +28,7 @@ void KeepLatest(std::deque<Item>& items, Item item, size_t most) {
   if (items.size() > most) items.pop_front();
 }
 
-// One scenario, from its definitions to its last step.
+// Runs one scenario: loads its definitions, then takes its steps.
 class ScenarioRun {
  public:
   ScenarioRun(const ScenarioFile& file, bool explain) : file_(file), explain_(explain) {}
@@ -36,7 +36,7 @@ class ScenarioRun {
   absl::Status Open(const std::vector<DefinitionSource>& sources) {
     WorldOptions options;
     options.tick_rate = file_.tick_rate.value_or(options.tick_rate);
-    // Engines add to a trail only while they explain themselves.
+    // Always set `explain`, because the engines record coverage in the trail only while explaining.
     options.trail = &trail_;
     options.explain = [this](absl::string_view line) {
       if (explain_) KeepLatest(reasons_, std::string(line), kReasonsShown);
@@ -56,7 +56,7 @@ class ScenarioRun {
     return absl::OkStatus();
   }
 
-  // Gives the report of the first step that fails, or nothing.
+  // Returns the report of the first step that fails, or an empty string.
   std::string Run(const ScenarioFile::Scenario& scenario) {
     std::vector<ScenarioStep> steps = file_.setup;
     steps.insert(steps.end(), scenario.steps.begin(), scenario.steps.end());
@@ -120,7 +120,7 @@ class ScenarioRun {
     latest_command_ = step.text;
     if (step.verb == Verb::kCreate) created_.insert(latest_id_ = step.id);
     response_ = playground_->Report(Apply(step), IdOf(step));
-    // The engines' hooks leave out the states of a whole instance, which its changes give.
+    // The engines leave a top-level instance's states out of the trail; add them from its changes.
     for (const v1::Change& change : response_.changes()) {
       const Layout& layout = definitions_.at(change.definition())->layout();
       for (const std::string& path : change.entered()) {
@@ -130,7 +130,8 @@ class ScenarioRun {
     }
   }
 
-  // A command must be applied, and no instance may fault, unless its step says otherwise.
+  // Adds the expectations that every step has unless it says otherwise: its command is applied, and
+  // no instance faults.
   std::vector<Expectation> WithImplied(const ScenarioStep& step) const {
     std::vector<Expectation> all = step.expectations;
     if (step.verb == Verb::kOnlyExpect) return all;
@@ -154,7 +155,7 @@ class ScenarioRun {
     for (const Expectation& expectation : WithImplied(step)) {
       const std::string& id = IdOf(step, expectation);
       const std::string place = file_.Where(expectation.place);
-      // Otherwise `actions: []` or `exists: false` would hold of any misspelled id.
+      // Refuse an unknown id, or `actions: []` and `exists: false` would hold for a misspelled one.
       if (!created_.contains(id) && expectation.key != "outcome" && expectation.key != "message") {
         const std::vector<std::string> ids(created_.begin(), created_.end());
         return Printable(

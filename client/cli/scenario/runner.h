@@ -11,14 +11,14 @@
 namespace statehive::cli {
 
 struct RunnerOptions {
-  std::string filter;    // Only the scenarios whose names have this in them.
-  bool explain = false;  // Whether a failure also gives the reasoning behind its step.
+  std::string filter;    // Run only the scenarios whose names contain this.
+  bool explain = false;  // Whether a failure includes the engine's explanation of the step.
 };
 
 struct ScenarioResult {
   std::string name;
   int line = 0;
-  std::string failure;  // Printable lines, the first with the place. Empty when it passed.
+  std::string failure;  // Printable lines, starting with file and line. Empty if it passed.
   absl::Duration time;
 };
 

@@ -19,7 +19,7 @@ namespace {
 
 constexpr int kMaxScenarioTickRate = 1000;
 
-// In the order of ScenarioStep::Verb: its key, and then the keys that may stand beside it.
+// For each ScenarioStep::Verb, in order: its key, then the other keys that its step may have.
 const std::vector<NativeReader::Keys> kVerbKeys = {
     {"create", "definition", "vars", "seed", "expect"},
     {"send", "data", "id", "expect"},
@@ -33,7 +33,7 @@ const std::vector<NativeReader::Keys> kVerbKeys = {
     {"expect", "id"},
 };
 
-// Reads with the parts of the definitions' reader, so that both have the same rules and messages.
+// Uses the reader of definitions, so that both kinds of file have the same rules and messages.
 class ScenarioReader {
  public:
   explicit ScenarioReader(absl::string_view path) : path_(path) {}
@@ -240,7 +240,7 @@ class ScenarioReader {
 
   absl::string_view path_;
   const NodeRegistry no_nodes_;
-  const DefinitionSource itself_{{{std::string(path_)}}};  // It names no other file.
+  const DefinitionSource itself_{{{std::string(path_)}}};  // A scenario file includes no others.
   MachineBuilder builder_{no_nodes_};
   SourceSet sources_{itself_};
   NativeReader reader_{builder_, path_, sources_};

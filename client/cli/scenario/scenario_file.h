@@ -1,4 +1,4 @@
-// A scenario file, read and checked. docs/testing.md describes the format.
+// Reads and checks a scenario file. docs/testing.md describes the format.
 #ifndef STATEHIVE_CLIENT_CLI_SCENARIO_SCENARIO_FILE_H_
 #define STATEHIVE_CLIENT_CLI_SCENARIO_SCENARIO_FILE_H_
 
@@ -20,9 +20,9 @@ struct LineAndColumn {
 
 // One key under `expect`.
 struct Expectation {
-  std::string id;  // Empty for the instance of its step.
+  std::string id;  // Empty for the instance that its step acts on.
   std::string key;
-  Value value;  // In the form that expectations.h gives for the key.
+  Value value;  // As ReadExpectations() read it; the form depends on the key.
   LineAndColumn place;
 };
 
@@ -44,8 +44,8 @@ struct ScenarioStep {
   std::string text;  // For messages, such as `send: open`.
   LineAndColumn place;
   std::string id;    // Empty for the instance that was created last.
-  std::string name;  // Of the definition, the event or the task; or the reason for a control.
-  Value data;        // As in a Command.
+  std::string name;  // The definition, event or task; or the reason for a control.
+  Value data;        // As in Command::data.
   Control control = Control::kPause;
   Micros duration = 0;
   int ticks = 0;
@@ -55,7 +55,7 @@ struct ScenarioStep {
 
 struct ScenarioFile {
   struct Use {
-    std::string name;  // Empty for the one in its file.
+    std::string name;  // Empty to use the name in the definition's file.
     std::string path;
     std::vector<std::string> with_paths;
     LineAndColumn place;
@@ -76,7 +76,7 @@ struct ScenarioFile {
   std::vector<Scenario> scenarios;
 };
 
-// An error has a "path:line:column: cause" line for each fault.
+// An error has a "path:line:column: cause" line for each problem.
 absl::StatusOr<ScenarioFile> ReadScenarioFile(const SourceFile& file);
 
 }  // namespace statehive::cli

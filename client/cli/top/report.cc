@@ -39,7 +39,7 @@ int64_t SumOfValues(const auto& counts) {
   return sum;
 }
 
-// The counters of one definition, or what they gained.
+// One definition's counters, or how much they grew between two readings.
 struct Flows {
   void Add(const v1::DefinitionStats& stats, int64_t sign) {
     for (const auto& [outcome, count] : stats.events()) {
@@ -60,7 +60,7 @@ struct Flows {
   absl::flat_hash_map<std::string, int64_t> out_of;
 };
 
-// Empty if a count fell back.
+// How much each bucket grew. Empty if any count went down, as after a restart.
 std::vector<uint64_t> GainOfBuckets(const v1::Histogram& earlier, const v1::Histogram& later) {
   std::vector<uint64_t> gain(later.counts().begin(), later.counts().end());
   for (int i = 0; i < std::min(earlier.counts_size(), later.counts_size()); ++i) {
@@ -70,7 +70,7 @@ std::vector<uint64_t> GainOfBuckets(const v1::Histogram& earlier, const v1::Hist
   return gain;
 }
 
-// Such as "half ≤ 1ms, 99% ≤ 5ms". A histogram knows only the bounds of its buckets.
+// Such as "half ≤ 1ms, 99% ≤ 5ms". These are bucket bounds, since a histogram has no exact times.
 std::string DescribeTimes(const v1::Histogram& earlier, const v1::Histogram& later) {
   const std::vector<uint64_t> gain = GainOfBuckets(earlier, later);
   const uint64_t total = std::reduce(gain.begin(), gain.end());

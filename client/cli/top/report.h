@@ -1,4 +1,4 @@
-// What `statehive top` shows: two readings of a server's statistics, as lines of text.
+// Turns two readings of a server's statistics into the lines that `statehive top` shows.
 
 #ifndef STATEHIVE_CLIENT_CLI_TOP_REPORT_H_
 #define STATEHIVE_CLIENT_CLI_TOP_REPORT_H_
@@ -17,12 +17,12 @@ struct Reading {
 };
 
 struct TopReport {
-  std::vector<std::string> summary;  // Ends with the heading of the rows.
-  std::vector<std::string> rows;     // For each definition, one and then one for each state.
+  std::vector<std::string> summary;  // The last line is the column headings.
+  std::vector<std::string> rows;     // One for each definition, then one for each of its states.
 };
 
-// Rates and times are of the span between the readings. There are none if the two are the same
-// reading, or if a counter fell back because the server restarted.
+// Rates and latencies cover the time between the readings. They are left out if both are the same
+// reading, or if a counter went down because the server restarted.
 TopReport MakeTopReport(const Reading& earlier, const Reading& later, bool with_color);
 
 }  // namespace statehive::cli

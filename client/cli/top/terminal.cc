@@ -18,8 +18,8 @@
 namespace statehive::cli {
 namespace {
 
-// The alternate screen, no cursor, and no wrapping. The last makes the terminal cut long lines,
-// since only it knows how wide its characters are.
+// Switches to the alternate screen, hides the cursor and turns off wrapping. Without wrapping the
+// terminal cuts long lines itself, and only it knows for sure how wide its characters are.
 constexpr char kEnterScreen[] = "\x1b[?1049h\x1b[?25l\x1b[?7l";
 constexpr char kLeaveScreen[] = "\x1b[?7h\x1b[?25h\x1b[?1049l";
 
@@ -45,7 +45,7 @@ Terminal::~Terminal() { Leave(); }
 void Terminal::Enter() {
   tcgetattr(STDIN_FILENO, &original_);
   termios raw = original_;
-  // Keys that would raise a signal are read instead, so that the terminal is restored first.
+  // Read Ctrl-C and Ctrl-Z as keys, not signals, so that we can restore the terminal first.
   raw.c_lflag &= ~(ICANON | ECHO | ISIG);
   raw.c_cc[VMIN] = 1;
   raw.c_cc[VTIME] = 0;
@@ -71,7 +71,7 @@ void Terminal::Draw(const std::vector<std::string>& lines) {
   for (int row = 0; row < now.rows; ++row) {
     absl::StrAppend(&frame, "\x1b[", row + 1, "H\x1b[K", row < std::ssize(lines) ? lines[row] : "");
   }
-  // Whatever else was written to the terminal, such as a note on stderr, is gone within a second.
+  // Redraw even an unchanged frame once a second, to erase stray output such as a note on stderr.
   if (frame == drawn_ && now == drawn_size_ && absl::Now() < drawn_at_ + absl::Seconds(1)) return;
   drawn_at_ = absl::Now();
   std::cout << frame << std::flush;

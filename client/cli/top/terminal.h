@@ -22,7 +22,7 @@ class Terminal {
     int columns = 0;
   };
 
-  // Whether stdin and stdout are a terminal that can do this.
+  // Whether stdin and stdout are a terminal that supports a full-screen view.
   static bool IsAvailable();
 
   Terminal();
@@ -34,7 +34,8 @@ class Terminal {
   // Shows as many of the lines as fit, each cut at the right edge. It is cheap to call often
   // with the same lines.
   void Draw(const std::vector<std::string>& lines);
-  // Ctrl-Z suspends the program in here. A terminal that has gone away gives kQuit.
+  // Waits for a key. Ctrl-Z suspends the program during this call. Returns kQuit if the terminal
+  // has gone away.
   Key ReadKey(absl::Duration timeout);
 
  private:

@@ -27,7 +27,7 @@ struct TopOptions {
   bool once = false;
 };
 
-// How soon the screen follows a new size or a new reading.
+// The wait for a key, and so how soon the screen shows a new window size or a new reading.
 constexpr absl::Duration kKeyTimeout = absl::Milliseconds(50);
 constexpr absl::Duration kSilenceToReport = absl::Seconds(2);
 
@@ -55,7 +55,8 @@ absl::Status PrintReports(const TopOptions& options, CommandContext& context, Re
   }
 }
 
-// Readings are taken on another thread, so that keys work while the server does not.
+// The full-screen view. It takes readings on another thread, so that keys work even while the
+// server does not answer.
 class TopScreen {
  public:
   TopScreen(const TopOptions& options, const CommandContext& context, Reading first)

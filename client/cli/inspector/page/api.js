@@ -1,6 +1,6 @@
 // Calls the `statehive inspect` process, and repeats calls at a pace that the server can bear.
 
-// A poll rests this many times as long as its last call took, so it is busy 5% of the time at most.
+// A poll rests 19 times as long as its last call took, so it is busy at most 5% of the time.
 const REST_FACTOR = 19;
 const LONGEST_REST_MS = 30_000;
 const RETRY_MS = 1000;
@@ -25,14 +25,15 @@ export class ApiError extends Error {
     this.code = code;
   }
 
-  /** Whether the fault is with the connection, as opposed to what was asked. */
+  /** Whether the connection failed, as opposed to the request being refused. */
   get isOutage() {
     return this.code === "UNAVAILABLE" || this.code === "DEADLINE_EXCEEDED";
   }
 }
 
 /**
- * Throws an ApiError, or once `signal` is aborted its reason: a stale answer is never returned.
+ * Throws an ApiError on failure. Once `signal` is aborted it throws the signal's reason, so a stale
+ * answer is never returned.
  * @param {string} name
  * @param {object} request
  * @param {AbortSignal} [signal]
@@ -72,7 +73,7 @@ export class Poll {
     this.onError = onError;
   }
 
-  /** Drops any step that is under way, and takes one now. */
+  /** Abandons any step that is under way, and starts a new one now. */
   restart() {
     this.stop();
     this.#run = new AbortController();
@@ -85,7 +86,8 @@ export class Poll {
 
   /** @param {AbortSignal} signal */
   async #loop(signal) {
-    // One slow step, such as the first after an outage, says little about the server's load.
+    // Pace by the faster of the last two steps. One slow step, such as the first after an outage,
+    // says little about the server's load.
     let previousMs = 0;
     while (!signal.aborted) {
       const start = performance.now();
@@ -101,7 +103,7 @@ export class Poll {
         this.onError(error);
       }
       await new Promise((wake) => setTimeout(wake, Math.min(restMs, LONGEST_REST_MS)));
-      // A hidden tab gets no frames, so it waits here and costs the server nothing.
+      // A hidden tab gets no animation frames, so it waits here and costs the server nothing.
       await new Promise(requestAnimationFrame);
     }
   }

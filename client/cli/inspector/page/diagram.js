@@ -1,4 +1,4 @@
-// Graphviz's drawing of a machine, with counts on its states and the active ones lit.
+// Shows Graphviz's drawing of a machine, with a count on each state and active states highlighted.
 
 import { byId, setText } from "./dom.js";
 import { formatCount } from "./format.js";
@@ -34,7 +34,7 @@ export class Diagram {
     this.clear();
     const svg = new DOMParser().parseFromString(text, "image/svg+xml").querySelector("svg");
     if (!svg) return;
-    // These would show the nodes' internal names as tooltips.
+    // Remove the titles, which would show the nodes' internal names as tooltips.
     for (const title of svg.querySelectorAll("title")) title.remove();
     this.#viewport.show(svg);
     this.#edges = [...svg.querySelectorAll(".edge")];
@@ -57,7 +57,7 @@ export class Diagram {
   }
 
   /**
-   * Brings a state into view, once: after that the user may look elsewhere.
+   * Brings a state into view, but only once, so that the user can then pan away from it.
    * @param {number} state
    */
   reveal(state) {
@@ -87,7 +87,7 @@ export class Diagram {
         edge.id.startsWith("arrow-") && exited.has(ends(edge)[0]) && entered.has(ends(edge)[1]),
     );
     for (const edge of this.#edges) {
-      // A change does not say which transition it took, so one is lit only if no other fits.
+      // A change does not name its transition, so highlight an arrow only if no other fits.
       const taken = fitting.length === 1 && fitting[0] === edge;
       const leadsToActive = edge.id.startsWith("branch-") && active.has(ends(edge)[0]);
       edge.classList.toggle("active", taken || leadsToActive);
@@ -121,7 +121,7 @@ function makeSvg(tag, attributes) {
 }
 
 /**
- * Puts an empty badge above all else, on a corner of a shape where it hides no arrowhead.
+ * Adds an empty badge on top of the drawing, at a corner of `shape` where it hides no arrowhead.
  * @param {SVGGElement} shape
  * @param {DOMRect[]} arrowheads
  */
@@ -162,7 +162,7 @@ function setBadge(badge, count) {
   const label = formatCount(count);
   const width = label.length * DIGIT_WIDTH + 10;
   badge.setAttribute("visibility", count ? "visible" : "hidden");
-  // A long number grows away from the shape, where the arrows are not.
+  // A long number grows away from the shape, so that it covers no arrows.
   const middle = (Number(badge.dataset.outward) * Math.max(0, width - BADGE_ROOM)) / 2;
   text.setAttribute("x", `${middle}`);
   rect.setAttribute("x", `${middle - width / 2}`);

@@ -32,7 +32,7 @@ export function setText(element, text) {
 }
 
 /**
- * Gives `parent` one child for each item. A child whose key stays is kept, and keeps the focus.
+ * Gives `parent` one child for each item. A child with the same key is reused, so it keeps focus.
  * @template {{key: string}} Item
  * @param {HTMLElement} parent
  * @param {Item[]} items

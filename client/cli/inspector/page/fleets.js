@@ -1,4 +1,5 @@
-// The server's statistics: the list of definitions, the figures of one, and the server's clock.
+// Polls the server's statistics for the list of definitions, the chosen definition's figures, and
+// the server's clock.
 
 import { ApiError, Poll, call } from "./api.js";
 import { byId, setText, showRows } from "./dom.js";
@@ -24,7 +25,7 @@ export class Fleets {
     this.onChange = onChange;
   }
 
-  /** By the server's clock. */
+  /** The current time by the server's clock, in milliseconds. */
   now() {
     return this.#clock.time + (this.#clock.manual ? 0 : performance.now() - this.#readAt);
   }
@@ -76,7 +77,7 @@ function showOutage(error) {
 /**
  * @param {DefinitionStats} stats
  * @param {DefinitionStats | undefined} earlier
- * @param {number} seconds Between the two.
+ * @param {number} seconds The time between the two readings.
  * @returns {Fleet}
  */
 function toFleet(stats, earlier, seconds) {
@@ -85,7 +86,7 @@ function toFleet(stats, earlier, seconds) {
   const sum = (/** @type {string[]} */ numbers) => numbers.reduce((all, one) => all + +one, 0);
   const rate = (/** @type {(of: DefinitionStats) => string[]} */ read) => {
     const gain = earlier ? sum(read(stats)) - sum(read(earlier)) : -1;
-    // Counters fall back when the server restarts.
+    // Counters go down when the server restarts.
     return gain < 0 ? undefined : gain / seconds;
   };
   return {

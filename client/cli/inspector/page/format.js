@@ -1,4 +1,4 @@
-// Numbers, times and values in words.
+// Formats numbers, times and values as text.
 
 const LONGEST_VALUE = 2000;
 

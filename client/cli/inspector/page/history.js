@@ -1,4 +1,4 @@
-// An instance's latest changes, each with its cause.
+// Shows an instance's latest changes, each with its cause.
 
 import { ApiError, Poll, call } from "./api.js";
 import { byId, inputById, make, setText, syncChildren } from "./dom.js";
@@ -37,7 +37,7 @@ export class History {
   }
 
   /**
-   * Changes may be given twice, and in any order.
+   * Merges changes into the list. They may repeat, and come in any order.
    * @param {Change[]} changes
    */
   add(changes) {
@@ -72,7 +72,7 @@ export class History {
 
   /** @param {ApiError} error */
   #fail(error) {
-    // The server has another store now, or has dropped the history up to where we were.
+    // Start over if the server has a new store, or has dropped the history at our token.
     if (error.code === "OUT_OF_RANGE" && this.#token) this.follow(this.#id);
     else if (!error.isOutage) setText(byId("history-note"), error.message);
   }

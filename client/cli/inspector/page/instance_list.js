@@ -1,4 +1,4 @@
-// The filter, and one page of the instances that it selects.
+// Shows the filter form, and one page of the instances that it selects.
 
 import { ApiError, Poll, call } from "./api.js";
 import { byId, inputById, make, setText, showRows, syncChildren } from "./dom.js";
@@ -90,13 +90,13 @@ export class InstanceList {
       this.#instances.length &&
       byId("instances").matches(":hover, :focus-within")
     ) {
-      // Rows are brought up to date but not replaced while one is about to be chosen.
+      // While the user hovers over or focuses the list, update its rows but do not replace them.
       found = (await list({ filter: { ids: this.#instances.map((one) => one.id) } })).instances;
     } else {
       const page = await list({ filter, pageSize: PAGE_SIZE, pageToken: this.#tokens.at(-1) });
       this.#nextToken = page.nextPageToken ?? "";
       found = page.instances;
-      // door-1 should not be lost among the thousands of ids that begin so.
+      // Fetch the exact match too, or door-1 could be lost among thousands of longer ids.
       if (id && this.#nextToken && this.#tokens.length === 1) {
         const exact = (await list({ filter: { ...filter, ids: [id] } })).instances ?? [];
         found = [...exact, ...found.filter((/** @type {Instance} */ one) => one.id !== id)];
@@ -113,7 +113,7 @@ export class InstanceList {
   /** @param {ApiError} error */
   #fail(error) {
     if (error.isOutage) return;
-    // A page's token does not outlast a restart of the server.
+    // A page token is invalid after the server restarts.
     if (error.code === "OUT_OF_RANGE") return this.#turnTo([""]);
     this.#instances = [];
     setText(byId("list-note"), error.message);

@@ -1,4 +1,4 @@
-// One instance: what it holds, what it waits for, and a button for each event.
+// Shows one instance: its states, variables, timers, tasks and tags, and a button for each event.
 
 import { ApiError, Poll, call } from "./api.js";
 import { byId, inputById, make, setText, showPairs, syncChildren } from "./dom.js";
@@ -9,7 +9,7 @@ import { go } from "./route.js";
 
 /** @typedef {import("./types.js").Instance} Instance */
 
-// Up to this many, events keep their buttons while no state takes them, so that none moves.
+// A definition with at most this many events always shows all their buttons, so that none moves.
 const MOST_STEADY_BUTTONS = 16;
 const MOST_BUTTONS = 200;
 
@@ -51,7 +51,7 @@ export class InstancePanel {
   }
 
   /**
-   * @param {string[]} events All that its definition has.
+   * @param {string[]} events All the events of its definition.
    * @param {number} now By the server's clock.
    */
   render(events, now) {
@@ -80,7 +80,7 @@ export class InstancePanel {
     const create = (/** @type {{key: string}} */ { key }) => make("button", "", key);
     syncChildren(byId("events"), items, create, (button, { key }) => {
       const taken = allowed.includes(key);
-      // A button that is really disabled would lose the keyboard's focus.
+      // Use aria-disabled, because a really disabled button would lose the keyboard's focus.
       button.setAttribute("aria-disabled", `${!taken}`);
       button.title = taken ? "" : "No active state takes this event";
       button.onclick = taken ? () => (key.endsWith("*") ? askForName(key) : this.#send(key)) : null;
@@ -97,7 +97,7 @@ export class InstancePanel {
       showOutcome(applied ? `Sent ${event}.` : `Not taken: ${answer.message}`, !applied);
       this.#take(answer);
       this.history.add(answer.changes ?? []);
-      // An answer that is on its way may be from before the event.
+      // Restart the poll, since an answer that is on its way may be from before the event.
       this.#poll.restart();
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
@@ -152,7 +152,7 @@ function showHoldings({ variables, timers = [], tasks = [], tagDetails }, now) {
   );
 }
 
-/** The data goes with an event only while it can be seen. */
+/** Parses the typed event data. It is sent only while its input is visible. */
 function typedData() {
   const input = inputById("event-data");
   if (!input.closest("details")?.open || !input.value.trim()) return undefined;
@@ -165,7 +165,7 @@ function typedData() {
 }
 
 /**
- * A pattern such as `door.*` is no event's name, so the user completes it.
+ * Asks the user to complete a pattern such as `door.*`, which is not itself an event's name.
  * @param {string} pattern
  */
 function askForName(pattern) {

@@ -1,4 +1,4 @@
-// Puts the page together. Each part polls for its own data, and any change draws them all again.
+// Puts the page together. Each part polls for its own data, and any change redraws every part.
 
 import { takeKeyFromAddress } from "./api.js";
 import { byId } from "./dom.js";

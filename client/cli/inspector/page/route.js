@@ -1,4 +1,4 @@
-// What is being looked at. It lives in the address, so that every view can be linked to.
+// Keeps the current view in the page's address, so that every view can be linked to.
 
 /**
  * A field that is not in the address is empty.
@@ -29,7 +29,7 @@ export function go(changes) {
 }
 
 /**
- * The same, but leaves no step for the Back button.
+ * Like go(), but adds no entry for the Back button.
  * @param {Partial<Route>} changes
  */
 export function amend(changes) {

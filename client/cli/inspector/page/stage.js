@@ -20,13 +20,13 @@ export class Stage {
   /** @type {Map<string, number>} From a path to its place in machine.states. */
   #numbers = new Map();
   #diagram = new Diagram();
-  /** The state that the drawing was asked to be around; -1 before it has been asked for. */
+  /** The state that the drawing is centered on; -1 until there is a drawing. */
   #around = -1;
   #drawing = false;
   #partial = false;
   #problem = "";
   #note = "";
-  // It is read again now and then, since a newer version may be put at any time.
+  // Poll the definition, since a newer version may be put at any time.
   #poll = new Poll(
     3000,
     (signal) => this.#load(signal),
@@ -88,7 +88,8 @@ export class Stage {
   }
 
   /**
-   * A part is drawn anew around a state that is chosen, or once the instance has left the part.
+   * A partial drawing is redrawn when the user chooses a state, or when the instance moves to a
+   * state outside it.
    * @param {number} focus
    */
   #needsDrawing(focus) {
@@ -148,7 +149,8 @@ export class Stage {
 }
 
 /**
- * The server counts leaves. An instance is in one child of a state, unless that is parallel.
+ * Counts the instances in each state, from the server's counts of leaves. A parent has the sum of
+ * its children, or their maximum if it is parallel.
  * @param {Machine} machine
  * @param {Fleet} [fleet]
  */

@@ -13,7 +13,7 @@ export class Viewport {
   /** @type {SVGSVGElement | undefined} */
   #svg;
   #size = { width: 1, height: 1 };
-  // The point of the drawing that is in the middle of the frame, and pixels for each of its units.
+  // The point of the drawing at the middle of the frame, and the pixels per unit of the drawing.
   #x = 0;
   #y = 0;
   #scale = 1;
@@ -52,7 +52,7 @@ export class Viewport {
   }
 
   /**
-   * Moves as needed for a part of the drawing to be in the frame, and large enough to read.
+   * Pans and zooms as needed to make a part of the drawing visible and large enough to read.
    * @param {Element} part
    */
   reveal(part) {
@@ -86,7 +86,7 @@ export class Viewport {
   }
 
   /**
-   * Keeps still the point that is this many pixels from the middle.
+   * Zooms about the point that is `right` and `down` pixels from the middle of the frame.
    * @param {number} factor
    */
   #zoom(factor, right = 0, down = 0) {
@@ -111,7 +111,7 @@ export class Viewport {
       const right = last.clientX - move.clientX;
       const down = last.clientY - move.clientY;
       if (last === start && Math.hypot(right, down) < DRAG_THRESHOLD) return;
-      // This also keeps the end of a drag from being a click on a state.
+      // Capturing the pointer also stops the end of a drag from counting as a click on a state.
       this.frame.setPointerCapture(move.pointerId);
       this.#pan(right, down);
       last = move;
