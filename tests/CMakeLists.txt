@@ -26,7 +26,7 @@ statehive_test(cluster server/cluster statehive_cluster)
 statehive_test(world engine/world statehive_world)
 statehive_test(mapping proto statehive_mapping)
 
-statehive_test(client client statehive_client statehive_cli_output)
+statehive_test(client client statehive_client statehive_cli_local)
 target_compile_definitions(client_test PRIVATE
   STATEHIVE_SERVER_PROGRAM="$<TARGET_FILE:statehive-server>")
 add_dependencies(client_test statehive-server)
