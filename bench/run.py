@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Measures statehive beside its peers, in one run, and prints a table with the targets."""
+"""Measures statehive beside its peers, in one run, and prints a table with the targets.
+
+docs/performance.md has the same figures, without the targets.
+"""
 
 import argparse
 import statistics

@@ -6,7 +6,7 @@ cmake_minimum_required(VERSION 3.25)
 set(layers
   engine/base engine/value
   engine/expr/syntax engine/expr/eval engine/expr/builtins engine/expr/compile
-  engine/row engine/step engine/build
+  engine/row engine/step engine/migration engine/lifecycle engine/build
   engine/statechart engine/scxml engine/statetree engine/behavior
   engine/formats engine/analysis
   engine/records engine/time engine/instances engine/world
@@ -14,7 +14,8 @@ set(layers
   server/store server/store/rocksdb server/store/postgres
   server/journal server/dispatch server/hive server/query
   server/metrics server/cluster server/rpc/handlers server/rpc server/app
-  client/lib client/cli)
+  client/lib client/cli/output client/cli/local client/cli/scenario client/cli client/cli/commands
+  client/cli/diagram client/cli/inspector client/cli/top client/cli/bench client/cli/demo)
 
 # What some folders may not include at all, wherever it stands above.
 set(threads "thread|mutex|shared_mutex|condition_variable|future|semaphore|latch|barrier|pthread.h")

@@ -26,6 +26,7 @@
 #include "server/hive/supervisor.h"
 #include "server/query/backup.h"
 #include "server/query/queries.h"
+#include "server/query/token.h"
 #include "server/query/watch.h"
 #include "server/store/memory_store.h"
 
@@ -180,26 +181,19 @@ std::string WatchToTheEnd(const std::shared_ptr<Hive>& hive, WatchSpec spec) {
 }
 
 // Builds a token from a real one's first word, which ties it to the store, and then `rest`.
-std::string Forged(absl::string_view token, absl::string_view rest, bool with_check) {
-  std::string bytes;
-  absl::WebSafeBase64Unescape(token, &bytes);
-  ByteWriter out;
-  out.Raw(absl::string_view(bytes).substr(0, sizeof(uint64_t)));
-  out.Raw(rest);
-  if (with_check) out.Word(XXH3_64bits(out.view().data(), out.size()));
-  return absl::WebSafeBase64Escape(out.view());
+std::string Forged(absl::string_view token, absl::string_view rest) {
+  return EncodeToken(
+      absl::StrCat(DecodeToken(token).value_or("").substr(0, sizeof(uint64_t)), rest));
 }
 
 void ReadEverything(const std::shared_ptr<Hive>& hive, const std::string& token_bytes) {
   WatchToTheEnd(hive, {.start = WatchSpec::Start::kWithCurrent});
   const std::string token = WatchToTheEnd(hive, {.start = WatchSpec::Start::kOldest});
-  for (const std::string& other : {token_bytes, Forged(token, token_bytes, /*with_check=*/true)}) {
+  for (const std::string& other : {token_bytes, Forged(token, token_bytes)}) {
     WatchToTheEnd(hive, {.start = WatchSpec::Start::kToken, .token = other});
   }
-  if (const absl::StatusOr<InstancePage> page = ListInstances(*hive, {}, 1, ""); page.ok()) {
-    ListInstances(*hive, {}, 9, Forged(page->next_token, token_bytes, /*with_check=*/false))
-        .IgnoreError();
-  }
+  ListInstances(*hive, {}, 1, "").IgnoreError();
+  ListInstances(*hive, {}, 9, EncodeToken(token_bytes)).IgnoreError();
 }
 
 }  // namespace

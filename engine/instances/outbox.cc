@@ -120,23 +120,23 @@ const Envelope& Outbox::Keep(Envelope envelope, const std::shared_ptr<Backlog>& 
 
 void Outbox::Send(int from_shard, absl::string_view sender,
                   const std::shared_ptr<Backlog>& of_definition, const Message& message,
-                  ByteWriter& journal) {
+                  ByteWriter& records) {
   const ShardPair shards{from_shard, ShardOfHash(HashId(message.to.string()), shard_count_)};
   const Envelope& envelope =
       Keep({shards, ++channels_[shards].last_number, std::string(sender), message,
             /*is_return=*/of_definition == nullptr},
            of_definition);
-  WriteSentRecord(journal, shards, envelope.number, &envelope);
+  WriteSentRecord(records, shards, envelope.number, &envelope);
   outgoing_.envelopes.push_back(envelope);
 }
 
-bool Outbox::Accept(const Envelope& envelope, ByteWriter& journal) {
+bool Outbox::Accept(const Envelope& envelope, ByteWriter& records) {
   uint64_t& delivered = delivered_[envelope.shards];
   if (envelope.number > delivered + 1) return false;
   outgoing_.acks.push_back({envelope.shards, envelope.number});
   if (envelope.number <= delivered) return false;
   delivered = envelope.number;
-  WriteDeliveryRecord(journal, envelope.shards, envelope.number);
+  WriteDeliveryRecord(records, envelope.shards, envelope.number);
   return true;
 }
 

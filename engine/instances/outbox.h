@@ -94,9 +94,9 @@ class Outbox {
                          absl::Span<const Message> messages) const;
   // A null `of_definition` marks the message as a return; see Envelope::is_return.
   void Send(int from_shard, absl::string_view sender, const std::shared_ptr<Backlog>& of_definition,
-            const Message& message, ByteWriter& journal);
+            const Message& message, ByteWriter& records);
   // Returns false for a message that was already delivered, or that follows a lost one.
-  bool Accept(const Envelope& envelope, ByteWriter& journal);
+  bool Accept(const Envelope& envelope, ByteWriter& records);
   void Acknowledge(const Ack& ack);
   // What to pass on once the records written so far are durable.
   MessageBatch TakeOutgoing() { return std::exchange(outgoing_, {}); }

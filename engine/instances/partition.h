@@ -139,9 +139,9 @@ class Partition {
     return stepper_;
   }
   bool IsWithinLimits() {
-    const bool may_pass_one = stepper_.changed_heap() || stepping_.replaced.has_value() ||
-                              !stepper_.context().messages().empty();
-    return !may_pass_one || CheckLimits();
+    const bool may_exceed_a_limit = stepper_.changed_heap() || stepping_.replaced.has_value() ||
+                                    !stepper_.context().messages().empty();
+    return !may_exceed_a_limit || CheckLimits();
   }
 
   bool CheckLimits();

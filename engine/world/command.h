@@ -109,6 +109,7 @@ struct Result {
   bool skipped = false;  // With Batch::only_if: it did not match, or had no need of the command.
   bool misrouted = false;
   bool overloaded = false;
+  bool cut_off = false;  // Its shard is on a node that this one cannot reach, and will stay there.
   bool settled = false;  // For CommandRunner: the command has been run or refused.
   int64_t revision = 0;
   std::unique_ptr<Details> details;

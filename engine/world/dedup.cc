@@ -136,16 +136,16 @@ bool RequestMemory::Recall(const Command& command, uint64_t id_hash, Account& ac
 
 void RequestMemory::Remember(const Command& command, uint64_t id_hash, Account& account,
                              const Result& result) {
-  ByteWriter& journal = partition_.records();
-  const size_t record_start = journal.size();
-  const size_t begin = BeginRecord(journal, RecordKind::kRequest);
-  journal.Text(command.id);
-  journal.Text(command.extras->request_id);
-  journal.Word(partition_.now());
-  journal.Word(FingerprintCommand(command, id_hash));
-  WriteResult(journal, result, /*to_remember=*/true);
-  EndRecord(journal, begin);
-  ByteReader written(journal.view().substr(record_start));
+  ByteWriter& records = partition_.records();
+  const size_t record_start = records.size();
+  const size_t begin = BeginRecord(records, RecordKind::kRequest);
+  records.Text(command.id);
+  records.Text(command.extras->request_id);
+  records.Word(partition_.now());
+  records.Word(FingerprintCommand(command, id_hash));
+  WriteResult(records, result, /*to_remember=*/true);
+  EndRecord(records, begin);
+  ByteReader written(records.view().substr(record_start));
   Keep(id_hash, account, ReadRecord(written).body);
 }
 

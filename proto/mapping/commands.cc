@@ -32,7 +32,7 @@ class CommandMaker {
     // Few commands have these fields, and checking first is cheaper than making the calls.
     if (command.HasMessage(Field::kRequestIdFieldNumber) ||
         command.HasInteger(Field::kExpectedRevisionFieldNumber))
-      Guard(command, Field::kRequestIdFieldNumber, Field::kExpectedRevisionFieldNumber);
+      ReadRetryFields(command, Field::kRequestIdFieldNumber, Field::kExpectedRevisionFieldNumber);
     if (command.HasMessage(Field::kCreateIfMissingFieldNumber))
       CreateIfMissing(command, Field::kCreateIfMissingFieldNumber);
     static constexpr OneOf kKind(
@@ -68,7 +68,8 @@ class CommandMaker {
   }
 
   // Reads the request id and expected revision. Pass 0 for a field that the message lacks.
-  void Guard(const WireMessage& message, FieldNumber request_id, FieldNumber expected_revision) {
+  void ReadRetryFields(const WireMessage& message, FieldNumber request_id,
+                       FieldNumber expected_revision) {
     const absl::string_view id = message.Text(request_id);
     if (id.empty() && message.Int64(expected_revision) == 0) return;
     if (id.size() > kMaxIdBytes)
@@ -218,8 +219,8 @@ absl::Status ReadSendEvent(RequestBytes& request, Batch& batch) {
   batch.return_changes = true;
   return ReadBatchOfOne(request, Field::kInstanceIdFieldNumber, Field::kBatchIdFieldNumber, batch,
                         [](const WireMessage& message, CommandMaker& maker) {
-                          maker.Guard(message, Field::kRequestIdFieldNumber,
-                                      Field::kExpectedRevisionFieldNumber);
+                          maker.ReadRetryFields(message, Field::kRequestIdFieldNumber,
+                                                Field::kExpectedRevisionFieldNumber);
                           maker.CreateIfMissing(message, Field::kCreateIfMissingFieldNumber);
                           maker.Event(message, Field::kEventFieldNumber, Field::kDataFieldNumber);
                         });
@@ -229,7 +230,7 @@ absl::Status ReadCreateInstance(RequestBytes& request, Batch& batch) {
   using Field = v1::CreateInstanceRequest;
   return ReadBatchOfOne(request, Field::kInstanceIdFieldNumber, Field::kBatchIdFieldNumber, batch,
                         [](const WireMessage& message, CommandMaker& maker) {
-                          maker.Guard(message, Field::kRequestIdFieldNumber, 0);
+                          maker.ReadRetryFields(message, Field::kRequestIdFieldNumber, 0);
                           maker.Create(message.Message(Field::kCreateFieldNumber));
                         });
 }

@@ -100,7 +100,8 @@ absl::Status CheckStoredDefinition(absl::string_view stored, const NodeRegistry&
   if (!definition.has_value())
     return absl::FailedPreconditionError("it cannot read its stored form");
   if (definition->source.files.empty()) return absl::OkStatus();  // It is being deleted.
-  const absl::StatusOr<LoadedDefinition> loaded = LoadStoredDefinition(definition->source, nodes);
+  const absl::StatusOr<LoadedDefinition> loaded =
+      LoadStoredDefinition(definition->source, nodes, &definition->layout());
   if (!loaded.ok()) return absl::FailedPreconditionError(loaded.status().message());
   if (EncodeLayout(loaded->machine->layout()) == EncodeLayout(definition->layout()))
     return absl::OkStatus();

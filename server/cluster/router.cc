@@ -20,7 +20,13 @@ class RefusingPeer final : public Peer {
  public:
   explicit RefusingPeer(absl::Status refusal) : refusal_(std::move(refusal)) {}
 
-  void Run(const BatchShare&, Journal::Done done) override { done(refusal_); }
+  void Run(const BatchShare& share, Journal::Done done) override {
+    for (Result& result : share.results) {
+      result.Fail(refusal_);
+      result.cut_off = true;
+    }
+    done(absl::OkStatus());
+  }
   void Scan(int, const ScanRequest&, ScanDone done) override { done(refusal_); }
   void Post(const MessageBatch&) override {}  // The senders will resend the messages.
 

@@ -33,6 +33,7 @@ void Dispatcher::Submit(Submission& batch) {
   const Micros timeout =
       batch.routes != nullptr || batch.origin.has_value() ? 0 : routes_.shard_timeout();
   const Micros now = SteadyMicros();
+  batch.in_flight.is_resumed = false;
   batch.in_flight.shard_deadline = timeout == 0 ? 0 : now + timeout;
   auto shares = batch.results.Divide(batch, routes->place_of_shard, routes->place_count());
   batch.in_flight.shares_left = static_cast<int>(
@@ -48,15 +49,8 @@ void Dispatcher::Submit(Submission& batch) {
 
 void Dispatcher::Resume(Submission& batch) {
   const Micros timeout = routes_.shard_timeout();
-  if (timeout == 0) return batch.Finish();
-  for (size_t index = 0; index < batch.commands.size(); ++index) {
-    Result& result = batch.results[index];
-    if (!absl::IsUnavailable(result.status())) continue;
-    // Trying only some of an instance's commands again could change their order.
-    if (!result.misrouted && !batch.id.has_value()) return batch.Finish();
-    result.misrouted = true;
-  }
-  if (!admission_.Admit(batch).ok()) return batch.Finish();
+  if (timeout == 0 || !MarkForRetry(batch) || !admission_.Admit(batch).ok()) return batch.Finish();
+  batch.in_flight.is_resumed = true;
   batch.in_flight.shard_deadline = SteadyMicros() + timeout;
   waiting_room_.Retry(batch);
 }
@@ -78,7 +72,7 @@ void Dispatcher::FinishShare(const BatchShare& share, const absl::Status& status
   }
   auto& batch = static_cast<Submission&>(*share.batch);  // Only Submit makes a server's shares.
   if (batch.in_flight.shares_left.fetch_sub(1, std::memory_order_acq_rel) == 1)
-    waiting_room_.Pass(batch);
+    waiting_room_.FinishOrHold(batch);
 }
 
 void Dispatcher::Finish(Submission& batch) {

@@ -36,6 +36,7 @@ struct Submission : Batch {
   struct {
     size_t admitted_bytes = 0;
     Micros shard_deadline = 0;  // When it stops waiting for a shard that is moving; 0 for at once.
+    bool is_resumed = false;
     std::atomic<int> shares_left = 0;
   } in_flight;
 };

@@ -8,7 +8,19 @@
 
 namespace statehive {
 
-void WaitingRoom::Pass(Submission& batch) {
+bool MarkForRetry(Submission& batch) {
+  for (size_t index = 0; index < batch.commands.size(); ++index) {
+    Result& result = batch.results[index];
+    if (!absl::IsUnavailable(result.status())) continue;
+    // Without a batch id, a command that may have been applied would be applied twice.
+    if (result.cut_off || (!result.misrouted && !batch.id.has_value())) return false;
+    result.misrouted = true;
+  }
+  return true;
+}
+
+void WaitingRoom::FinishOrHold(Submission& batch) {
+  if (batch.in_flight.is_resumed && !MarkForRetry(batch)) return finish_(batch);
   const Micros deadline = batch.in_flight.shard_deadline;
   if (deadline != 0 && batch.results.AnyMisrouted() && SteadyMicros() < deadline) {
     const std::lock_guard lock(mutex_);
@@ -44,7 +56,7 @@ void WaitingRoom::Retry(Submission& whole) {
   part.done = [this, &whole, owner = std::move(owner), indexes = std::move(indexes)] {
     for (size_t at = 0; at < indexes.size(); ++at)
       whole.results[indexes[at]] = std::move(owner->results[at]);
-    Pass(whole);
+    FinishOrHold(whole);
   };
   submit_(part);
 }

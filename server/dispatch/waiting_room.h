@@ -13,6 +13,10 @@
 
 namespace statehive {
 
+// Marks the batch's unsettled commands as misrouted, so that they are sent again. Returns false if
+// that is not safe, or of no use, for one of them: retrying only the rest could change their order.
+bool MarkForRetry(Submission& batch);
+
 class WaitingRoom {
  public:
   using Handler = std::function<void(Submission&)>;
@@ -21,8 +25,8 @@ class WaitingRoom {
       : submit_(std::move(submit)), finish_(std::move(finish)) {}
 
   // Finishes the batch: at once, unless some of it was misrouted and it may still wait.
-  void Pass(Submission& batch);
-  // Resubmits the batch's misrouted commands now, and then calls Pass on it.
+  void FinishOrHold(Submission& batch);
+  // Resubmits the batch's misrouted commands now, and then calls FinishOrHold on it.
   void Retry(Submission& whole);
   void RetryAll();
   // Finishes those that wait, and admits no more.

@@ -32,7 +32,8 @@ absl::StatusOr<std::vector<Blob>> LoadStoredDefinitions(absl::Span<const Blob> b
   std::vector<Blob> rewritten;
   for (Definition& definition : stored) {
     if (!definition.source.files.empty()) {
-      absl::StatusOr<LoadedDefinition> loaded = LoadStoredDefinition(definition.source, nodes);
+      absl::StatusOr<LoadedDefinition> loaded =
+          LoadStoredDefinition(definition.source, nodes, &definition.layout());
       if (!loaded.ok()) {
         return absl::FailedPreconditionError(
             absl::StrCat("this program cannot load version ", definition.version, " of ",

@@ -20,7 +20,7 @@ bool IsOfFormat1(Store& store) {
 void LogChangesOfMeaning(const Hive& hive) {
   for (const DefinitionPtr& definition : hive.catalog().List()) {
     const absl::StatusOr<LoadedDefinition> loaded =
-        LoadStoredDefinition(definition->source, hive.options().nodes);
+        LoadStoredDefinition(definition->source, hive.options().nodes, &definition->layout());
     if (!loaded.ok()) continue;
     for (const Diagnostic& change : loaded->changes) {
       hive.options().log(
@@ -35,17 +35,17 @@ void LogChangesOfMeaning(const Hive& hive) {
 
 absl::StatusOr<std::unique_ptr<Supervisor>> Supervisor::Open(std::shared_ptr<Store> store,
                                                              HiveOptions options) {
-  auto runtime = std::make_unique<Supervisor>(std::move(store), std::move(options));
-  const bool is_upgrade = IsOfFormat1(*runtime->store_);
-  absl::Status opened = runtime->OpenHive();
+  auto supervisor = std::make_unique<Supervisor>(std::move(store), std::move(options));
+  const bool is_upgrade = IsOfFormat1(*supervisor->store_);
+  absl::Status opened = supervisor->OpenHive();
   while (absl::IsAborted(opened)) {  // Another node changed the cluster at that moment.
-    opened = runtime->store_->Reopen();
-    if (opened.ok()) opened = runtime->OpenHive();
+    opened = supervisor->store_->Reopen();
+    if (opened.ok()) opened = supervisor->OpenHive();
   }
   if (!opened.ok()) return opened;
-  if (is_upgrade) LogChangesOfMeaning(*runtime->hive());
-  runtime->supervisor_ = std::thread([self = runtime.get()] { self->Supervise(); });
-  return runtime;
+  if (is_upgrade) LogChangesOfMeaning(*supervisor->hive());
+  supervisor->supervisor_ = std::thread([self = supervisor.get()] { self->Supervise(); });
+  return supervisor;
 }
 
 absl::Status Supervisor::OpenHive() {

@@ -20,6 +20,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "engine/time/clock.h"
+#include "os/clocks.h"
 
 namespace statehive {
 namespace {

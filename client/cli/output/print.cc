@@ -70,7 +70,9 @@ std::string FormatCause(const v1::Cause& cause) {
 // Lists only the innermost of the exited states, whose paths already name their ancestors.
 std::string FormatInnermost(const google::protobuf::RepeatedPtrField<std::string>& exited) {
   google::protobuf::RepeatedPtrField<std::string> innermost;
+  absl::flat_hash_set<absl::string_view> seen;  // One step can leave a state twice.
   for (const std::string& state : exited) {
+    if (!seen.insert(state).second) continue;
     // States are exited from the inside out, so a descendant of this state was added last.
     if (innermost.empty() || !absl::StartsWith(*innermost.rbegin(), state + ".")) {
       *innermost.Add() = state;

@@ -66,8 +66,8 @@ class CommandStream : public std::enable_shared_from_this<CommandStream> {
     lock.unlock();
 
     if (to_answer != nullptr)
-      threads_.quick.Post([self = shared_from_this(), to_answer] { self->Answer(*to_answer); });
-    if (submits) threads_.quick.Post([self = shared_from_this()] { self->Submit(); });
+      threads_.commands.Post([self = shared_from_this(), to_answer] { self->Answer(*to_answer); });
+    if (submits) threads_.commands.Post([self = shared_from_this()] { self->Submit(); });
     if (reads)
       stream_->Read(reading_->request.bytes,
                     [self = shared_from_this()](bool ok) { self->OnRead(ok); });
@@ -91,7 +91,7 @@ class CommandStream : public std::enable_shared_from_this<CommandStream> {
   void OnRead(bool ok) {
     if (!ok) return End(absl::OkStatus());
     TaskPool& pool =
-        reading_->request.bytes.size() > kLargestQuickRequest ? threads_.slow : threads_.quick;
+        reading_->request.bytes.size() > kLargestQuickRequest ? threads_.slow : threads_.commands;
     pool.Post([self = shared_from_this()] { self->Parse(); });
   }
 
@@ -142,7 +142,7 @@ class CommandStream : public std::enable_shared_from_this<CommandStream> {
     flight.done = false;
     flight.batch.done = [self = shared_from_this(), &flight]() mutable {
       // Move `self` into the task: the journal's thread must not drop the last reference to a hive.
-      TaskPool& pool = self->threads_.quick;
+      TaskPool& pool = self->threads_.commands;
       pool.Post([self = std::move(self), &flight] { self->OnDone(flight); });
     };
   }

@@ -37,9 +37,10 @@ class Stream {
 struct StreamThreads {
   static constexpr size_t kMaxSlowThreads = 256;
 
-  explicit StreamThreads(int cores) : quick(cores + 1) {}
+  explicit StreamThreads(int cores) : commands(cores + 1), watchers(cores + 1) {}
 
-  TaskPool quick;
+  TaskPool commands;
+  TaskPool watchers;  // They may wait for the store.
   TaskPool slow{kMaxSlowThreads};
 };
 

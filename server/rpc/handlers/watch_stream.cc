@@ -102,7 +102,7 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
 
   // Moves `self` into the task, so that the watcher is never freed under the feed's lock.
   static void PostStep(std::shared_ptr<Watcher> self) {
-    TaskPool& pool = self->watch_->may_be_slow() ? self->threads_.slow : self->threads_.quick;
+    TaskPool& pool = self->watch_->may_be_slow() ? self->threads_.slow : self->threads_.watchers;
     pool.Post([self = std::move(self)] { self->Step(); });
   }
 

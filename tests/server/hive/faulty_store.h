@@ -38,14 +38,14 @@ class FaultyStore : public MemoryStore {
   }
 
   absl::Status Write(absl::Span<const JournalEntry> entries,
-                     absl::Span<const Blob> parts) override {
+                     absl::Span<const Blob> blobs) override {
     const std::lock_guard lock(mutex_);
     EXPECT_FALSE(must_reopen_) << "a write followed a failed one";
     if (!has_power_) return Failure();
     if (!planned_.has_value() || planned_->after_writes-- > 0) {
-      return MemoryStore::Write(entries, parts);
+      return MemoryStore::Write(entries, blobs);
     }
-    if (planned_->survives) MemoryStore::Write(entries, parts).IgnoreError();
+    if (planned_->survives) MemoryStore::Write(entries, blobs).IgnoreError();
     has_power_ = !planned_->cuts_power;
     must_reopen_ = true;
     planned_.reset();

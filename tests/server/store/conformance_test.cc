@@ -35,7 +35,7 @@ class AnyStore : public testing::TestWithParam<StoreKind> {
 
 TEST_P(AnyStore, StartsEmpty) {
   EXPECT_THAT(EntriesOf(*store_), IsEmpty());
-  EXPECT_THAT(PartsOf(*store_), IsEmpty());
+  EXPECT_THAT(BlobsOf(*store_), IsEmpty());
 }
 
 TEST_P(AnyStore, GivesTheEntriesThatEndAfterAPosition) {
@@ -62,9 +62,9 @@ TEST_P(AnyStore, OrdersPositionsAsNumbersWhereverTheJournalStarts) {
 TEST_P(AnyStore, ReplacesBlobsAndListsThemByKey) {
   Write({}, {{"b/2", "old"}, {"c", ""}, {"b/10", "x"}, {"a", "y"}});
   Write({}, {{"b/2", "older"}, {"b/2", "new"}});
-  EXPECT_THAT(PartsOf(*store_), ElementsAre("a=y", "b/10=x", "b/2=new", "c="));
-  EXPECT_THAT(PartsOf(*store_, "b/"), ElementsAre("b/10=x", "b/2=new"));
-  EXPECT_THAT(PartsOf(*store_, "d"), IsEmpty());
+  EXPECT_THAT(BlobsOf(*store_), ElementsAre("a=y", "b/10=x", "b/2=new", "c="));
+  EXPECT_THAT(BlobsOf(*store_, "b/"), ElementsAre("b/10=x", "b/2=new"));
+  EXPECT_THAT(BlobsOf(*store_, "d"), IsEmpty());
 }
 
 TEST_P(AnyStore, StopsAtTheVisitorsError) {
@@ -88,7 +88,7 @@ TEST_P(AnyStore, KeepsAnyBytesAcrossReopening) {
     store_ = GetParam().open(folder_ / "store");
   }
   EXPECT_TRUE(EntriesOf(*store_) == std::vector{"0:" + bytes});
-  EXPECT_TRUE(PartsOf(*store_) == std::vector{"key=" + bytes});
+  EXPECT_TRUE(BlobsOf(*store_) == std::vector{"key=" + bytes});
 }
 
 TEST_P(AnyStore, TrimsOnlyWhatItMayAndOldestFirst) {
@@ -108,7 +108,7 @@ TEST_P(AnyStore, TrimsOnlyWhatItMayAndOldestFirst) {
   EXPECT_GT(left.front().start, 0);
   EXPECT_LE(left.front().start, 24 * kSize);
   EXPECT_EQ(left.size() * kSize, kEnd - left.front().start);
-  EXPECT_THAT(PartsOf(*store_), ElementsAre("key=kept"));
+  EXPECT_THAT(BlobsOf(*store_), ElementsAre("key=kept"));
 }
 
 TEST_P(AnyStore, ReadersSeeEachWriteWholeOrNotAtAll) {

@@ -30,7 +30,7 @@ inline std::vector<std::string> EntriesOf(Store& store, Position from = 0,
 }
 
 // Each as "key=bytes".
-inline std::vector<std::string> PartsOf(Store& store, absl::string_view prefix = "") {
+inline std::vector<std::string> BlobsOf(Store& store, absl::string_view prefix = "") {
   std::vector<std::string> lines;
   const absl::Status read =
       store.ReadBlobs(prefix, [&](absl::string_view key, absl::string_view bytes) {

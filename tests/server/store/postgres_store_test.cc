@@ -51,7 +51,7 @@ TEST_F(SharedPostgres, AServerWhoseEpochIsOverWritesNothing) {
   EXPECT_THAT(store->Append({Entry(0, "late")}, {{"part", "late"}}).status().ToString(),
               testing::HasSubstr("epoch 1 is over"));
   EXPECT_THAT(EntriesOf(*store), testing::IsEmpty());
-  EXPECT_THAT(PartsOf(*store), testing::IsEmpty());
+  EXPECT_THAT(BlobsOf(*store), testing::IsEmpty());
 }
 
 TEST_F(SharedPostgres, TrimsOnlyWhatEveryServerAllows) {
@@ -71,7 +71,7 @@ TEST_F(SharedPostgres, AChangeMadeFromAnOlderVersionIsAborted) {
   const auto store = Open();
   EXPECT_EQ(store->WriteUnlessChanged(0, 0, {{"key", "first"}}).value(), 1);
   EXPECT_TRUE(absl::IsAborted(store->WriteUnlessChanged(0, 0, {{"key", "second"}}).status()));
-  EXPECT_THAT(PartsOf(*store), testing::ElementsAre("key=first"));
+  EXPECT_THAT(BlobsOf(*store), testing::ElementsAre("key=first"));
 }
 
 TEST_F(SharedPostgres, ReconnectsAfterTheDatabaseHangsUp) {
