@@ -106,10 +106,14 @@ class Accounts {
   Account* Next();
   // Whether new work of the account may be done as it arrives, without waiting for a turn.
   bool IsWithinShare(const Account& account) const {
-    // A quick step takes hardly longer to do than to queue.
-    const bool is_quick = account.stride_ >= kStrideOfQuickSteps && ready_.empty();
-    return by_name_ ||
-           ((is_quick || account.turn_order_ < floor_ + kAllowance) && !HasWrittenEnough(account));
+    return by_name_ || ((IsQuickAndAlone(account) || account.turn_order_ < floor_ + kAllowance) &&
+                        !HasWrittenEnough(account));
+  }
+  // The one account that waits for a turn, if there is no reason for its work to wait. Else null.
+  Account* NeedlesslyWaiting() const {
+    Account* account = ready_.empty() ? nullptr : ready_.top().account;
+    return account != nullptr && IsQuickAndAlone(*account) && !HasWrittenEnough(*account) ? account
+                                                                                          : nullptr;
   }
   // Tells whether work has arrived that has not been handed to its accounts yet.
   void SetHasUnsortedWork(bool has_some) { has_unsorted_work_ = has_some; }
@@ -150,6 +154,10 @@ class Accounts {
     Account* account;
   };
 
+  // A quick step takes hardly longer to do than to queue.
+  bool IsQuickAndAlone(const Account& account) const {
+    return account.stride_ >= kStrideOfQuickSteps && ready_.size() == (account.queued_ ? 1 : 0);
+  }
   bool HasWrittenEnough(const Account& account) const {
     return store_is_behind_ && account.lag_ == lag_ && account.bytes_in_lag_ > kBytesWhileBehind;
   }

@@ -190,7 +190,8 @@ void Stepper::CheckValues() {
   for (int slot = 0, count = parts.layout.variables.size(); slot < count; ++slot) {
     const Value& value = context_.variable(slot);
     const uint64_t old_bits = before.variable(slot).bits();
-    if (value.bits() == old_bits) continue;
+    if (value.bits() == old_bits) [[likely]]
+      continue;
     any_heap |= value.on_heap() || Value::OnHeap(old_bits);
     any_nan |= value.has_nan();
   }

@@ -68,7 +68,7 @@ void CommandRunner::FinishIfSettled(ShareRun& run) {
   finished_.push_back(run.share);
 }
 
-void CommandRunner::Prefetch(const BatchShare& share, size_t next) {
+inline std::optional<RowRef> CommandRunner::FindInstance(const BatchShare& share, size_t next) {
   if (next + kIndexLookahead < share.routed.size()) {
     const auto [hash, index] = share.routed[next + kIndexLookahead];
     partition_.ShardOf(hash).PrefetchIndex(hash);
@@ -82,6 +82,8 @@ void CommandRunner::Prefetch(const BatchShare& share, size_t next) {
     PrefetchLine(coming.name.data());
     if (coming.data.on_heap()) PrefetchLine(std::bit_cast<const void*>(coming.data.bits()));
   }
+  const auto [hash, index] = share.routed[next];
+  return partition_.ShardOf(hash).Find(hash, batch_->commands[index].id);
 }
 
 Account& CommandRunner::AccountOf(const Command& command, const std::optional<RowRef>& ref) {
@@ -158,6 +160,13 @@ void CommandRunner::Settle(ShareRun& run, uint32_t position, const std::optional
 }
 
 bool CommandRunner::TakeSome(const std::shared_ptr<ShareRun>& run) {
+  // A stall can make a quick definition look slow for a moment. Empty its queue first, or all later
+  // commands would have to pass through that queue too.
+  if (Account* waiting = partition_.accounts().NeedlesslyWaiting();
+      waiting != nullptr && !waiting->commands.empty()) {
+    RunWaiting(*waiting);
+    return false;
+  }
   const BatchShare& share = run->share;
   const absl::Status refusal = BeginTurn(*run);
   // One definition's waiting commands may fill at most half of this world's part of the queue.
@@ -170,11 +179,9 @@ bool CommandRunner::TakeSome(const std::shared_ptr<ShareRun>& run) {
       Refuse(*run, position, refusal);
       continue;
     }
-    Prefetch(share, position);
+    const std::optional<RowRef> ref = FindInstance(share, position);
     const auto [hash, index] = share.routed[position];
-    const Command& command = batch_->commands[index];
-    const std::optional<RowRef> ref = partition_.ShardOf(hash).Find(hash, command.id);
-    account = &AccountOf(command, ref);
+    account = &AccountOf(batch_->commands[index], ref);
     // After one refusal the rest is refused too, so that a retry keeps each instance's order.
     if (Account* queue = run->overloaded ? account : FindQueue(hash, *account); queue == nullptr) {
       Settle(*run, position, ref, *account);
@@ -209,11 +216,8 @@ void CommandRunner::RunWaiting(Account& account) {
         Refuse(*run, position, refusal);
         continue;
       }
-      Prefetch(share, position);
-      const auto [hash, index] = share.routed[position];
-      const Command& command = batch_->commands[index];
-      const std::optional<RowRef> ref = partition_.ShardOf(hash).Find(hash, command.id);
-      Settle(*run, position, ref, AccountOf(command, ref));
+      const std::optional<RowRef> ref = FindInstance(share, position);
+      Settle(*run, position, ref, AccountOf(batch_->commands[share.routed[position].index], ref));
       goes_on = partition_.GoOn(account);
     }
     const bool reads_journal = !lacking_changes_.empty();

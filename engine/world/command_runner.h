@@ -75,7 +75,8 @@ class CommandRunner {
   absl::Status BeginTurn(ShareRun& run);
   void EndTurn(ShareRun& run);
   void FinishIfSettled(ShareRun& run);
-  void Prefetch(const BatchShare& share, size_t next);
+  // Finds the instance of the share's command at `next`, and prefetches for the commands after it.
+  std::optional<RowRef> FindInstance(const BatchShare& share, size_t next);
   Account& AccountOf(const Command& command, const std::optional<RowRef>& ref);
   // Gives the account that the command must wait in, or null.
   Account* FindQueue(uint64_t hash, Account& own);

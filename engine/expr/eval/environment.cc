@@ -8,7 +8,10 @@
 
 namespace statehive {
 
-void Environment::NoteWrite(int slot) {
+void Environment::PrepareWrite(int slot) {
+  const Value& value = variables_[slot];
+  if (value.on_heap() && value.bits() == bits_before_[slot]) replaced_.push_back(value);
+  if (watches_ == nullptr) return;
   for (const WriteWatch& watch : *watches_) {
     if (watch.variable == slot) variables_[watch.seen] = Value();
   }

@@ -33,9 +33,7 @@ class Environment {
   // for a rollback.
   Value& mutable_variable(int slot) {
     Value& value = variables_[slot];
-    if (value.on_heap() && value.bits() == bits_before_[slot]) replaced_.push_back(value);
-    if (watches_ != nullptr) [[unlikely]]
-      NoteWrite(slot);
+    if (value.on_heap() || watches_ != nullptr) PrepareWrite(slot);
     return value;
   }
 
@@ -86,7 +84,7 @@ class Environment {
 
  private:
   bool FailOnBudget();
-  void NoteWrite(int slot);
+  void PrepareWrite(int slot);
 
   const std::vector<WriteWatch>* watches_ = nullptr;
 };

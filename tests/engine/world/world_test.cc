@@ -60,7 +60,7 @@ TEST_F(WorldTest, ACommandDeliversItsMessagesAndTimeFiresTimers) {
 TEST_F(WorldTest, OnlyNewContentMakesANewVersion) {
   EXPECT_EQ(Load(kBell)->definition->version, 1);
   EXPECT_EQ(Load(absl::StrCat(kBell, "  broken: {}\n"))->definition->version, 2);
-  EXPECT_FALSE(Load("initial: nowhere").ok());
+  EXPECT_FALSE(Load("{initial: nowhere, states: {a: {}}}").ok());
   Create("front");
   EXPECT_EQ(world_.Look("front")->definition->version, 2);
   EXPECT_FALSE(world_.Look("back").has_value());

@@ -41,13 +41,16 @@ TEST(Wire, AForwardedShareKeepsItsPlaceInTheWholeBatch) {
 
 TEST(Wire, AMessageForAShardThatDoesNotExistIsRefused) {
   MessageBatch sent;
-  sent.envelopes.push_back({{1, 9}, 4, "sender", {Value::String("to"), Value::String("ping")}});
+  sent.envelopes.push_back({{1, ShardOfHash(HashId("to"), 64)},
+                            4,
+                            "sender",
+                            {Value::String("to"), Value::String("ping")}});
   ByteWriter out;
   WriteMessages(out, sent);
   ByteReader in(out.view());
-  EXPECT_EQ(ReadMessages(in, 10).envelopes.at(0).sender, "sender");
+  EXPECT_EQ(ReadMessages(in, 64).envelopes.at(0).sender, "sender");
   EXPECT_TRUE(in.ok());
-  ReadMessages(in = ByteReader(out.view()), 9);
+  ReadMessages(in = ByteReader(out.view()), 1);
   EXPECT_FALSE(in.ok());
 }
 

@@ -176,7 +176,8 @@ TEST_F(Watching, HistoryEndsAtTheRetentionsSize) {
 TEST_F(Watching, OneFromTheOldestIsOvertakenByTrimmingOnlyIfThatLeavesAGap) {
   options.retention.bytes = 1000;
   Begin();
-  const auto begun = StartWatch({{.id_prefix = "a"}, From::kOldest});
+  // The feed keeps no topic for this filter, so the watch depends on the journal.
+  const auto begun = StartWatch({{.where = "self == 'a'"}, From::kOldest});
   const auto not_begun = StartWatch({{.ids = {"a"}}, From::kOldest});
   EXPECT_EQ(News(*begun).size(), 1);
   WriteMegabytes("b", 10);
