@@ -175,7 +175,7 @@ bool Matcher::Matches(const InstanceView& instance, Micros now) {
     return false;
   }
   if (!binding.where.has_value()) return true;
-  if (overruns_ == kMaxOverruns) return false;
+  if (overruns_ == kMaxOverruns || (gate_ && !gate_(instance.id))) return false;
   // The const_cast is safe: an expression without random() writes nothing to the row.
   context_.Begin({row.layout(), const_cast<uint64_t*>(row.words())}, instance.id, now);
   int64_t budget = kWhereBudget;
@@ -184,6 +184,7 @@ bool Matcher::Matches(const InstanceView& instance, Micros now) {
   }
   context_.Spend(Environment::kStepBudget - budget);
   const bool matches = binding.where->Test(context_);
+  work_ += budget - std::max<int64_t>(context_.budget_left(), 0);
   if (!context_.failed()) return matches;
   if (context_.budget_left() < 0) {
     ++overruns_;

@@ -4,6 +4,7 @@
 #ifndef STATEHIVE_ENGINE_RECORDS_FILTER_H_
 #define STATEHIVE_ENGINE_RECORDS_FILTER_H_
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -71,12 +72,19 @@ class Matcher {
   // False when no instance of the definition can match.
   bool MayMatch(const Definition& definition) { return Bind(definition).problem.ok(); }
   bool Matches(const InstanceView& instance, Micros now);
+  // `where` is evaluated only for the ids that `gate` accepts; the rest do not match.
+  void set_gate(std::function<bool(absl::string_view id)> gate) { gate_ = std::move(gate); }
+  // The units of work that `where` has taken so far.
+  int64_t work() const { return work_; }
   // The instances that did not match because `where` failed on them.
   const FilterErrors& errors() const { return errors_; }
   FilterErrors TakeErrors() {
     overruns_ = 0;
     return std::exchange(errors_, {});
   }
+  // How often `where` has exceeded its budget. A scan that goes in slices carries this over.
+  int overruns() const { return overruns_; }
+  void set_overruns(int count) { overruns_ = count; }
   // Not OK once `where` has exceeded its budget so often that going on would block the thread for
   // long. From then on nothing matches.
   absl::Status status() const;
@@ -103,6 +111,8 @@ class Matcher {
   StepContext context_;
   FilterErrors errors_;
   int overruns_ = 0;
+  int64_t work_ = 0;
+  std::function<bool(absl::string_view id)> gate_;
 };
 
 }  // namespace statehive

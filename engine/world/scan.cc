@@ -10,6 +10,9 @@ namespace statehive {
 namespace {
 
 constexpr size_t kMaxPieceBytes = 128 << 10;
+// The work that `where` may take at a time: a few milliseconds, and about what reading a row costs.
+constexpr int64_t kWorkOfASlice = 250'000;
+constexpr int64_t kWorkForEachRow = 20;
 
 using VisitRow = absl::FunctionRef<void(const RowRef&)>;
 
@@ -66,7 +69,8 @@ void ForEachMatch(Partition& partition, Shard& shard, Matcher& matcher, VisitRow
   }
 }
 
-void WriteCount(Partition& partition, Shard& shard, Matcher& matcher, ByteWriter& out) {
+// Writes the count of each leaf, and returns the number of matches.
+uint64_t WriteCount(Partition& partition, Shard& shard, Matcher& matcher, ByteWriter& out) {
   uint64_t total = 0;
   std::vector<std::vector<uint64_t>> by_table(shard.tables().size());
   ForEachMatch(partition, shard, matcher, [&](const RowRef& ref) {
@@ -75,7 +79,7 @@ void WriteCount(Partition& partition, Shard& shard, Matcher& matcher, ByteWriter
     if (by_state.size() > 1) ref.row().ForEachActiveLeaf([&](int leaf) { ++by_state[leaf]; });
     ++total;
   });
-  out.Varint(total);
+
   for (size_t table = 0; table < by_table.size(); ++table) {
     for (int state = 0; state < std::ssize(by_table[table]); ++state) {
       if (by_table[table][state] == 0) continue;
@@ -83,6 +87,7 @@ void WriteCount(Partition& partition, Shard& shard, Matcher& matcher, ByteWriter
       out.Varint(by_table[table][state]);
     }
   }
+  return total;
 }
 
 // Pages are ordered by a rank computed from the id, so a page token survives a restart or a move of
@@ -153,7 +158,7 @@ bool WriteStates(Partition& partition, Shard& shard, Matcher& matcher, const Sca
 
 // Gives whether it was cut short.
 bool WritePage(Partition& partition, Shard& shard, Matcher& matcher, const ScanRequest& request,
-               ByteWriter& out) {
+               ByteWriter& out, size_t& rows) {
   std::vector<std::pair<PageOrder, RowHandle>> found = FindPage(partition, shard, matcher, request);
   const auto by_order = &std::pair<PageOrder, RowHandle>::first;
   if (found.size() > request.max_rows) {
@@ -167,6 +172,7 @@ bool WritePage(Partition& partition, Shard& shard, Matcher& matcher, const ScanR
     if (bytes > kMaxPageBytes) return true;
     bytes += EstimateBytes(shard.At(handle).view());
     WriteSnapshot(out, shard.At(handle).view());
+    ++rows;
   }
   return false;
 }
@@ -186,36 +192,79 @@ size_t EstimateBytes(const InstanceView& instance) {
   return bytes;
 }
 
-absl::StatusOr<ScanResult> ScanShard(Partition& partition, Shard& shard,
-                                     const ScanRequest& request) {
-  partition.PublishAll(shard);
-  Matcher matcher(*request.filter, partition.wall_offset());
-  ScanResult result;
-  ByteWriter out;
-  switch (request.kind) {
-    case ScanRequest::Kind::kCount:
-      WriteCount(partition, shard, matcher, out);
-      break;
-    case ScanRequest::Kind::kIds:
-      ForEachMatch(
-          partition, shard, matcher, [&](const RowRef& ref) { out.Text(ref.id()); },
-          /*with_errors=*/true);
-      break;
-    case ScanRequest::Kind::kStates:
-      if (!WriteStates(partition, shard, matcher, request, out))
-        return ScanResult{.cut_short = true};
+ShardScan::ShardScan(const ScanRequest& request)
+    : request_(request), matcher_(*request.filter), rank_count_(kRanks) {
+  matcher_.set_gate([this](absl::string_view id) { return MayEvaluate(id); });
+}
 
-      break;
-    case ScanRequest::Kind::kPage:
-      result.cut_short = WritePage(partition, shard, matcher, request, out);
-      break;
-    case ScanRequest::Kind::kCheckpoint:
-      break;
+bool ShardScan::MayEvaluate(absl::string_view id) {
+  if (rank_count_ < kRanks && PageOrderOf(id).first - from_rank_ >= rank_count_) return false;
+  if (matcher_.work() > work_limit_) passed_limit_ = true;
+  return !passed_limit_;
+}
+
+void ShardScan::ReadRange(Partition& partition, Shard& shard, ByteWriter& out) {
+  rows_in_range_ = 0;
+  if (request_.kind == ScanRequest::Kind::kCount) {
+    rows_in_range_ = WriteCount(partition, shard, matcher_, out);
+  } else if (request_.kind == ScanRequest::Kind::kIds) {
+    ForEachMatch(
+        partition, shard, matcher_, [&](const RowRef& ref) { out.Text(ref.id()); },
+        /*with_errors=*/true);
+  } else if (request_.kind == ScanRequest::Kind::kStates) {
+    result_.cut_short = !WriteStates(partition, shard, matcher_, request_, out);
+  } else if (request_.kind == ScanRequest::Kind::kPage) {
+    result_.cut_short = WritePage(partition, shard, matcher_, request_, out, rows_in_range_);
   }
-  if (!matcher.status().ok()) return matcher.status();
-  result.bytes = out.ToString();
-  result.errors = matcher.TakeErrors();
-  return result;
+}
+
+std::optional<absl::StatusOr<ScanResult>> ShardScan::Continue(Partition& partition, Shard& shard) {
+  partition.PublishAll(shard);
+  matcher_.set_wall_offset(partition.wall_offset());
+  // A watch needs each piece as it is at one moment, so it is given smaller pieces instead.
+  const bool is_states = request_.kind == ScanRequest::Kind::kStates;
+  const bool can_narrow = is_states ? request_.piece_bits < kMaxPieceBits : rank_count_ > 1;
+  const int64_t work_before = matcher_.work();
+  const int64_t allowance = kWorkOfASlice + kWorkForEachRow * static_cast<int64_t>(shard.size());
+  work_limit_ = can_narrow ? work_before + allowance : INT64_MAX;
+  passed_limit_ = false;
+  const int overruns_before = matcher_.overruns();
+  ByteWriter out;
+  ReadRange(partition, shard, out);
+  if (is_states && (passed_limit_ || result_.cut_short)) return ScanResult{.cut_short = true};
+  if (!matcher_.status().ok()) return matcher_.status();
+  const int overruns = passed_limit_ ? overruns_before : matcher_.overruns();
+  FilterErrors errors = matcher_.TakeErrors();
+  matcher_.set_overruns(overruns);
+  if (passed_limit_) {
+    from_rank_ = std::max(from_rank_, PageOrderOf(request_.after_id).first);
+    rank_count_ = std::clamp<uint32_t>(rank_count_ / 4, 1, kRanks - from_rank_);
+    return std::nullopt;
+  }
+
+  result_.bytes.append(out.view().data(), out.size());
+  result_.errors.Add(std::move(errors));
+  rows_ += rows_in_range_;
+  from_rank_ += rank_count_;
+  if (from_rank_ >= kRanks || result_.cut_short) return Finish();
+  if (request_.kind == ScanRequest::Kind::kPage) {
+    request_.max_rows -= rows_in_range_;
+    result_.cut_short = request_.max_rows > 0 && result_.bytes.size() > kMaxPageBytes;
+    if (request_.max_rows == 0 || result_.cut_short) return Finish();
+  }
+  if (matcher_.work() - work_before < allowance / 4)
+    rank_count_ = std::min(2 * rank_count_, kRanks / 2);
+  rank_count_ = std::min(rank_count_, kRanks - from_rank_);
+  return std::nullopt;
+}
+
+ScanResult ShardScan::Finish() {
+  if (request_.kind == ScanRequest::Kind::kCount) {
+    ByteWriter total;
+    total.Varint(rows_);
+    result_.bytes.insert(0, total.ToString());
+  }
+  return std::move(result_);
 }
 
 }  // namespace statehive

@@ -6,6 +6,7 @@
 #define STATEHIVE_ENGINE_WORLD_SCAN_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -50,8 +51,38 @@ inline constexpr size_t kMaxPageBytes = 2'000'000;
 // Roughly the instance's size as a protobuf message.
 size_t EstimateBytes(const InstanceView& instance);
 
-absl::StatusOr<ScanResult> ScanShard(Partition& partition, Shard& shard,
-                                     const ScanRequest& request);
+// Reads one shard. That usually takes one call. But a costly `where` would keep the shard's
+// instances waiting, so then each call reads only the ids in a range of ranks, which follow from
+// the ids' hashes. An instance that lives throughout is still seen exactly once.
+class ShardScan {
+ public:
+  // The request's filter outlives it.
+  explicit ShardScan(const ScanRequest& request);
+  ShardScan(const ShardScan&) = delete;
+  ShardScan& operator=(const ShardScan&) = delete;
+
+  // Returns nothing while there is more to do.
+  std::optional<absl::StatusOr<ScanResult>> Continue(Partition& partition, Shard& shard);
+
+ private:
+  bool MayEvaluate(absl::string_view id);
+  void ReadRange(Partition& partition, Shard& shard, ByteWriter& out);
+  ScanResult Finish();
+
+  ScanRequest request_;
+  Matcher matcher_;
+  uint32_t from_rank_ = 0;
+  uint32_t rank_count_;
+
+  // Of the present call.
+  int64_t work_limit_ = 0;
+  bool passed_limit_ = false;
+  size_t rows_in_range_ = 0;
+
+  // Of the ranges that have been read.
+  size_t rows_ = 0;
+  ScanResult result_;
+};
 
 }  // namespace statehive
 

@@ -15,29 +15,49 @@ absl::Status Unserved(int shard) {
       absl::StrCat("no node serves shard ", shard, " just now; try again"));
 }
 
-absl::StatusOr<ScanResult> ScanOnWorker(WorkerThread& worker, Shard& shard,
-                                        const ScanRequest& request) {
-  absl::StatusOr<ScanResult> result = ScanShard(worker.partition(), shard, request);
-  if (!result.ok() || result->cut_short) return result;
-  if (request.kind == ScanRequest::Kind::kStates) result->position = worker.CommitAndLocate();
-  if (request.kind == ScanRequest::Kind::kCheckpoint)
-    result->bytes = worker.Checkpoint(shard).bytes;
-  return result;
-}
+// One shard's scan, as a series of jobs. Commands and timers run between them.
+class ScanJobs {
+ public:
+  ScanJobs(WorkerThread& worker, int shard, const ScanRequest& request, ScanDone done)
+      : worker_(worker),
+        shard_(shard),
+        kind_(request.kind),
+        scan_(request),
+        done_(std::move(done)) {}
+
+  static void PostNext(std::unique_ptr<ScanJobs> self) {
+    ScanJobs& jobs = *self;
+    jobs.worker_.Post([&jobs](WorkerThread&) { jobs.Run(); },
+                      [self = std::move(self)](const absl::Status& status) mutable {
+                        if (!status.ok()) return self->done_(status);
+                        if (!self->result_.has_value()) return PostNext(std::move(self));
+                        self->done_(*std::move(self->result_));
+                      });
+  }
+
+ private:
+  void Run() {
+    Shard& shard = worker_.partition().shard(shard_);
+    result_ = shard.served ? scan_.Continue(worker_.partition(), shard) : Unserved(shard_);
+    if (!result_.has_value() || !result_->ok() || (*result_)->cut_short) return;
+    if (kind_ == ScanRequest::Kind::kStates) (*result_)->position = worker_.CommitAndLocate();
+    if (kind_ == ScanRequest::Kind::kCheckpoint)
+      (*result_)->bytes = worker_.Checkpoint(shard).bytes;
+  }
+
+  WorkerThread& worker_;
+  const int shard_;
+  const ScanRequest::Kind kind_;
+  ShardScan scan_;
+  ScanDone done_;
+  std::optional<absl::StatusOr<ScanResult>> result_;
+};
 
 }  // namespace
 
 void Scanner::ScanHere(int shard, const ScanRequest& request, ScanDone done) {
-  auto result = std::make_unique<absl::StatusOr<ScanResult>>(Unserved(shard));
-  WorkerThread::Job job = [shard, &request, &result = *result](WorkerThread& worker) {
-    Shard& scanned = worker.partition().shard(shard);
-    if (scanned.served) result = ScanOnWorker(worker, scanned, request);
-  };
-  workers_[routes_.WorkerOfShard(shard)].Post(
-      std::move(job),
-      [result = std::move(result), done = std::move(done)](const absl::Status& status) mutable {
-        done(status.ok() ? std::move(*result) : status);
-      });
+  ScanJobs::PostNext(std::make_unique<ScanJobs>(workers_[routes_.WorkerOfShard(shard)], shard,
+                                                request, std::move(done)));
 }
 
 absl::StatusOr<std::vector<ScanResult>> Scanner::Scan(absl::Span<const int> shards,

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "server/query/census.h"
+#include "server/query/queries.h"
 #include "tests/server/hive/rig.h"
 
 namespace statehive {
@@ -53,6 +54,67 @@ TEST_F(Fairness, OthersAreAnsweredWhileOneDefinitionsCommandsWait) {
   const Census census = *TakeCensus(*hive(), {});
   EXPECT_GT(census.definitions.at("slowpoke").busy_time,
             10 * census.definitions.at("counter").busy_time);
+}
+
+// It is true for two instances in three, and takes most of the limit for each.
+Filter CostlyFilter() {
+  return {.id_prefix = "c",
+          .where = "' '.repeat(700).split('').filter(c => c == ' ').length > 0 && count % 3 > 0"};
+}
+
+class CostlyWhere : public Fairness {
+ protected:
+  CostlyWhere() {
+    const std::vector<std::string> ids = Ids("c", 3000);
+    std::vector<Command> commands;
+    for (size_t number = 0; number < ids.size(); ++number) {
+      commands.push_back(
+          Create(ids[number], "counter", absl::StrCat(R"({"count": )", number, "}")));
+      if (number % 3 > 0) expected_.push_back(ids[number]);
+    }
+    Apply(commands);
+    std::ranges::sort(expected_);
+  }
+
+  std::vector<std::string> expected_;
+};
+
+TEST_F(CostlyWhere, AShardIsReadInManyShortTurns) {
+  const Filter costly = CostlyFilter();
+  const Filter cheap{.id_prefix = "c", .where = "count % 3 > 0"};
+  const auto turns_for = [&](const Filter& filter) {
+    int turns = 1;
+    ShardScan scan({ScanRequest::Kind::kCount, &filter});
+    const auto read = [&](WorkerThread& worker, Shard& shard) {
+      while (!scan.Continue(worker.partition(), shard).has_value()) ++turns;
+    };
+    EXPECT_EQ(hive()->workers().OnEveryShard(read), absl::OkStatus());
+    return turns;
+  };
+  EXPECT_EQ(turns_for(cheap), 1);
+  EXPECT_GT(turns_for(costly), 20);
+  const InstanceCount count = CountInstances(*hive(), costly).value();
+  EXPECT_EQ(count.total, 2000);
+  EXPECT_EQ(count.by_leaf.at("low"), 2000);
+  EXPECT_TRUE(count.errors.empty());
+}
+
+TEST_F(CostlyWhere, AListAndAWatchSeeEachMatchOnce) {
+  std::vector<std::string> listed;
+  std::string token;
+  do {
+    const InstancePage page = ListInstances(*hive(), CostlyFilter(), 300, token).value();
+    token = page.next_token;
+    EXPECT_TRUE(token.empty() || page.instances.size() == 300);
+    for (const InstanceSnapshot& instance : page.instances) listed.push_back(instance.id);
+  } while (!token.empty());
+  std::ranges::sort(listed);
+  EXPECT_EQ(listed, expected_);
+
+  std::vector<Seen> seen;
+  ASSERT_EQ(ReadWatch(*StartWatch({CostlyFilter(), WatchSpec::Start::kWithCurrent}), seen),
+            absl::OkStatus());
+  EXPECT_EQ(seen.size(), expected_.size());
 }
 
 TEST_F(Fairness, AnIdKeepsItsOrderThoughItChangesDefinitionWhileItsCommandsWait) {
