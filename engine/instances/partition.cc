@@ -144,8 +144,8 @@ void Partition::Record(const RowRef& ref, RowView before, const Definition* old_
         "only an instance that is served changes");
   row.set_revision(row.revision() + 1);
   Value rare_fields_before;  // Keeps the old value alive, since `before` may point at it.
-  if (holds_timers()) {
-    rare_fields_before = row.variable(Layout::kRareFieldsSlot);
+  if (holds_timers()) [[unlikely]] {
+rare_fields_before = row.variable(Layout::kRareFieldsSlot);
     NoteTimersArmedOnHold(hold_start_, before, row);
   }
   const size_t size_before = records_.size();
@@ -158,8 +158,9 @@ void Partition::Record(const RowRef& ref, RowView before, const Definition* old_
   for (const Message& message : context.messages()) {
     outbox_.Send(ref.shard->number(), ref.id(), ref.table->account().sent, message, records_);
   }
-  work_ += static_cast<int64_t>((records_.size() - size_before) / kRecordBytesPerUnit);
-  accounts_.CountWritten(ref.table->account(), records_.size() - size_before);
+  const size_t written = records_.size() - size_before;
+work_ += static_cast<int64_t>(written / kRecordBytesPerUnit);
+accounts_.CountWritten(*stats.account, written);
 }
 
 void Partition::Keep(const RowRef& ref) {

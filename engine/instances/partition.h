@@ -135,7 +135,9 @@ class Partition {
  private:
   Stepper& Begin(const RowRef& ref, Micros time) {
     stepper_.Begin(ref.table->machine(), ref.row().words(), ref.id(), time);
-    stepping_ = {&ref.table->machine().parts(), &ref.table->account()};
+    stepping_.parts = &ref.table->machine().parts();
+stepping_.account = &ref.table->account();
+stepping_.replaced.reset();
     return stepper_;
   }
   bool IsWithinLimits() {

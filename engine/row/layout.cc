@@ -91,6 +91,7 @@ void Layout::ArrangeVisiblePart() {
   granting_states.assign(tags.size(), {});
   for (int state = 0; state < std::ssize(states); ++state) {
     for (const int tag : states[state].tags) granting_states[tag].push_back(state);
+    if (!states[state].tags.empty()) states_grant_tags = true;
   }
 }
 

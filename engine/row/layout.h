@@ -126,6 +126,7 @@ struct Layout {
   SymbolTable actions;
   SymbolTable tags;
   std::vector<std::vector<int>> granting_states;  // By tag.
+  bool states_grant_tags = false;
 
   int state_words = 0;
   int tags_word = 0;  // A byte for each tag, which counts its added stacks.

@@ -34,8 +34,9 @@ uint64_t RowView::TagBits() const {
     const uint64_t added = (((stacks & kLowBits) + kLowBits) | stacks) & ~kLowBits;
     bits = bits << 8 | (added * 0x0002040810204081) >> 56;
   }
-  ForEachActive([&](int state) {
-    for (const int tag : layout_->states[state].tags) bits |= tag < 64 ? uint64_t{1} << tag : 0;
+  if (!layout_->states_grant_tags) return bits;
+ForEachActive([&](int state) {
+for (const int tag : layout_->states[state].tags) bits |= tag < 64 ? uint64_t{1} << tag : 0;
   });
   return bits;
 }

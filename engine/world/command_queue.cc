@@ -97,7 +97,7 @@ Account& CommandRunner::AccountOf(const Command& command, const std::optional<Ro
   return exists ? partition_.accounts().Of(name) : partition_.no_account();
 }
 
-Account* CommandRunner::FindQueue(uint64_t hash, Account& own) {
+inline Account* CommandRunner::FindQueue(uint64_t hash, Account& own) {
   if (!waiting_ids_.empty()) {
     if (const auto waiting = waiting_ids_.find(hash); waiting != waiting_ids_.end())
       return waiting->second.account;
@@ -134,7 +134,7 @@ void CommandRunner::Refuse(ShareRun& run, uint32_t position, const absl::Status&
   --run.unsettled;
 }
 
-void CommandRunner::Settle(ShareRun& run, uint32_t position, const std::optional<RowRef>& ref,
+inline void CommandRunner::Settle(ShareRun& run, uint32_t position, std::optional<RowRef>& ref,
                            Account& account) {
   const auto [hash, index] = run.share.routed[position];
   const Command& command = batch_->commands[index];
@@ -179,7 +179,7 @@ bool CommandRunner::TakeSome(const std::shared_ptr<ShareRun>& run) {
       Refuse(*run, position, refusal);
       continue;
     }
-    const std::optional<RowRef> ref = FindInstance(share, position);
+    std::optional<RowRef> ref = FindInstance(share, position);
     const auto [hash, index] = share.routed[position];
     account = &AccountOf(batch_->commands[index], ref);
     // After one refusal the rest is refused too, so that a retry keeps each instance's order.
@@ -216,7 +216,7 @@ void CommandRunner::RunWaiting(Account& account) {
         Refuse(*run, position, refusal);
         continue;
       }
-      const std::optional<RowRef> ref = FindInstance(share, position);
+      std::optional<RowRef> ref = FindInstance(share, position);
       Settle(*run, position, ref, AccountOf(batch_->commands[share.routed[position].index], ref));
       goes_on = partition_.GoOn(account);
     }

@@ -105,7 +105,7 @@ absl::Status CheckStateMap(const StateMap& state_map, const Definition& from,
 
 }  // namespace
 
-void CommandRunner::RunOnce(const Command& command, uint64_t hash, const std::optional<RowRef>& ref,
+void CommandRunner::RunOnce(const Command& command, uint64_t hash, std::optional<RowRef>& ref,
                             Account& account, Result& result) {
   // A quick test that nearly every command passes. An empty id or name wraps around and fails it.
   if (command.id.size() - 1 >= kMaxIdBytes || command.name.size() - 1 >= kMaxNameBytes ||
@@ -124,7 +124,7 @@ void CommandRunner::RunOnce(const Command& command, uint64_t hash, const std::op
   if (!result.skipped) requests_.Remember(command, hash, account, result);
 }
 
-void CommandRunner::Apply(const Command& command, uint64_t hash, std::optional<RowRef> ref,
+void CommandRunner::Apply(const Command& command, uint64_t hash, std::optional<RowRef>& ref,
                           Result& result) {
   if (ref.has_value() && !partition_.Open(*ref)) ref.reset();
   if (std::optional<Matcher>& only_if = run_->only_if;

@@ -82,12 +82,12 @@ class CommandRunner {
   Account* FindQueue(uint64_t hash, Account& own);
   void PutOff(const std::shared_ptr<ShareRun>& run, uint32_t position, Account& account);
   uint32_t TakeWaiting(Account& account);
-  void Settle(ShareRun& run, uint32_t position, const std::optional<RowRef>& ref, Account& account);
+  void Settle(ShareRun& run, uint32_t position, std::optional<RowRef>& ref, Account& account);
   void Refuse(ShareRun& run, uint32_t position, const absl::Status& error);
 
-  void RunOnce(const Command& command, uint64_t hash, const std::optional<RowRef>& ref,
+  void RunOnce(const Command& command, uint64_t hash, std::optional<RowRef>& ref,
                Account& account, Result& result);
-  void Apply(const Command& command, uint64_t hash, std::optional<RowRef> ref, Result& result);
+  void Apply(const Command& command, uint64_t hash, std::optional<RowRef>& ref, Result& result);
   void AttachChanges(size_t first_record, Result& result);
   void Step(const Command& command, const RowRef& ref, Result& result);
   // These give nothing after an error or a dry run.

@@ -160,7 +160,7 @@ def test_a_node_of_another_protocol_does_not_join(start_cluster):
     assert "stop them all" in run(*command, code=1).stderr
 
 
-def opening_of_watches(count):
+def opening_of_streams(count):
     """In HTTP/2, by hand: Python's gRPC would need a thread for each."""
 
     def frame(kind, flags, stream, payload):
@@ -169,7 +169,7 @@ def opening_of_watches(count):
     headers = {
         ":method": "POST",
         ":scheme": "http",
-        ":path": "/statehive.v1.StateHiveService/WatchInstances",
+        ":path": "/statehive.v1.StateHiveService/StreamCommands",
         ":authority": "hive",
         "content-type": "application/grpc",
         "te": "trailers",
@@ -185,7 +185,7 @@ def test_streams_leave_threads_for_the_other_nodes(start_cluster):
     (crowded,) = cluster.servers
     crowded.cli("create", "counter", "c", "--count", len(IDS))
     with socket.create_connection(crowded.address.split(":"), PATIENCE_SECONDS) as crowd:
-        crowd.sendall(opening_of_watches(5050))
+        crowd.sendall(opening_of_streams(5050))
         heard = b""
         while b"grpc-status" not in heard:
             heard += (piece := crowd.recv(1 << 16))
