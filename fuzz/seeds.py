@@ -67,7 +67,9 @@ def native_seeds() -> Iterator[str]:
     for text in [*examples(".yaml"), *strings(*(f"tests/{name}/*.cc" for name in folders))]:
         if ": " in text and not text.startswith("<"):
             yield f"# YAML\n{text}"
-    yield from (text for text in strings("tests/engine/formats/xstate_test.cc") if text.startswith("{"))
+    yield from (
+        text for text in strings("tests/engine/formats/xstate_test.cc") if text.startswith("{")
+    )
     for text in examples(".yaml"):
         # The base loader leaves `on` a string, as the server does.
         yield json.dumps(yaml.load(text.split("\n==> ")[0], yaml.BaseLoader))

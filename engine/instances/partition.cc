@@ -145,7 +145,7 @@ void Partition::Record(const RowRef& ref, RowView before, const Definition* old_
   row.set_revision(row.revision() + 1);
   Value rare_fields_before;  // Keeps the old value alive, since `before` may point at it.
   if (holds_timers()) [[unlikely]] {
-rare_fields_before = row.variable(Layout::kRareFieldsSlot);
+    rare_fields_before = row.variable(Layout::kRareFieldsSlot);
     NoteTimersArmedOnHold(hold_start_, before, row);
   }
   const size_t size_before = records_.size();
@@ -159,8 +159,8 @@ rare_fields_before = row.variable(Layout::kRareFieldsSlot);
     outbox_.Send(ref.shard->number(), ref.id(), ref.table->account().sent, message, records_);
   }
   const size_t written = records_.size() - size_before;
-work_ += static_cast<int64_t>(written / kRecordBytesPerUnit);
-accounts_.CountWritten(*stats.account, written);
+  work_ += static_cast<int64_t>(written / kRecordBytesPerUnit);
+  accounts_.CountWritten(*stats.account, written);
 }
 
 void Partition::Keep(const RowRef& ref) {

@@ -136,8 +136,8 @@ class Partition {
   Stepper& Begin(const RowRef& ref, Micros time) {
     stepper_.Begin(ref.table->machine(), ref.row().words(), ref.id(), time);
     stepping_.parts = &ref.table->machine().parts();
-stepping_.account = &ref.table->account();
-stepping_.replaced.reset();
+    stepping_.account = &ref.table->account();
+    stepping_.replaced.reset();
     return stepper_;
   }
   bool IsWithinLimits() {

@@ -35,8 +35,8 @@ uint64_t RowView::TagBits() const {
     bits = bits << 8 | (added * 0x0002040810204081) >> 56;
   }
   if (!layout_->states_grant_tags) return bits;
-ForEachActive([&](int state) {
-for (const int tag : layout_->states[state].tags) bits |= tag < 64 ? uint64_t{1} << tag : 0;
+  ForEachActive([&](int state) {
+    for (const int tag : layout_->states[state].tags) bits |= tag < 64 ? uint64_t{1} << tag : 0;
   });
   return bits;
 }

@@ -135,7 +135,7 @@ void CommandRunner::Refuse(ShareRun& run, uint32_t position, const absl::Status&
 }
 
 inline void CommandRunner::Settle(ShareRun& run, uint32_t position, std::optional<RowRef>& ref,
-                           Account& account) {
+                                  Account& account) {
   const auto [hash, index] = run.share.routed[position];
   const Command& command = batch_->commands[index];
   Result& result = run.share.results[position];

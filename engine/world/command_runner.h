@@ -85,8 +85,8 @@ class CommandRunner {
   void Settle(ShareRun& run, uint32_t position, std::optional<RowRef>& ref, Account& account);
   void Refuse(ShareRun& run, uint32_t position, const absl::Status& error);
 
-  void RunOnce(const Command& command, uint64_t hash, std::optional<RowRef>& ref,
-               Account& account, Result& result);
+  void RunOnce(const Command& command, uint64_t hash, std::optional<RowRef>& ref, Account& account,
+               Result& result);
   void Apply(const Command& command, uint64_t hash, std::optional<RowRef>& ref, Result& result);
   void AttachChanges(size_t first_record, Result& result);
   void Step(const Command& command, const RowRef& ref, Result& result);

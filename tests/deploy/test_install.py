@@ -94,7 +94,9 @@ def test_every_installed_header_has_the_headers_that_it_includes(prefix):
     included = {
         name
         for header in root.rglob("*.h")
-        for name in re.findall(r'#include "((?:client|engine|os|proto|server|statehive)/.*)"', header.read_text())
+        for name in re.findall(
+            r'#include "((?:client|engine|os|proto|server|statehive)/.*)"', header.read_text()
+        )
     }
     assert "engine/step/nodes.h" in included
     assert [name for name in included if not (root / name).exists()] == []

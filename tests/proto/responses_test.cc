@@ -11,7 +11,7 @@ TEST(Responses, OnlyAnOverloadIsMarkedAsOne) {
     result.Fail(error);
     EXPECT_EQ(result.status(), error);
     v1::Result message;
-    FillResult(result, Clock( /*tick_rate=*/60), message);
+    FillResult(result, Clock(/*tick_rate=*/60), message);
     return message.overloaded();
   };
   EXPECT_TRUE(is_marked(OverloadError("busy")));
