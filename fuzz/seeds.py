@@ -75,7 +75,20 @@ def native_seeds() -> Iterator[str]:
         yield json.dumps(yaml.load(text.split("\n==> ")[0], yaml.BaseLoader))
 
 
+INCLUDES = """<state id='a' src='part.scxml#b'><onentry><var name='n' expr='1 gt 0'/></onentry></state>
+<xi:include xmlns:xi='http://www.w3.org/2001/XInclude' href='part.xml'><xi:fallback/></xi:include>"""
+PARTS = f"""
+==> part.scxml
+{SCXML.format("<state id='b'><transition event='go' cond='ready()' target='c'/></state>")}
+==> part.xml
+<state xmlns='http://www.w3.org/2005/07/scxml' id='c'/>
+==> with.yaml
+code: {{"ready()": "true"}}
+"""
+
+
 def scxml_seeds() -> Iterator[str]:
+    yield SCXML.format(INCLUDES) + PARTS
     yield from examples(".scxml")
     for text in map(str.strip, strings("tests/engine/scxml/*.cc")):
         if text.startswith("<scxml"):

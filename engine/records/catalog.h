@@ -83,7 +83,7 @@ class DefinitionCache {
   // it. It is called to bring the catalog up to date.
   explicit DefinitionCache(const Catalog& catalog, std::function<void()> catch_up = nullptr)
       : catalog_(catalog), catch_up_(std::move(catch_up)) {}
-  const Catalog& catalog() const { return catalog_; }
+
   // Null when there is none. The definition lives as long as the cache.
   const DefinitionPtr& Find(uint64_t id) {
     return id == last_id_ && last_ != nullptr ? last_ : Fetch(id);

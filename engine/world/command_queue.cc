@@ -45,7 +45,8 @@ absl::Status CommandRunner::BeginTurn(ShareRun& run) {
     run.payer = &AccountOf(first, ref);
     ++run.payer->paid_runs;
     // Deleting is the way out of a full server, and an instance can be deleted only once.
-    if (!first.is_deletion() || !ref.has_value()) {
+    // A broadcast's ids are the server's own, which keeps only a few batches' results.
+    if ((!first.is_deletion() || !ref.has_value()) && batch_->only_if == nullptr) {
       if (absl::Status room = batches_.CheckRoom(*batch_->id, *run.payer); !room.ok()) return room;
     }
   }

@@ -10,6 +10,7 @@ namespace statehive {
 Dispatcher::Dispatcher(const WorldOptions& options, WorkerPool& workers, RouteTable& routes)
     : workers_(workers),
       routes_(routes),
+      dedup_window_(options.dedup_window),
       admission_(options),
       waiting_room_([this](Submission& batch) { Submit(batch); },
                     [this](Submission& batch) { Finish(batch); }) {}
@@ -49,6 +50,8 @@ void Dispatcher::Submit(Submission& batch) {
 
 void Dispatcher::Resume(Submission& batch) {
   const Micros timeout = routes_.shard_timeout();
+  // A retry is recognized by the batch's id, for as long as its first results are remembered.
+  batch.in_flight.may_repeat = batch.id.has_value() && dedup_window_ > 4 * timeout;
   if (timeout == 0 || !MarkForRetry(batch) || !admission_.Admit(batch).ok()) return batch.Finish();
   batch.in_flight.is_resumed = true;
   batch.in_flight.shard_deadline = SteadyMicros() + timeout;

@@ -41,6 +41,7 @@ class Dispatcher {
 
   WorkerPool& workers_;
   RouteTable& routes_;
+  const Micros dedup_window_;
   Admission admission_;
   WaitingRoom waiting_room_;
   std::atomic<uint64_t> forwarded_commands_ = 0;

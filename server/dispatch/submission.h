@@ -37,6 +37,7 @@ struct Submission : Batch {
     size_t admitted_bytes = 0;
     Micros shard_deadline = 0;  // When it stops waiting for a shard that is moving; 0 for at once.
     bool is_resumed = false;
+    bool may_repeat = false;  // Whether a command that may have been applied can be sent again.
     std::atomic<int> shares_left = 0;
   } in_flight;
 };

@@ -12,8 +12,8 @@ bool MarkForRetry(Submission& batch) {
   for (size_t index = 0; index < batch.commands.size(); ++index) {
     Result& result = batch.results[index];
     if (!absl::IsUnavailable(result.status())) continue;
-    // Without a batch id, a command that may have been applied would be applied twice.
-    if (result.cut_off || (!result.misrouted && !batch.id.has_value())) return false;
+
+    if (result.cut_off || (!result.misrouted && !batch.in_flight.may_repeat)) return false;
     result.misrouted = true;
   }
   return true;

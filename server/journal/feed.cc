@@ -92,10 +92,9 @@ void Feed::Subscription::Wake() {
   std::exchange(callback_, nullptr)();
 }
 
-Feed::Feed(Journal& journal, std::function<DefinitionCache()> new_definition_cache, bool is_shared,
-           int threads)
+Feed::Feed(Journal& journal, const Catalog& catalog, bool is_shared, int threads)
     : journal_(journal),
-      new_definition_cache_(std::move(new_definition_cache)),
+      catalog_(catalog),
       is_shared_(is_shared),
       wake_cost_(kSecond / (kWakesASecond * threads)),
       thread_([this] { Run(); }) {}
@@ -148,10 +147,10 @@ void Feed::Run() {
     lock.unlock();
     journal_.WaitPast(from, is_shared_ || is_pacing ? kPollPeriod : kLongestPause);
     absl::Status status = journal_.durable() > from ? journal_.status() : journal_.CatchUp();
-    const Position end = journal_.durable();
     absl::StatusOr<std::vector<JournalEntry>> entries = std::vector<JournalEntry>();
     if (sorts) entries = journal_.Read(from, kFeedReadBytes);
     status.Update(entries.status());
+    const Position end = journal_.durable();
     lock.lock();
     has_sorted_.notify_all();
     if (!status.ok()) {
@@ -164,8 +163,7 @@ void Feed::Run() {
     // A first subscription may have moved `end_` while the lock was released.
     if (!entries->empty() && entries->front().start == end_) {
       end_ = entries->back().end();
-      for (const Topic* topic : topics_.Sort(*entries, new_definition_cache_()))
-        QueueWatchersOf(topic);
+      for (const Topic* topic : topics_.Sort(*entries, catalog_)) QueueWatchersOf(topic);
     }
     if (std::exchange(announced, end) < end) QueueWatchersOf(nullptr);
     WakeQueued();

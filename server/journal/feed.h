@@ -11,7 +11,6 @@
 
 #include <condition_variable>
 #include <deque>
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -74,8 +73,7 @@ class Feed {
     bool interrupted_ = false;
   };
 
-  Feed(Journal& journal, std::function<DefinitionCache()> new_definition_cache, bool is_shared,
-       int threads);
+  Feed(Journal& journal, const Catalog& catalog, bool is_shared, int threads);
   ~Feed() { Stop(); }
   void Stop();
 
@@ -89,7 +87,7 @@ class Feed {
   void WakeUntil(Micros deadline);
 
   Journal& journal_;
-  const std::function<DefinitionCache()> new_definition_cache_;
+  const Catalog& catalog_;
   const bool is_shared_;
   const Micros wake_cost_;
 

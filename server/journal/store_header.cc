@@ -18,9 +18,9 @@ StoreHeader StoreHeader::Make(int shard_count) {
   return {absl::Uniform<uint64_t>(absl::BitGen()), shard_count};
 }
 
-Blob StoreHeader::ToBlob() const {
+Blob StoreHeader::ToBlob(uint64_t format) const {
   ByteWriter out;
-  out.Varint(kFormatVersion);
+  out.Varint(format);
   out.Word(store_id);
   out.Varint(shard_count);
   out.Text(kIdHashName);

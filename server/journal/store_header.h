@@ -24,7 +24,7 @@ struct StoreHeader {
   static StoreHeader Make(int shard_count);
   // FAILED_PRECONDITION when it is of a newer release.
   static absl::StatusOr<StoreHeader> Decode(absl::string_view bytes);
-  Blob ToBlob() const;
+  Blob ToBlob(uint64_t format = kFormatVersion) const;
 
   uint64_t store_id = 0;  // Tells the resume tokens of one store from those of another.
   int shard_count = 0;

@@ -84,7 +84,8 @@ Topics::OfDefinition Topics::TopicsOf(const Definition* definition, const Catalo
 }
 
 std::vector<const Topic*> Topics::Sort(absl::Span<const JournalEntry> entries,
-                                       DefinitionCache definitions) {
+                                       const Catalog& catalog) {
+  DefinitionCache definitions(catalog);
   std::vector<Topic*> with_news;
   absl::flat_hash_map<uint64_t, OfDefinition> of_definitions;
   StoredChange change;
@@ -109,8 +110,7 @@ std::vector<const Topic*> Topics::Sort(absl::Span<const JournalEntry> entries,
     if (by_definition_.empty() && by_task_.empty()) return;
     const auto topics_of = [&](uint64_t definition_id) -> const OfDefinition& {
       const auto [known, is_new] = of_definitions.try_emplace(definition_id);
-      if (is_new)
-        known->second = TopicsOf(definitions.Find(definition_id).get(), definitions.catalog());
+      if (is_new) known->second = TopicsOf(definitions.Find(definition_id).get(), catalog);
       return known->second;
     };
     const OfDefinition& topics = topics_of(head.Varint());

@@ -41,8 +41,7 @@ class Topics {
   bool empty() const { return count_ == 0; }
 
   // Adds the changes to their topics, and gives the topics that got any.
-  std::vector<const Topic*> Sort(absl::Span<const JournalEntry> entries,
-                                 DefinitionCache definitions);
+  std::vector<const Topic*> Sort(absl::Span<const JournalEntry> entries, const Catalog& catalog);
 
  private:
   using ByName = absl::flat_hash_map<std::string, std::unique_ptr<Topic>>;

@@ -153,14 +153,17 @@ absl::Status RestoreBackup(std::istream& backup, Store& store) {
     return absl::FailedPreconditionError("the store is not empty; restore into a new --store");
   }
   absl::StatusOr<StoreHeader> header = absl::DataLossError("the backup has no header");
+  uint64_t format = 0;  // It is kept, so that the first start can tell of an upgrade.
   Position journal_end = 0;
   absl::Status status = ReadFrames(backup, [&](FrameKind kind, ByteReader& in) {
     if (kind == FrameKind::kEntry && !EntryFollows(in, journal_end)) {
       return absl::DataLossError(
           absl::StrCat("the backup's journal is damaged after its byte ", journal_end));
     }
-    if (kind == FrameKind::kHeader && in.Text() == StoreHeader::kKey)
+    if (kind == FrameKind::kHeader && in.Text() == StoreHeader::kKey) {
       header = StoreHeader::Decode(in.rest());
+      format = in.Varint();
+    }
     return header.status();
   });
   status.Update(header.status());
@@ -193,7 +196,7 @@ absl::Status RestoreBackup(std::istream& backup, Store& store) {
     entries.push_back({end - kEntryHeaderBytes, std::make_shared<std::string>(head.rest())});
   }
   // The header goes last, so that a restore which is cut short leaves nothing that would open.
-  blobs.push_back(StoreHeader::Make(header->shard_count).ToBlob());
+  blobs.push_back(StoreHeader::Make(header->shard_count).ToBlob(format));
   return status.ok() ? store.Write(entries, blobs) : status;
 }
 

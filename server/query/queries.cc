@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "absl/container/btree_set.h"
-#include "absl/random/random.h"
 #include "absl/strings/str_cat.h"
 #include "server/journal/countdown.h"
+#include "server/query/broadcast_ids.h"
 #include "server/query/token.h"
 
 namespace statehive {
@@ -64,14 +64,13 @@ class PageFiller {
 
 // Submits all the batches at once, and shows each to `on_batch` once all are done.
 absl::Status BroadcastTo(Hive& hive, absl::Span<const absl::string_view> ids, const Filter& filter,
-                         const Command& command, bool dry_run, std::optional<BatchId>& last_id,
+                         const Command& command, bool dry_run, BroadcastIds& batch_ids,
                          absl::FunctionRef<bool(const Submission&)> on_batch) {
-  if (last_id.has_value()) last_id->answered_through = last_id->sequence;
+  batch_ids.AcknowledgeAll();
   std::vector<Submission> batches((ids.size() + kBroadcastBatch - 1) / kBroadcastBatch);
   Countdown countdown(static_cast<int>(batches.size()));
   for (Submission& batch : batches) {
-    if (last_id.has_value()) ++last_id->sequence;
-    batch.id = last_id;
+    if (hive.in_cluster()) batch.id = batch_ids.Next();
     batch.only_if = &filter;
     batch.dry_run = dry_run;
     batch.queue_even_if_full = true;
@@ -155,10 +154,7 @@ absl::Status Broadcast(Hive& hive, const Filter& filter, const Command& command,
                        absl::FunctionRef<bool(const Submission&)> on_batch) {
   // Each round takes every eighth shard, so that all the worker threads have work at once.
   constexpr size_t kRounds = 8;
-  // In a cluster the batches have ids, so that those for a node which fails can be sent again.
-  const std::string client = absl::StrCat("broadcast ", absl::Uniform<uint64_t>(absl::BitGen()));
-  std::optional<BatchId> last_id;
-  if (hive.in_cluster()) last_id = {client};
+  BroadcastIds batch_ids;
   const std::vector<int> shards = ShardsFor(filter, hive.header().shard_count);
   for (size_t round = 0; round < kRounds; ++round) {
     std::vector<int> some;
@@ -174,7 +170,7 @@ absl::Status Broadcast(Hive& hive, const Filter& filter, const Command& command,
         std::erase_if(readers, [](const ByteReader& in) { return in.empty(); });
         for (ByteReader& in : readers) ids.push_back(in.Text());
       }
-      absl::Status sent = BroadcastTo(hive, ids, filter, command, dry_run, last_id, on_batch);
+      absl::Status sent = BroadcastTo(hive, ids, filter, command, dry_run, batch_ids, on_batch);
       if (!sent.ok()) return sent;
     }
   }

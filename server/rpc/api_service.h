@@ -24,8 +24,6 @@ using ApiBase = GeneratedApi::WithRawMethod_SendEvent<GeneratedApi::WithRawMetho
         GeneratedApi::WithRawMethod_ListInstances<GeneratedApi::WithRawMethod_WatchInstances<
             GeneratedApi::WithRawMethod_StreamCommands<GeneratedApi::Service>>>>>>>;
 
-inline constexpr int kMaxSlowCalls = 5000;
-
 class ApiService final : public ApiBase {
  public:
   ApiService(const Supervisor& served, RpcStats& counted, Access access, int cores)

@@ -171,8 +171,9 @@ class CommandStream : public std::enable_shared_from_this<CommandStream> {
     const absl::Status status = WriteEachResult(flight.batch.results, call_.hive->clock(), out);
     call_.stats.Count("StreamCommands", status.code(), flight.started);
     const bool was_prompt = SteadyMicros() - flight.started < kPromptAnswer;
-    stream_->Write(response_.view(), [self = shared_from_this(), unsettled, was_prompt](bool) {
-      self->OnAnswered(unsettled, was_prompt);
+    stream_->Write(response_.view(), [self = shared_from_this(), unsettled, was_prompt](bool ok) {
+      // A client that is gone may be sending its batches anew, so resume no more of them.
+      self->OnAnswered(ok ? unsettled : absl::CancelledError(), was_prompt);
     });
   }
 

@@ -33,15 +33,15 @@ class Stream {
   virtual void OnEnd(absl::AnyInvocable<void()> callback) = 0;
 };
 
+inline constexpr int kMaxSlowCalls = 5000;  // Lists, streams and the like that may be open at once.
+
 // Slow work has threads of its own, so that it cannot hold up the quick work of other calls.
 struct StreamThreads {
-  static constexpr size_t kMaxSlowThreads = 256;
-
   explicit StreamThreads(int cores) : commands(cores + 1), watchers(cores + 1) {}
 
   TaskPool commands;
-  TaskPool watchers;  // They may wait for the store.
-  TaskPool slow{kMaxSlowThreads};
+  TaskPool watchers;             // They may wait for the store.
+  TaskPool slow{kMaxSlowCalls};  // One for each call if need be, so that no client can fill it.
 };
 
 // These return at once, and finish the stream later. `threads` outlives it.

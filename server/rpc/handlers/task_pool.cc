@@ -1,6 +1,7 @@
 #include "server/rpc/handlers/task_pool.h"
 
 #include <chrono>
+#include <system_error>
 #include <thread>
 #include <utility>
 
@@ -14,13 +15,16 @@ TaskPool::~TaskPool() {
 }
 
 void TaskPool::Post(Task task) {
-  std::unique_lock lock(mutex_);
+  const std::lock_guard lock(mutex_);
   tasks_.push_back(std::move(task));
   if (tasks_.size() > idle_threads_ && threads_ < max_threads_) {
-    ++threads_;
-    std::thread([this] { Work(); }).detach();
+    try {
+      std::thread([this] { Work(); }).detach();
+      ++threads_;
+    } catch (const std::system_error&) {
+      if (threads_ == 0) throw;  // Otherwise the task waits for one of the threads that there are.
+    }
   }
-  lock.unlock();
   has_work_.notify_one();
 }
 

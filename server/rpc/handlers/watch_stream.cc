@@ -76,9 +76,9 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
 
   void Start() {
     if (const absl::Status opened = Open(); !opened.ok()) return Finish(opened);
-    stream_->OnEnd([self = shared_from_this()] {
+    stream_->OnEnd([self = shared_from_this()]() mutable {
       self->cancelled_ = true;
-      self->watch_->Interrupt();
+      Post(std::move(self), [](Watcher& watcher) { watcher.watch_->Interrupt(); });
     });
     Step();
   }
@@ -100,10 +100,16 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
     return absl::OkStatus();
   }
 
-  // Moves `self` into the task, so that the watcher is never freed under the feed's lock.
+  // Callbacks hand their work, and their reference, to a pool. Then gRPC's threads never wait for
+  // the feed's lock, and the watcher is never freed under that lock.
+  static void Post(std::shared_ptr<Watcher> self, absl::AnyInvocable<void(Watcher&)> work,
+                   bool may_be_slow = false) {
+    TaskPool& pool = may_be_slow ? self->threads_.slow : self->threads_.watchers;
+    pool.Post([self = std::move(self), work = std::move(work)]() mutable { work(*self); });
+  }
   static void PostStep(std::shared_ptr<Watcher> self) {
-    TaskPool& pool = self->watch_->may_be_slow() ? self->threads_.slow : self->threads_.watchers;
-    pool.Post([self = std::move(self)] { self->Step(); });
+    const bool may_be_slow = self->watch_->may_be_slow();
+    Post(std::move(self), [](Watcher& watcher) { watcher.Step(); }, may_be_slow);
   }
 
   void Step() {
@@ -116,8 +122,10 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
     told_caught_up_ = caught_up;
     next_token_ = SteadyMicros() + kTokenPeriod;
     stream_->Write(response_.Finish(watch_->Token(), caught_up).view(),
-                   [self = shared_from_this(), caught_up](bool ok) {
-                     ok ? self->GoOn(caught_up) : self->Finish(absl::CancelledError());
+                   [self = shared_from_this(), caught_up](bool ok) mutable {
+                     Post(std::move(self), [ok, caught_up](Watcher& watcher) {
+                       ok ? watcher.GoOn(caught_up) : watcher.Finish(absl::CancelledError());
+                     });
                    });
   }
 

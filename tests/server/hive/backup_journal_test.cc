@@ -14,7 +14,10 @@ namespace statehive {
 namespace {
 
 // Each entry is given as its start and its size.
-absl::StatusCode RestoreEntries(const std::vector<std::pair<Position, size_t>>& entries) {
+absl::StatusCode RestoreEntries(
+    const std::vector<std::pair<Position, size_t>>& entries,
+    const std::shared_ptr<Store>& store = std::make_shared<MemoryStore>(),
+    uint64_t format = kFormatVersion) {
   ByteWriter file;
   file.Raw("statehive backup\n");
   uint64_t hash = 0;
@@ -27,9 +30,9 @@ absl::StatusCode RestoreEntries(const std::vector<std::pair<Position, size_t>>& 
     file.Word(hash = XXH3_64bits_withSeed(frame.view().data(), frame.size(), hash));
   };
   enum Kind : uint8_t { kHeader = 0, kEntry = 2, kEnd = 3 };
-  add_frame(kHeader, [](ByteWriter& out) {
+  add_frame(kHeader, [&](ByteWriter& out) {
     out.Text(StoreHeader::kKey);
-    out.Raw(StoreHeader::Make(1).ToBlob().bytes);
+    out.Raw(StoreHeader::Make(1).ToBlob(format).bytes);
   });
   for (const auto& entry : entries) {
     add_frame(kEntry, [&](ByteWriter& out) {
@@ -39,8 +42,13 @@ absl::StatusCode RestoreEntries(const std::vector<std::pair<Position, size_t>>& 
   }
   add_frame(kEnd, [](ByteWriter&) {});
   std::istringstream in(file.ToString());
-  MemoryStore store;
-  return RestoreBackup(in, store).code();
+  return RestoreBackup(in, *store).code();
+}
+
+TEST(BackedUpJournal, ARestoredStoreHasTheBackupsFormatUntilItsFirstStart) {
+  const auto store = std::make_shared<MemoryStore>();
+  ASSERT_EQ(RestoreEntries({}, store, /*format=*/1), absl::StatusCode::kOk);
+  EXPECT_EQ(ByteReader(*ReadBlob(*store, StoreHeader::kKey).value()).Varint(), 1);
 }
 
 TEST(BackedUpJournal, ItsEntriesMustBeWholeAndInOrder) {
