@@ -47,6 +47,7 @@ class ChartReader {
       if (chart_.fault_state == kRoot)
         reader_.Error(*on_fault, "onFault names a state below the root");
     }
+    CheckMissingInitials();
     reader_.set_postbox(nullptr);
     return std::move(chart_);
   }
@@ -215,14 +216,11 @@ class ChartReader {
                                                "be active with none of its states"));
       return;
     }
-    if (initial == nullptr) {
-      builder_.diagnostics().Error(
-          state == kRoot ? reader_.At(node) : reader_.AtKey(node),
-          absl::StrCat(state == kRoot ? "the chart" : Quote(layout_.paths[state]),
-                       " has states but no initial one; add a line such as initial: ",
-                       Quote(node.Find("states")->children.front().key)));
+    if (initial == nullptr && reader_.tolerates_unknown_keys() && state != kRoot) {
+      without_initial_.push_back(state);
       return;
     }
+    if (initial == nullptr) return AskForInitial(state);
     if (initial->Find("target") != nullptr) {
       reader_.CheckMap(*initial, "an initial transition", {"target", "actions", "do"});
       chart_.states[state].initial_actions = reader_.ActionsOf(*initial);
@@ -242,6 +240,36 @@ class ChartReader {
       reader_.Error(*initial, "a history state that is the initial state needs a target");
     }
     chart_.states[state].initial = {target};
+  }
+
+  void AskForInitial(int state) {
+    const DocumentNode& node = *nodes_[state];
+    builder_.diagnostics().Error(
+        state == kRoot ? reader_.At(node) : reader_.AtKey(node),
+        absl::StrCat(state == kRoot ? "the chart" : Quote(layout_.paths[state]),
+                     " has states but no initial one; add a line such as initial: ",
+                     Quote(node.Find("states")->children.front().key)));
+  }
+
+  // Editors export a state with no `initial` if every way into it names one of its states.
+  void CheckMissingInitials() {
+    if (without_initial_.empty()) return;
+    absl::flat_hash_set<int> targets = {chart_.fault_state};
+    for (const Chart::State& spec : chart_.states) {
+      targets.insert(spec.initial.begin(), spec.initial.end());
+      for (const auto* transitions : {&spec.on, &spec.always}) {
+        for (const Chart::Transition& transition : *transitions) {
+          targets.insert(transition.targets.begin(), transition.targets.end());
+        }
+      }
+    }
+    for (const int state : without_initial_) {
+      const Chart::State& parent = chart_.states[layout_.states[state].parent];
+      if (targets.contains(state) || parent.kind == ChartKind::kParallel ||
+          !parent.histories.empty() || !chart_.states[state].histories.empty()) {
+        AskForInitial(state);
+      }
+    }
   }
 
   void ReadHistory(int state, const DocumentNode& node) {
@@ -465,6 +493,7 @@ class ChartReader {
   XstateDialect dialect_;
   Chart chart_;
   std::vector<const DocumentNode*> nodes_;  // By state.
+  std::vector<int> without_initial_;
   std::string machine_id_;
   absl::flat_hash_map<std::string, int> states_by_id_;
   absl::flat_hash_set<std::string> repeated_ids_;  // Harmless, unless something targets one.

@@ -109,6 +109,7 @@ class XstateNormalizer {
     }
     DropEntries(root, {"strict"});  // We always tell the sender of an unhandled event.
     State(root);
+    has_version4_sign_ |= std::ranges::any_of(EntriesAt(root, "states"), LacksAnInitial);
     return {is_json_ && has_version4_sign_ && !has_version5_sign_};
   }
 
@@ -157,6 +158,15 @@ class XstateNormalizer {
     DocumentNode* entry = FindEntry(map, key);
     if (entry == nullptr || entry->kind != FormKind::kMap) return {};
     return absl::MakeSpan(entry->children);
+  }
+
+  // Whether this state or one below it has children but no `initial`, which XState 5 refuses.
+  static bool LacksAnInitial(DocumentNode& state) {
+    const absl::Span<DocumentNode> children = EntriesAt(state, "states");
+    const absl::string_view type = TextAt(state, "type");
+    return (!children.empty() && !HasAnyKey(state, {"initial"}) && type != "parallel" &&
+            type != "final") ||
+           std::ranges::any_of(children, LacksAnInitial);
   }
 
   // Version 4 also takes a list of transitions, each of which names its event or its delay.
@@ -223,7 +233,20 @@ class XstateNormalizer {
     if (TextAt(invoke, "type") == "xstate.invoke") TakeEntry(invoke, "type");
     if (TextAt(invoke, "autoForward") == "false") TakeEntry(invoke, "autoForward");
     Rename(invoke, "data", "input");
+    if (is_json_) InputAsMap(invoke);
     for (const char* key : {"onDone", "onError"}) Transitions(FindEntry(invoke, key));
+  }
+
+  // XState allows any value as `input`, but a task gets an object, so wrap others as {value: …}.
+  void InputAsMap(DocumentNode& invoke) {
+    DocumentNode* input = FindEntry(invoke, "input");
+    if (input == nullptr || input->is_null() || input->kind == FormKind::kMap) return;
+    if (absl::StartsWith(input->text, "{{")) {
+      reader_.Error(*input, "the editor had code here; write a map, such as {NAME: {expr: …}}");
+    }
+    DocumentNode value = std::exchange(*input, EmptyAt(*input, FormKind::kMap, "input"));
+    value.key = "value";
+    input->children.push_back(std::move(value));
   }
 
   // An activity runs while its state is active, as an invoked task does.

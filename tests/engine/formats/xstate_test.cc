@@ -136,6 +136,36 @@ TEST(XstateVersion4, AStateNeedsNoInitialChild) {
   EXPECT_EQ(door.Do("send bar").states(), "shut.barred");
 }
 
+TEST(XstateVersion4, AMissingInitialChildShowsTheVersion) {
+  Scenario gate(XstateJson(R"({"initial": "shut", "states": {
+    "shut": {"entry": "clang", "on": {"push": "shut"}, "states": {"barred": {}}}}})"));
+  EXPECT_EQ(gate.Do("send push").states(), "shut");
+  EXPECT_EQ(gate.actions(), "clang");
+  EXPECT_THAT(LoadErrors(XstateJson(R"({"key": "gate", "states": {"shut": {}}})")),
+              HasSubstr("no initial one"));
+}
+
+TEST(XstateFiles, AStateNeedsNoInitialChildIfEveryWayInNamesOne) {
+  const auto kiln = [](absl::string_view target, absl::string_view sibling = "{}") {
+    return XstateJson(absl::StrCat(R"({"initial": "cold", "states": {"other": )", sibling, R"(,
+      "hot": {"states": {"low": {}, "high": {}}},
+      "cold": {"on": {"fire": {"reenter": false, "target": ")",
+                                   target, R"("}}}}})"));
+  };
+  EXPECT_EQ(Scenario(kiln("hot.high")).Do("send fire").states(), "hot.high");
+  EXPECT_THAT(LoadErrors(kiln("hot")), HasSubstr("no initial one"));
+  EXPECT_THAT(LoadErrors(kiln("hot.high", R"({"type": "history"})")), HasSubstr("no initial one"));
+}
+
+TEST(XstateFiles, AnInputThatIsNoObjectIsWrapped) {
+  const auto baking = [](absl::string_view input) {
+    return XstateJson(absl::StrCat(R"({"invoke": {"src": "Bake", "input": )", input, "}}"));
+  };
+  const Scenario oven(baking(R"(["rye", 2])"));
+  EXPECT_EQ(StructAsJson(oven.changes()[0].started_tasks(0).input()), R"({"value":["rye",2]})");
+  EXPECT_THAT(LoadErrors(baking(R"("{{loaves()}}")")), HasSubstr("the editor had code here"));
+}
+
 TEST(XstateFiles, AStringifiedMachineGetsItsTimersBack) {
   const DefinitionSource source =
       XstateJson(R"({"id": "m", "key": "m", "order": -1, "history": false, "transitions": [],
