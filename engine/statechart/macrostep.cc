@@ -178,35 +178,84 @@ class Macrostep {
   struct Move {
     int above = kNone;
     int region = kNone;
-    Targets targets;
+    StateList targets;
   };
 
-  // The smallest move that reaches the first of `targets`. It also takes the other targets in its
-  // range.
-  Move LeastMove(const Chart::Transition& transition, Targets targets) const {
+  // Adds the smallest moves that reach the first of `targets`, and with it the other targets in
+  // their range. Returns the targets that are left.
+  Targets AddLeastMoves(const Chart::Transition& transition, Targets targets,
+                        std::vector<Move>& moves) const {
     const int source = transition.source;
     const int target = transition.reenters_source ? source : targets.front();
-    if (row_.IsActive(target) && !layout_.Contains(target, source)) {
-      return {target, kNone, TargetsBefore(layout_.states[target].end, targets)};
+    Move move{target};
+    if (!row_.IsActive(target) || layout_.Contains(target, source)) {
+      int top = target;
+      while (!row_.IsActive(layout_.states[top].parent)) top = layout_.states[top].parent;
+      move.above = layout_.states[top].parent;
+      if (layout_.states[move.above].parallel && row_.IsActive(top)) move.region = top;
     }
-    int top = target;
-    while (!row_.IsActive(layout_.states[top].parent)) top = layout_.states[top].parent;
-    const int above = layout_.states[top].parent;
-    const int region = layout_.states[above].parallel && row_.IsActive(top) ? top : kNone;
-    return {above, region,
-            TargetsBefore(layout_.states[region == kNone ? above : region].end, targets)};
+    const Targets taken = TargetsBefore(layout_.states[TopOf(move)].end, targets);
+    if (move.above == target && taken.size() == 1) {
+      AddResetMoves(target, moves);
+    } else {
+      move.targets.assign(taken.begin(), taken.end());
+      if (transition.reenters_source) KeepOtherRegions(source, taken, move.targets);
+      moves.push_back(std::move(move));
+    }
+    return targets.subspan(taken.size());
+  }
+
+  static int TopOf(const Move& move) { return move.region == kNone ? move.above : move.region; }
+
+  // Adds the moves that take the active `state` to its initial states, where it is not in them.
+  void AddResetMoves(int state, std::vector<Move>& moves) const {
+    const Chart::State& spec = chart_.states[state];
+    const int end = layout_.states[state].end;
+    if (spec.kind != StateKind::kParallel && spec.initial.empty()) return;
+    if (spec.kind != StateKind::kParallel && spec.initial.front() != row_.ActiveChild(state)) {
+      moves.push_back({state});
+      return;
+    }
+    for (int child = row_.FirstActive(state + 1, end); child != kNone;
+         child = row_.FirstActive(layout_.states[child].end, end)) {
+      AddResetMoves(child, moves);
+    }
+  }
+
+  // Adds to `kept` the active states of the regions in `source` that lie beside the way to
+  // `targets`, so that they are entered again as they were.
+  void KeepOtherRegions(int source, Targets targets, StateList& kept) const {
+    const auto has_a_target = [&](int state) {
+      return std::ranges::any_of(targets, [&](int target) {
+        const bool is_history = chart_.states[target].kind == StateKind::kHistory;
+        const int aim = is_history ? layout_.states[target].parent : target;
+        return layout_.Contains(state, aim) || layout_.Contains(aim, state);
+      });
+    };
+    const int end = layout_.states[source].end;
+    for (int state = row_.FirstActive(source + 1, end); state != kNone;) {
+      const int next = has_a_target(state) ? state + 1 : layout_.states[state].end;
+      if (!has_a_target(state) && layout_.states[layout_.states[state].parent].parallel) {
+        for (int inner = state; inner != kNone; inner = row_.FirstActive(inner + 1, next)) {
+          kept.push_back(inner);
+        }
+      }
+      state = row_.FirstActive(next, end);
+    }
+    std::ranges::sort(kept);
   }
 
   void MicrostepLeavingLeast(const Transitions& chosen) {
     std::vector<Move> moves;
     for (const Chart::Transition* next : chosen) {
-      for (Targets rest = next->targets; !rest.empty();
-           rest.remove_prefix(moves.back().targets.size())) {
-        moves.push_back(next->leaves_least ? LeastMove(*next, rest)
-                                           : Move{next->domain, kNone, rest});
+      const std::vector<int>& targets = next->targets;
+      if (next->leaves_least) {
+        for (Targets rest = targets; !rest.empty();) rest = AddLeastMoves(*next, rest, moves);
+      } else if (!targets.empty()) {
+        moves.push_back({next->domain, kNone, {targets.begin(), targets.end()}});
       }
     }
-    std::ranges::stable_sort(moves, {}, [](const Move& move) { return move.targets.front(); });
+    std::ranges::stable_sort(moves, {}, TopOf);
     for (auto move = moves.rbegin(); move != moves.rend(); ++move) {
       if (move->region == kNone) {
         ExitBelow(move->above);

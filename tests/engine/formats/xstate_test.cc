@@ -120,6 +120,25 @@ TEST(XstateVersion4, ARegionThatTargetsItsChildWithNoDotIsEnteredAgain) {
   EXPECT_EQ(desk.Do("send dim").moves(), "-lamp.high -lamp +lamp +lamp.low");
 }
 
+TEST(XstateVersion4, AParallelStateIsEnteredAgainWithItsOtherRegionsAsTheyWere) {
+  Scenario desk(XstateJson(R"({"key": "desk", "initial": "lit", "states": {"lit": {"parallel": true,
+    "on": {"dim": "lit.lamp.low", "reset": "lit"}, "states": {
+    "lamp": {"initial": "high", "states": {"high": {}, "low": {}}},
+    "fan": {"initial": "off", "states": {"off": {"on": {"go": "on"}}, "on": {"entry": "whirr"}}}}}}})"));
+  EXPECT_EQ(desk.Do("send go").Do("send dim").states(), "lit.lamp.low lit.fan.on");
+  EXPECT_EQ(desk.actions(), "whirr");
+  EXPECT_EQ(desk.Do("send reset").states(), "lit.lamp.high lit.fan.off");
+}
+
+TEST(XstateVersion4, AnActiveTargetKeepsTheStatesThatAreInitial) {
+  Scenario desk(XstateJson(R"({"key": "desk", "initial": "lit", "on": {"reset": ".lit"}, "states": {
+    "lit": {"parallel": true, "states": {
+    "lamp": {"initial": "high", "states": {"high": {}, "low": {}}},
+    "fan": {"initial": "off", "states": {"off": {"on": {"go": "on"}}, "on": {}}}}}}})"));
+  EXPECT_EQ(desk.Do("send go").Do("send reset").moves(), "-lit.fan.on +lit.fan.off");
+  EXPECT_EQ(desk.Do("send reset").moves(), "");
+}
+
 TEST(XstateVersion4, LeavingAParallelStateWinsOverStayingInIt) {
   Scenario desk(XstateJson(
       R"({"key": "desk", "initial": "lit", "states": {"dark": {}, "lit": {"parallel": true, "states": {
