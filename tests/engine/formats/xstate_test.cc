@@ -120,6 +120,25 @@ TEST(XstateVersion4, ARegionThatTargetsItsChildWithNoDotIsEnteredAgain) {
   EXPECT_EQ(desk.Do("send dim").moves(), "-lamp.high -lamp +lamp +lamp.low");
 }
 
+TEST(XstateVersion4, AParallelStateIsEnteredAgainWithItsOtherRegionsAsTheyWere) {
+  Scenario desk(XstateJson(R"({"key": "desk", "initial": "lit", "states": {"lit": {"parallel": true,
+    "on": {"dim": "lit.lamp.low", "reset": "lit"}, "states": {
+    "lamp": {"initial": "high", "states": {"high": {}, "low": {}}},
+    "fan": {"initial": "off", "states": {"off": {"on": {"go": "on"}}, "on": {"entry": "whirr"}}}}}}})"));
+  EXPECT_EQ(desk.Do("send go").Do("send dim").states(), "lit.lamp.low lit.fan.on");
+  EXPECT_EQ(desk.actions(), "whirr");
+  EXPECT_EQ(desk.Do("send reset").states(), "lit.lamp.high lit.fan.off");
+}
+
+TEST(XstateVersion4, AnActiveTargetKeepsTheStatesThatAreInitial) {
+  Scenario desk(XstateJson(R"({"key": "desk", "initial": "lit", "on": {"reset": ".lit"}, "states": {
+    "lit": {"parallel": true, "states": {
+    "lamp": {"initial": "high", "states": {"high": {}, "low": {}}},
+    "fan": {"initial": "off", "states": {"off": {"on": {"go": "on"}}, "on": {}}}}}}})"));
+  EXPECT_EQ(desk.Do("send go").Do("send reset").moves(), "-lit.fan.on +lit.fan.off");
+  EXPECT_EQ(desk.Do("send reset").moves(), "");
+}
+
 TEST(XstateVersion4, LeavingAParallelStateWinsOverStayingInIt) {
   Scenario desk(XstateJson(
       R"({"key": "desk", "initial": "lit", "states": {"dark": {}, "lit": {"parallel": true, "states": {
@@ -134,6 +153,36 @@ TEST(XstateVersion4, AStateNeedsNoInitialChild) {
     "shut": {"on": {"lock": null, "bar": ".barred"}, "states": {"barred": {}}}}})"));
   EXPECT_EQ(door.Do("send lock").states(), "shut");
   EXPECT_EQ(door.Do("send bar").states(), "shut.barred");
+}
+
+TEST(XstateVersion4, AMissingInitialChildShowsTheVersion) {
+  Scenario gate(XstateJson(R"({"initial": "shut", "states": {
+    "shut": {"entry": "clang", "on": {"push": "shut"}, "states": {"barred": {}}}}})"));
+  EXPECT_EQ(gate.Do("send push").states(), "shut");
+  EXPECT_EQ(gate.actions(), "clang");
+  EXPECT_THAT(LoadErrors(XstateJson(R"({"key": "gate", "states": {"shut": {}}})")),
+              HasSubstr("no initial one"));
+}
+
+TEST(XstateFiles, AStateNeedsNoInitialChildIfEveryWayInNamesOne) {
+  const auto kiln = [](absl::string_view target, absl::string_view sibling = "{}") {
+    return XstateJson(absl::StrCat(R"({"initial": "cold", "states": {"other": )", sibling, R"(,
+      "hot": {"states": {"low": {}, "high": {}}},
+      "cold": {"on": {"fire": {"reenter": false, "target": ")",
+                                   target, R"("}}}}})"));
+  };
+  EXPECT_EQ(Scenario(kiln("hot.high")).Do("send fire").states(), "hot.high");
+  EXPECT_THAT(LoadErrors(kiln("hot")), HasSubstr("no initial one"));
+  EXPECT_THAT(LoadErrors(kiln("hot.high", R"({"type": "history"})")), HasSubstr("no initial one"));
+}
+
+TEST(XstateFiles, AnInputThatIsNoObjectIsWrapped) {
+  const auto baking = [](absl::string_view input) {
+    return XstateJson(absl::StrCat(R"({"invoke": {"src": "Bake", "input": )", input, "}}"));
+  };
+  const Scenario oven(baking(R"(["rye", 2])"));
+  EXPECT_EQ(StructAsJson(oven.changes()[0].started_tasks(0).input()), R"({"value":["rye",2]})");
+  EXPECT_THAT(LoadErrors(baking(R"("{{loaves()}}")")), HasSubstr("the editor had code here"));
 }
 
 TEST(XstateFiles, AStringifiedMachineGetsItsTimersBack) {
