@@ -1,8 +1,8 @@
 # Fails the build when an include points the wrong way. It runs as a script, from the project's root.
 cmake_minimum_required(VERSION 3.25)
 
-# From the bottom up. A file may include only from its own folder and from those before it. A folder
-# that is not listed counts as its parent.
+# A file may include only from its own folder, and from those that come earlier here. A folder that
+# is not listed counts as its parent.
 set(layers
   engine/base engine/value
   engine/expr/syntax engine/expr/eval engine/expr/builtins engine/expr/compile
@@ -17,7 +17,7 @@ set(layers
   client/lib client/cli/output client/cli/local client/cli/scenario client/cli client/cli/commands
   client/cli/diagram client/cli/inspector client/cli/top client/cli/bench client/cli/demo)
 
-# What some folders may not include at all, wherever it stands above.
+# What some folders may not include at all, whatever the order says.
 set(threads "thread|mutex|shared_mutex|condition_variable|future|semaphore|latch|barrier|pthread.h")
 set(system "fstream|iostream|unistd.h|fcntl.h|sys/.*|absl/synchronization/.*|absl/time/clock.h")
 set(rpc "grpc.*|google/protobuf/.*|statehive/.*")
@@ -42,7 +42,7 @@ list(FILTER files INCLUDE REGEX "\\.(cc|h)$")
 foreach(file IN LISTS files)
   find_layer(${file} own)
   if(own EQUAL -1)
-    string(APPEND faults "\n  ${file} is in a folder that has no place in the order")
+    string(APPEND faults "\n  ${file} is in a folder that has no place in the order; give it one")
   endif()
   set(banned "^$")
   set(folder ${file})
@@ -57,11 +57,15 @@ foreach(file IN LISTS files)
   foreach(line IN LISTS lines)
     string(REGEX REPLACE "^#include [<\"]([^>\"]*).*" "\\1" included "${line}")
     find_layer(${included} other)
-    if(other GREATER own OR included MATCHES "${banned}" OR included MATCHES "^(tests|bench|fuzz)/")
-      string(APPEND faults "\n  ${file} may not include ${included}")
+    if(included MATCHES "${banned}" OR included MATCHES "^(tests|bench|fuzz)/")
+      string(APPEND faults "\n  ${file} includes ${included}, which its folder must do without")
+    elseif(other GREATER own)
+      string(APPEND faults "\n  ${file} includes ${included}, from a folder that comes later")
     endif()
   endforeach()
 endforeach()
 if(faults)
-  message(FATAL_ERROR "Includes point one way; cmake/check_includes.cmake has the order.${faults}")
+  message(FATAL_ERROR "Some includes point the wrong way:${faults}\n"
+    "Move the shared code to an earlier folder, or pass it in as an argument. engine/ has no threads, "
+    "I/O or protobuf, and client/ has nothing of server/. See \"Folders\" in docs/architecture.md.")
 endif()
