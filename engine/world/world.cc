@@ -34,7 +34,7 @@ World::World(std::unique_ptr<Whole> whole, const WorldContext* shared, int first
 World::World(const WorldContext& context, int first_shard, int end_shard, CommandRunner::Log log)
     : World(nullptr, &context, first_shard, end_shard, std::move(log)) {}
 
-World::World(WorldOptions options)
+World::World(const WorldOptions& options)
     : World(std::make_unique<Whole>(options), nullptr, 0, options.shards, {}) {
   const auto run = [this](Lockstep::Job job) {
     job(scheduler_, 0);

@@ -29,7 +29,7 @@ namespace statehive {
 class World {
  public:
   // A whole world, with its own definitions, and a manual clock that starts at 0.
-  explicit World(WorldOptions options = {});
+  explicit World(const WorldOptions& options = {});
   // One of several worlds. It holds the shards [first_shard, end_shard), and serves none yet.
   World(const WorldContext& context, int first_shard, int end_shard, CommandRunner::Log log);
   ~World();

@@ -118,8 +118,8 @@ int SimulateSeeds(int usual_count, Coverage& coverage) {
 template <typename Simulation>
 void ExpectExactReplays() {
   Coverage coverage;
-  std::vector<uint64_t> digests;
-  for (int seed = 0; seed < 10; ++seed) digests.push_back(Simulate<Simulation>(seed, coverage));
+  std::vector<uint64_t> digests(10);
+  for (int seed = 0; seed < 10; ++seed) digests[seed] = Simulate<Simulation>(seed, coverage);
   EXPECT_NE(digests[0], digests[1]);
   // Backwards, so that what ran before a seed is shown not to matter either.
   for (int seed = 9; seed >= 0; --seed)

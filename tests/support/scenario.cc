@@ -12,7 +12,7 @@ Scenario::Scenario(DefinitionSource source, ScenarioOptions options) {
       absl::StrAppend(&explanation_, line, "\n");
     };
   }
-  console_ = cli::Console::Open("", std::move(source), std::move(options.world)).value();
+  console_ = cli::Console::Open("", std::move(source), options.world).value();
   response_ = console_->Start(options.variables, options.seed).value();
 }
 

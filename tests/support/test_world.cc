@@ -7,7 +7,7 @@
 
 namespace statehive {
 
-TestWorld::TestWorld(WorldOptions options) : playground_(std::move(options)) {}
+TestWorld::TestWorld(const WorldOptions& options) : playground_(options) {}
 
 void TestWorld::Put(DefinitionSource source) {
   playground_.world().Load("", std::move(source)).value();

@@ -21,7 +21,7 @@ namespace statehive {
 
 class TestWorld {
  public:
-  explicit TestWorld(WorldOptions options = {});
+  explicit TestWorld(const WorldOptions& options = {});
   virtual ~TestWorld() = default;
 
   virtual void Put(DefinitionSource source);

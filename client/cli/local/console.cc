@@ -58,8 +58,8 @@ absl::StatusOr<Value> ObjectOrNothing(absl::string_view json, bool any_value = f
 
 absl::StatusOr<std::unique_ptr<Console>> Console::Open(absl::string_view name,
                                                        DefinitionSource source,
-                                                       WorldOptions options) {
-  auto playground = std::make_unique<Playground>(std::move(options));
+                                                       const WorldOptions& options) {
+  auto playground = std::make_unique<Playground>(options);
   const absl::StatusOr<PutResult> put = playground->world().Load(name, std::move(source));
   if (!put.ok()) return put.status();
   auto console = std::make_unique<Console>();

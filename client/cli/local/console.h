@@ -22,7 +22,7 @@ class Console {
 
   static absl::StatusOr<std::unique_ptr<Console>> Open(absl::string_view name,
                                                        DefinitionSource source,
-                                                       WorldOptions options);
+                                                       const WorldOptions& options);
 
   const v1::PutDefinitionResponse& loaded() const { return loaded_; }
 

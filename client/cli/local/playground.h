@@ -23,7 +23,7 @@ std::optional<Value> ToTagChanges(const std::vector<std::string>& words);
 
 class Playground {
  public:
-  explicit Playground(WorldOptions options = {}) : world_(std::move(options)) {}
+  explicit Playground(const WorldOptions& options = {}) : world_(options) {}
 
   World& world() { return world_; }
   Micros now() const { return world_.clock().Now(); }

@@ -42,7 +42,7 @@ class ScenarioRun {
         KeepLatest(reasons_, std::string(line), kReasonsShown);
       };
     }
-    playground_ = std::make_unique<Playground>(std::move(options));
+    playground_ = std::make_unique<Playground>(options);
     for (size_t next = 0; next < sources.size(); ++next) {
       const ScenarioFile::Use& use = file_.definitions[next];
       const absl::StatusOr<PutResult> put = playground_->world().Load(use.name, sources[next]);

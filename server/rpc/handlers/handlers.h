@@ -1,5 +1,5 @@
-// The calls that may take long, as plain blocking functions. Nothing in this folder knows of gRPC,
-// so it compiles quickly and can be tested without a network.
+// The calls that are neither one batch nor a long stream, as plain blocking functions. Nothing in
+// this folder knows of gRPC, so it compiles quickly and can be tested without a network.
 //
 // Thread-safe.
 #ifndef STATEHIVE_SERVER_RPC_HANDLERS_HANDLERS_H_

@@ -59,8 +59,8 @@ TEST(FramePipe, FramesArriveWholeHoweverTheirBytesAreCut) {
   FramePipe pipe;
   for (const std::string& frame : frames) pipe.Send(frame);
   std::string bytes;
-  pipe.WriteAll([&](std::string&& message) {
-    bytes += std::move(message);
+  pipe.WriteAll([&](const std::string& message) {
+    bytes += message;
     return !bytes.ends_with("last");
   });
   for (const size_t piece : {1, 7, 100'000}) {
