@@ -107,12 +107,7 @@ Instruction ScxmlContentReader::ReadForeign(const XmlElement& element) {
 
 Instruction ScxmlContentReader::ReadLog(const XmlElement& element) {
   builder_.NamedAction("log", {}, element.location);
-  const Program* value = nullptr;
-  if (element.Has("expr")) {
-    value = model_.LogsText(SourceOf(element, "expr"))
-                ? model_.Constant(Value::String(element.Get("expr")))
-                : ReadValue(element);
-  }
+  const Program* value = element.Has("expr") ? model_.LogValue(SourceOf(element, "expr")) : nullptr;
   return LogInstruction(Value::String(element.Get("label")), value);
 }
 

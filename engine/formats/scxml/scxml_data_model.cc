@@ -25,6 +25,7 @@ constexpr std::pair<absl::string_view, const VariableRef * Session::*> kSystemVa
 };
 
 constexpr int kMaxFaultyExpressions = 1000;
+constexpr absl::string_view kLogIsNowText = "this <log> now gives its `expr` as text";
 
 bool IsSystemVariable(absl::string_view name) {
   return std::ranges::any_of(kSystemVariables,
@@ -94,16 +95,21 @@ const Program* ScxmlDataModel::BoundDelay(absl::string_view name) {
   return AddProgram({*source, Origin::kBinding}, Program::Kind::kGlobalExpression);
 }
 
-bool ScxmlDataModel::LogsText(const Source& source) {
-  // In Qt Creator, a chart that names no data model has the null one.
-  const bool is_null =
-      language_ == "null" || (!root_.Has("datamodel") && root_.Has("qt:editorversion") &&
-                              root_.Find("datamodel") == nullptr);
+const Program* ScxmlDataModel::LogValue(const Source& source) {
   const absl::string_view text = absl::StripAsciiWhitespace(source.text);
-  if (!is_null || text.empty() || absl::StrContains("'\"`", text.front()) ||
-      absl::StrContains(text, "_event"))
-    return false;
-  return library_.sources().NoteChange(source.location, "this <log> now gives its `expr` as text");
+  if (text.empty() || absl::StrContains("'\"`", text.front()) || absl::StrContains(text, "_event"))
+    return Expression(source);
+  // In Qt, a chart that names no data model has the null one.
+  const bool may_be_null = !root_.Has("datamodel") && root_.Find("datamodel") == nullptr;
+  if (language_ != "null" && !(may_be_null && root_.Has("qt:editorversion"))) {
+    Code code = Translate(source);
+    code.may_be_text = may_be_null && code.origin == Origin::kChart;
+    return AddProgram(std::move(code), Program::Kind::kGlobalExpression);
+  }
+  if (!library_.sources().NoteChange(source.location, kLogIsNowText)) return Expression(source);
+  // Stored versions that read this as code must keep their layout.
+  Reserve(source.text);
+  return Constant(Value::String(source.text));
 }
 
 ScxmlDataModel::Code ScxmlDataModel::Translate(const Source& written) {
@@ -124,7 +130,14 @@ const Program* ScxmlDataModel::StandInFor(const Source& source) {
 }
 
 void ScxmlDataModel::WarnOfTextValue(const Source& text) {
-  if (language_ == "ecmascript" || language_ == "null") return;
+  if (language_ == "ecmascript" || language_ == "null") {
+    const absl::string_view code = absl::StripAsciiWhitespace(text.text);
+    if (absl::StartsWith(code, "{") || absl::StartsWith(code, "[") || IsFunctionSource(code)) {
+      builder_.diagnostics().Warn(
+          text.location, "this is not JSON, so it is read as text; to run it, move it to `expr`");
+    }
+    return;
+  }
   builder_.diagnostics().Warn(
       text.location,
       absl::StrCat("this is not JSON, so it is read as text and not in the data model ",
@@ -213,13 +226,19 @@ const Assignee* ScxmlDataModel::LocationOf(const Source& source) {
 
 // Reserves system variables and features only if the code mentions them, to keep instances small.
 // It searches the text, since the layout is fixed before any code compiles.
-void ScxmlDataModel::NoteCode(const Code& code) {
-  const Source& source = code.source;
+void ScxmlDataModel::Reserve(absl::string_view code) {
   for (const auto& [name, member] : kSystemVariables) {
-    if (session_.*member != nullptr || !absl::StrContains(source.text, name)) continue;
+    if (session_.*member != nullptr || !absl::StrContains(code, name)) continue;
     system_variables_[std::string(name)] = session_.*member =
                                                builder_.names().DeclareHidden(name, "");
   }
+  if (absl::StrContains(code, "random")) builder_.UseRandom();
+  if (absl::StrContains(code, "send")) builder_.parts().sends = true;
+}
+
+void ScxmlDataModel::NoteCode(const Code& code) {
+  const Source& source = code.source;
+  Reserve(source.text);
   const absl::string_view text = absl::StripAsciiWhitespace(source.text);
   const bool is_only_in = absl::StartsWith(text, "In(") && text.find(')') == text.size() - 1;
   if (language_ != "ecmascript" && code.origin == Origin::kChart && !is_only_in &&
@@ -239,8 +258,6 @@ void ScxmlDataModel::NoteCode(const Code& code) {
   }
   if (absl::StrContains(source.text, "console."))
     builder_.Note(Mention::Kind::kAction, "log", source.location);
-  if (absl::StrContains(source.text, "random")) builder_.UseRandom();
-  if (absl::StrContains(source.text, "send")) builder_.parts().sends = true;
 }
 
 Program* ScxmlDataModel::AddProgram(Code code, Program::Kind kind) {
@@ -252,7 +269,8 @@ Program* ScxmlDataModel::AddProgram(Code code, Program::Kind kind) {
     absl::StatusOr<Program> compiled = Program::Compile(code.source.text, kind, *this, &line);
     if (compiled.ok()) {
       *program = *std::move(compiled);
-    } else if (kind != Program::Kind::kGlobalExpression || !CompileAsJexl(*program)) {
+    } else if (kind != Program::Kind::kGlobalExpression ||
+               !(CompileAsJexl(*program) || ReadAsText(*program))) {
       *program = Program(Faulty(line, compiled.status()), code.source.text, {});
     }
   });
@@ -276,6 +294,17 @@ bool ScxmlDataModel::CompileAsJexl(Program& program) {
                               "this chart names no data model, so words such as `and` and `lt` "
                               "are read as JEXL's operators");
   program = *std::move(compiled);
+  return true;
+}
+
+bool ScxmlDataModel::ReadAsText(Program& program) {
+  const Source& source = compiling_->source;
+  if (!compiling_->may_be_text || !library_.sources().NoteChange(source.location, kLogIsNowText))
+    return false;
+  builder_.diagnostics().Warn(source.location,
+                              "this is not JavaScript, and the chart names no data model, so it is "
+                              "logged as text");
+  program = Program::Constant(Value::String(source.text));
   return true;
 }
 

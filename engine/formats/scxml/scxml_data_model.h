@@ -32,9 +32,6 @@ class ScxmlDataModel final : private Scope {
   const Function* BoundAction(absl::string_view name) const;
   // Null when no delay has that binding.
   const Program* BoundDelay(absl::string_view name);
-  // Whether a <log>'s `expr` is plain text. Qt reads it so in the null data model, which has no
-  // values.
-  bool LogsText(const Source& source);
 
   const VariableRef* DeclareVariable(absl::string_view name, const Location& location);
   void DeclareFunction(const std::string& name, const Source& function);
@@ -44,10 +41,12 @@ class ScxmlDataModel final : private Scope {
   const Program* Test(const Source& source);
   // Like Test, for a transition: an error raises error.execution and counts as false.
   const Program* Condition(const Source& source);
+  // Like Expression, for a <log>. In the null data model, which has no values, Qt logs the text.
+  const Program* LogValue(const Source& source);
   const Program* Script(const Source& source);
   // Returns the expression that is bound in place of a `src` or an element's text, or null.
   const Program* StandInFor(const Source& source);
-  // Warns that an element's text is read as a string, if the chart's language might evaluate it.
+  // Warns that an element's text is read as a string, if another engine might evaluate it.
   void WarnOfTextValue(const Source& text);
   const Program* Keep(Program program) {
     return &builder_.parts().programs.emplace_back(std::move(program));
@@ -63,7 +62,8 @@ class ScxmlDataModel final : private Scope {
   struct Code {
     Source source;
     Origin origin = Origin::kChart;
-    std::string advice;  // How to bind a stand-in, for a refusal.
+    std::string advice;        // How to bind a stand-in, for a refusal.
+    bool may_be_text = false;  // Whether it stands for itself if it does not compile.
   };
 
   std::optional<Variable> FindVariable(absl::string_view name) const override;
@@ -78,6 +78,7 @@ class ScxmlDataModel final : private Scope {
   Source AsTest(Source source);
   // Returns what to compile for code of the chart: its stand-in, or the code in JavaScript's words.
   Code Translate(const Source& written);
+  void Reserve(absl::string_view code);
   void NoteCode(const Code& code);
   Program* AddProgram(Code code, Program::Kind kind);
   void AddFunction(Code code, bool as_setter, Function& function);
@@ -85,6 +86,8 @@ class ScxmlDataModel final : private Scope {
   // Tries the current expression again with JEXL's operators, if the chart names no data model:
   // before version 2, Apache Commons SCXML had the host program choose the language.
   bool CompileAsJexl(Program& program);
+  // Makes the current expression a constant of its own text, if it may be one.
+  bool ReadAsText(Program& program);
   // Reports that the current code does not compile, and returns a node that fails in its place.
   ExprPtr Faulty(int line, const absl::Status& error);
 

@@ -82,6 +82,41 @@ TEST(ScxmlOfOthers, TheNullDataModelHasInWithoutQuotesAndLogsText) {
               HasSubstr("no expressions but In()"));
 }
 
+TEST(ScxmlOfOthers, ALogThatIsNotCodeIsTextIfTheChartNamesNoDataModel) {
+  const char* content = "<log expr='pump is on'/><log expr='1 + 1'/><raise event='next'/>";
+  EXPECT_EQ(LoggedOnEntry(content), R"("pump is on" 2 "next")");
+  EXPECT_EQ(LoggedOnEntry(content, "<datamodel/>"), R"("error.execution")");
+  const char* body = "<state><onentry><log expr='pump is on'/></onentry></state>";
+  EXPECT_THAT(LoadWarnings(Scxml(body)), HasSubstr("logged as text"));
+  EXPECT_THAT(LoadWarnings(Scxml(body, "datamodel='ecmascript'")), HasSubstr("error.execution"));
+}
+
+TEST(ScxmlOfOthers, ALogHasTheSameLayoutAsTextAndAsCode) {
+  const auto load = [](const char* attributes) {
+    return LoadDefinition(Scxml("<state><onentry><log expr='a random pet_name'/></onentry></state>",
+                                attributes),
+                          {})
+        .value();
+  };
+  const LoadedDefinition code = load("datamodel='ecmascript'");
+  for (const char* attributes : {"", "datamodel='null'", "qt:editorversion='4.1'"}) {
+    const LoadedDefinition text = load(attributes);
+    EXPECT_EQ(text.machine->layout().variables.size(), code.machine->layout().variables.size());
+    EXPECT_EQ(text.machine->layout().row_words, code.machine->layout().row_words);
+  }
+}
+
+TEST(ScxmlOfOthers, ContentThatLooksLikeCodeGetsAWarning) {
+  const auto warnings = [](const char* content) {
+    return LoadWarnings(
+        Scxml(absl::StrCat("<datamodel><data id='d'>", content, "</data></datamodel>")));
+  };
+  for (const char* code : {" {size: 2}", "['a']", "function () { return 1 }"})
+    EXPECT_THAT(warnings(code), HasSubstr("move it to `expr`")) << code;
+  for (const char* value : {R"({"size": 2})", "function room"})
+    EXPECT_EQ(warnings(value), "") << value;
+}
+
 TEST(ScxmlOfOthers, QtCreatorsInitialEventAndTheDraftsSpellingsAreRead) {
   const DefinitionSource source =
       Scxml(R"(<datamodel><data name='n' expr='1'/></datamodel><state id='a'/>
