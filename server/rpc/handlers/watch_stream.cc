@@ -48,12 +48,14 @@ class ResponseWriter final : public Watch::Reader {
   void OnFilterErrors(FilterErrors&& errors) override { errors_.Add(std::move(errors)); }
 
   bool empty() const { return out_.size() == 0 && errors_.empty(); }
-  // Returns the response, with its buffer, so that an idle watcher holds no memory for it.
-  ByteWriter Finish(const std::string& token, bool caught_up) {
+  // Writes the response to the stream, and begins the next.
+  void Send(const std::string& token, bool caught_up, Stream& stream, Stream::Done done) {
     out_.Text(Field::kResumeTokenFieldNumber, token);
     out_.Number(Field::kCaughtUpFieldNumber, caught_up ? 1 : 0);
     WriteFilterErrors(Field::kFilterErrorsFieldNumber, std::exchange(errors_, {}), out_);
-    return std::exchange(bytes_, {});
+    stream.Write(bytes_.view(), std::move(done));
+    bytes_.Clear();
+    if (caught_up) bytes_ = {};  // An idle watcher holds no buffer.
   }
 
  private:
@@ -112,28 +114,36 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
     Post(std::move(self), [](Watcher& watcher) { watcher.Step(); }, may_be_slow);
   }
 
+  // Counts one of the things that the next step waits for: a write, and news from the feed.
+  // Under the feed's lock `self` is never the last reference, as Interrupt has yet to get that
+  // lock.
+  static void NoteReady(std::shared_ptr<Watcher> self) {
+    if (--self->awaited_ == 0) PostStep(std::move(self));
+  }
+
   void Step() {
     if (cancelled_) return Finish(absl::CancelledError());
+    if (is_complete_) return Finish(absl::OkStatus());
     const absl::StatusOr<bool> read = watch_->Read(response_);
     if (!read.ok()) return Finish(read.status());
     const bool caught_up = *read;
-    if (response_.empty() && (!caught_up || told_caught_up_) && SteadyMicros() < next_token_)
-      return GoOn(caught_up);
-    told_caught_up_ = caught_up;
-    next_token_ = SteadyMicros() + kTokenPeriod;
-    stream_->Write(response_.Finish(watch_->Token(), caught_up).view(),
-                   [self = shared_from_this(), caught_up](bool ok) mutable {
-                     Post(std::move(self), [ok, caught_up](Watcher& watcher) {
-                       ok ? watcher.GoOn(caught_up) : watcher.Finish(absl::CancelledError());
+    const Micros now = SteadyMicros();
+    is_complete_ = caught_up && request_.stop_when_caught_up();
+    const bool writes = !response_.empty() || (caught_up && !told_caught_up_) || now >= next_token_;
+    const bool waits = caught_up && !is_complete_;
+    awaited_ = 1 + (writes ? 1 : 0);
+    if (writes) {
+      told_caught_up_ = caught_up;
+      next_token_ = now + kTokenPeriod;
+      response_.Send(watch_->Token(), caught_up, *stream_,
+                     [self = shared_from_this()](bool ok) mutable {
+                       if (!ok) self->cancelled_ = true;
+                       NoteReady(std::move(self));
                      });
-                   });
-  }
-
-  void GoOn(bool caught_up) {
-    if (!caught_up) return PostStep(shared_from_this());
-    if (request_.stop_when_caught_up()) return Finish(absl::OkStatus());
-    watch_->NotifyOfMore(next_token_ - SteadyMicros(),
-                         [self = shared_from_this()]() mutable { PostStep(std::move(self)); });
+    }
+    if (!waits) return NoteReady(shared_from_this());
+    watch_->NotifyOfMore(next_token_ - now,
+                         [self = shared_from_this()]() mutable { NoteReady(std::move(self)); });
   }
 
   void Finish(const absl::Status& status) {
@@ -149,6 +159,8 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
   ResponseWriter response_{call_.hive->clock()};
   Micros next_token_ = 0;  // Starts at 0, so that the first response goes at once.
   bool told_caught_up_ = false;
+  bool is_complete_ = false;
+  std::atomic<int> awaited_ = 0;
   std::atomic<bool> cancelled_ = false;
 };
 
