@@ -38,6 +38,11 @@ class MemoryLimit {
   // Whether there is room for growth that has no single owner, or that reuses memory which an owner
   // has freed and the resident size may still include.
   bool has_slack() const { return Used() < kSlack * limit_; }
+  // Whether a very small owner may grow although MayGrow says no. Storing what a large one did can
+  // take the process past that line for a moment, and the small ones should not pay for it.
+  bool MayUseLastRoom(int64_t owned) const {
+    return static_cast<double>(owned) < limit_ / 1000 && Used() < kLast * limit_;
+  }
 
   // RESOURCE_EXHAUSTED, saying that `what` has been refused.
   absl::Status Refusal(absl::string_view what) const {
@@ -52,6 +57,7 @@ class MemoryLimit {
   static constexpr double kNear = 0.75;
   static constexpr double kSlack = 0.85;
   static constexpr double kFull = 0.95;
+  static constexpr double kLast = 0.99;
 
   double Used() const {
     return static_cast<double>(resident()) +

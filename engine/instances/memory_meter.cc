@@ -26,7 +26,7 @@ void MemoryMeter::NoteAllocation(int64_t bytes) {
 bool MemoryMeter::MayHoldMore(int64_t owned, int64_t more) {
   NoteAllocation(more);
   // Ids hash evenly, so the owner holds about as much in each of the other worlds.
-  return limit_.MayGrow(owned * threads_);
+  return limit_.MayGrow(owned * threads_) || limit_.MayUseLastRoom(owned * threads_);
 }
 
 absl::Status MemoryMeter::CheckGrowth(const Stepper& stepper, const MachineParts& parts,

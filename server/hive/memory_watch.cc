@@ -9,11 +9,15 @@ namespace statehive {
 
 void MemoryWatch::Review() {
   limit_.Measure();
-  if (const Micros started = SteadyMicros(); limit_.near() && started >= next_release_) {
+  if (const Micros started = SteadyMicros();
+      limit_.near() && started >= (limit_.has_slack() ? next_release_ : next_urgent_release_)) {
     ReleaseFreedMemory();
     limit_.Measure();
-    // Releasing holds the allocator's locks, so it gets at most a hundredth of the time.
-    next_release_ = started + std::max(kSecond, 100 * (SteadyMicros() - started));
+    // Releasing holds the allocator's locks, so it gets at most a hundredth of the time, or a
+    // tenth when almost no room is left.
+    const Micros spent = SteadyMicros() - started;
+    next_release_ = started + std::max(kSecond, 100 * spent);
+    next_urgent_release_ = started + 10 * spent;
   }
   // Two thresholds, so that a size which hovers at one does not fill the log.
   if (told_near_ ? !limit_.far() : !limit_.near()) return;

@@ -22,6 +22,7 @@ class MemoryWatch {
   const HiveOptions& options_;
   bool told_near_ = false;
   Micros next_release_ = 0;
+  Micros next_urgent_release_ = 0;
 };
 
 }  // namespace statehive

@@ -1,5 +1,6 @@
 """One shard, node or definition that has gone wrong leaves the rest of the cluster serving."""
 
+import contextlib
 import re
 import signal
 import socket
@@ -49,7 +50,12 @@ def test_a_damaged_checkpoint_costs_its_shard_alone_until_it_is_restored(
         server.start()
     wait_for(lambda: shard_counts(cluster, cluster.nodes[1]) == [32, 31], "the other 63 shards")
 
-    grpc.channel_ready_future(two.channel).result(PATIENCE_SECONDS)
+    def is_connected(node):
+        """Only a call shows a channel that its connection from before the restart is gone."""
+        with contextlib.suppress(grpc.RpcError):
+            return cluster.view(node)
+
+    wait_for(lambda: is_connected(cluster.nodes[1]), "a new connection")
     lost = [result for result in add_to_all(two, pb) if result.code != 0]
     assert 0 < len(lost) < 20
     assert {result.code for result in lost} == {DATA_LOSS.value[0]}

@@ -251,6 +251,8 @@ TEST_F(NearTheLimit, TheDefinitionThatHasGrownMostIsRefusedFirstAndAllAtLast) {
   EXPECT_EQ(Note("s"), absl::OkStatus());
   Do(Create("s2", "small"));
   UsePercent(96);
+  Do(Create("s3", "small"));
+  UsePercent(99);
   EXPECT_THAT(Note("s"), IsError(StatusCode::kResourceExhausted));
   for (const Command& command : {Event("l0", "count"), Event("l0", "forget"),
                                  Order("l1", Control::kPause), Order("l2", Control::kDelete)}) {
