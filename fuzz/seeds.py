@@ -75,8 +75,10 @@ def native_seeds() -> Iterator[str]:
         yield json.dumps(yaml.load(text.split("\n==> ")[0], yaml.BaseLoader))
 
 
-INCLUDES = """<state id='a' src='part.scxml#b'><onentry><var name='n' expr='1 gt 0'/></onentry></state>
-<xi:include xmlns:xi='http://www.w3.org/2001/XInclude' href='part.xml'><xi:fallback/></xi:include>"""
+INCLUDES = """<state id='a' src='part.scxml#b'>
+<onentry><var name='n' expr='1 gt 0'/></onentry></state>
+<xi:include xmlns:xi='http://www.w3.org/2001/XInclude' href='part.xml'>
+<xi:fallback/></xi:include>"""
 PARTS = f"""
 ==> part.scxml
 {SCXML.format("<state id='b'><transition event='go' cond='ready()' target='c'/></state>")}
