@@ -9,14 +9,15 @@ namespace statehive {
 
 void MemoryWatch::Review() {
   limit_.Measure();
+  const bool is_much_used = limit_.near() || limit_.resident() > options_.max_memory / 5 * 2;
   if (const Micros started = SteadyMicros();
-      limit_.near() && started >= (limit_.has_slack() ? next_release_ : next_urgent_release_)) {
+      is_much_used && started >= (limit_.has_slack() ? next_release_ : next_urgent_release_)) {
     ReleaseFreedMemory();
     limit_.Measure();
     // Releasing holds the allocator's locks, so it gets at most a hundredth of the time, or a
     // tenth when almost no room is left.
     const Micros spent = SteadyMicros() - started;
-    next_release_ = started + std::max(kSecond, 100 * spent);
+    next_release_ = started + std::max((limit_.near() ? 1 : 5) * kSecond, 100 * spent);
     next_urgent_release_ = started + 10 * spent;
   }
   // Two thresholds, so that a size which hovers at one does not fill the log.

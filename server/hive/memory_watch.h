@@ -1,5 +1,5 @@
 // Watches a server's memory: it logs when growth begins or ceases to be refused, and gives freed
-// memory back to the system while the limit is near.
+// memory back to the system once a good part of the limit is in use.
 //
 // Not thread-safe.
 #ifndef STATEHIVE_SERVER_HIVE_MEMORY_WATCH_H_
