@@ -9,7 +9,7 @@ install(SCRIPT cmake/install_completion.cmake
 # Laid out as in the checkout, so that the links among these files hold.
 install(FILES README.md CHANGELOG.md DESTINATION ${shared})
 install(DIRECTORY docs examples schema DESTINATION ${shared}
-  REGEX "/(build|node_modules|stubs|statehive-data|statehive-token|__pycache__)$" EXCLUDE)
+  REGEX "/(build|node_modules|statehive-data|statehive-token|__pycache__)$" EXCLUDE)
 install(DIRECTORY proto/statehive DESTINATION ${shared}/proto FILES_MATCHING PATTERN "*.proto")
 install(DIRECTORY deploy/grafana deploy/prometheus DESTINATION ${shared}/deploy)
 

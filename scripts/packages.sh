@@ -14,6 +14,8 @@ declare -A groups=(
     libgtest-dev openssl pgbouncer postgresql prometheus python3-grpcio python3-jsonschema
     python3-protobuf python3-pytest python3-selenium python3-yaml systemd zsh"
   [package]="dpkg-dev file"
+  # To build the packages for Python and TypeScript, besides the group client and npm.
+  [wheel]="python3-pip python3-protobuf python3-setuptools python3-venv python3-wheel"
   [lint]="clang-format-19 clang-tidy-19 git mypy node-typescript shellcheck"
   [fuzz]="clang-19 libclang-rt-19-dev llvm-19 python3-yaml"
   [bench]="qt6-scxml-dev"

@@ -1,13 +1,13 @@
 """The body of one ball robot: it does the tasks that robot.yaml starts, and drops halted ones.
 
-Generate the stubs as ../clients/worker.py describes, and with a server running:
+It uses the plain gRPC stubs that come with the Python package. With a server running:
 
     statehive put examples/ball-robot/robot.yaml
     statehive create ball-robot robot-1
-    PYTHONPATH=stubs python3 examples/ball-robot/body.py robot-1
+    python3 examples/ball-robot/body.py robot-1
     statehive send robot-1 ball-taken    # From another terminal, while it works.
 
-A robot has one body, so there are no claims here. ../clients/worker.py shares tasks among workers.
+A robot has one body, so there are no claims here. docs/packages.md shares tasks among workers.
 """
 
 import argparse

@@ -33,12 +33,18 @@ class Relay:
         # By process id. Clearing one cuts off that sender alone.
         self.sender_gates: dict[int, threading.Event] = collections.defaultdict(open_gate)
         self.recording: bytearray | None = None
+        self._callers: list[socket.socket] = []
+        self._unanswered: set[socket.socket] = set()
         threading.Thread(target=self._accept, daemon=True).start()
 
     def cut(self, both_ways: bool = True) -> None:
         self._out.clear()
         if both_ways:
             self._back.clear()
+
+    def lose_answers(self) -> None:
+        """The connections that are open now get nothing more, until they end."""
+        self._unanswered.update(self._callers)
 
     def mend(self) -> None:
         self._out.set()
@@ -57,6 +63,7 @@ class Relay:
 
     def _connect(self, near: socket.socket, port: int) -> None:
         sender = self.sender_gates[process_at(port) if self._tells_senders_apart else 0]
+        self._callers.append(near)
         self._out.wait()
         with near, contextlib.suppress(OSError), socket.create_connection(self._target) as far:
             back = threading.Thread(
@@ -74,7 +81,8 @@ class Relay:
                     gate.wait()
                 if self.recording is not None:
                     self.recording += data
-                sink.sendall(data)
+                if sink not in self._unanswered:
+                    sink.sendall(data)
         for gate in gates:
             gate.wait()
         with contextlib.suppress(OSError):

@@ -1,0 +1,15 @@
+"""The client of statehive. `Client` blocks, and `AsyncClient` is for asyncio.
+
+with statehive.Client() as hive:
+    hive.create("traffic-light", "corner")
+    print(hive.send("corner", "slowdown")["instance"]["states"])
+"""
+
+from ._blocking import Client, Watch
+from ._client import AsyncClient
+from ._connection import Options
+from ._error import StatehiveError
+from ._watch import AsyncWatch
+from ._worker import Job
+
+__all__ = ["AsyncClient", "AsyncWatch", "Client", "Job", "Options", "StatehiveError", "Watch"]
