@@ -2,6 +2,7 @@
 
 #include <xxhash.h>
 
+#include <algorithm>
 #include <utility>
 
 namespace statehive {
@@ -14,15 +15,20 @@ void IdIndex::Place(uint64_t entry) {
   entries_[at] = entry;
 }
 
-void IdIndex::Insert(uint64_t hash, RowHandle handle) {
-  if (4 * ++size_ > 3 * entries_.size()) {
-    const std::vector<uint64_t> old =
-        std::exchange(entries_, std::vector<uint64_t>(2 * entries_.size(), kEmpty));
-    mask_ = entries_.size() - 1;
-    for (const uint64_t entry : old) {
-      if (entry != kEmpty) Place(entry);
-    }
+void IdIndex::Reserve(size_t count) {
+  size_t capacity = entries_.size();
+  while (4 * std::min(count, kMaxSize) > 3 * capacity) capacity *= 2;
+  if (capacity == entries_.size()) return;
+  const std::vector<uint64_t> old =
+      std::exchange(entries_, std::vector<uint64_t>(capacity, kEmpty));
+  mask_ = capacity - 1;
+  for (const uint64_t entry : old) {
+    if (entry != kEmpty) Place(entry);
   }
+}
+
+void IdIndex::Insert(uint64_t hash, RowHandle handle) {
+  if (4 * ++size_ > 3 * entries_.size()) Reserve(size_);
   Place(Tag(hash) << RowHandle::kBits | handle.bits());
 }
 

@@ -31,6 +31,12 @@ struct RowHandle {
   uint32_t row = 0;
 };
 
+// The ids of a shard fall into this many buckets, by their hashes. Checkpoints store runs of them.
+inline constexpr int kBuckets = 4096;
+inline int BucketOfHash(uint64_t hash) {
+  return static_cast<int>(hash >> RowHandle::kBits) % kBuckets;
+}
+
 class IdIndex {
  public:
   static constexpr int kTagBits = 64 - RowHandle::kBits;
@@ -67,6 +73,19 @@ class IdIndex {
       if (entry != kEmpty) visit(static_cast<uint32_t>(Tag(entry)), RowHandle::FromBits(entry));
     }
   }
+  template <typename Visit>
+  void ForEachInBucket(int bucket, Visit visit) const {
+    for (size_t home = Home(bucket); home <= mask_; home += kBuckets) {
+      for (size_t at = home; entries_[at] != kEmpty; at = (at + 1) & mask_) {
+        const uint64_t entry = entries_[at];
+        if (Home(Tag(entry)) == home && BucketOfHash(entry) == bucket)
+          visit(RowHandle::FromBits(entry));
+      }
+    }
+  }
+
+  // Call it before inserting bucket by bucket, which would otherwise crowd one part of the index.
+  void Reserve(size_t count);
   void Insert(uint64_t hash, RowHandle handle);
   void Erase(uint64_t hash, RowHandle handle);
   size_t size() const { return size_; }

@@ -156,6 +156,14 @@ void Outbox::Acknowledge(const Ack& ack) {
   }
 }
 
+void Outbox::WriteAcknowledgements(ByteWriter& records) {
+  if (unrecorded_.empty()) return;
+  const size_t begin = BeginRecord(records, RecordKind::kAcknowledgement);
+  for (const auto& [shards, number] : unrecorded_) WriteAck(records, {shards, number});
+  EndRecord(records, begin);
+  unrecorded_.clear();
+}
+
 bool Outbox::Restore(const Record& record) {
   ByteReader in(record.body);
   const auto [shards, number] = ReadAck(in, shard_count_);

@@ -98,6 +98,10 @@ class Outbox {
   // Returns false for a message that was already delivered, or that follows a lost one.
   bool Accept(const Envelope& envelope, ByteWriter& records);
   void Acknowledge(const Ack& ack);
+  // Records how far messages have been acknowledged since the last call. A node of a cluster needs
+  // this, because its heir does not read the receivers' logs.
+  void WriteAcknowledgements(ByteWriter& records);
+  void NoteAcknowledgement(const Ack& ack) { unrecorded_[ack.shards] = ack.number; }
   // What to pass on once the records written so far are durable.
   MessageBatch TakeOutgoing() { return std::exchange(outgoing_, {}); }
 
@@ -128,6 +132,7 @@ class Outbox {
   int64_t room_bytes_;
   absl::btree_map<ShardPair, Channel> channels_;
   absl::btree_map<ShardPair, uint64_t> delivered_;
+  absl::btree_map<ShardPair, uint64_t> unrecorded_;
   absl::flat_hash_map<std::string, std::shared_ptr<Backlog>> backlog_by_sender_;
   std::shared_ptr<Backlog> backlog_ = std::make_shared<Backlog>();
   MessageBatch outgoing_;

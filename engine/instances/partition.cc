@@ -27,10 +27,6 @@ int64_t MessageRoom(const WorldOptions& options) {
       std::clamp<uint64_t>(share, 2 * kMaxMessageBytesOfAnInstance, kMaxMessageRoom));
 }
 
-uint64_t AlarmKey(const RowRef& ref) {
-  return static_cast<uint64_t>(ref.shard->number()) << RowHandle::kBits | ref.handle.bits();
-}
-
 }  // namespace
 
 Partition::Partition(const WorldContext& context, int first_shard, int end_shard)
@@ -75,7 +71,8 @@ void Partition::LengthenTimersArmedOnHold(Shard& shard) {
     if (!HasTimersToLengthen(ref.row(), *history)) return;
     Publish(ref, now_);
     LengthenTimers(ref.row(), *history);
-    WriteStateRecord(records_, ref.view(), now_);
+    writer_.EndChain(ref);
+    writer_.WriteState(ref, now_, ref.row());
   });
 }
 
@@ -149,8 +146,7 @@ void Partition::Record(const RowRef& ref, RowView before, const Definition* old_
     NoteTimersArmedOnHold(hold_start_, before, row);
   }
   const size_t size_before = records_.size();
-  WriteChangeRecord(records_, ref.view(), context.now(), before, old_definition,
-                    StepSummary::Of(stepper_));
+  writer_.WriteChange(ref, context.now(), before, old_definition, StepSummary::Of(stepper_));
   DefinitionStats& stats = ref.table->stats();
   stats.CountStep(context.effects());
   if (context.faulted()) ++stats.faults;
@@ -168,7 +164,7 @@ void Partition::Keep(const RowRef& ref) {
   const Impact impact = stepper_.impact();
   if (impact == Impact::kNothing) return;
   if (impact == Impact::kHidden) {
-    WriteStateRecord(records_, ref.view(), stepper_.context().now());
+    writer_.WriteState(ref, stepper_.context().now(), stepper_.context().before());
   } else if (impact != Impact::kTransient) {
     Record(ref, stepper_.context().before(), nullptr);
   }
@@ -196,6 +192,7 @@ RowRef Partition::KeepDraft(uint64_t hash, const DefinitionPtr& definition,
   if (replaced.has_value()) {
     Record(ref, replaced->row(), replaced->table->definition().get());
     SetAwake(*replaced, false);
+    writer_.EndChain(*replaced);
     ref.shard->Remove(*replaced);
   } else {
     Record(ref, stepper_.context().before(), nullptr);
@@ -211,6 +208,7 @@ void Partition::Remove(const RowRef& ref) {
   meter_.Add(ref.table->account(),
              Footprint() - Footprint::Of(ref.row(), ref.table->machine().parts()));
   SetAwake(ref, false);
+  writer_.EndChain(ref);
   ref.shard->Remove(ref);
 }
 
@@ -220,7 +218,7 @@ void Partition::Schedule(const RowRef& ref) {
   Micros& alarm = ref.table->alarm(ref.handle.row);
   if (const Micros deadline = row.next_deadline(); deadline < alarm) {
     alarm = deadline;
-    wheel_.Add({deadline, AlarmKey(ref)});
+    wheel_.Add({deadline, ref.key()});
   }
   ref.table->NoteTags(ref.handle.row);
   const MachineParts& parts = ref.table->machine().parts();
@@ -320,11 +318,11 @@ void Partition::Publish(const RowRef& ref, Micros time) {
   const RowView before = ref.table->last_published(ref.handle.row);
   const MutableRow row = ref.row();
   if (CompareRows(before, row) < Impact::kVariables) {
-    WriteStateRecord(records_, ref.view(), time);
+    writer_.WriteState(ref, time, before);
   } else {
     row.set_revision(row.revision() + 1);
     const Cause tick{Cause::Kind::kTick};
-    WriteChangeRecord(records_, ref.view(), time, before, nullptr, {&tick});
+    writer_.WriteChange(ref, time, before, nullptr, {&tick});
   }
   ref.table->MarkPublished(ref.handle.row);
 }
@@ -370,8 +368,8 @@ bool Partition::has_senders() const {
   });
 }
 
-void Partition::Restore(uint64_t hash, const DefinitionPtr& definition, absl::string_view id,
-                        RowView row) {
+RowRef Partition::Restore(uint64_t hash, const DefinitionPtr& definition, absl::string_view id,
+                          RowView row) {
   std::optional<RowRef> ref = ShardOf(hash).Find(hash, id);
   if (ref.has_value() && ref->table->definition() == definition) {
     ref->row().CopyFrom(row);
@@ -383,6 +381,7 @@ void Partition::Restore(uint64_t hash, const DefinitionPtr& definition, absl::st
   for (int slot = parts.layout.transient_slot; slot < parts.layout.variables.size(); ++slot) {
     ref->row().values()[slot] = parts.defaults[slot];
   }
+  return *ref;
 }
 
 void Partition::ResetAlarms() {
@@ -391,7 +390,7 @@ void Partition::ResetAlarms() {
     if (!shard.served) continue;
     shard.ForEachRow([&](const RowRef& ref) {
       const Micros deadline = ref.table->alarm(ref.handle.row) = ref.row().next_deadline();
-      if (deadline != kNever) wheel_.Add({deadline, AlarmKey(ref)});
+      if (deadline != kNever) wheel_.Add({deadline, ref.key()});
     });
   }
 }
@@ -418,6 +417,7 @@ void Partition::Drop(Shard& shard) {
       meter_.Add(ref.table->account(),
                  Footprint() - Footprint::Of(ref.row(), ref.table->machine().parts()));
       SetAwake(ref, false);
+      writer_.EndChain(ref);
     });
   }
   outbox_.Forget(shard.number());

@@ -21,6 +21,7 @@
 #include "engine/instances/memory_meter.h"
 #include "engine/instances/options.h"
 #include "engine/instances/outbox.h"
+#include "engine/instances/record_writer.h"
 #include "engine/instances/shard.h"
 #include "engine/instances/stats_by_version.h"
 #include "engine/lifecycle/stepper.h"
@@ -58,6 +59,7 @@ class Partition {
   bool holds_timers() const { return hold_start_ != kNever; }
   // The records written since the world's owner last took them.
   ByteWriter& records() { return records_; }
+  RecordWriter& record_writer() { return writer_; }
   Outbox& outbox() { return outbox_; }
 
   Accounts& accounts() { return accounts_; }
@@ -120,7 +122,7 @@ class Partition {
   void PublishAll(Shard& shard);
 
   // For recovery: puts a row in place of any with its id, and records nothing.
-  void Restore(uint64_t hash, const DefinitionPtr& definition, absl::string_view id, RowView row);
+  RowRef Restore(uint64_t hash, const DefinitionPtr& definition, absl::string_view id, RowView row);
   // Starts serving a loaded shard: sets its alarms, wakes the instances that need ticks, and
   // resends unacknowledged messages.
   void Serve(Shard& shard, int64_t since_version);
@@ -194,7 +196,8 @@ class Partition {
   uint64_t history_version_ = 0;
   Micros hold_start_ = kNever;
   OwnedRow draft_;
-  ByteWriter records_;
+  RecordWriter writer_;
+  ByteWriter& records_ = writer_.records();
   Outbox outbox_;
   TimerWheel wheel_;
   int64_t awake_count_ = 0;

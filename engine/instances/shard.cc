@@ -27,7 +27,9 @@ RowRef Shard::Add(uint64_t hash, absl::string_view id, DefinitionStats& stats) {
 }
 
 void Shard::Remove(const RowRef& ref) {
-  index_.Erase(HashId(ref.id()), ref.handle);
+  const uint64_t hash = HashId(ref.id());
+  thinned.set(BucketOfHash(hash));
+  index_.Erase(hash, ref.handle);
   ref.table->Remove(ref.handle.row);
 }
 

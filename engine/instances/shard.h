@@ -4,6 +4,7 @@
 #ifndef STATEHIVE_ENGINE_INSTANCES_SHARD_H_
 #define STATEHIVE_ENGINE_INSTANCES_SHARD_H_
 
+#include <bitset>
 #include <list>
 #include <memory>
 #include <optional>
@@ -29,6 +30,8 @@ struct RowRef {
   InstanceView view() const { return table->view(handle.row); }
   MutableRow row() const { return table->row(handle.row); }
   absl::string_view id() const { return table->id(handle.row); }
+  // Tells the row from all others of its world.
+  uint64_t key() const;
 
   Shard* shard;
   Table* table;
@@ -98,8 +101,11 @@ class Shard {
   void ShrinkTables();
 
   void RaiseFloor(RowView deleted);
+  void Reserve(size_t rows) { index_.Reserve(rows); }
 
   absl::flat_hash_map<std::string, Mailbox> mailboxes;  // By id. None is empty.
+  // The buckets that have lost a row since a checkpoint last took them.
+  std::bitset<kBuckets> thinned;
   // No revision or task id of an instance that was deleted here is above this.
   int64_t floor = 0;
   // False while it is being loaded, or another node has it. Then nothing reads or steps its rows.
@@ -114,6 +120,10 @@ class Shard {
   absl::flat_hash_map<std::pair<uint32_t, int>, uint32_t>
       table_numbers_;  // By definition and id size.
 };
+
+inline uint64_t RowRef::key() const {
+  return static_cast<uint64_t>(shard->number()) << RowHandle::kBits | handle.bits();
+}
 
 }  // namespace statehive
 

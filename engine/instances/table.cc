@@ -51,8 +51,7 @@ uint32_t Table::Add(absl::string_view id) {
     capacity_ += std::max<uint32_t>(capacity_ / 4, 2);
     Grow(slab_, slot_words_);
     if (copies_ != nullptr) Grow(copies_, machine_.layout().row_words);
-    awake.Resize(capacity_);
-    unpublished_.Resize(capacity_);
+    for (RowSet* rows : {&awake, &unsaved, &chained, &unpublished_}) rows->Resize(capacity_);
     if (machine_.layout().tags.size() > 0) {
       tag_bits_.reserve(capacity_);
       tag_bits_.resize(capacity_);

@@ -116,6 +116,8 @@ class Table {
   void Shrink();
 
   RowSet awake;
+  RowSet unsaved;  // The rows that have had a record since a checkpoint last took them.
+  RowSet chained;  // The rows whose next record may be an edit; see RecordWriter.
 
  private:
   struct Free {

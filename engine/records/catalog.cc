@@ -64,8 +64,14 @@ DefinitionPtr Catalog::FindUnchanged(absl::string_view name, const DefinitionSou
 
 Definition Catalog::DraftVersion(absl::string_view name, DefinitionSource source,
                                  std::shared_ptr<const Machine> machine) const {
-  return {NextId(), std::string(name), LastVersion(name) + 1, std::move(source),
-          std::move(machine)};
+  std::vector<Value> large_defaults = LargeDefaultsOf(*machine);
+  return {NextId(),
+          std::string(name),
+          LastVersion(name) + 1,
+          std::move(source),
+          std::move(machine),
+          {},
+          std::move(large_defaults)};
 }
 
 void Catalog::Publish(DefinitionPtr definition) {

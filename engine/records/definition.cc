@@ -4,6 +4,7 @@
 #include <climits>
 
 #include "engine/value/bytes.h"
+#include "engine/value/value_patch.h"
 
 namespace statehive {
 namespace {
@@ -147,6 +148,16 @@ std::string EncodeLayout(const Layout& layout) {
   return out.ToString();
 }
 
+std::vector<Value> LargeDefaultsOf(const Machine& machine) {
+  std::vector<Value> large;
+  for (int slot = 0; slot < machine.layout().transient_slot; ++slot) {
+    if (!IsWorthPatching(machine.parts().defaults[slot])) continue;
+    large.resize(machine.layout().transient_slot);
+    large[slot] = machine.parts().defaults[slot];
+  }
+  return large;
+}
+
 std::string EncodeDefinition(const Definition& definition) {
   ByteWriter out;
   out.Varint(definition.id);
@@ -155,6 +166,7 @@ std::string EncodeDefinition(const Definition& definition) {
   WriteFiles(out, definition.source.files);
   WriteFiles(out, definition.source.with_files);
   if (!definition.forgotten()) out.Raw(EncodeLayout(definition.layout()));
+  for (const Value& value : definition.large_defaults) out.Data(value);
   return out.ToString();
 }
 
@@ -165,6 +177,8 @@ std::optional<Definition> DecodeDefinition(absl::string_view bytes) {
                         .version = in.Below(INT_MAX),
                         .source = {ReadFiles(in), ReadFiles(in)}};
   if (!in.empty() || !definition.source.files.empty()) definition.stored_layout = ReadLayout(in);
+  if (!in.empty()) definition.large_defaults.resize(definition.stored_layout.transient_slot);
+  for (Value& value : definition.large_defaults) value = in.Data();
   if (!in.ok() || !in.empty()) return std::nullopt;
   return definition;
 }

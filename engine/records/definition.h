@@ -27,8 +27,14 @@ struct Definition {
   DefinitionSource source;
   std::shared_ptr<const Machine> machine;  // Null when retired.
   Layout stored_layout;
+  // By variable: its default if that is large, which records then need not repeat. These are
+  // stored, since records must still be readable when the version is retired. Empty if there are
+  // none.
+  std::vector<Value> large_defaults;
 };
 using DefinitionPtr = std::shared_ptr<const Definition>;
+
+std::vector<Value> LargeDefaultsOf(const Machine& machine);
 
 std::string EncodeLayout(const Layout& layout);
 std::string EncodeDefinition(const Definition& definition);

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "engine/row/limits.h"
+#include "engine/row/rare_fields.h"
+#include "engine/value/value_patch.h"
 
 namespace statehive {
 namespace {
@@ -14,14 +16,35 @@ constexpr uint8_t kWasMigrated = 32;
 constexpr uint8_t kHasNotes = 64;
 constexpr size_t kTimeBytes = 7;
 
-void WriteRow(ByteWriter& out, RowView row, Micros time) {
-  const Layout& layout = row.layout();
-  const int plain_words = layout.values_word;
+// What a large variable is written against in a whole row: the value that the instance was created
+// with, or else the default. The rare fields must be in the row already.
+const Value& OriginOf(int slot, RowView row, const Definition& definition) {
+  static const Value kNoOrigin;
+  if (slot == Layout::kRareFieldsSlot) return kNoOrigin;
+  const Value* given =
+      GetRareField(row, RareField::kInitialVariables).Find(row.layout().variables[slot]);
+  if (given != nullptr) return *given;
+  return definition.large_defaults.empty() ? kNoOrigin : definition.large_defaults[slot];
+}
+
+void WriteWords(ByteWriter& out, RowView row, Micros time) {
+  const int plain_words = row.layout().values_word;
   const uint64_t* words = row.words();
   char* next = out.Room(plain_words * kMaxPackedBytes);
   for (int word = 0; word < plain_words; ++word) next = PutPacked(next, words[word], time);
   out.Keep(next);
-  for (int slot = 0; slot < layout.transient_slot; ++slot) out.Data(row.variable(slot));
+}
+
+// Gives how many bytes the variables took.
+size_t WriteRow(ByteWriter& out, RowView row, const Definition& definition, Micros time) {
+  WriteWords(out, row, time);
+  const size_t start = out.size();
+  for (int slot = 0; slot < row.layout().transient_slot; ++slot) {
+    const Value& value = row.variable(slot);
+    IsWorthPatching(value) ? WritePatch(out, OriginOf(slot, row, definition), value)
+                           : out.Data(value);
+  }
+  return out.size() - start;
 }
 
 size_t BeginInstanceRecord(ByteWriter& out, RecordKind kind, const InstanceView& instance,
@@ -33,11 +56,15 @@ size_t BeginInstanceRecord(ByteWriter& out, RecordKind kind, const InstanceView&
   next = PutVarint(next + instance.id.size(), instance.definition->id);
   std::memcpy(next, &time, sizeof(time));
   out.Keep(next + kTimeBytes);
-  WriteRow(out, instance.row, time);
   return begin;
 }
 
-void WriteDifference(ByteWriter& out, RowView before, RowView after) {
+RecordKind KindOf(const StepSummary& step) {
+  return step.deleted ? RecordKind::kDeletion : RecordKind::kChange;
+}
+
+// A large old value is a patch of the same variable in `known`, which the reader has.
+void WriteDifference(ByteWriter& out, RowView before, RowView after, RowView known) {
   const Layout& layout = after.layout();
   char* next = out.Room(1 + layout.timers_word * kMaxPackedBytes);
   *next++ = static_cast<char>(before.status());
@@ -49,72 +76,21 @@ void WriteDifference(ByteWriter& out, RowView before, RowView after) {
     const Value& old_value = before.variable(slot);
     if (old_value.bits() == after.variable(slot).bits()) continue;
     out.Index(slot);
-    out.Data(old_value);
+    WritePatch(out, known.variable(slot), old_value);
   }
   out.Byte(0);
 }
 
-void ReadRow(ByteReader& in, MutableRow row, Micros time) {
-  const Layout& layout = row.layout();
-  for (int word = 0; word < layout.values_word; ++word) row.words()[word] = in.Packed(time);
-  for (int slot = 0; slot < layout.transient_slot; ++slot) row.values()[slot] = in.Data();
-  if (!IsWellFormed(row)) in.Reject();
-}
-
-void ReadDifference(ByteReader& in, MutableRow before) {
-  const Layout& layout = before.layout();
-  before.set_status(static_cast<RunStatus>(in.Below(kRunStatusCount)));
-  for (int word = Layout::kStatesWord; word < layout.timers_word; ++word) {
-    before.words()[word] ^= in.Packed(0);
-  }
-  for (int slot = in.Index(layout.transient_slot); slot != kNone;
-       slot = in.Index(layout.transient_slot)) {
-    before.values()[slot] = in.Data();
-  }
-  if (!IsWellFormed(before)) in.Reject();
-}
-
-}  // namespace
-
-void WriteStateRecord(ByteWriter& out, const InstanceView& instance, Micros time) {
-  EndRecord(out, BeginInstanceRecord(out, RecordKind::kState, instance, time));
-}
-
-void WriteSnapshot(ByteWriter& out, const InstanceView& instance) {
-  WriteStateRecord(out, instance, instance.row.transition_time());
-  const Layout& layout = instance.row.layout();
-  for (int slot = layout.transient_slot; slot < layout.variables.size(); ++slot) {
-    out.Data(instance.row.variable(slot));
-  }
-}
-
-InstanceSnapshot ReadSnapshot(ByteReader& in, DefinitionCache& definitions) {
-  ByteReader record(ReadRecord(in).body);
-  InstanceSnapshot snapshot{std::string(record.Text()), definitions.Find(record.Varint())};
-  if (snapshot.definition != nullptr) {
-    const Layout& layout = snapshot.definition->layout();
-    const MutableRow row = snapshot.row.Reset(layout);
-    ReadRow(record, row, static_cast<Micros>(record.Word(kTimeBytes)));
-    for (int slot = layout.transient_slot; slot < layout.variables.size(); ++slot) {
-      row.values()[slot] = in.Data();
-    }
-  }
-  if (snapshot.definition == nullptr || !record.ok()) in.Reject();
-  return snapshot;
-}
-
-void WriteChangeRecord(ByteWriter& out, const InstanceView& after, Micros time, RowView before,
-                       const Definition* old_definition, const StepSummary& step) {
-  const size_t begin = BeginInstanceRecord(
-      out, step.deleted ? RecordKind::kDeletion : RecordKind::kChange, after, time);
+// Writes a step up to what was before it.
+void WriteStep(ByteWriter& out, const StepSummary& step, bool was_migrated) {
   const Cause& cause = *step.cause;
   const absl::string_view name = cause.symbol == kNone ? cause.name : absl::string_view();
   const bool has_details = !name.empty() || !cause.data.is_undefined() || !cause.sender.empty() ||
                            !step.detail.empty() || cause.completed_task_id != 0;
   char* next = out.Room((3 + step.effects.size()) * kMaxVarintBytes);
-  *next++ = static_cast<char>(
-      static_cast<uint8_t>(cause.kind) | (has_details ? kHasCauseDetails : 0) |
-      (old_definition != nullptr ? kWasMigrated : 0) | (step.notes.empty() ? 0 : kHasNotes));
+  *next++ =
+      static_cast<char>(static_cast<uint8_t>(cause.kind) | (has_details ? kHasCauseDetails : 0) |
+                        (was_migrated ? kWasMigrated : 0) | (step.notes.empty() ? 0 : kHasNotes));
   next = PutVarint(next, cause.symbol + 1);
   next = PutVarint(next, step.effects.size());
   for (const Effect& effect : step.effects) {
@@ -134,13 +110,119 @@ void WriteChangeRecord(ByteWriter& out, const InstanceView& after, Micros time, 
     out.Varint(note.symbol << 2 | static_cast<int>(note.kind));
     out.Varint(note.task_id);
   }
+}
+
+void ReadWords(ByteReader& in, MutableRow row, Micros time) {
+  for (int word = 0; word < row.layout().values_word; ++word) row.words()[word] = in.Packed(time);
+}
+
+void ReadRow(ByteReader& in, MutableRow row, const Definition& definition, Micros time) {
+  ReadWords(in, row, time);
+  for (int slot = 0; slot < row.layout().transient_slot; ++slot) {
+    if (StartsWithPatch(in)) row.values()[slot] = OriginOf(slot, row, definition);
+    ApplyPatch(in, row.values()[slot]);
+  }
+  if (!IsWellFormed(row)) in.Reject();
+}
+
+void ReadDifference(ByteReader& in, MutableRow before, RowView known) {
+  const Layout& layout = before.layout();
+  before.set_status(static_cast<RunStatus>(in.Below(kRunStatusCount)));
+  for (int word = Layout::kStatesWord; word < layout.timers_word; ++word) {
+    before.words()[word] ^= in.Packed(0);
+  }
+  for (int slot = in.Index(layout.transient_slot); slot != kNone;
+       slot = in.Index(layout.transient_slot)) {
+    ApplyPatch(in, before.values()[slot] = known.variable(slot));
+  }
+  if (!IsWellFormed(before)) in.Reject();
+}
+
+}  // namespace
+
+size_t WriteStateRecord(ByteWriter& out, const InstanceView& instance, Micros time) {
+  const size_t begin = BeginInstanceRecord(out, RecordKind::kState, instance, time);
+  const size_t variable_bytes = WriteRow(out, instance.row, *instance.definition, time);
+  EndRecord(out, begin);
+  return variable_bytes;
+}
+
+void WriteSnapshot(ByteWriter& out, const InstanceView& instance) {
+  WriteStateRecord(out, instance, instance.row.transition_time());
+  const Layout& layout = instance.row.layout();
+  for (int slot = layout.transient_slot; slot < layout.variables.size(); ++slot) {
+    out.Data(instance.row.variable(slot));
+  }
+}
+
+InstanceSnapshot ReadSnapshot(ByteReader& in, DefinitionCache& definitions) {
+  ByteReader record(ReadRecord(in).body);
+  InstanceSnapshot snapshot{std::string(record.Text()), definitions.Find(record.Varint())};
+  if (snapshot.definition != nullptr) {
+    const Layout& layout = snapshot.definition->layout();
+    const MutableRow row = snapshot.row.Reset(layout);
+    ReadRow(record, row, *snapshot.definition, static_cast<Micros>(record.Word(kTimeBytes)));
+    for (int slot = layout.transient_slot; slot < layout.variables.size(); ++slot) {
+      row.values()[slot] = in.Data();
+    }
+  }
+  if (snapshot.definition == nullptr || !record.ok()) in.Reject();
+  return snapshot;
+}
+
+size_t WriteChangeRecord(ByteWriter& out, const InstanceView& after, Micros time, RowView before,
+                         const Definition* old_definition, const StepSummary& step) {
+  const size_t begin = BeginInstanceRecord(out, KindOf(step), after, time);
+  const size_t variable_bytes = WriteRow(out, after.row, *after.definition, time);
+  WriteStep(out, step, /*was_migrated=*/old_definition != nullptr);
   if (old_definition != nullptr) {
     out.Varint(old_definition->id);
-    WriteRow(out, before, time);
+    WriteRow(out, before, *old_definition, time);
   } else {
-    WriteDifference(out, before, after.row);
+    WriteDifference(out, before, after.row, after.row);
   }
   EndRecord(out, begin);
+  return variable_bytes;
+}
+
+bool WriteEditRecord(ByteWriter& out, const InstanceView& after, Micros time, RowView before,
+                     const StepSummary* step, BaseLink base, absl::Span<const int> slots) {
+  const auto kind = static_cast<uint8_t>(step == nullptr ? RecordKind::kState : KindOf(*step));
+  const size_t begin =
+      BeginInstanceRecord(out, static_cast<RecordKind>(kind | kEditFlag), after, time);
+  out.Word(base.word());
+  WriteWords(out, after.row, time);
+  const size_t variables = out.BeginSized();
+  bool needs_base = false;
+  for (const int slot : slots) {
+    const bool was_large = IsWorthPatching(before.variable(slot));
+    needs_base = needs_base || was_large;
+    out.Varint(slot);
+    was_large ? WritePatch(out, before.variable(slot), after.row.variable(slot))
+              : out.Data(after.row.variable(slot));
+  }
+  out.EndSized(variables);
+  out.Byte(needs_base ? 1 : 0);
+  if (step != nullptr) {
+    WriteStep(out, *step, /*was_migrated=*/false);
+    WriteDifference(out, before, after.row, before);
+  }
+  EndRecord(out, begin);
+  return needs_base;
+}
+
+absl::string_view BaseLinkBytes(const Record& record) {
+  ByteReader in(record.body);
+  in.Text();
+  in.Varint();
+  in.Raw(kTimeBytes);
+  return in.Raw(sizeof(uint64_t));
+}
+
+bool ApplyEdit(absl::string_view variables, MutableRow row) {
+  ByteReader in(variables);
+  while (!in.empty()) ApplyPatch(in, row.values()[in.Below(row.layout().transient_slot)]);
+  return in.ok() && IsWellFormed(row);
 }
 
 bool StoredChange::ReadState(const Record& record, DefinitionCache& definitions) {
@@ -150,9 +232,38 @@ bool StoredChange::ReadState(const Record& record, DefinitionCache& definitions)
   definition = definitions.Find(in.Varint()).get();
   time = static_cast<Micros>(in.Word(kTimeBytes));
   if (definition == nullptr || id.empty() || id.size() > kMaxIdBytes) return false;
-  ReadRow(in, after_row.Reset(definition->layout()), time);
+  const MutableRow row = after_row.Reset(definition->layout());
+  has_base_ = false;
+  edit.reset();
+  if (record.is_edit) {
+    const BaseLink base = BaseLink::FromWord(in.Word());
+    ReadWords(in, row, time);
+    const absl::string_view variables = in.Text();
+    edit = {base, in.Byte() != 0, variables};
+    if (!ApplyEdit(edit->needs_base ? "" : variables, row)) return false;
+  } else {
+    ReadRow(in, row, *definition, time);
+  }
   unread_ = in.rest();
-  return in.ok() && after_row.view().status() != RunStatus::kAbsent;
+  return in.ok() && row.status() != RunStatus::kAbsent;
+}
+
+bool StoredChange::SetBase(RowView base) {
+  const Layout& layout = definition->layout();
+  if (base.layout().row_words != layout.row_words ||
+      base.layout().values_word != layout.values_word)
+    return false;
+  has_base_ = true;
+  base_row_.Reset(layout).CopyFrom(base);
+  const MutableRow row = after_row.row();
+  for (int slot = 0; slot < layout.transient_slot; ++slot) row.values()[slot] = base.variable(slot);
+  return ApplyEdit(edit->variables, row);
+}
+
+void StoredChange::WriteWhole(ByteWriter& out) const {
+  WriteChangeRecord(out, after(), time, before_row.view(),
+                    old_definition == definition ? nullptr : old_definition,
+                    {&cause, detail, effects, effect_values, deleted, notes});
 }
 
 bool StoredChange::ReadCause(ByteReader& in, uint8_t flags) {
@@ -209,6 +320,7 @@ void StoredChange::ReadNotes(ByteReader& in, uint8_t flags) {
 }
 
 bool StoredChange::ReadStep(DefinitionCache& definitions) {
+  if (edit.has_value() && edit->needs_base && !has_base_) return false;
   ByteReader in(unread_);
   const uint8_t flags = in.Byte();
   if (!ReadCause(in, flags)) return false;
@@ -217,10 +329,10 @@ bool StoredChange::ReadStep(DefinitionCache& definitions) {
   if (old_definition == nullptr) return false;
   const MutableRow before = before_row.Reset(old_definition->layout());
   if ((flags & kWasMigrated) != 0) {
-    ReadRow(in, before, time);
+    ReadRow(in, before, *old_definition, time);
   } else {
     before.CopyFrom(after_row.view());
-    ReadDifference(in, before);
+    ReadDifference(in, before, (has_base_ ? base_row_ : after_row).view());
   }
   return in.ok();
 }

@@ -6,6 +6,7 @@
 #define STATEHIVE_ENGINE_RECORDS_RECORDS_H_
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "engine/lifecycle/stepper.h"
@@ -26,15 +27,24 @@ enum class RecordKind : uint8_t {
   kShardTotals = 8,
   kMessageHeld = 9,
   kMessageTaken = 10,
+  kAcknowledgement = 11,
+  kCheckpointSummary = 12,
+  kCheckpointPart = 13,
 };
 
+// Added to the kind of a state, change or deletion that holds only the variables that differ from
+// an earlier record's.
+inline constexpr uint8_t kEditFlag = 64;
+
 struct Record {
+  bool is_row() const { return kind == RecordKind::kState || is_change(); }
   bool is_change() const { return kind == RecordKind::kChange || kind == RecordKind::kDeletion; }
   // Of a state, change, deletion, request, or a message that was held or taken.
   absl::string_view instance_id() const { return ByteReader(body).Text(); }
 
   RecordKind kind;
   absl::string_view body;
+  bool is_edit = false;
 };
 
 inline size_t BeginRecord(ByteWriter& out, RecordKind kind) {
@@ -45,9 +55,9 @@ inline size_t BeginRecord(ByteWriter& out, RecordKind kind) {
 inline void EndRecord(ByteWriter& out, size_t begin) { out.EndSized(begin); }
 inline Record ReadRecord(ByteReader& in) {
   ByteReader record(in.Text());
-  const auto kind = static_cast<RecordKind>(record.Byte());
+  const uint8_t kind = record.Byte();
   if (!record.ok()) in.Reject();
-  return {kind, record.rest()};
+  return {static_cast<RecordKind>(kind & ~kEditFlag), record.rest(), (kind & kEditFlag) != 0};
 }
 
 // An instance as it stands at some moment.
@@ -57,7 +67,8 @@ struct InstanceView {
   RowView row;
 };
 
-void WriteStateRecord(ByteWriter& out, const InstanceView& instance, Micros time);
+// Gives how many bytes the variables took.
+size_t WriteStateRecord(ByteWriter& out, const InstanceView& instance, Micros time);
 
 // A copy of an instance, which may be passed to another thread.
 struct InstanceSnapshot {
@@ -88,15 +99,47 @@ struct StepSummary {
   absl::Span<const Note> notes;
 };
 // For a migration, `before` has the layout of `old_definition`. Otherwise that is null.
-void WriteChangeRecord(ByteWriter& out, const InstanceView& after, Micros time, RowView before,
-                       const Definition* old_definition, const StepSummary& step);
+// Gives how many bytes the variables took.
+size_t WriteChangeRecord(ByteWriter& out, const InstanceView& after, Micros time, RowView before,
+                         const Definition* old_definition, const StepSummary& step);
+
+// Where the record is that an edit builds on. It is always in the same log.
+struct BaseLink {
+  static BaseLink FromWord(uint64_t word) { return {word >> 1, (word & 1) != 0}; }
+  uint64_t word() const { return offset << 1 | (in_same_entry ? 1 : 0); }
+
+  uint64_t offset = 0;  // From the start of the log, or from the first record of the same entry.
+  bool in_same_entry = false;
+};
+
+// Writes a change or, with a null `step`, a state, with only the variables in `slots`. Those that
+// were large in `before` are as they are in the base, and are written as patches. Gives whether
+// there were any such.
+bool WriteEditRecord(ByteWriter& out, const InstanceView& after, Micros time, RowView before,
+                     const StepSummary* step, BaseLink base, absl::Span<const int> slots);
+// The word of an edit record that holds its BaseLink. Empty if the record is damaged.
+absl::string_view BaseLinkBytes(const Record& record);
+// Applies StoredChange::Edit::variables to a row that has the base's variables. False if damaged.
+bool ApplyEdit(absl::string_view variables, MutableRow row);
 
 // A record read back. Its views point into the record's bytes. Reuse one to save allocations.
 struct StoredChange {
+  struct Edit {
+    BaseLink base;
+    // If false, the rows show what changed even without the base, which has the other variables.
+    bool needs_base = false;
+    absl::string_view variables;
+  };
+
   // Reads the id, definition, time and row, which state records have too. Recovery needs no more.
   bool ReadState(const Record& record, DefinitionCache& definitions);
+  // Fills in an edit's variables from the row of its base. Call it before ReadStep.
+  bool SetBase(RowView base);
   // Reads the rest of a change record. Call it after ReadState.
   bool ReadStep(DefinitionCache& definitions);
+
+  // Writes the change again, as a record that needs no other.
+  void WriteWhole(ByteWriter& out) const;
 
   InstanceView after() const { return {id, definition, after_row.view()}; }
   // Only the status, states and variables are from before the step; the rest is from after it.
@@ -106,8 +149,8 @@ struct StoredChange {
   const Definition* definition = nullptr;
   Micros time = 0;
   OwnedRow after_row;
+  std::optional<Edit> edit;
   bool deleted = false;
-
   const Definition* old_definition = nullptr;
   OwnedRow before_row;
   Cause cause;
@@ -121,6 +164,8 @@ struct StoredChange {
   void ReadNotes(ByteReader& in, uint8_t flags);
 
   absl::string_view unread_;
+  OwnedRow base_row_;
+  bool has_base_ = false;
 };
 
 }  // namespace statehive

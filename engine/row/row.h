@@ -192,6 +192,7 @@ class OwnedRow {
   // Makes this an all-zero row of `layout`.
   MutableRow Reset(const Layout& layout);
   RowView view() const { return {*layout_, words_.data()}; }
+  MutableRow row() { return {*layout_, words_.data()}; }
 
  private:
   void ReleaseValues();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "engine/base/text.h"
 #include "engine/build/name_scopes.h"
@@ -134,7 +135,9 @@ void CommandRunner::Apply(const Command& command, uint64_t hash, std::optional<R
     result.skipped = true;
     return;
   }
-  const size_t first_record = partition_.records().size();
+  RecordWriter& writer = partition_.record_writer();
+  if (batch_->return_changes) writer.CopyChangesTo(&result.mutable_details().records);
+  const absl::Cleanup stop_copying = [&] { writer.CopyChangesTo(nullptr); };
   const Command::Extras* extras = command.extras.get();
   const int64_t expected = extras == nullptr ? 0 : extras->expected_revision;
   if (ref.has_value()) {
@@ -164,20 +167,16 @@ void CommandRunner::Apply(const Command& command, uint64_t hash, std::optional<R
              command.kind != CommandKind::kGet) {
     Step(command, *ref, result);
   }
-  if (batch_->return_changes) AttachChanges(first_record, result);
+  if (batch_->return_changes) CountChanges(result);
   if (Shard& shard = partition_.ShardOf(hash); !shard.mailboxes.empty() && !batch_->dry_run) {
     inbox_.Release(shard, command.id);
   }
 }
 
-void CommandRunner::AttachChanges(size_t first_record, Result& result) {
+void CommandRunner::CountChanges(Result& result) {
+  partition_.record_writer().CopyChangesTo(nullptr);
   Result::Details& details = result.mutable_details();
-  for (ByteReader in(partition_.records().view().substr(first_record)); !in.empty();) {
-    const absl::string_view from_here = in.rest();
-    if (!ReadRecord(in).is_change()) continue;
-    details.records.append(from_here.data(), from_here.size() - in.rest().size());
-    ++details.change_count;
-  }
+  for (ByteReader in(details.records); !in.empty(); ReadRecord(in)) ++details.change_count;
   details.changes_from = log_.next_position();
 }
 

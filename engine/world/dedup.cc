@@ -172,6 +172,7 @@ void RequestMemory::ForgetOldest(Entries& entries) {
   entry->account->request_bytes -= entry->size + kBytesOfAnyRequest;
   Check(entry->account->request_bytes >= 0, "an account forgets only the requests that it has");
   entries.pop_front();
+  ++entries.forgotten;
 }
 
 void RequestMemory::Expire() {
@@ -204,14 +205,15 @@ bool RequestMemory::Restore(uint64_t id_hash, const Record& record) {
   return true;
 }
 
-void RequestMemory::WriteCheckpoint(int shard, ByteWriter& out) const {
-  const auto entries = entries_by_shard_.find(shard);
-  if (entries == entries_by_shard_.end()) return;
-  for (const auto& entry : entries->second) {
+uint64_t RequestMemory::Write(int shard, uint64_t from, size_t max_bytes, ByteWriter& out) {
+  const Entries& entries = entries_by_shard_[shard];
+  size_t next = std::max(from, entries.forgotten) - entries.forgotten;
+  for (; next < entries.size() && out.size() < max_bytes; ++next) {
     const size_t begin = BeginRecord(out, RecordKind::kRequest);
-    out.Raw(entry->body());
+    out.Raw(entries[next]->body());
     EndRecord(out, begin);
   }
+  return entries.forgotten + next;
 }
 
 void BatchMemory::Count(Account* account, int64_t bytes) {

@@ -40,7 +40,12 @@ class RequestMemory {
   void Forget(int shard);
 
   bool Restore(uint64_t id_hash, const Record& record);
-  void WriteCheckpoint(int shard, ByteWriter& out) const;
+  // A shard's requests are numbered as they come. These give the oldest that is still remembered,
+  // and the number that the next will get.
+  uint64_t first(int shard) { return entries_by_shard_[shard].forgotten; }
+  uint64_t end(int shard) { return first(shard) + entries_by_shard_[shard].size(); }
+  // Writes those from number `from` on, until `out` has `max_bytes`, and gives where it stopped.
+  uint64_t Write(int shard, uint64_t from, size_t max_bytes, ByteWriter& out);
 
  private:
   // The body of its record follows it in the same allocation.
@@ -65,7 +70,10 @@ class RequestMemory {
     size_t operator()(const auto& item) const { return absl::HashOf(KeyOf(item)); }
     bool operator()(const auto& a, const auto& b) const { return KeyOf(a) == KeyOf(b); }
   };
-  using Entries = std::deque<std::unique_ptr<Entry, FreeEntry>>;  // Oldest first.
+  // Oldest first.
+  struct Entries : std::deque<std::unique_ptr<Entry, FreeEntry>> {
+    uint64_t forgotten = 0;
+  };
 
   bool HasExpired(const Entry& entry) const;
   void Keep(uint64_t id_hash, Account& account, absl::string_view body);

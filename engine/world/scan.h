@@ -17,11 +17,13 @@ namespace statehive {
 
 struct ScanRequest {
   enum class Kind : uint8_t {
-    kCount,       // The number of matches, then the name and count of each leaf that has some.
-    kIds,         // Each id as text, including those for which `where` fails.
-    kStates,      // State records.
-    kPage,        // Snapshots, in an order that depends only on their ids.
-    kCheckpoint,  // The bytes of its checkpoint. Only a server can answer this.
+    kCount,   // The number of matches, then the name and count of each leaf that has some.
+    kIds,     // Each id as text, including those for which `where` fails.
+    kStates,  // State records.
+    kPage,    // Snapshots, in an order that depends only on their ids.
+    // For a backup; only a server can answer it. A piece of a checkpoint, from the bucket `piece`
+    // on. For kBuckets, the time and the shard's other records.
+    kCheckpoint,
   };
 
   Kind kind = Kind::kCount;

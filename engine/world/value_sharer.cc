@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/hash/hash.h"
+#include "engine/value/value_patch.h"
 
 namespace statehive {
 namespace {
@@ -10,17 +11,6 @@ namespace {
 constexpr size_t kLargeValueBytes = 512;
 constexpr size_t kMaxSmallValues = 7000;
 constexpr size_t kBytesBetweenPurges = 4 << 20;
-
-// Unlike ==, this compares the order of members and the sign of zero too.
-bool AreIdentical(const Value& a, const Value& b) {
-  if (a.bits() == b.bits()) return true;
-  if (!a.on_heap() || a.type() != b.type()) return false;
-  if (a.is_string()) return a.string() == b.string();
-  return std::ranges::equal(a.items(), b.items(), AreIdentical) &&
-         std::ranges::equal(a.members(), b.members(), [](Value::Member x, Value::Member y) {
-           return x.key == y.key && AreIdentical(x.value, y.value);
-         });
-}
 
 }  // namespace
 

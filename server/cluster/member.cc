@@ -85,10 +85,11 @@ absl::Status Member::Join() {
   // The Supervisor retries after ABORTED without logging it, so log it here.
   if (absl::IsAborted(status)) options_.log(absl::StrCat("could not join yet: ", status.message()));
   if (!status.ok()) return status;
-  const absl::StatusOr<std::vector<BlobHead>> checkpoints = store_.ReadBlobHeads(kCheckpointPrefix);
+  const absl::StatusOr<std::vector<CheckpointInfo>> checkpoints =
+      ReadCheckpointInfos(store_, shard_count_);
   if (!checkpoints.ok()) return checkpoints.status();
   size_t bytes = 0;
-  for (const BlobHead& head : *checkpoints) bytes += head.size;
+  for (const CheckpointInfo& checkpoint : *checkpoints) bytes += checkpoint.bytes;
   gather_until_ =
       SteadyMicros() + static_cast<Micros>(bytes / kBytesForASecondOfGathering) * kSecond;
   options_.log(absl::StrCat("joined the cluster as ", options_.address, ", in epoch ", epoch()));
@@ -304,7 +305,8 @@ absl::Status Member::Take(const std::vector<int>& wanted, int most) {
   if (!taken.ok() || taken->shards.empty()) return taken.status();
   const Micros started = SteadyMicros();
   const size_t held_before = held_.size();
-  const absl::StatusOr<std::vector<BlobHead>> checkpoints = store_.ReadBlobHeads(kCheckpointPrefix);
+  const absl::StatusOr<std::vector<CheckpointInfo>> checkpoints =
+      ReadCheckpointInfos(store_, shard_count_);
   absl::Status status = checkpoints.ok() ? SyncCatalog().status() : checkpoints.status();
   if (status.ok()) status = Load(taken->shards, taken->since_version, *checkpoints);
   std::vector<int> too_large = taken->shards;
@@ -326,7 +328,7 @@ absl::Status Member::Take(const std::vector<int>& wanted, int most) {
 
 // Shards load together, to read the journal once. Halving finds any that is damaged or too large.
 absl::Status Member::Load(absl::Span<const int> shards, int64_t since_version,
-                          absl::Span<const BlobHead> checkpoints) {
+                          absl::Span<const CheckpointInfo> checkpoints) {
   absl::Status status = room_.MayFit(shards, checkpoints) ? host_.TakeShards(shards, since_version)
                                                           : absl::ResourceExhaustedError("");
   if (status.ok()) held_.insert(held_.end(), shards.begin(), shards.end());

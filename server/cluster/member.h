@@ -55,7 +55,7 @@ class Member final : public Cluster {
   absl::Status Rebalance(const Roster& roster);
   absl::Status Take(const std::vector<int>& wanted, int most);
   absl::Status Load(absl::Span<const int> shards, int64_t since_version,
-                    absl::Span<const BlobHead> checkpoints);
+                    absl::Span<const CheckpointInfo> checkpoints);
   absl::Status GiveUp(std::vector<int> spare);
   int CountSoundShards(const Roster& roster) const;
   bool IsDoneLeaving(const Roster& roster) const;

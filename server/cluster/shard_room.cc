@@ -10,12 +10,10 @@ constexpr uint64_t kBytesToLoadAByte = 4;
 
 }  // namespace
 
-bool ShardRoom::MayFit(absl::Span<const int> shards, absl::Span<const BlobHead> checkpoints) const {
+bool ShardRoom::MayFit(absl::Span<const int> shards,
+                       absl::Span<const CheckpointInfo> checkpoints) const {
   uint64_t needed = host_.resident_bytes();
-  for (const int shard : shards) {
-    const auto* head = std::ranges::find(checkpoints, CheckpointKey(shard), &BlobHead::key);
-    if (head != checkpoints.end()) needed += kBytesToLoadAByte * head->size;
-  }
+  for (const int shard : shards) needed += kBytesToLoadAByte * checkpoints[shard].bytes;
   return needed < host_.options().max_memory;
 }
 

@@ -10,6 +10,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/types/span.h"
 #include "server/hive/cluster.h"
+#include "server/journal/checkpoint_format.h"
 
 namespace statehive {
 
@@ -18,7 +19,7 @@ class ShardRoom {
   explicit ShardRoom(const ShardHost& host) : host_(host) {}
 
   // Judges by their checkpoints alone, so loading may yet find that they do not fit.
-  bool MayFit(absl::Span<const int> shards, absl::Span<const BlobHead> checkpoints) const;
+  bool MayFit(absl::Span<const int> shards, absl::Span<const CheckpointInfo> checkpoints) const;
   void NoteTooLarge(int shard);
   // Forgets which shards were too large, once resident memory has fallen by a fifth.
   void Review();

@@ -217,7 +217,7 @@ ScanRequest ReadScanRequest(ByteReader& in, Filter& filter) {
                       ReadString(in),
                       static_cast<size_t>(in.Below(INT32_MAX)),
                       in.Below(kMaxPieceBits + 1),
-                      static_cast<uint32_t>(in.Below(1 << kMaxPieceBits))};
+                      static_cast<uint32_t>(in.Below(kBuckets + 1))};
   ReadFilter(in, filter);
   return request;
 }

@@ -15,7 +15,7 @@ namespace statehive {
 struct Recovered {
   Position end = 0;
   Micros latest_time = 0;
-  std::vector<CheckpointInfo> checkpoints;  // By shard.
+  std::vector<SavedShard> shards;  // By number.
 };
 
 // Calls a function for each WorkerThread, on a thread that may use its world, and waits for all.

@@ -22,6 +22,7 @@ class ScanJobs {
       : worker_(worker),
         shard_(shard),
         kind_(request.kind),
+        first_bucket_(static_cast<int>(request.piece)),
         scan_(request),
         done_(std::move(done)) {}
 
@@ -40,14 +41,34 @@ class ScanJobs {
     Shard& shard = worker_.partition().shard(shard_);
     result_ = shard.served ? scan_.Continue(worker_.partition(), shard) : Unserved(shard_);
     if (!result_.has_value() || !result_->ok() || (*result_)->cut_short) return;
-    if (kind_ == ScanRequest::Kind::kStates) (*result_)->position = worker_.CommitAndLocate();
-    if (kind_ == ScanRequest::Kind::kCheckpoint)
-      (*result_)->bytes = worker_.Checkpoint(shard).bytes;
+    if (kind_ != ScanRequest::Kind::kStates && kind_ != ScanRequest::Kind::kCheckpoint) return;
+    const Journal::Moment moment = worker_.CommitAndMark();
+    if (kind_ == ScanRequest::Kind::kCheckpoint) (*result_)->bytes = CopyForBackup(shard);
+    const absl::StatusOr<Position> position = worker_.journal().Locate(moment);
+    if (position.ok()) {
+      (*result_)->position = *position;
+    } else {
+      result_ = position.status();
+    }
+  }
+
+  std::string CopyForBackup(Shard& shard) {
+    Partition& partition = worker_.partition();
+    ByteWriter out;
+    if (first_bucket_ < kBuckets) {
+      const WrittenPiece written = WritePiece(partition, shard, {first_bucket_, kBuckets}, out);
+      return Piece{0, partition.now(), written, out.view()}.Encode();
+    }
+    out.Word(partition.now());
+    worker_.world().runner().requests().Write(shard_, 0, SIZE_MAX, out);
+    WriteRestOfShard(partition, worker_.world().runner(), shard, out);
+    return std::move(out).Release();
   }
 
   WorkerThread& worker_;
   const int shard_;
   const ScanRequest::Kind kind_;
+  const int first_bucket_;
   ShardScan scan_;
   ScanDone done_;
   std::optional<absl::StatusOr<ScanResult>> result_;

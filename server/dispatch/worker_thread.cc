@@ -34,16 +34,17 @@ WorkerThread::WorkerThread(const WorkerContext& context, int first_shard, int en
           context, first_shard, end_shard,
           {[&journal = context.journal] { return journal.next_position(); },
            [this](absl::string_view id, Result& result) { FindChangesOfDuplicate(id, result); }}),
-      checkpoint_positions_(context.shard_count) {}
+      checkpointer_(world_, context.journal, context.checkpoint_writer,
+                    {[this] { return CommitAndMark(); }, [this] { Nudge(); }}) {}
 
-void WorkerThread::Serve(int shard, int64_t since_version, Position checkpoint) {
-  checkpoint_positions_[shard] = checkpoint;
+void WorkerThread::Serve(int shard, int64_t since_version, SavedShard saved) {
+  checkpointer_.Adopt(shard, std::move(saved));
   world_.Serve(partition_.shard(shard), since_version);
 }
 
 void WorkerThread::GiveUp(Shard& shard) {
   partition_.PublishAll(shard);
-  StoreCheckpoint(shard, [](const absl::Status&) {});
+  checkpointer_.Complete(shard);
   world_.Discard(shard);
 }
 
@@ -71,6 +72,10 @@ bool WorkerThread::Enqueue(Add add) {
   lock.unlock();
   if (must_wake) has_work_.notify_one();
   return true;
+}
+
+void WorkerThread::Nudge() {
+  Enqueue([&] { nudged_ = true; });
 }
 
 void WorkerThread::Post(const BatchShare& share) {
@@ -103,7 +108,10 @@ bool WorkerThread::TakeArrivals(Micros until) {
   MessageBatch messages = std::exchange(arrivals_.messages, {});
   const bool is_open = !closed_;
   lock.unlock();
-  for (const Ack& ack : messages.acks) partition_.outbox().Acknowledge(ack);
+  for (const Ack& ack : messages.acks) {
+    partition_.outbox().Acknowledge(ack);
+    if (context_.in_cluster) partition_.outbox().NoteAcknowledgement(ack);
+  }
   std::ranges::move(messages.envelopes, std::back_inserter(envelopes_));
   return is_open;
 }
@@ -112,8 +120,10 @@ void WorkerThread::Run() {
   Micros next_work = 0;
   for (bool is_open = true; is_open;) {
     is_open = TakeArrivals(next_work);
-    busy_since_.store(SteadyMicros(), std::memory_order_relaxed);
+    const Micros began = SteadyMicros();
+    busy_since_.store(began, std::memory_order_relaxed);
     partition_.CatchUpWithClock();
+    FollowLog();
     RunShares();
     ReceiveMessages();
     if (!jobs_.empty()) RunJob();
@@ -130,7 +140,10 @@ void WorkerThread::Run() {
     }
     ResendIfDue();
     Commit();
-    CheckpointIfDue();
+    // Checkpoints get a share of a long round, so that they keep up under load.
+    if (context_.takes_checkpoints && is_open &&
+        checkpointer_.Continue((SteadyMicros() - began) / 4))
+      next_work = 0;
     TidyIfDue();
     // Jobs and tidying can give the scheduler work.
     if (!context_.clock.manual() && partition_.accounts().any_ready()) next_work = 0;
@@ -231,50 +244,26 @@ void WorkerThread::Commit(bool even_if_empty) {
         for (Journal::Done& job_done : jobs) job_done(status);
       };
   if (appends) {
+    partition_.outbox().WriteAcknowledgements(records);
+    RecordWriter& writer = partition_.record_writer();
+    if (writer.has_written_edits()) context_.journal.retention().NoteEdits();
     last_commit_ = context_.journal.Append(partition_.now(), records.view(), std::move(done));
-    records.Clear();
+    writer.NoteCommitted(last_commit_ - records.size());
+    FollowLog();
   } else {
     context_.journal.WhenDurable(last_commit_, std::move(done));
   }
 }
 
-Position WorkerThread::CommitAndLocate() {
+void WorkerThread::FollowLog() {
+  if (partition_.records().size() > 0) return;
+  const Ticket end = context_.journal.appended();
+  partition_.record_writer().SetLog(end, context_.journal.retention().OldestBase(end));
+}
+
+Journal::Moment WorkerThread::CommitAndMark() {
   Commit();
-  return context_.journal.PositionAfter(last_commit_);
-}
-
-Blob WorkerThread::Checkpoint(Shard& shard) {
-  Commit();  // The journal syncs this while the checkpoint is being made.
-  ByteWriter out;
-  out.Word(0);  // The position, which is known only once that commit is written.
-  out.Word(partition_.now());
-  WriteCheckpoint(partition_, runner_, shard, out);
-  Blob checkpoint{CheckpointKey(shard.number()), std::move(out).Release()};
-  const Position position = CommitAndLocate();
-  std::memcpy(checkpoint.bytes.data(), &position, sizeof(position));
-  return checkpoint;
-}
-
-void WorkerThread::StoreCheckpoint(Shard& shard, Journal::Done done) {
-  Blob checkpoint = Checkpoint(shard);
-  const Position position = ByteReader(checkpoint.bytes).Word();
-  checkpoint_positions_[shard.number()] = position;
-  context_.journal.PutCheckpoint(shard.number(), position, std::move(checkpoint), std::move(done));
-}
-
-// One shard at a time, so that neither this thread nor the journal's is held up for long.
-void WorkerThread::CheckpointIfDue() {
-  const Position target = context_.journal.retention().checkpoint_target();
-  if (target == 0 || checkpoint_under_way_) return;
-  for (Shard& shard : partition_.shards()) {
-    if (!shard.served || checkpoint_positions_[shard.number()] >= target) continue;
-    checkpoint_under_way_ = true;
-    StoreCheckpoint(shard, [this](const absl::Status&) {
-      checkpoint_under_way_ = !context_.journal.status().ok();
-      Enqueue([&] { nudged_ = true; });
-    });
-    return;
-  }
+  return context_.journal.MomentAfter(last_commit_);
 }
 
 void WorkerThread::ResendIfDue() {

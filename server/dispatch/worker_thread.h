@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "engine/world/world.h"
+#include "server/dispatch/checkpointer.h"
 #include "server/journal/journal.h"
 
 namespace statehive {
@@ -22,6 +23,8 @@ namespace statehive {
 // What all the worker threads of a hive have in common.
 struct WorkerContext : WorldContext {
   Journal& journal;
+  CheckpointWriter& checkpoint_writer;
+  bool takes_checkpoints = false;
   bool in_cluster = false;  // Then messages can be lost on their way, and are sent again.
   // Both are called once what they carry is durable, or can no longer become so.
   std::function<void(const BatchShare&, const absl::Status&)> finish_share;
@@ -55,12 +58,12 @@ class WorkerThread {
   World& world() { return world_; }
   Partition& partition() { return partition_; }
   void Commit(bool even_if_empty = false);
-  // Commits, and gives a position that is after every record so far, and before every later one.
-  Position CommitAndLocate();
-  Blob Checkpoint(Shard& shard);
-  // Begins to serve a shard that has been loaded, from a checkpoint at that position.
-  void Serve(int shard, int64_t since_version, Position checkpoint);
-  // Stops serving a shard, and hands the journal a checkpoint of it.
+  // Commits, and gives the moment after every record so far.
+  Journal::Moment CommitAndMark();
+  Journal& journal() { return context_.journal; }
+  // Begins to serve a shard that has been loaded.
+  void Serve(int shard, int64_t since_version, SavedShard saved);
+  // Stops serving a shard, and hands the writer a checkpoint of it.
   void GiveUp(Shard& shard);
 
  private:
@@ -79,6 +82,7 @@ class WorkerThread {
   // Returns false once the thread is stopping.
   template <typename Add>
   bool Enqueue(Add add);
+  void Nudge();
   void Run();
   // Waits until there is something to do or the time is `until`. Gives false when stopping.
   bool TakeArrivals(Micros until);
@@ -89,10 +93,11 @@ class WorkerThread {
   void FinishWaitingCommands();
   void FindChangesOfDuplicate(absl::string_view id, Result& result);
   void RunJob();
-  void CheckpointIfDue();
+
   void TidyIfDue();
   void ResendIfDue();
-  void StoreCheckpoint(Shard& shard, Journal::Done done);
+  // Tells the records where in the log they will be.
+  void FollowLog();
 
   const WorkerContext& context_;
   World world_;
@@ -112,8 +117,7 @@ class WorkerThread {
   std::deque<Envelope> envelopes_;
   std::vector<Journal::Done> finished_jobs_;
   Ticket last_commit_ = 0;
-  std::vector<Position> checkpoint_positions_;  // By shard.
-  std::atomic<bool> checkpoint_under_way_ = false;
+  Checkpointer checkpointer_;
   Micros next_tidy_ = 0;
   Micros next_resend_ = 0;
   std::atomic<Micros> busy_since_ = kNever;

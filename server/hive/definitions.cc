@@ -30,12 +30,18 @@ absl::StatusOr<LoadedDefinition> LoadWithoutLocalFolders(absl::string_view name,
   return loaded;
 }
 
-// Makes the retired form of a definition or, without `layout`, the forgotten form.
-DefinitionPtr RemainsOf(const Definition& definition, Layout layout = {}) {
-  return std::make_shared<const Definition>(Definition{.id = definition.id,
-                                                       .name = definition.name,
-                                                       .version = definition.version,
-                                                       .stored_layout = std::move(layout)});
+DefinitionPtr ForgottenFormOf(const Definition& definition) {
+  return std::make_shared<const Definition>(
+      Definition{definition.id, definition.name, definition.version});
+}
+
+DefinitionPtr RetiredFormOf(const Definition& definition) {
+  return std::make_shared<const Definition>(
+      Definition{.id = definition.id,
+                 .name = definition.name,
+                 .version = definition.version,
+                 .stored_layout = definition.layout(),
+                 .large_defaults = definition.large_defaults});
 }
 
 }  // namespace
@@ -134,9 +140,9 @@ void Definitions::AddForgettable(std::vector<DefinitionPtr>& changes) {
         retirements_.try_emplace(retired->id, Retirement{journal_.durable(), context_.clock.Now()})
             .first->second;
     still_retired[retired->id] = since;
-    if (journal_.trimmed() > since.position &&
+    if (journal_.retention().kept() > since.position &&
         context_.clock.Now() - since.time > context_.options.dedup_window) {
-      changes.push_back(RemainsOf(*retired));
+      changes.push_back(ForgottenFormOf(*retired));
     }
   }
   retirements_ = std::move(still_retired);
@@ -156,7 +162,7 @@ absl::Status Definitions::Delete(absl::string_view name, int version) {
   std::vector<DefinitionPtr> retired;
   for (const DefinitionPtr& live : versions) {
     ids.push_back(static_cast<int>(live->id));
-    retired.push_back(RemainsOf(*live, live->layout()));
+    retired.push_back(RetiredFormOf(*live));
   }
   absl::Status status = cluster_.SetClosedDefinitions(ids);
   if (status.ok()) status = CheckUnused(name, version);

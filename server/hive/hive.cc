@@ -25,6 +25,8 @@ Hive::Hive(Store& store, const HiveOptions& options, const StoreHeader& header,
       feed_(journal_, catalog_, store.shared() != nullptr, options.threads),
       context_{{options, clock_, catalog_, memory_, instance_count_, header.shard_count},
                journal_,
+               checkpoint_writer_,
+               /*takes_checkpoints=*/store.outlives_process(),
                /*in_cluster=*/store.shared() != nullptr,
                [this](const BatchShare& share, const absl::Status& status) {
                  dispatcher_.FinishShare(share, status);
@@ -65,7 +67,9 @@ absl::Status Hive::OpenAlone() {
   if (!recovered.ok()) return recovered.status();
   absl::StatusOr<Blob> clock = timekeeper_.Start(recovered->latest_time);
   if (!clock.ok()) return clock.status();
-  if (absl::Status opened = journal_.Open(recovered->end, recovered->checkpoints); !opened.ok())
+  std::vector<CheckpointInfo> checkpoints;
+  for (const SavedShard& saved : recovered->shards) checkpoints.push_back(saved.info);
+  if (absl::Status opened = journal_.Open(recovered->end, std::move(checkpoints)); !opened.ok())
     return opened;
   // This also shows that the store can be written, and syncs what was recovered.
   blobs->push_back(*std::move(clock));
@@ -81,8 +85,7 @@ absl::Status Hive::OpenAlone() {
   }
   workers_.OnEveryStoppedWorker([&](WorkerThread& worker, int) {
     for (const Shard& shard : worker.partition().shards()) {
-      worker.Serve(shard.number(), /*since_version=*/0,
-                   recovered->checkpoints[shard.number()].position);
+      worker.Serve(shard.number(), /*since_version=*/0, recovered->shards[shard.number()]);
     }
   });
   ReleaseFreedMemory();
@@ -90,7 +93,7 @@ absl::Status Hive::OpenAlone() {
 }
 
 absl::Status Hive::OpenInCluster() {
-  const absl::StatusOr<Position> end = store_.shared()->ReadEnd();
+  const absl::StatusOr<Position> end = store_.shared()->Merge();
   if (!end.ok()) return end.status();
 
   absl::Status opened = timekeeper_.Start(0).status();
@@ -110,6 +113,7 @@ void Hive::Stop() {
   dispatcher_.StopWaiting();
   if (driver_.has_value()) driver_->Stop();
   for (const auto& worker : workers_) worker->Stop();
+  checkpoint_writer_.Stop();
   journal_.Stop();
   feed_.Stop();
 }
@@ -178,15 +182,18 @@ absl::Status Hive::TakeShards(absl::Span<const int> shards, int64_t since_versio
   // Catch up, so that the positions that worker threads take lie after the last owner's entries.
   if (absl::Status caught_up = journal_.CatchUp(); !caught_up.ok()) return caught_up;
   return workers_.OnShards(shards, [&](WorkerThread& worker, Shard& shard) {
-    worker.Serve(shard.number(), since_version, recovered->checkpoints[shard.number()].position);
+    SavedShard saved = recovered->shards[shard.number()];
+    saved.ticket = journal_.appended();
+    worker.Serve(shard.number(), since_version, std::move(saved));
   });
 }
 
 absl::Status Hive::GiveUpShards(absl::Span<const int> shards) {
   absl::Status status =
       workers_.OnShards(shards, [&](WorkerThread& worker, Shard& shard) { worker.GiveUp(shard); });
-  // The journal answers in order, so this waits for their checkpoints.
-  status.Update(Await([&](Journal::Done done) { journal_.PutBlobs({}, std::move(done)); }));
+  // The writer goes in order, so this waits for their checkpoints.
+  status.Update(
+      Await([&](Journal::Done done) { checkpoint_writer_.Post({.done = std::move(done)}); }));
   return status;
 }
 

@@ -104,6 +104,7 @@ class Hive final : private ShardHost {
   ServerClock clock_;
   SharedCatalog catalog_;
   Journal journal_;
+  CheckpointWriter checkpoint_writer_{journal_};
   Timekeeper timekeeper_;
   MemoryLimit memory_;
   MemoryWatch memory_watch_;

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "engine/base/text.h"
+#include "engine/value/value_patch.h"
 
 namespace statehive {
 
@@ -41,7 +42,12 @@ absl::StatusOr<std::vector<Blob>> LoadStoredDefinitions(absl::Span<const Blob> b
       }
       Definition compiled{definition.id, definition.name, definition.version,
                           std::exchange(definition.source, {}), std::move(loaded->machine)};
+      compiled.large_defaults = LargeDefaultsOf(*compiled.machine);
       if (EncodeLayout(compiled.layout()) == EncodeLayout(definition.layout())) {
+        // Records rely on the stored defaults. The machine's own, which rows share, compare faster.
+        if (!std::ranges::equal(compiled.large_defaults, definition.large_defaults, AreIdentical)) {
+          compiled.large_defaults = std::move(definition.large_defaults);
+        }
         definition = std::move(compiled);
       } else if (!may_lay_out_anew) {
         return absl::FailedPreconditionError(

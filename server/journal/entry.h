@@ -1,11 +1,9 @@
-// The headers of journal entries and of checkpoints. Nothing here has shared state.
+// The header of a journal entry, and a walk over its records. Nothing here has shared state.
 #ifndef STATEHIVE_SERVER_JOURNAL_ENTRY_H_
 #define STATEHIVE_SERVER_JOURNAL_ENTRY_H_
 
 #include <cstddef>
-#include <string>
 
-#include "absl/strings/str_cat.h"
 #include "engine/base/duration.h"
 #include "engine/value/bytes.h"
 #include "server/store/store.h"
@@ -17,15 +15,11 @@ inline constexpr size_t kEntryHeaderBytes = 8;
 inline Micros TimeOfEntry(const JournalEntry& entry) {
   return static_cast<Micros>(ByteReader(*entry.bytes).Word());
 }
-
-// A checkpoint's bytes are a position, a time, and records.
-inline constexpr absl::string_view kCheckpointPrefix = "checkpoint/";
-inline std::string CheckpointKey(int shard) { return absl::StrCat(kCheckpointPrefix, shard); }
-
-struct CheckpointInfo {
-  Position position = 0;  // The checkpoint holds all that earlier entries did to its shard.
-  size_t bytes = 0;
-};
+inline ByteReader RecordsOf(const JournalEntry& entry) {
+  ByteReader in(*entry.bytes);
+  in.Word();
+  return in;
+}
 
 }  // namespace statehive
 

@@ -110,6 +110,13 @@ void Feed::Stop() {
   if (thread_.joinable()) thread_.join();
 }
 
+std::shared_ptr<BaseReader> Feed::bases(size_t memory) {
+  const std::lock_guard lock(mutex_);
+  std::shared_ptr<BaseReader> shared = bases_.lock();
+  if (shared == nullptr) bases_ = shared = std::make_shared<BaseReader>(journal_, memory);
+  return shared;
+}
+
 void Feed::Queue(Subscription& subscription) {
   if (!std::exchange(subscription.queued_, true)) to_wake_.push_back(&subscription);
 }

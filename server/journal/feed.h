@@ -20,6 +20,7 @@
 
 #include "absl/container/btree_map.h"
 #include "absl/functional/any_invocable.h"
+#include "server/journal/base_reader.h"
 #include "server/journal/journal.h"
 #include "server/journal/topics.h"
 
@@ -77,6 +78,9 @@ class Feed {
   ~Feed() { Stop(); }
   void Stop();
 
+  // The watchers share one, which is freed with the last of them.
+  std::shared_ptr<BaseReader> bases(size_t memory);
+
  private:
   void Run();
 
@@ -95,6 +99,7 @@ class Feed {
   std::condition_variable has_work_;
   std::condition_variable has_sorted_;
   Topics topics_;
+  std::weak_ptr<BaseReader> bases_;
   int subscription_count_ = 0;
   uint64_t last_number_ = 0;
   Position skipped_to_ = 0;  // After an error, the topics lack changes before this.

@@ -23,7 +23,8 @@ Journal::Journal(Store& store, const Clock& clock, Retention retention,
       reader_(store) {}
 
 absl::Status Journal::Open(Position end, std::vector<CheckpointInfo> checkpoints) {
-  durable_ = appended_ = written_ = answered_ = end;
+  durable_ = end;
+  if (shared_ == nullptr) appended_ = written_ = answered_ = end;
   return retention_.Open(end, std::move(checkpoints));
 }
 
@@ -76,11 +77,23 @@ void Journal::PutBlobs(std::vector<Blob> blobs, Done done) {
           [&](Group& group) { std::ranges::move(blobs, std::back_inserter(group.blobs)); });
 }
 
-void Journal::PutCheckpoint(int shard, Position position, Blob blob, Done done) {
-  Enqueue(std::move(done), [&](Group& group) {
-    group.checkpoints.emplace_back(shard, CheckpointInfo{position, blob.bytes.size()});
-    group.blobs.push_back(std::move(blob));
-  });
+absl::Status Journal::ChangeStore(absl::FunctionRef<absl::Status()> change) {
+  if (shared_ != nullptr) return change();
+  const std::lock_guard lock(changing_store_);
+  if (store_failure_.ok()) store_failure_ = change();
+  return store_failure_;
+}
+
+absl::Status Journal::WriteBeside(absl::Span<const Blob> blobs) {
+  if (absl::Status ended = status(); !ended.ok()) return ended;
+  return ChangeStore([&] { return store_.Write({}, blobs); });
+}
+
+void Journal::NoteCheckpoint(int shard, CheckpointInfo checkpoint) {
+  retention_.NoteCheckpoint(shard, checkpoint);
+  const std::lock_guard lock(mutex_);
+  may_trim_more_ = true;
+  has_work_.notify_one();
 }
 
 void Journal::WhenDurable(Ticket ticket, Done done) {
@@ -99,10 +112,13 @@ absl::Status Journal::CheckLease() const {
   return absl::UnavailableError("this node's lease has run out, so another may have its shards");
 }
 
-Position Journal::PositionAfter(Ticket ticket) {
-  if (shared_ == nullptr) return std::max(ticket, durable());
-  WaitUntilWritten(ticket);
-  return durable();
+absl::StatusOr<Position> Journal::Locate(Moment moment) {
+  WaitUntilWritten(moment.ticket);
+  if (absl::Status ended = status(); !ended.ok()) return ended;
+  if (shared_ == nullptr || moment.ticket == 0) return std::max(moment.ticket, moment.at_least);
+  const absl::StatusOr<Position> position = shared_->Locate(moment.ticket);
+  if (!position.ok()) return position;
+  return std::max(*position, moment.at_least);
 }
 
 void Journal::WaitUntilWritten(Ticket ticket) {
@@ -120,17 +136,18 @@ void Journal::RaiseDurable(Position end) {
 
 absl::Status Journal::CatchUp() {
   if (absl::Status ended = status(); !ended.ok() || shared_ == nullptr) return ended;
-  const absl::StatusOr<Position> end = shared_->ReadEnd();
+  const absl::StatusOr<Position> end = shared_->Merge();
   if (end.ok() && *end > durable()) RaiseDurable(*end);
   return end.status();
 }
 
 // Learns of other nodes' entries and checkpoints, since trimming and checkpointing depend on them.
-absl::Status Journal::LookAtOtherServers(bool knows_end) {
+absl::Status Journal::LookAtOtherServers() {
   if (shared_ == nullptr || SteadyMicros() < next_look_) return absl::OkStatus();
   next_look_ = SteadyMicros() + kSecond / 2;
-  absl::Status status = knows_end ? absl::OkStatus() : CatchUp();
-  status.Update(retention_.NoteOtherNodes(*shared_, durable()));
+  absl::Status status = CatchUp();
+  const Position end = durable();
+  status.Update(retention_.NoteOtherNodes(*shared_, end, appended_));
   return status;
 }
 
@@ -141,9 +158,11 @@ void Journal::Run() {
     {
       std::unique_lock lock(mutex_);
       answered_ = written_;
-      has_work_.wait_for(lock, std::chrono::seconds(1),
-                         [&] { return stopping_ || !waiting_.empty() || !ordered_failure_.ok(); });
+      has_work_.wait_for(lock, std::chrono::seconds(1), [&] {
+        return stopping_ || may_trim_more_ || !waiting_.empty() || !ordered_failure_.ok();
+      });
       if (stopping_ && waiting_.empty()) break;
+      may_trim_more_ = false;
       std::swap(group, waiting_);
       status = ordered_failure_;
     }
@@ -155,8 +174,10 @@ void Journal::Run() {
       for (Done& done : group.callbacks) done(answer);
       group.callbacks.clear();
       // An error is ignored: if it lasts, the next write or the lease will show it.
-      LookAtOtherServers(/*knows_end=*/!group.entries.empty()).IgnoreError();
-      status = retention_.Trim(durable());
+      LookAtOtherServers().IgnoreError();
+      if (const std::optional<Position> until = retention_.Review(durable())) {
+        status = ChangeStore([&] { return store_.Trim(*until); });
+      }
     }
     if (!status.ok()) {
       const absl::Status failure = absl::UnavailableError(status.message());
@@ -167,7 +188,6 @@ void Journal::Run() {
     }
     group.entries.clear();
     group.blobs.clear();
-    group.checkpoints.clear();
   }
   End(absl::UnavailableError("the server is stopping"));
 }
@@ -181,41 +201,26 @@ void Journal::End(const absl::Status& reason) {
   for (Done& done : unwritten.callbacks) done(reason);
 }
 
-// The blobs are checkpoints, which need not be written with the entries or with each other.
-absl::StatusOr<Position> Journal::WriteShared(Group& group) {
-  absl::StatusOr<Position> end = group.entries.empty() ? 0 : shared_->Append(group.entries, {});
-  for (const Blob& blob : group.blobs) {
-    // Without its checkpoint a shard loads from an older one, and the journal is kept for that.
-    if (!end.ok() || blob.bytes.size() > SharedStore::kMaxBlobBytes) continue;
-    if (absl::Status written = shared_->Write({}, {&blob, 1}); !written.ok()) return written;
-  }
-  group.checkpoints.clear();  // LookAtOtherServers learns of them from the store.
-  return end;
-}
-
 absl::Status Journal::Write(Group& group) {
   if (group.entries.empty() && group.blobs.empty()) return absl::OkStatus();
   const Micros started = SteadyMicros();
   const Ticket last = group.entries.empty() ? written_.load() : group.entries.back().end();
-  absl::StatusOr<Position> end = last;
-  if (shared_ != nullptr) {
-    end = WriteShared(group);
-  } else if (absl::Status written = store_.Write(group.entries, group.blobs); !written.ok()) {
-    end = written;
-  }
-  if (!end.ok()) return end.status();
-  for (const auto& [shard, checkpoint] : group.checkpoints)
-    retention_.NoteCheckpoint(shard, checkpoint);
-  for (JournalEntry& entry : group.entries) {
-    entry.start += *end - last;
-    retention_.NoteEntry(entry.end(), TimeOfEntry(entry));
-  }
   Check(last >= written_, "entries are written in the order that they were appended");
-  reader_.Remember(group.entries);
+  Check(shared_ == nullptr || group.blobs.empty(), "a cluster stores its blobs by other means");
+  absl::Status written = ChangeStore([&] {
+    return shared_ != nullptr ? shared_->Append(group.entries)
+                              : store_.Write(group.entries, group.blobs);
+  });
+  if (!written.ok()) return written;
+  if (shared_ == nullptr) {
+    for (const JournalEntry& entry : group.entries)
+      retention_.NoteEntry(entry.end(), TimeOfEntry(entry));
+    reader_.Remember(group.entries);
+  }
   {
     const std::lock_guard lock(mutex_);
     written_ = last;
-    if (!group.entries.empty()) durable_ = std::max(durable(), *end);
+    if (shared_ == nullptr) durable_ = last;
     commit_durations_.Add(SteadyMicros() - started);
   }
   has_progressed_.notify_all();
@@ -226,6 +231,10 @@ absl::StatusOr<std::vector<JournalEntry>> Journal::Read(Position from, size_t ma
   const Position end = durable();
   if (absl::Status ended = status(); !ended.ok()) return ended;
   return reader_.Read(from, end, max_bytes);
+}
+
+absl::StatusOr<std::vector<JournalEntry>> Journal::ReadLog(int64_t log, uint64_t offset) {
+  return log == 0 ? Read(offset, 1) : store_.ReadLog(log, offset);
 }
 
 void Journal::WaitPast(Position position, Micros timeout) {

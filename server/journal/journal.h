@@ -2,8 +2,8 @@
 // waiting in one synced write, while the worker threads go on stepping, and then runs the callbacks
 // in order.
 //
-// On a shared store, other servers' entries come between this one's, so where an entry lies is
-// known only once it is written. Until then it has a Ticket.
+// On a shared store each server appends to a log of its own, and an entry gets its position only
+// when the logs are merged.
 //
 // Once a write has failed, or after Stop, every callback gets UNAVAILABLE. Thread-safe.
 #ifndef STATEHIVE_SERVER_JOURNAL_JOURNAL_H_
@@ -26,12 +26,19 @@
 
 namespace statehive {
 
-// Counts the bytes that this server has appended. Without a shared store it is a Position.
+// An offset in this server's log. Without a shared store it is a Position.
 using Ticket = uint64_t;
 
 class Journal {
  public:
   using Done = absl::AnyInvocable<void(const absl::Status&)>;
+
+  // The point between one thread's earlier entries and its later ones.
+  struct Moment {
+    Ticket ticket = 0;
+    Position at_least = 0;
+    Ticket own_end = 0;  // What all threads had appended.
+  };
 
   Journal(Store& store, const Clock& clock, Retention retention,
           std::function<void(const absl::Status&)> on_failure);
@@ -51,25 +58,31 @@ class Journal {
   // It blocks while the store is far behind.
   Ticket Append(Micros time, absl::string_view records, Done done);
   void PutBlobs(std::vector<Blob> blobs, Done done);
-  void PutCheckpoint(int shard, Position position, Blob blob, Done done);
+  // Writes blobs on the caller's thread, and not as part of a commit.
+  absl::Status WriteBeside(absl::Span<const Blob> blobs);
+  void NoteCheckpoint(int shard, CheckpointInfo checkpoint);
   // May call `done` before it returns.
   void WhenDurable(Ticket ticket, Done done);
-  // A position after the ticket's entry, and before any that the caller appends later. On a shared
-  // store it waits for the entry to be written.
-  Position PositionAfter(Ticket ticket);
+  // `ticket` is that of the caller's latest entry.
+  Moment MomentAfter(Ticket ticket) const { return {ticket, durable(), appended()}; }
+  // Waits until the journal has reached the moment.
+  absl::StatusOr<Position> Locate(Moment moment);
   // Returns once the ticket's entry has been written, or never can be.
   void WaitUntilWritten(Ticket ticket);
   // No entry that is appended from now on lies before this.
   Position next_position() const { return shared_ == nullptr ? appended_.load() : durable(); }
+  Ticket appended() const { return appended_; }
   uint64_t unwritten_bytes() const {
     const Ticket written = written_;
     return appended_ - written;
   }
-  // Brings durable() up to what other servers have written.
+  // On a shared store, brings durable() up to what all servers have written.
   absl::Status CatchUp();
 
   // Only entries that are durable. OUT_OF_RANGE when the one at `from` is gone.
   absl::StatusOr<std::vector<JournalEntry>> Read(Position from, size_t max_bytes);
+  // As Store::ReadLog.
+  absl::StatusOr<std::vector<JournalEntry>> ReadLog(int64_t log, uint64_t offset);
   // Returns when the durable end is past `position`, the time is up, or the journal has ended.
   void WaitPast(Position position, Micros timeout);
 
@@ -87,7 +100,7 @@ class Journal {
 
     std::vector<JournalEntry> entries;
     std::vector<Blob> blobs;
-    std::vector<std::pair<int, CheckpointInfo>> checkpoints;
+
     std::vector<Done> callbacks;
   };
 
@@ -95,9 +108,10 @@ class Journal {
   void Enqueue(Done done, absl::FunctionRef<void(Group&)> add);
   void Run();
   absl::Status Write(Group& group);
-  absl::StatusOr<Position> WriteShared(Group& group);
+  // Runs `change` unless an earlier one has failed. A store that is not shared gets one at a time.
+  absl::Status ChangeStore(absl::FunctionRef<absl::Status()> change);
   void RaiseDurable(Position end);
-  absl::Status LookAtOtherServers(bool knows_end);
+  absl::Status LookAtOtherServers();
   absl::Status CheckLease() const;
 
   void End(const absl::Status& reason);
@@ -108,6 +122,8 @@ class Journal {
   const std::function<void(const absl::Status&)> on_failure_;
   RetentionPolicy retention_;
   JournalReader reader_;
+  std::mutex changing_store_;  // Guards `store_failure_`.
+  absl::Status store_failure_;
 
   // Guards `waiting_` through `commit_durations_`, and changes to `durable_`.
   mutable std::mutex mutex_;
@@ -118,6 +134,7 @@ class Journal {
   std::atomic<Ticket> written_ = 0;
   Ticket answered_ = 0;  // The callbacks of entries up to here have returned.
   bool stopping_ = false;
+  bool may_trim_more_ = false;
   absl::Status status_;
   absl::Status ordered_failure_;
 

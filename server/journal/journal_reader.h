@@ -25,11 +25,11 @@ class JournalReader {
  private:
   static constexpr uint64_t kBytes = 8 << 20;
 
-  // Stops at a gap, which is where other nodes' entries have not been read yet.
+  // Stops at a gap, which is where a shared store's entries have not been read yet.
   std::vector<JournalEntry> ReadRemembered(Position from, size_t max_bytes);
 
   Store& store_;
-  // Held while reading other nodes' entries, so that watchers share one read.
+  // Held while reading a shared store's newest entries, so that watchers share one read.
   std::mutex fetching_;
   std::mutex mutex_;  // Guards `by_end_`.
   absl::btree_map<Position, JournalEntry> by_end_;

@@ -13,6 +13,10 @@ namespace {
 
 // Recovery replays about this much, or twice the size of the checkpoints if that is more.
 constexpr uint64_t kReplayBytes = 64 << 20;
+// An edit reaches back a fifth of the retention at most, and a quarter is kept for that.
+constexpr int kReachShare = 5;
+constexpr int kKeptShare = 4;
+constexpr uint64_t kKeptForCommitsUnderWay = 1 << 20;
 // A pin keeps at most this much beyond the retention, or the retention's size if that is more.
 // Otherwise a backup whose client has stopped reading would fill the disk.
 constexpr uint64_t kPinnedBytes = 256 << 20;
@@ -43,12 +47,37 @@ absl::StatusOr<Retention> ParseRetention(absl::string_view text) {
 
 RetentionPolicy::Pin::Pin(RetentionPolicy& policy) : policy_(policy) {
   const std::lock_guard lock(policy_.mutex_);
-  entry_ = policy_.pins_.insert(policy_.trimmed());
+  entry_ = policy_.pins_.insert(policy_.kept());
 }
 
 RetentionPolicy::Pin::~Pin() {
   const std::lock_guard lock(policy_.mutex_);
   policy_.pins_.erase(entry_);
+}
+
+void RetentionPolicy::AgeBound::Note(Position entry_end, Micros time) {
+  if (age == kNever) return;
+  if (marks.empty() || time / kSecond > marks.back().time / kSecond) {
+    marks.push_back({entry_end, time});
+  } else {
+    marks.back() = {entry_end, std::max(time, marks.back().time)};
+  }
+}
+
+void RetentionPolicy::AgeBound::Follow(const Clock& clock, Position trimmed) {
+  for (const Micros now = clock.Now();
+       !marks.empty() && (clock.Age(marks.front().time, now) > age || marks.front().end <= trimmed);
+       marks.pop_front()) {
+    end = marks.front().end;
+  }
+}
+
+RetentionPolicy::RetentionPolicy(Store& store, const Clock& clock, Retention retention)
+    : store_(store), clock_(clock), retention_(retention) {
+  if (retention.age == kNever) return;
+  too_old_.age = retention.age;
+  too_old_to_build_on_.age = retention.age / kReachShare;
+  too_old_to_keep_.age = retention.age + retention.age / kKeptShare;
 }
 
 absl::Status RetentionPolicy::Open(Position end, std::vector<CheckpointInfo> checkpoints) {
@@ -64,64 +93,89 @@ absl::Status RetentionPolicy::Open(Position end, std::vector<CheckpointInfo> che
     NoteEntry(entry.end(), TimeOfEntry(entry));
     next = std::max(entry.end(), std::min(entry.end() + (end - trimmed_) / kAgeSamples, end - 1));
   }
-  return Trim(end);
-}
-
-absl::Status RetentionPolicy::NoteOtherNodes(SharedStore& store, Position end) {
-  const absl::StatusOr<std::vector<BlobHead>> heads = store.ReadBlobHeads(kCheckpointPrefix);
-  if (!heads.ok()) return heads.status();
-  for (const BlobHead& head : *heads) {
-    size_t shard = 0;
-    if (absl::SimpleAtoi(head.key.substr(kCheckpointPrefix.size()), &shard) &&
-        shard < checkpoints_.size()) {
-      checkpoints_[shard] = {ByteReader(head.first_bytes).Word(), head.size};
-    }
-  }
-  if (end > std::max(trimmed(), age_marks_.empty() ? too_old_ : age_marks_.back().end))
-    NoteEntry(end, clock_.Now());
-  return absl::OkStatus();
+  kept_ = trimmed();
+  const std::optional<Position> until = Review(end);
+  return until.has_value() ? store_.Trim(*until) : absl::OkStatus();
 }
 
 void RetentionPolicy::NoteEntry(Position end, Micros time) {
-  if (retention_.age == kNever) return;
-  if (age_marks_.empty() || time / kSecond > age_marks_.back().time / kSecond) {
-    age_marks_.push_back({end, time});
-  } else {
-    age_marks_.back() = {end, std::max(time, age_marks_.back().time)};
-  }
+  noted_ = end;
+  for (AgeBound* bound : {&too_old_, &too_old_to_build_on_, &too_old_to_keep_})
+    bound->Note(end, time);
 }
 
-absl::Status RetentionPolicy::Trim(Position end) {
-  for (const Micros now = clock_.Now();
-       !age_marks_.empty() && (clock_.Age(age_marks_.front().time, now) > retention_.age ||
-                               age_marks_.front().end <= trimmed());
-       age_marks_.pop_front()) {
-    too_old_ = age_marks_.front().end;
-  }
-  Position position = std::max(too_old_, Behind(end, retention_.bytes));
+absl::Status RetentionPolicy::NoteOtherNodes(SharedStore& store, Position end, uint64_t own_end) {
+  if (end > std::max(trimmed(), noted_)) NoteEntry(end, clock_.Now());
+  if (own_offsets_.empty() || own_offsets_.back().first < end)
+    own_offsets_.emplace_back(end, own_end);
+  absl::StatusOr<std::vector<CheckpointInfo>> infos =
+      ReadCheckpointInfos(store, static_cast<int>(checkpoints_.size()));
+  if (!infos.ok()) return infos.status();
+  const std::lock_guard lock(mutex_);
+  std::ranges::copy(*infos, checkpoints_.begin());
+  return absl::OkStatus();
+}
+
+void RetentionPolicy::NoteCheckpoint(int shard, CheckpointInfo checkpoint) {
+  const std::lock_guard lock(mutex_);
+  checkpoints_[shard] = checkpoint;
+}
+
+uint64_t RetentionPolicy::OldestBase(uint64_t own_end) const {
+  return std::max(oldest_base_.load(std::memory_order_relaxed),
+                  Behind(own_end, base_reach_.load(std::memory_order_relaxed)));
+}
+
+uint64_t RetentionPolicy::ReplayLimit(uint64_t checkpoint_bytes) const {
+  return std::max(std::min(kReplayBytes, retention_.bytes), 2 * checkpoint_bytes);
+}
+
+std::optional<Position> RetentionPolicy::Review(Position end) {
+  for (AgeBound* bound : {&too_old_, &too_old_to_build_on_, &too_old_to_keep_})
+    bound->Follow(clock_, kept());
+  Position position = std::max(too_old_.end, Behind(end, retention_.bytes));
+  const std::lock_guard lock(mutex_);
+  uint64_t checkpoint_bytes = 0;
   if (store_.outlives_process()) {
-    uint64_t checkpoint_bytes = 0;
     for (const CheckpointInfo& checkpoint : checkpoints_) {
       position = std::min(position, checkpoint.position);
       checkpoint_bytes += checkpoint.bytes;
+      if (checkpoint.has_edits) NoteEdits();
     }
-    const uint64_t replay =
-        std::max(std::min(kReplayBytes, retention_.bytes), 2 * checkpoint_bytes);
-    checkpoint_target_ = std::max(too_old_, Behind(end, replay));
+    checkpoint_target_ =
+        std::max(too_old_.end, Behind(end, std::max(retention_.bytes, 2 * checkpoint_bytes)));
   }
-  {
-    const std::lock_guard lock(mutex_);
-    if (!pins_.empty()) {
-      const Position at_least = Behind(position, std::max(kPinnedBytes, retention_.bytes));
-      position = std::clamp(*pins_.begin(), at_least, position);
-    }
-    // Trim in large steps, or every commit would call the store to free almost nothing.
-    const uint64_t step =
-        too_old_ > trimmed() ? 1 : std::min<uint64_t>(1 << 20, retention_.bytes / 16 + 1);
-    if (position < trimmed() + step) return absl::OkStatus();
-    trimmed_ = position;
+
+  // With a shorter reach than twice the instances' size, most of the log would be whole rows.
+  const uint64_t reach = std::max(retention_.bytes / kReachShare, 2 * checkpoint_bytes);
+  const Position oldest_base = std::max(too_old_to_build_on_.end, Behind(end, reach));
+  base_reach_ = reach;
+  while (own_offsets_.size() > 1 && own_offsets_.front().first < oldest_base)
+    own_offsets_.pop_front();
+  if (store_.shared() == nullptr) {
+    oldest_base_ = oldest_base;
+  } else if (!own_offsets_.empty()) {
+    oldest_base_ = own_offsets_.front().second;
   }
-  return store_.Trim(position);
+
+  Position keep = position;
+  if (has_edits()) {
+    const Position by_size =
+        Behind(position, reach / kKeptShare * kReachShare + kKeptForCommitsUnderWay);
+    keep = std::min(position, std::max(by_size, too_old_to_keep_.end));
+  }
+  if (!pins_.empty()) {
+    keep = std::clamp(*pins_.begin(), Behind(keep, std::max(kPinnedBytes, retention_.bytes)), keep);
+    position = keep;
+  }
+  // Trim in large steps, or every commit would call the store to free almost nothing.
+  const uint64_t step =
+      too_old_.end > kept() ? 1 : std::min<uint64_t>(1 << 20, retention_.bytes / 16 + 1);
+  if (position >= trimmed() + step) trimmed_ = position;
+  if (keep < kept() + step) return std::nullopt;
+  kept_ = keep;
+  trimmed_ = std::max(trimmed(), keep);
+  return keep;
 }
 
 }  // namespace statehive

@@ -116,7 +116,9 @@ std::vector<const Topic*> Topics::Sort(absl::Span<const JournalEntry> entries,
     const OfDefinition& topics = topics_of(head.Varint());
     std::ranges::for_each(topics.always, add_to);
     if (topics.if_task_pending.empty()) return;
-    const bool is_readable = change.ReadState(record, definitions) && change.ReadStep(definitions);
+    // An edit may not show the pending tasks, so each watcher decides.
+    const bool is_readable =
+        !record.is_edit && change.ReadState(record, definitions) && change.ReadStep(definitions);
     for (const auto& [task, topic] : topics.if_task_pending) {
       if (!is_readable || HasPendingTask(change.after().row, task) ||
           HasPendingTask(change.before().row, task))
@@ -124,7 +126,7 @@ std::vector<const Topic*> Topics::Sort(absl::Span<const JournalEntry> entries,
     }
   };
   for (const JournalEntry& entry : entries) {
-    for (ByteReader in(absl::string_view(*entry.bytes).substr(kEntryHeaderBytes)); !in.empty();) {
+    for (ByteReader in = RecordsOf(entry); !in.empty();) {
       const absl::string_view from_here = in.rest();
       const Record record = ReadRecord(in);
       if (!record.is_change()) continue;

@@ -2,10 +2,13 @@
 
 #include <xxhash.h>
 
+#include <cstring>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "absl/container/btree_map.h"
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 
 namespace statehive {
@@ -56,20 +59,69 @@ class FrameWriter {
   uint64_t hash_ = 0;
 };
 
-absl::Status WriteCheckpoints(Hive& hive, FrameWriter& frames) {
+absl::Status WriteCheckpoint(Hive& hive, int shard, FrameWriter& frames) {
   const Filter everything;
-  for (int shard = 0; shard < hive.header().shard_count; ++shard) {
-    absl::StatusOr<std::vector<ScanResult>> copy =
-        hive.scanner().Scan({shard}, {ScanRequest::Kind::kCheckpoint, &everything});
-    if (!copy.ok()) return copy.status();
-    absl::Status added =
-        frames.AddBlob(FrameKind::kBlob, {CheckpointKey(shard), std::move(copy->front().bytes)});
-    if (!added.ok()) return added;
+  Head head{.info = {.position = UINT64_MAX, .has_edits = hive.journal().retention().has_edits()}};
+  for (int bucket = 0;;) {
+    const absl::StatusOr<std::vector<ScanResult>> copies =
+        hive.scanner().Scan({shard}, {.kind = ScanRequest::Kind::kCheckpoint,
+                                      .filter = &everything,
+                                      .piece = static_cast<uint32_t>(bucket)});
+    if (!copies.ok()) return copies.status();
+    const ScanResult& copy = copies->front();
+    head.info.position = std::min(head.info.position, copy.position);
+    head.info.bytes += copy.bytes.size();
+    absl::Status status;
+    if (bucket == kBuckets) {
+      ByteReader in(copy.bytes);
+      head.time = static_cast<Micros>(in.Word());
+      head.rest_position = copy.position;
+      head.records = in.rest();
+      uint64_t next_part = 0;
+      for (const Blob& blob : head.Encode(shard, next_part)) {
+        if (status.ok()) status = frames.AddBlob(FrameKind::kBlob, blob);
+      }
+      return status;
+    }
+    std::optional<Piece> piece = Piece::Decode(copy.bytes);
+    if (!piece.has_value()) return absl::InternalError("a bad piece of a checkpoint");
+    piece->position = copy.position;
+    bucket = piece->contents.buckets.end;
+    status = frames.AddBlob(FrameKind::kBlob, {PieceKey(shard, bucket), piece->Encode()});
+    if (!status.ok()) return status;
   }
-  return absl::OkStatus();
 }
 
+// A backup has one log, so the links of a cluster's edits must become positions in the journal.
+class Relinker {
+ public:
+  JournalEntry Relink(const JournalEntry& entry) {
+    if (entry.log == 0) return entry;
+    auto& shifts = shifts_[entry.log];
+    if (shifts.empty() || shifts.rbegin()->second != entry.start - entry.offset)
+      shifts[entry.offset] = entry.start - entry.offset;
+    const auto bytes = std::make_shared<std::string>(*entry.bytes);
+    for (ByteReader in = RecordsOf(entry); !in.empty();) {
+      const Record record = ReadRecord(in);
+      const absl::string_view word = record.is_edit ? BaseLinkBytes(record) : "";
+      const BaseLink link = BaseLink::FromWord(ByteReader(word).Word());
+      if (word.empty() || link.in_same_entry) continue;
+      const auto after = shifts.upper_bound(link.offset);
+      // No record is at 0, which stands for a base from before the backup's history.
+      const uint64_t moved =
+          BaseLink{after == shifts.begin() ? 0 : link.offset + std::prev(after)->second}.word();
+      std::memcpy(bytes->data() + (word.data() - entry.bytes->data()), &moved, sizeof(moved));
+    }
+    return {entry.start, bytes};
+  }
+
+ private:
+  // By log, and by the offset from which it holds: a position minus its offset.
+  absl::flat_hash_map<int64_t, absl::btree_map<uint64_t, uint64_t>> shifts_;
+};
+
 absl::Status WriteEntries(Journal& journal, Position from, Position end, FrameWriter& frames) {
+  Relinker relinker;
   while (from < end) {
     const absl::StatusOr<std::vector<JournalEntry>> entries = journal.Read(from, kBackupChunkBytes);
     if (absl::IsOutOfRange(entries.status())) {
@@ -78,7 +130,7 @@ absl::Status WriteEntries(Journal& journal, Position from, Position end, FrameWr
     if (!entries.ok()) return entries.status();
     for (const JournalEntry& entry : *entries) {
       if (entry.start >= end) break;
-      if (absl::Status added = frames.AddEntry(entry); !added.ok()) return added;
+      if (absl::Status added = frames.AddEntry(relinker.Relink(entry)); !added.ok()) return added;
       from = entry.end();
     }
   }
@@ -129,7 +181,8 @@ absl::Status WriteBackup(Hive& hive, absl::FunctionRef<bool(absl::string_view)> 
   const RetentionPolicy::Pin pin(hive.journal().retention());
   FrameWriter frames(write);
   absl::Status status = frames.AddBlob(FrameKind::kHeader, hive.header().ToBlob());
-  if (status.ok()) status = WriteCheckpoints(hive, frames);
+  for (int shard = 0; shard < hive.header().shard_count && status.ok(); ++shard)
+    status = WriteCheckpoint(hive, shard, frames);
   if (!status.ok()) return status;
   // The checkpoints are of different moments, and the journal up to `end` brings them all to one.
   const auto copy = hive.definitions().Copy();
@@ -202,21 +255,22 @@ absl::Status RestoreBackup(std::istream& backup, Store& store) {
 
 absl::Status RestoreCheckpoint(std::istream& backup, int shard, Store& store) {
   absl::StatusOr<StoreHeader> header = absl::DataLossError("the backup has no header");
-  Blob checkpoint{CheckpointKey(shard)};
+  std::vector<Blob> blobs;  // The head is the last.
   absl::Status status = ReadFrames(backup, [&](FrameKind kind, ByteReader& in) {
     if (kind == FrameKind::kHeader && in.Text() == StoreHeader::kKey)
       header = StoreHeader::Decode(in.rest());
-    if (kind == FrameKind::kBlob && in.Text() == checkpoint.key)
-      checkpoint.bytes = std::string(in.rest());
+    const absl::string_view key = kind == FrameKind::kBlob ? in.Text() : "";
+    if (ShardOfCheckpointKey(key) == shard)
+      blobs.push_back({std::string(key), std::string(in.rest())});
     return header.status();
   });
   const absl::StatusOr<StoreHeader> own = ReadHeader(store, 1);
   status.Update(header.status());
   status.Update(own.status());
   if (!status.ok()) return status;
-  if (header->store_id != own->store_id || checkpoint.bytes.empty())
+  if (header->store_id != own->store_id || blobs.empty())
     return absl::FailedPreconditionError("the backup is of another store");
-  const Position position = ByteReader(checkpoint.bytes).Word();
+  const Position position = ByteReader(blobs.back().bytes).Word();
   const absl::StatusOr<std::vector<JournalEntry>> next = store.ReadJournal(position, 1);
   if (!next.ok()) return next.status();
   if (!next->empty() && next->front().start > position) {
@@ -224,7 +278,17 @@ absl::Status RestoreCheckpoint(std::istream& backup, int shard, Store& store) {
         "the journal no longer reaches back to this backup; use a later one, or restore all of it "
         "into an empty database");
   }
-  return store.Write({}, {checkpoint});
+  const absl::StatusOr<CheckpointBlobs> damaged = CheckpointBlobs::Read(store, shard);
+  if (!damaged.ok()) return damaged.status();
+  for (const std::vector<Blob>* old : {&damaged->pieces, &damaged->parts}) {
+    for (const Blob& blob : *old) {
+      if (status.ok()) status = store.Write({}, {{blob.key, ""}});
+    }
+  }
+  for (const Blob& blob : blobs) {
+    if (status.ok()) status = store.Write({}, {&blob, 1});
+  }
+  return status;
 }
 
 }  // namespace statehive

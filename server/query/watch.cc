@@ -68,9 +68,10 @@ absl::Status Watch::Seek() {
 
 absl::Status Watch::SeekOldest() {
   const RetentionPolicy::Pin pin(hive_->journal().retention());
-  const absl::StatusOr<std::vector<JournalEntry>> oldest = hive_->journal().Read(pin.position(), 1);
+  const Position first = hive_->journal().trimmed();
+  const absl::StatusOr<std::vector<JournalEntry>> oldest = hive_->journal().Read(first, 1);
   if (!oldest.ok()) return oldest.status();
-  position_ = oldest->empty() ? pin.position() : oldest->front().start;
+  position_ = oldest->empty() ? first : oldest->front().start;
   return absl::OkStatus();
 }
 
@@ -186,7 +187,7 @@ absl::Status Watch::ReadChanges(Reader& reader, Position end) {
     position_ = std::max(position_, entry.start + kEntryHeaderBytes);
     for (ByteReader in(absl::string_view(*entry.bytes).substr(position_ - entry.start));
          !in.empty();) {
-      const absl::StatusOr<bool> wants_more = Offer(ReadRecord(in), reader);
+      const absl::StatusOr<bool> wants_more = Offer(ReadRecord(in), &entry, reader);
       if (!wants_more.ok()) return wants_more.status();
       position_ = entry.end() - in.rest().size();
       if (!*wants_more) return absl::OkStatus();
@@ -203,7 +204,7 @@ absl::Status Watch::ReadExcerpt(Reader& reader) {
     unread_excerpt_ = in.rest();
     if (start < position_) continue;
     position_ = start;
-    const absl::StatusOr<bool> wants_more = Offer(record, reader);
+    const absl::StatusOr<bool> wants_more = Offer(record, nullptr, reader);
     if (!wants_more.ok()) return wants_more.status();
     position_ += left - in.rest().size();
     if (!*wants_more && !in.empty()) return absl::OkStatus();
@@ -212,7 +213,33 @@ absl::Status Watch::ReadExcerpt(Reader& reader) {
   return hive_->journal().status();
 }
 
-absl::StatusOr<bool> Watch::Offer(const Record& record, Reader& reader) {
+absl::StatusOr<bool> Watch::ReadChange(const Record& record, const JournalEntry* entry) {
+  if (!change_.ReadState(record, definitions_)) return DamagedAt(position_);
+  const bool is_history = spec_.start == WatchSpec::Start::kOldest && position_ < first_end_;
+  if (change_.edit.has_value() && (change_.edit->needs_base || is_history ||
+                                   !spec_.filter.where.empty() || !spec_.filter.task.empty())) {
+    constexpr uint64_t kMaxMemoryForBases = 256 << 20;
+    if (bases_ == nullptr)
+      bases_ = hive_->feed().bases(std::min(hive_->options().max_memory / 16, kMaxMemoryForBases));
+    absl::StatusOr<std::vector<JournalEntry>> found = std::vector<JournalEntry>();
+    if (entry == nullptr) found = hive_->journal().Read(position_, 1);
+    if (found.ok() && !found->empty()) entry = &found->front();
+    absl::Status status = found.status();
+    if (status.ok())
+      status =
+          entry == nullptr ? DamagedAt(position_) : bases_->Complete(*entry, definitions_, change_);
+    // After a restore, or with a shorter --retention, the oldest edits may have lost their base.
+    // The instance's history then begins with its next whole record.
+    if (is_history && absl::IsOutOfRange(status) && !told_edits_of_.contains(HashId(change_.id)))
+      return false;
+    if (!status.ok()) return absl::IsOutOfRange(status) ? TooOld() : status;
+    if (is_history) told_edits_of_.insert(HashId(change_.id));
+  }
+  if (!change_.ReadStep(definitions_)) return DamagedAt(position_);
+  return true;
+}
+
+absl::StatusOr<bool> Watch::Offer(const Record& record, const JournalEntry* entry, Reader& reader) {
   if (!record.is_change()) return true;
   ByteReader head(record.body);
   const absl::string_view id = head.Text();
@@ -234,9 +261,9 @@ absl::StatusOr<bool> Watch::Offer(const Record& record, Reader& reader) {
     if (position_ < skip_before_[shard << piece_bits_ | PieceOfHash(hash, piece_bits_)])
       return true;
   }
-  if (!change_.ReadState(record, definitions_) || !change_.ReadStep(definitions_)) {
-    return DamagedAt(position_);
-  }
+  const absl::StatusOr<bool> is_read = ReadChange(record, entry);
+  if (!is_read.ok()) return is_read;
+  if (!*is_read) return true;
   if (!spec_.filter.where.empty())
     matcher_.set_wall_offset(hive_->clock().ToWall(change_.time) - change_.time);
   const bool matched = matcher_.Matches(change_.before(), change_.time);

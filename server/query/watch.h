@@ -60,8 +60,10 @@ class Watch {
   void HalvePieces();
   absl::Status ReadChanges(Reader& reader, Position end);
   absl::Status ReadExcerpt(Reader& reader);
-  // `record` is the one at `position_`.
-  absl::StatusOr<bool> Offer(const Record& record, Reader& reader);
+  // `record` is the one at `position_`. Its entry may be given, which spares finding it.
+  absl::StatusOr<bool> Offer(const Record& record, const JournalEntry* entry, Reader& reader);
+  // Reads the record into `change_`. Gives false for an edit from before the history begins.
+  absl::StatusOr<bool> ReadChange(const Record& record, const JournalEntry* entry);
   bool reading_current() const { return !unread_pieces_.empty() || !unread_current_.empty(); }
 
   const std::shared_ptr<Hive> hive_;
@@ -69,12 +71,15 @@ class Watch {
   Matcher matcher_;
   DefinitionCache definitions_;
   StoredChange change_;
+  std::shared_ptr<BaseReader> bases_;  // Null until one is needed.
   Position position_ = 0;
   Position first_end_ = 0;  // What was durable when the watch began.
   Feed::Subscription subscription_;
   Feed::Excerpt excerpt_;
   absl::string_view unread_excerpt_;
   bool told_a_change_ = false;
+  // The instances whose oldest edits have been told, in a watch from the oldest change.
+  absl::flat_hash_set<uint64_t> told_edits_of_;
   // Current instances are read a piece of a shard at a time, so that a slow reader holds little.
   int piece_bits_ = 0;
   // By piece: the position at which its current instances were read. Earlier changes are skipped.

@@ -10,7 +10,13 @@ absl::Status MemoryStore::Write(absl::Span<const JournalEntry> entries,
                                 absl::Span<const Blob> blobs) {
   const std::lock_guard lock(mutex_);
   journal_.insert(journal_.end(), entries.begin(), entries.end());
-  for (const Blob& blob : blobs) blobs_[blob.key] = blob.bytes;
+  for (const Blob& blob : blobs) {
+    if (blob.bytes.empty()) {
+      blobs_.erase(blob.key);
+    } else {
+      blobs_[blob.key] = blob.bytes;
+    }
+  }
   return absl::OkStatus();
 }
 

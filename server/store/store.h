@@ -23,11 +23,15 @@ struct JournalEntry {
 
   Position start = 0;
   std::shared_ptr<const std::string> bytes;  // Never empty.
+  // Each server of a shared store appends to a log of its own, and the journal is those logs
+  // merged. In log 0, which is the only one of any other store, an offset is a position.
+  int64_t log = 0;
+  uint64_t offset = start;
 };
 
 struct Blob {
   std::string key;
-  std::string bytes;
+  std::string bytes;  // Writing a blob with none deletes it.
 };
 
 class SharedStore;
@@ -47,6 +51,11 @@ class Store {
   // The entries that end after `from`, in order, up to the first that reaches `max_bytes`.
   virtual absl::StatusOr<std::vector<JournalEntry>> ReadJournal(Position from,
                                                                 size_t max_bytes) = 0;
+  // The entry of that log which holds the byte at `offset`, or a later one, or none. Its position
+  // may be unset.
+  virtual absl::StatusOr<std::vector<JournalEntry>> ReadLog(int64_t /*log*/, uint64_t offset) {
+    return ReadJournal(offset, 1);
+  }
   // In order of key. Stops at the visitor's first error, and returns it.
   virtual absl::Status ReadBlobs(absl::string_view prefix, BlobVisitor visit) = 0;
   // Allows entries that end at or before `position` to be dropped, oldest first. Some may stay.
@@ -62,19 +71,24 @@ class Store {
 struct BlobHead {
   std::string key;
   size_t size = 0;
-  std::string first_bytes;  // Up to 8.
+  std::string first_bytes;  // Up to 64.
 };
 
-// A store with one journal for several servers. It refuses the writes of a server that has been
-// evicted, and trims only what every server has allowed it to.
+// A store for several servers. It refuses the writes of a server that has been evicted, and trims
+// only what every server has allowed it to. Writes may come from several threads.
 class SharedStore : public Store {
  public:
-  static constexpr size_t kMaxBlobBytes = 1'000'000'000;
-
-  // As Write, but it puts the entries after whatever is there, and gives where they end.
-  virtual absl::StatusOr<Position> Append(absl::Span<const JournalEntry> entries,
-                                          absl::Span<const Blob> blobs) = 0;
-  virtual absl::StatusOr<Position> ReadEnd() = 0;
+  // Adds the entries to this server's log, each at its `offset`. It waits for no other server.
+  virtual absl::Status Append(absl::Span<const JournalEntry> entries) = 0;
+  // Puts what the logs have gained at the end of the journal, and gives that end. The journal then
+  // holds every log as it was at one moment.
+  virtual absl::StatusOr<Position> Merge() = 0;
+  // The position that an offset of this server's log has in the journal. 0 if that is trimmed.
+  virtual absl::StatusOr<Position> Locate(uint64_t offset) = 0;
+  // As ReadJournal, but only from the logs of the servers that had these shards. An empty entry
+  // stands for any that are missing.
+  virtual absl::StatusOr<std::vector<JournalEntry>> ReadLogsOf(absl::Span<const int> shards,
+                                                               Position from, size_t max_bytes) = 0;
   virtual absl::StatusOr<std::vector<BlobHead>> ReadBlobHeads(absl::string_view prefix) = 0;
   // While this is true, no other server can have taken this one's place.
   virtual bool holds_lease() const = 0;

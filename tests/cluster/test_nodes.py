@@ -205,7 +205,7 @@ def test_the_journal_is_trimmed_while_one_node_is_idle(start_cluster, pb):
     busy.cli("create", "counter", "c")
     for n in range(100):
         busy.cli("set", "c", json.dumps({"note": f"{n:>100000}"}))
-    size = "SELECT sum(length(bytes)) FROM statehive.journal"
+    size = "SELECT sum(length(bytes)) FROM statehive.entries"
     wait_for(lambda: int(cluster.postgres.sql(size)) < 3_000_000, "the journal to shrink")
     for server in cluster.servers:
         server.process.kill()

@@ -4,7 +4,7 @@ namespace statehive {
 
 // A later version adds an `IF found_version < N` block, and leaves those before it as they are.
 // Locks are taken in this order: the row of `cluster`, a row of `nodes`, a row of `epochs`, and the
-// journal's advisory lock.
+// advisory lock of merging, which no commit takes.
 const char* const kPostgresSchema = R"sql(
 DO $upgrade$
 DECLARE
@@ -245,7 +245,7 @@ BEGIN
       LANGUAGE plpgsql AS $$
     BEGIN
       PERFORM FROM statehive.epochs WHERE epoch = writer FOR KEY SHARE;
-      IF NOT FOUND AND writer <> 0 THEN
+  IF NOT FOUND AND writer IS DISTINCT FROM 0 THEN
         RAISE 'this node''s lease ran out, and epoch % is over', writer USING ERRCODE = 'SH001';
       END IF;
     END $$;
@@ -288,19 +288,221 @@ BEGIN
         VALUES (joiner, try, reached_at, clock_timestamp() + lease, speaks, runs)
         RETURNING epoch INTO given;
       INSERT INTO statehive.epochs VALUES (given);
+  INSERT INTO statehive.open_logs VALUES (given);
       RETURN given;
     END $$;
 
-    CREATE OR REPLACE FUNCTION statehive.take(writer bigint, wanted integer[], most integer)
-      RETURNS TABLE (taken integer, tenure bigint) LANGUAGE plpgsql AS $$
-    BEGIN
-      tenure := statehive.begin_change(writer);
-      RETURN QUERY UPDATE statehive.shards SET epoch = writer, served = false
-        WHERE shard IN (SELECT shard FROM statehive.shards
-                        WHERE epoch IS NULL AND damage IS NULL AND shard = ANY (wanted)
-                        ORDER BY array_position(wanted, shard) LIMIT most)
-        RETURNING shard, tenure;
-    END $$;
+    -- Each epoch appends to a log of its own. Log 0 is what a restore, or version 1, has written.
+ALTER TABLE statehive.journal RENAME TO entries;
+ALTER TABLE statehive.entries RENAME end_position TO end_offset;
+ALTER TABLE statehive.entries ADD log bigint NOT NULL DEFAULT 0,
+  DROP CONSTRAINT journal_pkey, ADD PRIMARY KEY (log, end_offset);
+
+-- The logs that may have entries which are not merged yet.
+CREATE TABLE statehive.open_logs (log bigint PRIMARY KEY);
+
+-- The journal: each row puts a stretch of one log at its end. Readers add the rows, not commits.
+CREATE TABLE statehive.stretches (
+  end_position bigint PRIMARY KEY,
+  length bigint NOT NULL,
+  log bigint NOT NULL,
+  end_offset bigint NOT NULL) WITH (autovacuum_vacuum_scale_factor = 0.05);
+CREATE INDEX ON statehive.stretches (log, end_offset);
+INSERT INTO statehive.stretches SELECT max(end_offset), max(end_offset), 0, max(end_offset)
+  FROM statehive.entries HAVING count(*) > 0;
+
+-- Which logs have records of a shard, and up to which position.
+CREATE TABLE statehive.tenures (
+  shard integer,
+  log bigint,
+  until bigint,  -- Null until another node takes the shard.
+  PRIMARY KEY (shard, log));
+
+-- A key such as piece/5/0100 is of shard 5. Blobs of no shard have -1.
+CREATE FUNCTION statehive.shard_of(key text) RETURNS integer LANGUAGE sql IMMUTABLE AS $$
+  SELECT coalesce(substring(key FROM '^(?!definition/|source/)[a-z]+/([0-9]{1,3})(?:/|$)')::integer, -1)
+$$;
+ALTER TABLE statehive.parts ADD shard integer NOT NULL DEFAULT -1,
+  DROP CONSTRAINT parts_pkey, ADD PRIMARY KEY (shard, key);
+UPDATE statehive.parts SET shard = statehive.shard_of(key) WHERE statehive.shard_of(key) >= 0;
+CREATE INDEX ON statehive.parts (key);
+
+CREATE FUNCTION statehive.add_entries(to_log bigint, start bigint, entries bytea[])
+RETURNS bigint LANGUAGE plpgsql AS $$
+BEGIN
+  FOR number IN 1 .. cardinality(entries) LOOP
+    start := start + length(entries[number]);
+    INSERT INTO statehive.entries (log, end_offset, bytes) VALUES (to_log, start, entries[number]);
+  END LOOP;
+  RETURN start;
+END $$;
+
+-- A commit. It touches only rows whose key begins with the writer's epoch.
+CREATE FUNCTION statehive.append(writer bigint, start bigint, entries bytea[])
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+  PERFORM statehive.check_durability(), statehive.check_epoch(nullif(writer, 0));
+  PERFORM statehive.add_entries(writer, start, entries);
+END $$;
+
+-- Writes or deletes parts. A restore also gives entries, which go straight into the journal.
+CREATE OR REPLACE FUNCTION statehive.write(writer bigint, start bigint, entries bytea[],
+                                           keys bytea[], parts bytea[])
+RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+  name text;
+  of_shard integer;
+  ending bigint;
+BEGIN
+  PERFORM statehive.check_durability(), statehive.check_epoch(writer);
+  FOR number IN 1 .. cardinality(keys) LOOP
+    name := convert_from(keys[number], 'UTF8');
+    of_shard := statehive.shard_of(name);
+    IF length(parts[number]) = 0 THEN
+      DELETE FROM statehive.parts WHERE shard = of_shard AND key = name;
+    ELSE
+      INSERT INTO statehive.parts (shard, key, version, first_bytes, bytes)
+        VALUES (of_shard, name,
+                CASE WHEN of_shard < 0 THEN (SELECT version FROM statehive.cluster) ELSE 0 END,
+                substring(parts[number], 1, 64), parts[number])
+        ON CONFLICT (shard, key) DO UPDATE
+        SET version = excluded.version, first_bytes = excluded.first_bytes, bytes = excluded.bytes;
+    END IF;
+  END LOOP;
+  IF cardinality(entries) > 0 THEN
+    ending := statehive.add_entries(0, start, entries);
+    INSERT INTO statehive.stretches VALUES (ending, ending - start, 0, ending);
+  END IF;
+  RETURN ending;
+END $$;
+
+-- What each open log has that is not in the journal. A log's last stretch outlives its entries.
+CREATE VIEW statehive.unmerged AS
+  SELECT log, NOT EXISTS (SELECT FROM statehive.epochs WHERE epoch = open.log) AS is_over,
+    coalesce((SELECT max(end_offset) FROM statehive.stretches WHERE log = open.log), 0) AS merged,
+    coalesce((SELECT max(end_offset) FROM statehive.entries WHERE log = open.log), 0) AS written
+  FROM statehive.open_logs AS open;
+
+-- Gives the journal's end. One statement reads all the logs, so they are cut at one moment.
+CREATE FUNCTION statehive.merge() RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+  ending bigint;
+  gained record;
+BEGIN
+  IF EXISTS (SELECT FROM statehive.unmerged WHERE written > merged OR is_over) THEN
+    PERFORM statehive.check_durability(), pg_advisory_xact_lock(1937012069, 1);
+    SELECT coalesce(max(end_position), 0) INTO ending FROM statehive.stretches;
+    FOR gained IN SELECT * FROM statehive.unmerged ORDER BY log LOOP
+      IF gained.written > gained.merged THEN
+        ending := ending + gained.written - gained.merged;
+        INSERT INTO statehive.stretches
+          VALUES (ending, gained.written - gained.merged, gained.log, gained.written);
+      END IF;
+      DELETE FROM statehive.open_logs WHERE gained.is_over AND log = gained.log;
+    END LOOP;
+  END IF;
+  RETURN (SELECT coalesce(max(end_position), 0) FROM statehive.stretches);
+END $$;
+
+CREATE FUNCTION statehive.locate(in_log bigint, at_offset bigint)
+RETURNS bigint LANGUAGE plpgsql AS $$
+BEGIN
+  IF NOT EXISTS (SELECT FROM statehive.stretches WHERE log = in_log AND end_offset >= at_offset) THEN
+    PERFORM statehive.merge();
+  END IF;
+  RETURN coalesce((SELECT end_position - (end_offset - at_offset) FROM statehive.stretches
+                   WHERE log = in_log AND end_offset >= at_offset AND end_offset - length < at_offset
+                   ORDER BY end_offset LIMIT 1), 0);
+END $$;
+
+-- With `shards`, it reads only the logs that have their records, and gives an empty entry where
+-- some are missing.
+DROP FUNCTION statehive.read_journal;
+CREATE FUNCTION statehive.read_journal(after bigint, max_bytes bigint, shards integer[])
+RETURNS TABLE (ends_at bigint, in_log bigint, ends_in_log bigint, entry bytea)
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+  stretch statehive.stretches;
+  shift bigint;
+BEGIN
+  FOR stretch IN SELECT * FROM statehive.stretches WHERE end_position > after ORDER BY end_position LOOP
+    EXIT WHEN shards IS NOT NULL AND stretch.end_position - stretch.length > after;
+    in_log := stretch.log;
+    shift := stretch.end_position - stretch.end_offset;
+    after := greatest(after, stretch.end_position - stretch.length);
+    IF shards IS NULL OR in_log = 0 OR EXISTS (
+        SELECT FROM statehive.tenures
+        WHERE shard = ANY (shards) AND log = in_log AND coalesce(until > after, true)) THEN
+      WHILE after < stretch.end_position LOOP
+        SELECT end_offset, bytes INTO ends_in_log, entry FROM statehive.entries
+          WHERE log = in_log AND end_offset > after - shift AND end_offset <= stretch.end_offset
+          ORDER BY end_offset LIMIT 1;
+        ends_at := ends_in_log + shift;
+        EXIT WHEN NOT FOUND OR (shards IS NOT NULL AND ends_at - length(entry) <> after);
+        RETURN NEXT;
+        after := ends_at;
+        max_bytes := max_bytes - length(entry);
+        IF max_bytes <= 0 THEN RETURN; END IF;
+      END LOOP;
+      EXIT WHEN shards IS NOT NULL AND after < stretch.end_position;
+    END IF;
+    after := stretch.end_position;
+  END LOOP;
+  IF shards IS NOT NULL AND after < stretch.end_position THEN
+    RETURN QUERY SELECT after, 0::bigint, after, ''::bytea;
+  END IF;
+END $$;
+
+-- Drops some of what no node needs, and gives whether there may be more. The last stretch of the
+-- journal stays, as does that of each open log, since they say where those end.
+CREATE OR REPLACE FUNCTION statehive.trim(allowed bigint) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+  goal bigint := least(allowed, (SELECT min(trim_allowed) FROM statehive.nodes));
+  bytes_left bigint := 16777216;
+  stretch statehive.stretches;
+  first_end bigint;
+  last_end bigint;
+BEGIN
+  IF NOT pg_try_advisory_xact_lock(1937012069, 2) THEN RETURN false; END IF;
+  DELETE FROM statehive.tenures WHERE until <= goal;
+  FOR stretch IN SELECT * FROM statehive.stretches ORDER BY end_position LOOP
+    EXIT WHEN stretch.end_position - stretch.length >= goal;
+    last_end := stretch.end_offset - greatest(stretch.end_position - goal, 0);
+    SELECT min(end_offset) INTO first_end FROM statehive.entries
+      WHERE log = stretch.log AND end_offset > stretch.end_offset - stretch.length;
+    IF first_end <= last_end THEN
+      DELETE FROM statehive.entries
+        WHERE log = stretch.log AND end_offset BETWEEN first_end AND least(last_end, first_end + bytes_left);
+      bytes_left := bytes_left - (last_end - first_end) - 4096;
+      IF bytes_left < 0 THEN RETURN true; END IF;
+    END IF;
+    DELETE FROM statehive.stretches
+      WHERE end_position = stretch.end_position AND end_position <= goal
+        AND end_position < (SELECT max(end_position) FROM statehive.stretches)
+        AND (NOT EXISTS (SELECT FROM statehive.open_logs WHERE log = stretch.log) OR
+             end_offset < (SELECT max(end_offset) FROM statehive.stretches WHERE log = stretch.log));
+  END LOOP;
+  RETURN false;
+END $$;
+
+-- The merge puts all that the last owner wrote before all that the new one will.
+CREATE OR REPLACE FUNCTION statehive.take(writer bigint, wanted integer[], most integer)
+RETURNS TABLE (taken integer, tenure bigint) LANGUAGE plpgsql AS $$
+DECLARE
+  ending bigint;
+BEGIN
+  tenure := statehive.begin_change(writer);
+  ending := statehive.merge();
+  FOR taken IN UPDATE statehive.shards SET epoch = writer, served = false
+      WHERE shard IN (SELECT shard FROM statehive.shards
+                      WHERE epoch IS NULL AND damage IS NULL AND shard = ANY (wanted)
+                      ORDER BY array_position(wanted, shard) LIMIT most)
+      RETURNING shard LOOP
+    UPDATE statehive.tenures SET until = ending WHERE shard = taken AND until IS NULL;
+    INSERT INTO statehive.tenures VALUES (taken, writer) ON CONFLICT (shard, log) DO UPDATE SET until = NULL;
+    RETURN NEXT;
+  END LOOP;
+END $$;
   END IF;
   PERFORM statehive.check_durability();
 END $upgrade$

@@ -12,7 +12,7 @@ namespace statehive {
 namespace {
 
 constexpr int kMaxReaders = 4;
-constexpr int64_t kAtTheEnd = -1;
+
 constexpr std::chrono::milliseconds kSweepPeriod(250);
 
 template <typename Item, typename Pick>
@@ -21,6 +21,32 @@ SqlValue BlobsOf(absl::Span<const Item> items, Pick pick) {
   blobs.reserve(items.size());
   for (const Item& item : items) blobs.emplace_back(std::invoke(pick, item));
   return SqlValue::Blobs(blobs);
+}
+
+SqlValue BytesOf(absl::Span<const JournalEntry> entries) {
+  return BlobsOf(entries,
+                 [](const JournalEntry& entry) -> const std::string& { return *entry.bytes; });
+}
+
+int64_t ToBigint(uint64_t number) {
+  return static_cast<int64_t>(std::min<uint64_t>(number, INT64_MAX));
+}
+
+absl::StatusOr<Position> ToPosition(const absl::StatusOr<SqlRows>& rows) {
+  if (!rows.ok()) return rows.status();
+  return rows->Number(0, 0);
+}
+
+// The columns are those of statehive.read_journal.
+absl::StatusOr<std::vector<JournalEntry>> ToEntries(const absl::StatusOr<SqlRows>& rows) {
+  if (!rows.ok()) return rows.status();
+  std::vector<JournalEntry> entries;
+  for (int row = 0; row < rows->size(); ++row) {
+    const absl::string_view bytes = rows->Bytes(row, 3);
+    entries.push_back({rows->Number(row, 0) - bytes.size(), std::make_shared<std::string>(bytes),
+                       rows->Number(row, 1), rows->Number(row, 2) - bytes.size()});
+  }
+  return entries;
 }
 
 }  // namespace
@@ -106,27 +132,18 @@ absl::StatusOr<SqlRows> PostgresStore::Read(const char* sql, SqlValues values) {
   return rows;
 }
 
-absl::StatusOr<Position> PostgresStore::WriteAt(int64_t start,
-                                                absl::Span<const JournalEntry> entries,
-                                                absl::Span<const Blob> blobs) {
-  const auto bytes = [](const JournalEntry& entry) -> const std::string& { return *entry.bytes; };
-  const absl::StatusOr<SqlRows> end =
-      Run("SELECT statehive.write($1, $2, $3, $4, $5)",
-          {epoch(), start, BlobsOf(entries, bytes), BlobsOf(blobs, &Blob::key),
-           BlobsOf(blobs, &Blob::bytes)});
-  if (!end.ok()) return end.status();
-  return end->Number(0, 0);
-}
-
 absl::Status PostgresStore::Write(absl::Span<const JournalEntry> entries,
                                   absl::Span<const Blob> blobs) {
-  const Position start = entries.empty() ? 0 : entries.front().start;
-  return WriteAt(static_cast<int64_t>(start), entries, blobs).status();
+  return Run("SELECT statehive.write($1, $2, $3, $4, $5)",
+             {epoch(), ToBigint(entries.empty() ? 0 : entries.front().start), BytesOf(entries),
+              BlobsOf(blobs, &Blob::key), BlobsOf(blobs, &Blob::bytes)})
+      .status();
 }
 
-absl::StatusOr<Position> PostgresStore::Append(absl::Span<const JournalEntry> entries,
-                                               absl::Span<const Blob> blobs) {
-  return WriteAt(kAtTheEnd, entries, blobs);
+absl::Status PostgresStore::Append(absl::Span<const JournalEntry> entries) {
+  return Run("SELECT statehive.append($1, $2, $3)",
+             {epoch(), ToBigint(entries.front().offset), BytesOf(entries)})
+      .status();
 }
 
 absl::StatusOr<int64_t> PostgresStore::WriteUnlessChanged(int64_t writer_epoch,
@@ -141,24 +158,31 @@ absl::StatusOr<int64_t> PostgresStore::WriteUnlessChanged(int64_t writer_epoch,
 
 absl::StatusOr<std::vector<JournalEntry>> PostgresStore::ReadJournal(Position from,
                                                                      size_t max_bytes) {
-  const absl::StatusOr<SqlRows> rows = Read(
-      "SELECT * FROM statehive.read_journal($1, $2)",
-      {static_cast<int64_t>(from), static_cast<int64_t>(std::min<size_t>(max_bytes, INT64_MAX))});
-  if (!rows.ok()) return rows.status();
-  std::vector<JournalEntry> entries;
-  for (int row = 0; row < rows->size(); ++row) {
-    const absl::string_view bytes = rows->Bytes(row, 1);
-    entries.push_back({rows->Number(row, 0) - bytes.size(), std::make_shared<std::string>(bytes)});
-  }
-  return entries;
+  return ToEntries(Read("SELECT * FROM statehive.read_journal($1, $2, NULL)",
+                        {ToBigint(from), ToBigint(max_bytes)}));
 }
 
-absl::StatusOr<Position> PostgresStore::ReadEnd() {
-  const std::lock_guard lock(reading_end_);
-  const absl::StatusOr<SqlRows> end =
-      Run("SELECT coalesce(max(end_position), 0) FROM statehive.journal", {});
-  if (!end.ok()) return end.status();
-  return end->Number(0, 0);
+absl::StatusOr<std::vector<JournalEntry>> PostgresStore::ReadLogsOf(absl::Span<const int> shards,
+                                                                    Position from,
+                                                                    size_t max_bytes) {
+  return ToEntries(Run("SELECT * FROM statehive.read_journal($1, $2, $3)",
+                       {ToBigint(from), ToBigint(max_bytes), SqlValue::Numbers(shards)}));
+}
+
+absl::StatusOr<std::vector<JournalEntry>> PostgresStore::ReadLog(int64_t log, uint64_t offset) {
+  return ToEntries(
+      Read("SELECT end_offset, log, end_offset, bytes FROM statehive.entries "
+           "WHERE log = $1 AND end_offset > $2 ORDER BY end_offset LIMIT 1",
+           {log, ToBigint(offset)}));
+}
+
+absl::StatusOr<Position> PostgresStore::Merge() {
+  const std::lock_guard lock(merging_);
+  return ToPosition(Run("SELECT statehive.merge()", {}));
+}
+
+absl::StatusOr<Position> PostgresStore::Locate(uint64_t offset) {
+  return ToPosition(Run("SELECT statehive.locate($1, $2)", {epoch(), ToBigint(offset)}));
 }
 
 // One at a time, since a blob may be large.

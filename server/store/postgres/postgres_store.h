@@ -31,10 +31,13 @@ class PostgresStore final : public SharedStore {
   ~PostgresStore() override;
 
   absl::Status Write(absl::Span<const JournalEntry> entries, absl::Span<const Blob> blobs) override;
-  absl::StatusOr<Position> Append(absl::Span<const JournalEntry> entries,
-                                  absl::Span<const Blob> blobs) override;
+  absl::Status Append(absl::Span<const JournalEntry> entries) override;
   absl::StatusOr<std::vector<JournalEntry>> ReadJournal(Position from, size_t max_bytes) override;
-  absl::StatusOr<Position> ReadEnd() override;
+  absl::StatusOr<std::vector<JournalEntry>> ReadLog(int64_t log, uint64_t offset) override;
+  absl::StatusOr<std::vector<JournalEntry>> ReadLogsOf(absl::Span<const int> shards, Position from,
+                                                       size_t max_bytes) override;
+  absl::StatusOr<Position> Merge() override;
+  absl::StatusOr<Position> Locate(uint64_t offset) override;
   absl::Status ReadBlobs(absl::string_view prefix, BlobVisitor visit) override;
   absl::StatusOr<std::vector<BlobHead>> ReadBlobHeads(absl::string_view prefix) override;
   absl::Status Trim(Position position) override;
@@ -64,8 +67,6 @@ class PostgresStore final : public SharedStore {
   absl::StatusOr<SqlRows> Run(const char* sql, SqlValues values);
 
  private:
-  absl::StatusOr<Position> WriteAt(int64_t start, absl::Span<const JournalEntry> entries,
-                                   absl::Span<const Blob> blobs);
   // As Run, but only a few at a time, so that watchers cannot use up the database's connections.
   absl::StatusOr<SqlRows> Read(const char* sql, SqlValues values);
   void Sweep();
@@ -76,8 +77,8 @@ class PostgresStore final : public SharedStore {
   std::atomic<LeaseTime> time_offset_{LeaseTime::min()};  // The database's time minus LeaseNow.
   std::atomic<bool> stopping_ = false;
 
-  std::mutex reading_end_;  // Serializes ReadEnd, which skips the queue of readers.
-  std::mutex mutex_;        // Guards `idle_` through `closing_`.
+  std::mutex merging_;  // Serializes Merge, which skips the queue of readers.
+  std::mutex mutex_;    // Guards `idle_` through `closing_`.
   std::condition_variable changed_;
   std::vector<std::unique_ptr<PostgresConnection>> idle_;
   int readers_ = 0;

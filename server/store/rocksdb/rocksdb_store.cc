@@ -123,10 +123,9 @@ class RocksDbStore final : public Store {
       batch_.Put(journal_.get(), JournalKey(entry.end()), *entry.bytes);
     }
     for (const Blob& blob : blobs) {
-      // RocksDB refuses a blob of 4 GiB. Fail, or the journal would be trimmed as if it were
-      // stored.
-      if (const rocksdb::Status put = batch_.Put(blob.key, blob.bytes); !put.ok())
-        return Convert(put);
+      const rocksdb::Status added =
+          blob.bytes.empty() ? batch_.Delete(blob.key) : batch_.Put(blob.key, blob.bytes);
+      if (!added.ok()) return Convert(added);
     }
     // The mark trails by one write and is not synced: it only has to be no higher than the truth.
     const uint64_t mark = htole64(database_->GetLatestSequenceNumber());

@@ -28,12 +28,15 @@ class SharedPostgres : public testing::Test {
   ScratchPostgres& postgres_ = ScratchPostgres::Get();
 };
 
-TEST_F(SharedPostgres, AppendsOfSeveralServersMakeOneJournalWithNoGap) {
+TEST_F(SharedPostgres, TheLogsOfSeveralServersMergeIntoOneJournalWithNoGap) {
   const auto append = [](PostgresStore& store) {
-    for (int round = 0; round < 50; ++round) {
-      const Position end = store.Append({Entry(0, "abc"), Entry(3, "de")}, {}).value();
+    for (uint64_t offset = 0; offset < 250; offset += 5) {
+      ASSERT_EQ(store.Append({Entry(offset, "abc"), Entry(offset + 3, "de")}), absl::OkStatus());
+      if (offset % 3 == 0) continue;  // A stretch may hold several commits.
+      const Position end = store.Locate(offset + 5).value();
       EXPECT_THAT(EntriesOf(store, end - 5, 5), testing::ElementsAre(absl::StrCat(end - 5, ":abc"),
                                                                      absl::StrCat(end - 2, ":de")));
+      EXPECT_EQ(store.ReadJournal(end - 1, 1)->front().offset, offset + 3);
     }
   };
   const auto one = OpenAndJoin();
@@ -41,15 +44,52 @@ TEST_F(SharedPostgres, AppendsOfSeveralServersMakeOneJournalWithNoGap) {
   std::thread beside([&] { append(*other); });
   append(*one);
   beside.join();
-  EXPECT_EQ(one->ReadEnd().value(), 500);
+  EXPECT_EQ(one->Merge().value(), 500);
   EXPECT_EQ(EntriesOf(*one).size(), 200);
+}
+
+TEST_F(SharedPostgres, ACommitWaitsForNoMerge) {
+  const auto store = OpenAndJoin();
+  PostgresConnection merger(store->address());
+  ASSERT_EQ(merger.Run("SELECT pg_advisory_lock(1937012069, 1)", {}, [] { return false; }).status(),
+            absl::OkStatus());
+  EXPECT_EQ(store->Append({Entry(0, "abc")}), absl::OkStatus());
+}
+
+TEST_F(SharedPostgres, AnHeirReadsOnlyTheLogsThatHadItsShardsAndNoticesAHole) {
+  const auto dead = OpenAndJoin();
+  const auto heir = OpenAndJoin();
+  const auto bystander = OpenAndJoin();
+  const auto take = [](PostgresStore& store) {
+    return store.Run("SELECT * FROM statehive.take($1, '{0}', 1)", {store.epoch()})->size();
+  };
+  const auto read = [&] {
+    std::vector<std::string> texts;
+    const std::vector<JournalEntry> entries = heir->ReadLogsOf({0}, 0, SIZE_MAX).value();
+    for (const JournalEntry& entry : entries) texts.push_back(*entry.bytes);
+    return texts;
+  };
+  ASSERT_EQ(take(*dead), 1);
+  for (const uint64_t offset : {0, 1, 2}) {
+    ASSERT_EQ(bystander->Append({Entry(offset, "x")}), absl::OkStatus());
+    ASSERT_TRUE(heir->Merge().ok());
+    ASSERT_EQ(dead->Append({Entry(offset, absl::StrCat(offset))}), absl::OkStatus());
+  }
+  ASSERT_EQ(postgres_.Run("DELETE FROM statehive.nodes WHERE epoch = 1"), absl::OkStatus());
+  ASSERT_EQ(take(*heir), 1);
+  EXPECT_THAT(read(), testing::ElementsAre("0", "1", "2"));
+  ASSERT_EQ(postgres_.Run("DELETE FROM statehive.entries WHERE log = 1 AND end_offset = 2"),
+            absl::OkStatus());
+  EXPECT_THAT(read(), testing::ElementsAre("0", ""));
 }
 
 TEST_F(SharedPostgres, AServerWhoseEpochIsOverWritesNothing) {
   const auto store = OpenAndJoin();
   ASSERT_EQ(postgres_.Run("DELETE FROM statehive.nodes"), absl::OkStatus());
-  EXPECT_THAT(store->Append({Entry(0, "late")}, {{"part", "late"}}).status().ToString(),
+  EXPECT_THAT(store->Append({Entry(0, "late")}).ToString(), testing::HasSubstr("epoch 1 is over"));
+  EXPECT_THAT(store->Write({}, {{"part", "late"}}).ToString(),
               testing::HasSubstr("epoch 1 is over"));
+  EXPECT_EQ(store->Merge().value(), 0);
   EXPECT_THAT(EntriesOf(*store), testing::IsEmpty());
   EXPECT_THAT(BlobsOf(*store), testing::IsEmpty());
 }
