@@ -99,12 +99,12 @@ class Server:
 
 
 @contextlib.contextmanager
-def statehive(store: str) -> Iterator[Server]:
-    """A server with default settings, which is killed afterwards."""
+def statehive(store: str, *flags: object) -> Iterator[Server]:
+    """A server with default settings but for `flags`, which is killed afterwards."""
     port = free_port()
     address, metrics = f"127.0.0.1:{port}", f"127.0.0.1:{free_port()}"
     argv: list[object] = [BIN / "statehive-server", "--store", store, "--listen", address]
-    with running([*argv, "--metrics-listen", metrics], accepts(port), {}) as process_id:
+    with running([*argv, "--metrics-listen", metrics, *flags], accepts(port), {}) as process_id:
         yield Server(address, metrics, process_id)
 
 

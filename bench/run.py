@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import growth
 import in_process
 import through_grpc
 from scale import Figures, Scale, three_digits
@@ -54,6 +55,27 @@ ROWS = [
     Row("SendEvent, one at a time", "postgres latency", "ms"),
     Row("The same, forwarded", "forwarded latency", "ms", "", "postgres latency"),
     Row("From killing a node until a million are served", "failover", "s", "at most 5"),
+    Row("**Failover** of 500,000 with a lease of 2 s, of 2 nodes", "failover 2", "s", "at most 3"),
+    Row("Of 8 nodes", "failover 8", "s", "0.8 to 1.2 times that", "failover 2"),
+    Row("SendEvent with the database 2 ms away, one node", "far 1", "ms"),
+    Row("Six nodes", "far 6", "ms", "at most 1.3 times that", "far 1"),
+    Row("StreamCommands with a link of 4 MB/s, one node", "narrow 1", RATE),
+    Row("Four nodes, each with such a link", "narrow 4", RATE, "3.5 times that", "narrow 1"),
+    Row("**2,000 instances** that count: StreamCommands", "small stream", RATE),
+    Row("Beside a list of 50 KB", "count stream", RATE, "0.5 of that", "small stream"),
+    Row("Appending to that list", "append stream", RATE, "0.5 of that", "small stream"),
+    Row("The small ones: SendEvent", "small unary", RATE),
+    Row("Beside the list", "count unary", RATE, "0.5 of that", "small unary"),
+    Row("Appending to it", "append unary", RATE, "0.5 of that", "small unary"),
+    Row("Written to disk for each change: small", "small bytes", "bytes"),
+    Row("Beside the list", "count bytes", "bytes", "at most 500"),
+    Row("Appending to it", "append bytes", "bytes", "at most 500"),
+    Row("Restarting with a million flat charts", "restart 1", "s"),
+    Row("With **ten million**", "restart 10", "s", "at most 12 times that", "restart 1"),
+    Row("SendEvent beside them, 99.9th percentile", "calm p999", "ms"),
+    Row("While checkpoints never stop", "checkpoints p999", "ms", "at most 5 more"),
+    Row("The slowest call", "calm max", "ms"),
+    Row("While checkpoints never stop", "checkpoints max", "ms"),
     Row("**A million traffic lights**: creating them", "create", "s"),
     Row("Restarting after `kill -9`", "restart", "s", "at most 2 times that", "create"),
     Row("Memory for each further one", "light", "bytes", "at most 128"),
@@ -82,6 +104,10 @@ MEASUREMENTS: list[Callable[[Scale], Figures]] = [
     through_grpc.unary_calls,
     through_grpc.restart,
     through_grpc.on_the_clock,
+    growth.large_instances,
+    growth.many_instances,
+    growth.slow_links,
+    growth.failovers,
     in_process.scxml,
     in_process.footprint,
     in_process.tags,

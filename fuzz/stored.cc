@@ -44,6 +44,10 @@ states:
     on: {go: {target: c, do: "addTag('T'); emit('e', {n}); send('none', 'e')"}}
     states: {b: {tags: [U]}, h: {type: history}}
   c: {entry: hello, after: {1h: a.h}, invoke: {src: W, input: {k: 1}, timeout: 1h}})yaml";
+constexpr absl::string_view kLarge = R"yaml(
+context: {d: A default of this length is one that the records leave out of their rows., v: {l: []}}
+entry: {do: "v.s = 'x'.repeat(2000); v.l = [v.s.slice(1930), 1]"}
+on: {go: {do: "d += 1; v.s += 'é'; v.l.push(2); v['k' + v.l.length] = 1; delete v.k3"}})yaml";
 constexpr absl::string_view kTree = "behaviorTree: {Sequence: [{Sleep: , msec: 10}, {task: W}]}";
 
 constexpr absl::string_view kMagic = "statehive backup\n";
@@ -51,6 +55,7 @@ constexpr absl::string_view kMagic = "statehive backup\n";
 std::unique_ptr<Supervisor> OpenOrNull(std::shared_ptr<Store> store) {
   HiveOptions options;
   options.shards = 2;
+  options.piece_bytes = 100;
   options.manual_clock = true;
   absl::StatusOr<std::unique_ptr<Supervisor>> supervisor =
       Supervisor::Open(std::move(store), options);
@@ -75,6 +80,7 @@ void LiveALittle(Hive& hive) {
   using enum Command::Kind;
   put("chart", kChart);
   put("tree", kTree);
+  put("large", kLarge);
   apply({kCreate, "a", "chart", ParseJson(R"({"n": 1})").value()}, 1);
   apply({kCreate, "b", "chart"}, 2);
   apply({kCreate, "c", "tree"}, 3);
@@ -87,6 +93,8 @@ void LiveALittle(Hive& hive) {
   apply({kControl, "b", "why", Value(), static_cast<int>(Control::kDelete)}, 11);
   hive.definitions().Delete("chart", 1).IgnoreError();
   apply({kControl, "c", "why", Value(), static_cast<int>(Control::kPause)}, 13);
+  apply({kCreate, "d", "large"}, 15);
+  for (const int sequence : {17, 19, 21}) apply({kEvent, "d", "go"}, sequence);
 }
 
 std::vector<std::string> SampleFrames() {
@@ -206,8 +214,10 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   std::vector<std::string> frames = kSample;
   // Without its checkpoints, recovery replays the whole journal.
   if (flags % 2 == 1) {
-    std::erase_if(frames,
-                  [](const auto& frame) { return absl::StrContains(frame, kCheckpointPrefix); });
+    std::erase_if(frames, [](const auto& frame) {
+      ByteReader in(frame);
+      return in.Byte() == 1 && ShardOfCheckpointKey(in.Text()) != kNone;
+    });
   }
   std::vector<std::string> backup = {Sealed(frames)};
   const bool is_sound = input.remaining_bytes() == 0;

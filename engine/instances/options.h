@@ -22,6 +22,7 @@ struct WorldOptions {
   Micros dedup_window = 600 * kSecond;
   size_t dedup_bytes = size_t{1} << 30;
   size_t max_queued_commands = 1'000'000;
+  size_t piece_bytes = 256 << 10;  // About how large the pieces of a checkpoint are.
   int64_t max_instances = 100'000'000;
   // A limit on what `resident_bytes` gives. The other budgets for memory are shares of it.
   uint64_t max_memory = UINT64_MAX;

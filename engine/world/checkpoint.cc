@@ -45,7 +45,9 @@ WrittenPiece WritePiece(const Partition& partition, Shard& shard, BucketRange bu
   std::vector<RowHandle> handles;
   for (int& next = piece.buckets.end; next < buckets.end; ++next) {
     // A piece may grow by half before it is divided, so that no sliver is left over.
-    if (out.size() >= kPieceBytes && 2 * (buckets.end - next) > next - buckets.first) break;
+    if (out.size() >= partition.options().piece_bytes &&
+        2 * (buckets.end - next) > next - buckets.first)
+      break;
     handles.clear();
     shard.index().ForEachInBucket(next, [&](RowHandle handle) {
       shard.tables()[handle.table]->Prefetch(handle.row);

@@ -12,8 +12,6 @@
 
 namespace statehive {
 
-inline constexpr size_t kPieceBytes = 256 << 10;
-
 struct BucketRange {
   int first = 0;
   int end = kBuckets;
@@ -27,7 +25,8 @@ struct WrittenPiece {
 // Whether an instance in those buckets has changed since MarkSaved.
 bool HasUnsavedChanges(Shard& shard, BucketRange buckets);
 void MarkSaved(Shard& shard, BucketRange buckets);
-// Writes the instances of some of the buckets, from the first on: about kPieceBytes, or all.
+// Writes the instances of some of the buckets, from the first on: about WorldOptions::piece_bytes,
+// or all.
 WrittenPiece WritePiece(const Partition& partition, Shard& shard, BucketRange buckets,
                         ByteWriter& out);
 // Writes all that the shard has besides its instances and its remembered requests.

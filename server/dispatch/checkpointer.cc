@@ -69,9 +69,10 @@ bool Checkpointer::Step(Progress& progress) {
     saved.spent_parts.push_back(saved.requests.front().number);
   }
   ByteWriter records;
+  const size_t part_bytes = world_.partition().options().piece_bytes;
   const uint64_t end = requests.Write(
-      shard, saved.requests.empty() ? 0 : saved.requests.back().end_request, kPieceBytes, records);
-  if (records.size() < kPieceBytes) {
+      shard, saved.requests.empty() ? 0 : saved.requests.back().end_request, part_bytes, records);
+  if (records.size() < part_bytes) {
     SaveHead(progress, records);
     return true;
   }
@@ -118,7 +119,8 @@ void Checkpointer::SaveHead(const Progress& progress, ByteWriter& records) {
     head.info.bytes += part.bytes;
     head.parts.push_back(part.number);
   }
-  std::vector<Blob> blobs = head.Encode(shard, saved.next_part);
+  std::vector<Blob> blobs =
+      head.Encode(shard, world_.partition().options().piece_bytes, saved.next_part);
   // Parts go ahead of the head that names them, and are deleted with the one that no longer does.
   std::vector<Blob> last;
   for (const uint64_t part : saved.spent_parts) last.push_back({PartKey(shard, part), ""});

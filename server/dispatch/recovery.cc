@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "os/clocks.h"
 #include "server/dispatch/shard_loader.h"
 #include "server/journal/entry.h"
 
@@ -17,8 +18,9 @@ constexpr size_t kReplayReadBytes = 4 << 20;
 
 class Recovery {
  public:
-  Recovery(Store& store, const Catalog& catalog, WorkerPool& workers, OnWorkers on_workers)
-      : store_(store), workers_(workers), on_workers_(on_workers) {
+  Recovery(Store& store, const Catalog& catalog, WorkerPool& workers, OnWorkers on_workers,
+           absl::FunctionRef<void(absl::string_view)> tell_progress)
+      : store_(store), workers_(workers), on_workers_(on_workers), tell_progress_(tell_progress) {
     result.shards.resize(workers.shard_count());
     for (int number = 0; number < workers.size(); ++number)
       loaders_.emplace_back(workers[number].world(), catalog);
@@ -40,6 +42,7 @@ class Recovery {
         return true;
       });
       if (!status.ok()) break;
+      TellNowAndThen(absl::StrCat("loading checkpoints: ", shards.size(), " shards are left"));
       status = OnLoaders([&](ShardLoader& loader, int number) {
         auto& turn = turns[number];
         if (turn.has_value() &&
@@ -62,6 +65,7 @@ class Recovery {
     SharedStore* const shared = store_.shared();
     const absl::StatusOr<Position> end = shared == nullptr ? UINT64_MAX : shared->Merge();
     if (!end.ok()) return end.status();
+    const Position first = next;
     bool has_replayed = false;
     while (next < *end) {
       const absl::StatusOr<std::vector<JournalEntry>> entries =
@@ -81,6 +85,7 @@ class Recovery {
       });
       if (!replayed.ok()) return replayed;
       has_replayed = true;
+      TellNowAndThen(absl::StrCat("replaying the journal: ", (next - first) >> 20, " MiB so far"));
     }
     if (shared != nullptr) next = *end;
     if (next < result.end)
@@ -97,6 +102,12 @@ class Recovery {
   Recovered result;
 
  private:
+  void TellNowAndThen(absl::string_view progress) {
+    if (SteadyMicros() < told_at_ + 2 * kSecond) return;
+    told_at_ = SteadyMicros();
+    tell_progress_(progress);
+  }
+
   void NoteTime(Micros time) { result.latest_time = std::max(result.latest_time, time); }
 
   absl::Status OnLoaders(absl::FunctionRef<void(ShardLoader&, int)> job) {
@@ -109,14 +120,17 @@ class Recovery {
   Store& store_;
   WorkerPool& workers_;
   OnWorkers on_workers_;
+  absl::FunctionRef<void(absl::string_view)> tell_progress_;
+  Micros told_at_ = SteadyMicros();
   std::deque<ShardLoader> loaders_;  // By worker thread.
 };
 
 }  // namespace
 
 absl::StatusOr<Recovered> Recover(Store& store, const Catalog& catalog, WorkerPool& workers,
-                                  absl::Span<const int> shards, OnWorkers on_workers) {
-  Recovery recovery(store, catalog, workers, on_workers);
+                                  absl::Span<const int> shards, OnWorkers on_workers,
+                                  absl::FunctionRef<void(absl::string_view)> tell_progress) {
+  Recovery recovery(store, catalog, workers, on_workers, tell_progress);
   absl::Status status = recovery.LoadCheckpoints({shards.begin(), shards.end()});
   if (status.ok()) status = recovery.Replay(shards);
   if (!status.ok()) return status;

@@ -25,7 +25,8 @@ using OnWorkers =
 // Loads `shards`, which must be empty, but does not start serving them. The worker threads keep
 // serving their other shards between pieces of the work. DATA_LOSS says where the store is damaged.
 absl::StatusOr<Recovered> Recover(Store& store, const Catalog& catalog, WorkerPool& workers,
-                                  absl::Span<const int> shards, OnWorkers on_workers);
+                                  absl::Span<const int> shards, OnWorkers on_workers,
+                                  absl::FunctionRef<void(absl::string_view)> tell_progress);
 
 }  // namespace statehive
 

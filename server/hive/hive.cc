@@ -63,7 +63,8 @@ absl::Status Hive::OpenAlone() {
     return absl::OkStatus();
   };
   const absl::StatusOr<Recovered> recovered =
-      Recover(store_, catalog_, workers_, AllShards(header_.shard_count), on_workers);
+      Recover(store_, catalog_, workers_, AllShards(header_.shard_count), on_workers,
+              std::bind_front(options_.log, LogLevel::kInfo));
   if (!recovered.ok()) return recovered.status();
   absl::StatusOr<Blob> clock = timekeeper_.Start(recovered->latest_time);
   if (!clock.ok()) return clock.status();
@@ -170,7 +171,8 @@ absl::Status Hive::TakeShards(absl::Span<const int> shards, int64_t since_versio
     return status;
   };
   const absl::StatusOr<Recovered> recovered =
-      Recover(store_, catalog_, workers_, shards, load_a_piece);
+      Recover(store_, catalog_, workers_, shards, load_a_piece,
+              std::bind_front(options_.log, LogLevel::kInfo));
   const auto discard = [](WorkerThread& worker, Shard& shard) { worker.world().Discard(shard); };
   absl::Status status = recovered.ok() ? absl::OkStatus() : workers_.OnShards(shards, discard);
   // What was needed only for loading must not count against the next shards.

@@ -37,6 +37,11 @@ absl::StatusOr<std::unique_ptr<Supervisor>> Supervisor::Open(std::shared_ptr<Sto
                                                              HiveOptions options) {
   auto supervisor = std::make_unique<Supervisor>(std::move(store), std::move(options));
   const bool is_upgrade = IsOfFormat1(*supervisor->store_);
+  if (is_upgrade) {
+    supervisor->options_.log(LogLevel::kInfo,
+                             "upgrading the store from format 1; its history stays as it is, and "
+                             "0.1.0 cannot open it afterwards");
+  }
   absl::Status opened = supervisor->OpenHive();
   while (absl::IsAborted(opened)) {  // Another node changed the cluster at that moment.
     opened = supervisor->store_->Reopen();
@@ -44,6 +49,9 @@ absl::StatusOr<std::unique_ptr<Supervisor>> Supervisor::Open(std::shared_ptr<Sto
   }
   if (!opened.ok()) return opened;
   if (is_upgrade) LogChangesOfMeaning(*supervisor->hive());
+  // A server on its own has written the new header already. If this fails, the next start tries.
+  if (is_upgrade && supervisor->hive()->in_cluster())
+    supervisor->store_->Write({}, {supervisor->hive()->header().ToBlob()}).IgnoreError();
   supervisor->supervisor_ = std::thread([self = supervisor.get()] { self->Supervise(); });
   return supervisor;
 }

@@ -85,13 +85,13 @@ std::optional<Head> Head::Decode(absl::string_view bytes, size_t size) {
   return in.ok() ? std::optional(std::move(head)) : std::nullopt;
 }
 
-std::vector<Blob> Head::Encode(int shard, uint64_t& next_part) {
+std::vector<Blob> Head::Encode(int shard, size_t part_bytes, uint64_t& next_part) {
   std::vector<Blob> blobs;
   absl::string_view rest = records;
   for (ByteReader in(rest); !in.empty();) {
     ReadRecord(in);
     const size_t size = rest.size() - in.rest().size();
-    if (size < 2 * kPieceBytes) continue;
+    if (size < part_bytes) continue;
     parts.push_back(next_part++);
     blobs.push_back({PartKey(shard, parts.back()), std::string(rest.substr(0, size))});
     rest = in.rest();

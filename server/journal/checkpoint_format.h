@@ -48,7 +48,7 @@ struct Head {
   static std::optional<Head> Decode(absl::string_view bytes, size_t size);
   // Gives the head's blob last, after any parts that it needs for its records. Those are numbered
   // from `next_part` on, and added to `parts`.
-  std::vector<Blob> Encode(int shard, uint64_t& next_part);
+  std::vector<Blob> Encode(int shard, size_t part_bytes, uint64_t& next_part);
   // Fills in the two positions of an encoded head.
   static void SetPositions(std::string& bytes, Position position, Position rest_position);
 

@@ -78,7 +78,7 @@ absl::Status WriteCheckpoint(Hive& hive, int shard, FrameWriter& frames) {
       head.rest_position = copy.position;
       head.records = in.rest();
       uint64_t next_part = 0;
-      for (const Blob& blob : head.Encode(shard, next_part)) {
+      for (const Blob& blob : head.Encode(shard, hive.options().piece_bytes, next_part)) {
         if (status.ok()) status = frames.AddBlob(FrameKind::kBlob, blob);
       }
       return status;

@@ -216,8 +216,9 @@ absl::Status Watch::ReadExcerpt(Reader& reader) {
 absl::StatusOr<bool> Watch::ReadChange(const Record& record, const JournalEntry* entry) {
   if (!change_.ReadState(record, definitions_)) return DamagedAt(position_);
   const bool is_history = spec_.start == WatchSpec::Start::kOldest && position_ < first_end_;
-  if (change_.edit.has_value() && (change_.edit->needs_base || is_history ||
-                                   !spec_.filter.where.empty() || !spec_.filter.task.empty())) {
+  if (change_.edit.has_value() &&
+      (change_.edit->needs_base || is_history || spec_.with_all_variables ||
+       !spec_.filter.where.empty() || !spec_.filter.task.empty())) {
     constexpr uint64_t kMaxMemoryForBases = 256 << 20;
     if (bases_ == nullptr)
       bases_ = hive_->feed().bases(std::min(hive_->options().max_memory / 16, kMaxMemoryForBases));

@@ -23,6 +23,8 @@ struct WatchSpec {
   bool skip_variable_only = false;
   // Stop after the changes that were durable when the watch began.
   bool stop_when_caught_up = false;
+  // Otherwise the rows of a large instance's change may lack the variables that it left alone.
+  bool with_all_variables = false;
 };
 
 class Watch {

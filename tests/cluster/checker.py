@@ -29,6 +29,7 @@ def check(history: History) -> list[str]:
             check_reads(reads, adds + steps + reads),
             check_timers(final, changes[account]),
             check_watch(final, changes[account]),
+            check_ledgers(changes[account]),
         )
         problems += [f"{account}: {problem}" for problem in found]
     return problems
@@ -77,6 +78,16 @@ def check_timers(final: Any, changes: list[Any]) -> Iterator[str]:
     ):
         if later - earlier < BEAT_SECONDS * 1e6:
             yield f"a timer fired twice, {later - earlier} microseconds apart"
+
+
+def check_ledgers(changes: list[Any]) -> Iterator[str]:
+    for change in changes:
+        if change.cause.name != "add":
+            continue
+        adds = int(change.variables["adds"])
+        expected = ["." * 100 + str(number) for number in range(max(adds - 9, 1), adds + 1)]
+        if list(change.variables["ledger"]) != expected:
+            yield f"the watch shows a wrong ledger at revision {change.revision}"
 
 
 def check_watch(final: Any, changes: list[Any]) -> Iterator[str]:

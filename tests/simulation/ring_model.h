@@ -13,6 +13,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "engine/instances/id_index.h"
 #include "engine/world/command.h"
 
@@ -27,7 +28,8 @@ class RingModel {
     bool paused = false;
     bool lit = false;
     int count = 0;
-    int heard = 0;  // A digest, so it depends on the order of what was heard.
+    int heard = 0;                 // A digest, so it depends on the order of what was heard.
+    std::vector<std::string> log;  // Large, so that its records are edits.
     int64_t revision = 0;
     Micros time_left = kDarkTime;
     std::vector<int> held;  // The counts that it was told while paused.
@@ -38,10 +40,10 @@ class RingModel {
   static std::string Source(int version) {
     return absl::StrFormat(R"yaml(
 id: node
-context: {count: 0, heard: 0}
+context: {count: 0, heard: 0, log: []}
 initial: dark
 on:
-  add: {do: count += %d}
+  add: {do: "count += %d; log.push('x'.repeat(300) + count)"}
   tell: {do: "send('' + (Number(self) + 1) %% %d, 'news', {count: count})"}
   news: {do: heard = heard %% 1000 * 31 + event.data.count + 1}
 states:
@@ -109,7 +111,8 @@ states:
 
   static std::string Show(const Node& node) {
     return absl::StrCat(node.paused ? "paused " : "running ", node.lit ? "lit" : "dark",
-                        " count=", node.count, " heard=", node.heard);
+                        " count=", node.count, " heard=", node.heard, " log=[",
+                        absl::StrJoin(node.log, ","), "]");
   }
 
   std::map<std::string, Node> nodes;
@@ -158,6 +161,8 @@ states:
     Node& node = nodes[id];
     if (node.paused) return std::nullopt;
     if (event == "add") node.count += node.version == 1 ? 1 : 10;
+    if (event == "add")
+      node.log.push_back(absl::StrCat("\"", std::string(300, 'x'), node.count, "\""));
     if (event == "tell") messages_.emplace_back(id, node.count);
     if (event == "flip") Flip(node);
     return Change(id);

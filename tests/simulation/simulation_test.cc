@@ -14,6 +14,7 @@ class Simulation : public FaultyRig {
   void Run() {
     options.shards = shard_count_;
     options.retention.bytes = 200 << Below(6);
+    options.piece_bytes = 50 << Below(5);
     options.dedup_window = kSecond;
     Start();
     Put(RingModel::Source(1));
@@ -137,7 +138,8 @@ class Simulation : public FaultyRig {
     return Insist([&] {
       seen.clear();
       const Position end = hive()->journal().durable();
-      const auto watch = Watch::Start(hive(), {.start = start, .token = token_});
+      const auto watch =
+          Watch::Start(hive(), {.start = start, .token = token_, .with_all_variables = true});
       const absl::Status status = watch.ok() ? ReadWatch(**watch, seen, limit) : watch.status();
       if (status.ok()) token_ = (*watch)->Token();
       if (status.ok() && seen.size() < limit) caught_up_at_ = end;

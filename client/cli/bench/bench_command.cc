@@ -30,6 +30,8 @@ struct BenchOptions {
   bool stream = true;
   bool with_data = false;
   int id_bytes = 0;
+  int variable_bytes = 0;
+  bool append = false;
   int watchers = 0;
   bool watch_all = false;
 };
@@ -70,8 +72,11 @@ class Benchmark {
     request.set_name(name_);
     v1::SourceFile& file = *request.add_files();
     file.set_path("bench.yaml");
-    file.set_text(absl::StrReplaceAll(
-        kBenchMachine, {{"GUARD", options_.with_data ? "if: event.data.speed > 10" : ""}}));
+    std::string extras = options_.with_data ? "if: event.data.speed > 10, " : "";
+    if (options_.variable_bytes > 0)
+      extras += options_.append ? "do: log.push(log.shift())" : "do: n += 1";
+    file.set_text(absl::StrCat(absl::StrReplaceAll(kBenchMachine, {{"GUARD", extras}}),
+                               options_.variable_bytes > 0 ? "context: {n: 0, log: []}" : ""));
     if (auto put = context_.client().PutDefinition(request); !put.ok()) return put.status();
 
     absl::Status status = CreateInstances();
@@ -94,6 +99,13 @@ class Benchmark {
     ids_ = std::vector(ids_);  // Copying lays the strings out in memory in their new order.
     v1::Command command;
     command.mutable_create()->set_definition(name_);
+    constexpr int kItemBytes = 50;
+    for (int bytes = 0; bytes < options_.variable_bytes; bytes += kItemBytes) {
+      google::protobuf::Value& log =
+          (*command.mutable_create()->mutable_variables()->mutable_fields())["log"];
+      log.mutable_list_value()->add_values()->set_string_value(
+          absl::StrFormat("%0*d", kItemBytes, bytes));
+    }
     return ApplyToNumbered(context_, context_.client(), command, prefix_, options_.instances,
                            [](const absl::Status& result) { return result; });
   }
@@ -279,6 +291,10 @@ void DeclareBench(CommandLine& cli) {
   bench.Text("--only", "Measure only unary or stream", measure_only).OneOf({"unary", "stream"});
   bench.Switch("--with-data", "Events carry a number, which a guard tests", options.with_data);
   bench.Count("--id-bytes", "Pad the ids to this length", options.id_bytes, 255);
+  bench.Count("--variable-bytes",
+              "Each instance holds a list this large, and events count beside it",
+              options.variable_bytes, 500'000);
+  bench.Switch("--append", "Events move that list's first item to its end instead", options.append);
   bench.Count("--watchers", "Watches meanwhile, each of one instance", options.watchers, 4'000);
   bench.Switch("--watch-all", "One watch meanwhile, of every change", options.watch_all);
 }

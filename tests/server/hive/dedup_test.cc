@@ -105,7 +105,7 @@ TEST_F(Retrying, OneDefinitionCannotUseUpTheRoomOfAnotherOrStopItsOwnDeletion) {
 }
 
 TEST_F(Retrying, ADuplicatesChangesComeFromTheJournalSoALargeInstanceTakesNoRoom) {
-  Put("{id: large, context: {n: 0, text: ''}, on: {add: {do: n += 1}}}");
+  Put("{id: large, context: {n: 0, text: ''}, on: {add: {do: n += 1; text += n}}}");
   Do(Create("b", "large", absl::StrCat(R"({"text": ")", std::string(50'000, 'x'), R"("})")));
   const auto send = [&](int number) {
     Submission batch;

@@ -59,10 +59,26 @@ void WriteHalf(Rig& rig, const std::string& half) {
   rig.Do(Order(half + "-ticker", Control::kPause));
 }
 
+constexpr absl::string_view kDiary = R"yaml(
+id: diary
+context: {motto: A default that is long enough for the records to leave it out of their rows., pages: [], index: {}}
+on:
+  write: {do: "pages.push('a page of the diary, number ' + pages.length); index['page ' + pages.length] = 1; motto += '!'"}
+)yaml";
+
+// What format 2 has added: edits, defaults that are left out, and checkpoints in several pieces.
+void WriteDiary(Rig& rig, absl::string_view id) {
+  rig.Do(Create(id, "diary"));
+  for (int page = 0; page < 30; ++page) rig.Do(Event(id, "write"));
+}
+
 // The old half is only in checkpoints, and the new half only in the journal.
 void WriteSample(Rig& rig) {
   rig.options.retention.bytes = 1000;
+  rig.options.piece_bytes = 100;
   rig.Start();
+  rig.Put(kDiary);
+  WriteDiary(rig, "old-diary");
   rig.Put(kCounter);
   rig.Put(kTicker);
   rig.Put(kLift);
@@ -73,6 +89,7 @@ void WriteSample(Rig& rig) {
   rig.options.retention = {};
   rig.Start();
   WriteHalf(rig, "new");
+  WriteDiary(rig, "new-diary");
   EXPECT_EQ(rig.hive()->definitions().Delete("lift", 1), absl::OkStatus());
   // More hops than one command delivers, so a message stays under way.
   rig.Do(Create("relay", "lift"));
@@ -119,15 +136,23 @@ void ExpectHalf(Rig& rig, const std::string& half) {
   EXPECT_EQ(rig.Get(half + "-paused").value().row.view().next_deadline(), 30 * kSecond);
 }
 
-void ExpectWholeSample(const std::filesystem::path& folder) {
+void ExpectWholeSample(const std::filesystem::path& folder, uint64_t format = kFormatVersion) {
   const TempFolder scratch;
   std::filesystem::copy(folder, scratch / "store");
   Rig rig;
   rig.supervisor =
       Supervisor::Open(OpenRocksDbStore(scratch / "store").value(), rig.options).value();
   EXPECT_EQ(rig.hive()->clock().Now(), 20 * kSecond);
-  EXPECT_EQ(rig.hive()->catalog().List().size(), 4);
-  EXPECT_EQ(CountInstances(*rig.hive(), {}).value().total, 7);
+  EXPECT_EQ(rig.hive()->catalog().List().size(), format == 1 ? 4 : 5);
+  EXPECT_EQ(CountInstances(*rig.hive(), {}).value().total, format == 1 ? 7 : 9);
+  if (format > 1) {
+    EXPECT_THAT(rig.State("old-diary"),
+                testing::AllOf(testing::HasSubstr("rows." + std::string(30, '!')),
+                               testing::HasSubstr("number 29"), testing::HasSubstr("page 30")));
+    EXPECT_EQ(rig.State("new-diary"), rig.State("old-diary"));
+    EXPECT_EQ(rig.History("new-diary").size(), 31);
+    EXPECT_EQ(rig.History("new-diary").back().shown, rig.State("new-diary"));
+  }
   std::vector<int> causes;
   for (const Seen& change : rig.History("new-lift"))
     causes.push_back(static_cast<int>(change.cause));
@@ -141,7 +166,7 @@ void ExpectWholeSample(const std::filesystem::path& folder) {
 TEST(SampleStoreTest, ThoseOfEarlierBuildsOpenWhole) {
   const std::filesystem::path stores = STATEHIVE_SOURCE_DIR "/tests/server/hive/stores";
   for (uint64_t format = 1; format <= kFormatVersion; ++format) {
-    ExpectWholeSample(stores / absl::StrCat("format-", format));
+    ExpectWholeSample(stores / absl::StrCat("format-", format), format);
   }
 }
 
@@ -159,7 +184,37 @@ TEST(SampleStoreTest, TheFirstStartOnFormat1LogsWhatIsNowReadDifferently) {
   rig.Start();
   rig.Start();
   EXPECT_THAT(log,
-              testing::ElementsAre(testing::HasSubstr(R"(read version 1 of "old" differently)")));
+              testing::ElementsAre(testing::HasSubstr("upgrading the store from format 1"),
+                                   testing::HasSubstr(R"(read version 1 of "old" differently)")));
+}
+
+TEST(SampleStoreTest, Format1SurvivesAPowerCutAtEachWriteOfItsFirstCheckpoints) {
+  const TempFolder scratch;
+  std::filesystem::copy(STATEHIVE_SOURCE_DIR "/tests/server/hive/stores/format-1",
+                        scratch / "store");
+  const std::unique_ptr<Store> released = OpenRocksDbStore(scratch / "store").value();
+  int writes = 0;
+  for (bool was_cut = true; was_cut; ++writes) {
+    Rig rig;
+    ASSERT_EQ(rig.store->Write(released->ReadJournal(0, SIZE_MAX).value(), AllBlobs(*released)),
+              absl::OkStatus());
+    rig.options.retention.bytes = 1;
+    rig.options.piece_bytes = 50;
+    rig.store->Plan({{writes, /*survives=*/writes % 2 == 0, /*cuts_power=*/true}});
+    if (rig.TryStart().ok()) {
+      const Position end = rig.hive()->journal().durable();
+      WaitUntil(
+          [&] { return !rig.store->has_power() || rig.hive()->journal().trimmed() + 1 >= end; });
+    }
+    was_cut = !rig.store->has_power();
+    rig.store->Plan(std::nullopt);
+    rig.CrashAndRestart();
+    EXPECT_EQ(rig.Number("relay", "hops"), 101);
+    ExpectHalf(rig, "old");
+    ExpectHalf(rig, "new");
+    EXPECT_EQ(rig.Number("relay", "hops"), 105);
+  }
+  EXPECT_GT(writes, 10);
 }
 
 TEST(SampleStoreTest, ThatOfThisBuildOpensWhole) {
@@ -207,8 +262,8 @@ TEST(SampleStoreTest, MutatedBytesAreRefusedOrReadButNeverCrash) {
     if (round % 2 == 0) {
       Mutate(parts[random() % parts.size()].bytes, random);
     } else {
-      // Most of the rest are the relay's hops, which are all alike.
-      JournalEntry& entry = entries[random() % 30];
+      // Earlier ones are kept only as bases, and recovery does not read them.
+      JournalEntry& entry = entries[entries.size() - 1 - random() % 150];
       std::string bytes = *entry.bytes;
       Mutate(bytes, random);
       bytes.resize(entry.bytes->size());

@@ -60,9 +60,9 @@ TEST_P(AnyStore, OrdersPositionsAsNumbersWhereverTheJournalStarts) {
 }
 
 TEST_P(AnyStore, ReplacesBlobsAndListsThemByKey) {
-  Write({}, {{"b/2", "old"}, {"c", ""}, {"b/10", "x"}, {"a", "y"}});
-  Write({}, {{"b/2", "older"}, {"b/2", "new"}});
-  EXPECT_THAT(BlobsOf(*store_), ElementsAre("a=y", "b/10=x", "b/2=new", "c="));
+  Write({}, {{"b/2", "old"}, {"c", "gone"}, {"b/10", "x"}, {"a", "y"}});
+  Write({}, {{"b/2", "older"}, {"b/2", "new"}, {"c", ""}, {"d", ""}});
+  EXPECT_THAT(BlobsOf(*store_), ElementsAre("a=y", "b/10=x", "b/2=new"));
   EXPECT_THAT(BlobsOf(*store_, "b/"), ElementsAre("b/10=x", "b/2=new"));
   EXPECT_THAT(BlobsOf(*store_, "d"), IsEmpty());
 }
