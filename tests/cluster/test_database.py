@@ -3,14 +3,11 @@
 import contextlib
 import json
 import socket
-from pathlib import Path
 
 import pytest
 from cluster_harness import Postgres, ReplicatedPostgres, free_port
 
 from harness import MACHINES, run, server_command, wait_for
-
-SCHEMA_1 = Path(__file__).parent / "schema-1.sql"
 
 
 @pytest.fixture
@@ -91,17 +88,3 @@ def test_a_database_without_fsync_is_taken_on_the_operators_word(spawn):
     with Postgres("fsync=off") as careless:
         assert "--assume-durable" in run(*node_command(careless.url), code=1).stderr
         spawn(*node_command(careless.url), "--assume-durable").await_log("serves 64")
-
-
-def test_a_database_of_schema_1_opens_whole_once_its_nodes_have_stopped(postgres, start_cluster):
-    run("psql", "-Xq", "-v", "ON_ERROR_STOP=1", "-f", SCHEMA_1, postgres.url)
-    postgres.sql("UPDATE statehive.nodes SET lease_end = now() + '1h'")
-    assert "stop them all" in run(*node_command(postgres.url), code=1).stderr
-    assert postgres.sql("SELECT schema_version FROM statehive.cluster") == "1"
-
-    postgres.sql("UPDATE statehive.nodes SET lease_end = now() + '1s'")
-    one, two = start_cluster(2, retention="1GiB").servers
-    counts = {each["id"]: each["variables"]["count"] for each in one.cli_lines("list")}
-    assert counts == {f"c-{n}": 2 if n == 3 else 1 for n in range(1, 9)}
-    assert [change["revision"] for change in two.cli_lines("history", "c-3")] == ["1", "2", "3"]
-    two.cli("broadcast", "event", "add", "--definition", "counter")

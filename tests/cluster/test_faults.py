@@ -11,11 +11,11 @@ from pathlib import Path
 import faults
 import grpc
 import pytest
-from checker import check
+from checker import check, check_ledgers
 from cluster_harness import PooledPostgres, ReplicatedPostgres
 from workload import ACCOUNTS, Workload
 
-from harness import BIN, MACHINES, wait_for
+from harness import BIN, MACHINES, run, server_command, wait_for
 
 ACCOUNT = Path(__file__).parent / "machines"
 each_seed = pytest.mark.parametrize(
@@ -67,6 +67,30 @@ def assert_no_promise_broken(rounds, cluster, pb, seed=1):
     print({name: len(seen) for name, seen in vars(history).items() if isinstance(seen, list)})
     assert history.retries > 0
     assert check(history) == []
+
+
+def test_a_backup_under_load_is_one_cut_across_the_logs(start_cluster, start_server, pb, tmp_path):
+    cluster = start_cluster(3, definitions=ACCOUNT)
+    with Workload(cluster.servers, pb) as workload:
+        for _ in range(3):
+            workload.await_progress()
+        cluster.servers[0].cli("backup", tmp_path / "backup")
+        workload.finish()
+    run(*server_command(store=tmp_path / "store", restore=tmp_path / "backup"))
+    copy = start_server(store=tmp_path / "store")
+
+    def has_every_note_once():
+        accounts = {each["id"]: each["variables"] for each in copy.cli_lines("list")}
+        return all(
+            own["adds"] == accounts[own["partner"]]["notes"] and not own["misordered"]
+            for own in accounts.values()
+        )
+
+    wait_for(has_every_note_once, "the messages that were under way")
+    request = pb.WatchInstancesRequest(from_oldest=True, stop_when_caught_up=True)
+    changes = [change for response in copy.stub.WatchInstances(request) for change in response.changes]
+    assert max(change.variables["adds"] for change in changes if change.cause.name == "add") > 3
+    assert list(check_ledgers(changes)) == []
 
 
 @each_seed
