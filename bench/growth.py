@@ -26,20 +26,30 @@ LEASE_SECONDS = 2
 
 
 def bytes_written(server: Server) -> int:
-    return int(re.findall(r"^write_bytes: (\d+)", Path(f"/proc/{server.process_id}/io").read_text(), re.M)[0])
+    return int(
+        re.findall(r"^write_bytes: (\d+)", Path(f"/proc/{server.process_id}/io").read_text(), re.M)[
+            0
+        ]
+    )
 
 
 def large_instances(scale: Scale) -> Figures:
     result = {}
     large = ["--variable-bytes", 50_000]
-    for name, flags in ("small", ["--variable-bytes", 50]), ("count", large), ("append", [*large, "--append"]):
+    for name, flags in (
+        ("small", ["--variable-bytes", 50]),
+        ("count", large),
+        ("append", [*large, "--append"]),
+    ):
         with scratch_folder() as folder, statehive(folder) as server:
             command = [*server.cli, "bench", "--instances", scale.count(2000), *flags, "--only"]
             # The first run has next to no events, so it shows what creating and deleting write.
             figures(*command, "unary", "--duration", "1ms")
             overhead = bytes_written(server)
             run = figures(*command, "stream", "--window", 32, "--duration", f"{2 * scale.seconds}s")
-            result[f"{name} bytes"] = (bytes_written(server) - 2 * overhead) / run["streamCommandsCount"]
+            result[f"{name} bytes"] = (bytes_written(server) - 2 * overhead) / run[
+                "streamCommandsCount"
+            ]
             result[f"{name} stream"] = run["streamCommandsPerSecond"]
             run = figures(*command, "unary", "--duration", f"{scale.seconds}s")
             result[f"{name} unary"] = run["sendEventPerSecond"]
@@ -63,7 +73,9 @@ def many_instances(scale: Scale) -> Figures:
                 result[f"restart {millions}"] = time.monotonic() - started
                 require_count(server, count)
             # So short a retention has every piece written again each second or two.
-            for name, retention in [("calm", "1h"), ("checkpoints", "1s")] if millions == 10 else []:
+            for name, retention in (
+                [("calm", "1h"), ("checkpoints", "1s")] if millions == 10 else []
+            ):
                 with statehive(folder, "--retention", retention) as server:
                     time.sleep(scale.seconds)
                     run = bench(server, scale, "unary", "--in-flight", 1)
@@ -89,7 +101,9 @@ def slow_links(scale: Scale) -> Figures:
     result = {}
     for nodes in 1, 6:
         with behind_slow_links(nodes, delay=0.001, rate=1e12) as node:
-            result[f"far {nodes}"] = bench(node, scale, "unary", "--in-flight", 12)["sendEventP50Ms"]
+            result[f"far {nodes}"] = bench(node, scale, "unary", "--in-flight", 12)[
+                "sendEventP50Ms"
+            ]
     for nodes in 1, 4:
         with behind_slow_links(nodes, delay=0, rate=4e6) as node:
             result[f"narrow {nodes}"] = bench(node, scale, "stream")["streamCommandsPerSecond"]

@@ -120,7 +120,7 @@ def await_even_shares(node: Server, nodes: int) -> None:
 def commit_costs(url: str, node: Server, scale: Scale) -> Figures:
     def read() -> list[float]:
         journal = "SELECT statehive.merge(), pg_current_wal_lsn() - '0/0'"
-        
+
         sizes = subprocess.check_output(["psql", "-XAt", "-c", journal, url], text=True)
         return [*map(float, sizes.split("|")), node.metrics()["commit_duration_seconds_sum"]]
 

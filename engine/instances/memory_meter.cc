@@ -11,7 +11,7 @@ namespace statehive {
 namespace {
 
 constexpr int64_t kBytesBetweenMeasures = 512 << 10;
-// Making and writing a checkpoint takes about this many copies of it.
+// Loading or handing over a shard takes up to this many copies of its checkpoint.
 constexpr int64_t kCopiesOfACheckpoint = 4;
 
 }  // namespace

@@ -88,7 +88,9 @@ def test_a_backup_under_load_is_one_cut_across_the_logs(start_cluster, start_ser
 
     wait_for(has_every_note_once, "the messages that were under way")
     request = pb.WatchInstancesRequest(from_oldest=True, stop_when_caught_up=True)
-    changes = [change for response in copy.stub.WatchInstances(request) for change in response.changes]
+    changes = [
+        change for response in copy.stub.WatchInstances(request) for change in response.changes
+    ]
     assert max(change.variables["adds"] for change in changes if change.cause.name == "add") > 3
     assert list(check_ledgers(changes)) == []
 
@@ -149,6 +151,8 @@ def test_without_the_epoch_check_the_checker_finds_broken_promises(start_cluster
         "CREATE OR REPLACE FUNCTION statehive.check_epoch(writer bigint) RETURNS void "
         "LANGUAGE sql AS ''"
     )
+    # The log of an evicted node is closed, which would hide its late commits too.
+    cluster.postgres.sql("CREATE RULE keep AS ON DELETE TO statehive.open_logs DO INSTEAD NOTHING")
     problems = check(run_with([[faults.hold_up_its_commits]] * 3, cluster, pb))
     assert any("the watch has a repeat" in problem for problem in problems), problems
 
