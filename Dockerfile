@@ -10,6 +10,7 @@ COPY cmake cmake
 COPY proto proto
 COPY engine engine
 COPY os os
+COPY http http
 COPY server server
 COPY client client
 RUN cmake --preset release --compile-no-warning-as-error \

@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import connectors
 import growth
 import in_process
 import through_grpc
@@ -33,6 +34,11 @@ ROWS = [
     Row("The same", "unary", RATE, "0.5 of an empty call", "empty"),
     Row("Restate, one at a time", "restate latency", "ms"),
     Row("**SendEvent**, one at a time", "latency", "ms", "0.1 of that", "restate latency"),
+    Row("SendEvent over **HTTP**", "http", RATE, "0.5 of gRPC", "unary beside http"),
+    Row("Python's plain stubs, 64 in flight", "python stubs", RATE),
+    Row("**The Python package**", "python package", RATE, "3 times that", "python stubs"),
+    Row("Node's plain stubs, 64 in flight", "node stubs", RATE),
+    Row("**The TypeScript package**", "node package", RATE, "3 times that", "node stubs"),
     Row("XState in process, 100,000 flat charts", "xstate flat", RATE),
     Row("**StreamCommands**", "stream", RATE, "20 times XState", "xstate flat"),
     Row("With event data and a guard", "stream with data", RATE, "10 times XState", "xstate flat"),
@@ -102,6 +108,8 @@ MEASUREMENTS: list[Callable[[Scale], Figures]] = [
     through_grpc.streams,
     through_grpc.on_postgres,
     through_grpc.unary_calls,
+    connectors.http,
+    connectors.packages,
     through_grpc.restart,
     through_grpc.on_the_clock,
     growth.large_instances,

@@ -5,10 +5,10 @@ endif()
 
 # The part of the command line that needs no gRPC. The engine's tests and a fuzzer link to it.
 statehive_library(cli_local "cli/output;cli/local;cli/scenario"
-  statehive_mapping statehive_analysis statehive_os)
+  statehive_json statehive_mapping statehive_analysis statehive_os)
 
 statehive_library(cli "cli;cli/commands;cli/bench;cli/demo;cli/diagram;cli/inspector;cli/top"
-  statehive_cli_local statehive_client CLI11::CLI11 OpenSSL::Crypto PkgConfig::httplib)
+  statehive_cli_local statehive_client CLI11::CLI11 OpenSSL::Crypto statehive_http)
 # CLI11 is slow to compile. On its own, it is not compiled again when a command changes.
 set_source_files_properties(cli/command_line.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

@@ -10,7 +10,7 @@ set(layers
   engine/statechart engine/scxml engine/statetree engine/behavior
   engine/formats engine/analysis
   engine/records engine/time engine/instances engine/world
-  os proto/mapping
+  os proto/json proto/mapping http
   server/store server/store/rocksdb server/store/postgres
   server/journal server/dispatch server/hive server/query
   server/metrics server/cluster server/rpc/handlers server/rpc server/app
@@ -24,7 +24,7 @@ set(rpc "grpc.*|google/protobuf/.*|statehive/.*")
 set(databases "rocksdb/.*|libpq.*")
 set(banned_in_engine "${threads}|${system}|${rpc}|${databases}")
 set(banned_in_client "server/.*|${databases}")
-set(banned_in_client/lib "engine/[^b].*|engine/b[^a].*|os/.*|proto/.*")
+set(banned_in_client/lib "engine/[^b].*|engine/b[^a].*|os/.*|proto/.*|http/.*")
 set(banned_in_server/rpc/handlers "grpc.*|.*grpc.pb.h")
 
 function(find_layer path result)
@@ -37,7 +37,7 @@ function(find_layer path result)
 endfunction()
 
 set(faults "")
-file(GLOB_RECURSE files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} engine/* os/* proto/* server/* client/*)
+file(GLOB_RECURSE files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} engine/* os/* proto/* http/* server/* client/*)
 list(FILTER files INCLUDE REGEX "\\.(cc|h)$")
 foreach(file IN LISTS files)
   find_layer(${file} own)

@@ -46,5 +46,6 @@ foreach(version v1 v1alpha)
 endforeach()
 statehive_protoc(statehive_grpc_services ${GRPC_PROTO_DIR} "${standard}" gRPC::grpc++)
 
+statehive_library(json json statehive_expr statehive_messages)
 statehive_library(mapping mapping statehive_world statehive_messages)
 statehive_inline_freely(mapping)

@@ -8,9 +8,9 @@ set -euo pipefail
 declare -A groups=(
   # What statehive::client needs, and what statehive::server needs besides.
   [client]="libabsl-dev libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc"
-  [server]="grpc-proto libcli11-dev libcpp-httplib-dev libpq-dev libpugixml-dev librocksdb-dev
+  [server]="grpc-proto libboost1.81-dev libcli11-dev libpq-dev libpugixml-dev librocksdb-dev
     libspdlog-dev libssl-dev libxxhash-dev libyaml-dev pkgconf prometheus-cpp-dev rapidjson-dev"
-  [test]="chromium chromium-driver faketime fish fonts-dejavu-core git graphviz iproute2 jq libgmock-dev
+  [test]="chromium chromium-driver curl faketime fish fonts-dejavu-core git graphviz iproute2 jq libgmock-dev
     libgtest-dev openssl pgbouncer postgresql prometheus python3-grpcio python3-jsonschema
     python3-protobuf python3-pytest python3-selenium python3-yaml systemd zsh"
   [package]="dpkg-dev file"
@@ -18,12 +18,12 @@ declare -A groups=(
   [wheel]="python3-pip python3-protobuf python3-setuptools python3-venv python3-wheel"
   [lint]="clang-format-19 clang-tidy-19 git mypy node-typescript shellcheck"
   [fuzz]="clang-19 libclang-rt-19-dev llvm-19 python3-yaml"
-  [bench]="qt6-scxml-dev"
+  [bench]="qt6-scxml-dev wrk"
   [node]="nodejs npm"
   # To try the image with no Docker engine, and the packages on a clean system.
   [image]="buildah debootstrap e2fsprogs git iproute2 qemu-system-x86"
   # The shared libraries of the two programs.
-  [runtime]="libabsl20220623 libcpp-httplib0.11 libgrpc++1.51 libpq5 libprometheus-cpp-pull1.0
+  [runtime]="libabsl20220623 libgrpc++1.51 libpq5 libprometheus-cpp-pull1.0
     libprotobuf32 libpugixml1v5 librocksdb7.8 libspdlog1.10 libssl3 libxxhash0 libyaml-0-2"
 )
 groups[build]="g++ cmake ninja-build ccache mold ${groups[client]} ${groups[server]}"

@@ -6,6 +6,6 @@ statehive_library(metrics metrics statehive_hive prometheus-cpp::pull)
 statehive_library(cluster cluster statehive_hive statehive_postgres statehive_peer_service
   OpenSSL::Crypto)
 statehive_library(handlers rpc/handlers statehive_cluster statehive_mapping statehive_metrics)
-statehive_library(rpc rpc statehive_handlers statehive_service statehive_grpc_services OpenSSL::SSL)
+statehive_library(rpc rpc statehive_handlers statehive_service statehive_grpc_services statehive_http)
 statehive_library(app app statehive_rpc statehive_rocksdb CLI11::CLI11 spdlog::spdlog)
 statehive_program(statehive-server app/main.cc statehive_app)

@@ -41,9 +41,11 @@ absl::Status MakeTokenFile(const std::string& path, std::string token) {
 }  // namespace
 
 absl::StatusOr<Access> ChooseAccess(const ServerFlags& flags, const std::string& cluster_token) {
-  const bool exposed = !IsLoopback(flags.listen);
+  const bool is_http_exposed = !flags.http_listen.empty() && !IsLoopback(flags.http_listen);
+  const bool exposed = !IsLoopback(flags.listen) || is_http_exposed;
   if (flags.tokens.is_open() && exposed && flags.allow_anonymous) {
-    spdlog::warn("--allow-anonymous: whoever reaches {} can change anything", flags.listen);
+    spdlog::warn("--allow-anonymous: whoever reaches {} can change anything",
+                 is_http_exposed ? flags.http_listen : flags.listen);
     return flags.tokens;
   }
   if (exposed && flags.tls.certificate.empty()) {

@@ -13,6 +13,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "engine/base/byte_size.h"
 #include "os/files.h"
 #include "os/memory.h"
@@ -116,7 +117,7 @@ void AddAccessFlags(CLI::App& app, ServerFlags& flags) {
   app.add_flag("--allow-anonymous", flags.allow_anonymous, "Make no token, even off loopback")
       ->envname("STATEHIVE_ALLOW_ANONYMOUS");
   CLI::Option* certificate = AddFlag(app, "tls-cert", "FILE", flags.tls.certificate, ReadSecretFile,
-                                     "Serve gRPC over TLS with this PEM certificate chain");
+                                     "Serve over TLS with this PEM certificate chain");
   certificate->needs(
       AddFlag(app, "tls-key", "FILE", flags.tls.key, ReadSecretFile, "Its private key")
           ->needs(certificate));
@@ -125,6 +126,40 @@ void AddAccessFlags(CLI::App& app, ServerFlags& flags) {
       ->needs(certificate);
   AddFlag(app, "socket", "PATH", flags.socket, ParseText,
           "Also serve on this Unix socket, without TLS");
+}
+
+// Host names, or with `are_origins` the origins of pages.
+auto ListOfSites(bool are_origins) {
+  return [=](absl::string_view text) -> absl::StatusOr<std::vector<std::string>> {
+    std::vector<std::string> sites;
+    for (const absl::string_view piece : absl::StrSplit(text, ',', absl::SkipWhitespace())) {
+      const std::string& site = sites.emplace_back(
+          absl::AsciiStrToLower(absl::StripSuffix(absl::StripAsciiWhitespace(piece), "/")));
+      absl::string_view host = site;
+      const bool has_scheme =
+          absl::ConsumePrefix(&host, "http://") || absl::ConsumePrefix(&host, "https://");
+      const bool has_port = !absl::EndsWith(host, "]") && absl::StrContains(host, ':');
+      if (has_scheme == are_origins && host.find_first_of("/*") == absl::string_view::npos &&
+          (are_origins || !has_port))
+        continue;
+      return absl::InvalidArgumentError(
+          are_origins ? "give each origin in full, such as https://app.example:8443"
+                      : "give each name with no port, such as hive.example");
+    }
+    return sites;
+  };
+}
+
+void AddHttpFlags(CLI::App& app, ServerFlags& flags) {
+  CLI::Option* listen = AddFlag(app, "http-listen", "HOST:PORT", flags.http_listen, ParseAddress,
+                                "Also serve the API here, as JSON over HTTP");
+  AddFlag(app, "http-hosts", "NAME,NAME", flags.http_callers.hosts,
+          ListOfSites(/*are_origins=*/false),
+          "The names that HTTP clients reach it by, besides loopback and the --http-listen host")
+      ->needs(listen);
+  AddFlag(app, "http-origins", "URL,URL", flags.http_callers.origins,
+          ListOfSites(/*are_origins=*/true), "The sites whose web pages may call it")
+      ->needs(listen);
 }
 
 absl::StatusOr<int> ParseShard(absl::string_view text) {
@@ -225,6 +260,7 @@ std::variant<ServerFlags, int> ParseServerFlags(int argc, char** argv) {
           "With json, each line of the log is an object. Default: text");
   AddFlag(app, "restore", "FILE", flags.restore, ParseText,
           "Fill an empty store from a `statehive backup` file, then exit");
+  AddHttpFlags(app, flags);
   AddAccessFlags(app, flags);
   AddClusterFlags(app, flags);
   try {

@@ -22,6 +22,8 @@ struct ServerFlags {
 
   std::string listen = "127.0.0.1:50051";
   std::string metrics_listen = "127.0.0.1:9464";
+  std::string http_listen;
+  AllowedCallers http_callers;
   std::string store = "./statehive-data";
   std::string definitions;
   std::string restore;

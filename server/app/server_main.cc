@@ -122,6 +122,8 @@ RpcOptions RpcOptionsOf(const ServerFlags& flags, Access access) {
                      std::move(access), flags.hive.threads, flags.cluster.secret};
   if (flags.shared_store() && flags.tls.certificate.empty())
     options.node_tls = {flags.cluster.certificate, flags.cluster.key, flags.cluster.authorities};
+  options.http_address = flags.http_listen;
+  options.http_callers = flags.http_callers;
   options.warn = [](absl::string_view line) { spdlog::warn("{}", std::string(line)); };
   return options;
 }
@@ -201,6 +203,8 @@ absl::Status Serve(ServerFlags flags) {
   if (!metrics.ok()) return metrics.status();
   listening = true;
   spdlog::info("serving gRPC on {}", WithPort(flags.listen, (*rpc)->port()));
+  if (!flags.http_listen.empty())
+    spdlog::info("serving HTTP on {}", WithPort(flags.http_listen, (*rpc)->http_port()));
   spdlog::info("serving metrics on {}", WithPort(flags.metrics_listen, (*metrics)->port()));
 
   AwaitStopSignal();

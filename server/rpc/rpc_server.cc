@@ -14,7 +14,8 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "server/rpc/listener.h"
+#include "os/listener.h"
+#include "server/rpc/http_gateway.h"
 #include "server/rpc/queued_calls.h"
 #include "server/rpc/side_services.h"
 
@@ -91,7 +92,7 @@ class GrpcServer final : public RpcServer {
       Acceptor::NewConnectionParameters connection{.fd = socket};
       acceptors_[static_cast<int>(origin)]->HandleNewConnection(&connection);
     });
-    return absl::OkStatus();
+    return options.http_address.empty() ? absl::OkStatus() : ServeHttp(options);
   }
 
   ~GrpcServer() override {
@@ -102,6 +103,7 @@ class GrpcServer final : public RpcServer {
         std::this_thread::sleep_for(std::chrono::milliseconds(1));
       // gRPC would end the calls that come from now on with CANCELLED, which clients do not retry.
       listener_.HangUp();
+      http_.reset();
       server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
     }
     // A queue that has been shut down must be given no further operation.
@@ -111,6 +113,7 @@ class GrpcServer final : public RpcServer {
   }
 
   int port() const override { return listener_.port(); }
+  int http_port() const override { return http_ == nullptr ? 0 : http_->port(); }
   void SetServing(bool serving) override {
     for (const char* name : {"", GeneratedApi::service_full_name()}) {
       server_->GetHealthCheckService()->SetServingStatus(name, serving);
@@ -134,6 +137,14 @@ class GrpcServer final : public RpcServer {
         absl::StrCat("cannot listen on the --socket ", options.socket, ": ", local.message()));
   }
 
+  absl::Status ServeHttp(const RpcOptions& options) {
+    grpc::ChannelArguments arguments;
+    arguments.SetMaxReceiveMessageSize(-1);
+    auto http = HttpGateway::Start(options, server_->InProcessChannel(arguments), kMaxRequestBytes);
+    if (http.ok()) http_ = *std::move(http);
+    return http.status();
+  }
+
   bool HasCallsUnderWay() const {
     return service_.queued_calls > calls_awaited_ || !service_.slow_calls.idle();
   }
@@ -144,6 +155,7 @@ class GrpcServer final : public RpcServer {
   std::unique_ptr<grpc::Server> server_;
   std::vector<std::unique_ptr<Acceptor>> acceptors_;
   Listener listener_;
+  std::unique_ptr<HttpGateway> http_;
   int calls_awaited_ = 0;
   std::vector<std::thread> threads_;
 };

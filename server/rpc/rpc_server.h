@@ -1,4 +1,5 @@
-// The gRPC server: the API, with health and reflection. Thread-safe once started.
+// The gRPC server: the API, with health and reflection, and its HTTP side. Thread-safe once
+// started.
 #ifndef STATEHIVE_SERVER_RPC_RPC_SERVER_H_
 #define STATEHIVE_SERVER_RPC_RPC_SERVER_H_
 
@@ -7,6 +8,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "http/callers.h"
 #include "server/hive/supervisor.h"
 #include "server/metrics/rpc_stats.h"
 #include "server/rpc/access.h"
@@ -20,8 +22,10 @@ struct RpcOptions {
   TlsOptions tls;
   Access access;
   int threads = 1;
-  std::string node_secret;  // What the other nodes of a cluster prove themselves with, if any.
-  TlsOptions node_tls;      // For those nodes, on the same port, when clients come without TLS.
+  std::string node_secret;   // What the other nodes of a cluster prove themselves with, if any.
+  TlsOptions node_tls;       // For those nodes, on the same port, when clients come without TLS.
+  std::string http_address;  // Empty for no HTTP.
+  AllowedCallers http_callers;
   std::function<void(absl::string_view line)> warn = [](absl::string_view) {};
 };
 
@@ -35,6 +39,7 @@ class RpcServer {
                                                           RpcStats& stats);
   virtual ~RpcServer() = default;
   virtual int port() const = 0;
+  virtual int http_port() const = 0;  // 0 with no HTTP.
   virtual void SetServing(bool serving) = 0;
 };
 

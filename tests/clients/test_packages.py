@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from installed import HERE
+from installed import HERE, TYPESCRIPT_TOOLS
 
 from harness import BIN, EXAMPLES, MACHINES, ROOT, run, wait_for
 
@@ -55,3 +55,11 @@ def test_the_programs_that_open_the_page(start_server, command_of, tmp_path, lan
 
 def test_the_lock_file_names_no_registry():
     assert '"resolved"' not in (ROOT / "client/typescript/package-lock.json").read_text()
+
+
+def test_the_web_client_of_connect(start_server, node_project, tmp_path):
+    server = start_server(definitions=MACHINES, http_listen="127.0.0.1:0")
+    url = "http://" + server.process.await_log(r"serving HTTP on (\S+)\s")[1]
+    flags = ["-I", ROOT / "proto", "--include_imports", "-o", tmp_path / "api"]
+    run("protoc", *flags, "statehive/v1/statehive.proto")
+    run("node", node_project / "connect_web.mjs", TYPESCRIPT_TOOLS, tmp_path / "api", url)

@@ -74,12 +74,7 @@ class FilterErrorLog {
 };
 
 absl::Status PrintWatched(const v1::WatchInstancesResponse& response, CommandContext& context) {
-  const bool json = context.globals().json;
-  if (json && response.has_filter_errors()) {
-    v1::WatchInstancesResponse items = response;
-    items.clear_filter_errors();
-    context.Print(ToJsonLines(items));
-  } else if (json) {
+  if (context.globals().json) {
     context.Print(ToJsonLines(response));
   } else {
     for (const v1::Instance& instance : response.current()) context.Print(FormatInstance(instance));
@@ -113,7 +108,7 @@ absl::Status List(const ListOptions& options, CommandContext& context) {
   absl::Status status =
       context.client().ForEachPage(options.filter, [&](v1::ListInstancesResponse& page) {
         errors.Add(page.filter_errors());
-        page.clear_filter_errors();
+
         const int64_t room = options.limit.value_or(INT64_MAX) - listed;
         over_limit = page.instances_size() > room;
         while (page.instances_size() > room) page.mutable_instances()->RemoveLast();

@@ -11,7 +11,7 @@
 #include "client/cli/diagram/source.h"
 #include "client/cli/output/print.h"
 #include "engine/base/text.h"
-#include "google/protobuf/util/json_util.h"
+#include "proto/json/json_reader.h"
 
 namespace statehive::cli {
 namespace {
@@ -29,8 +29,7 @@ constexpr int kDiagramSizes[] = {150, 40, 8};
 template <typename Request>
 absl::StatusOr<std::string> WithMessages(const std::string& json, auto answer) {
   Request request;
-  const auto parsed = google::protobuf::util::JsonStringToMessage(json, &request);
-  if (!parsed.ok()) return absl::InvalidArgumentError(Printable(parsed.ToString()));
+  if (absl::Status parsed = JsonToMessage(json, request); !parsed.ok()) return parsed;
   const auto response = answer(request);
   if (!response.ok()) return response.status();
   return ToJsonLine(*response);

@@ -12,11 +12,8 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "absl/time/time.h"
-#include "google/protobuf/io/coded_stream.h"
-#include "google/protobuf/io/zero_copy_stream_impl_lite.h"
 #include "google/protobuf/reflection.h"
-#include "google/protobuf/util/json_util.h"
-#include "google/protobuf/util/type_resolver_util.h"
+#include "proto/json/json_writer.h"
 
 namespace statehive::cli {
 namespace {
@@ -131,17 +128,6 @@ std::string JoinFormatted(const Items& items, Format format) {
       items, ", ", [&](std::string* out, const auto& item) { absl::StrAppend(out, format(item)); });
 }
 
-// Serializes with map keys in order, so that the output of two runs can be compared.
-std::string SerializeSorted(const google::protobuf::Message& message) {
-  std::string bytes;
-  google::protobuf::io::StringOutputStream stream(&bytes);
-  google::protobuf::io::CodedOutputStream coded(&stream);
-  coded.SetSerializationDeterministic(true);
-  message.SerializeToCodedStream(&coded);
-  coded.Trim();
-  return bytes;
-}
-
 // Lines of "  label  value" under a heading. A label with an empty value is left out.
 class Details {
  public:
@@ -250,44 +236,16 @@ std::string FormatTime(const google::protobuf::Timestamp& time) {
   return absl::StrCat(last.second, absl::Dec(time.nanos() / 1'000'000, absl::kZeroPad3), "Z");
 }
 
-std::string ToJsonLine(const google::protobuf::Message& message) {
-  std::string json;
-  static auto* const kTypes = google::protobuf::util::NewTypeResolverForDescriptorPool(
-      "type.googleapis.com", google::protobuf::DescriptorPool::generated_pool());
-  const auto status = google::protobuf::util::BinaryToJsonString(
-      kTypes, "type.googleapis.com/" + message.GetTypeName(), SerializeSorted(message), &json);
-  if (status.ok()) return json;
-  // A time past the year 9999 has no JSON form. Print the error as JSON, so that each line is still
-  // one object.
-  google::protobuf::Struct error;
-  (*error.mutable_fields())["error"].set_string_value(Printable(status.ToString()));
-  return ToJsonLine(error);
-}
+std::string ToJsonLine(const google::protobuf::Message& message) { return MessageToJson(message); }
 
 std::string ToJsonLines(const google::protobuf::Message& message) {
-  // Convert the whole message once and split the result. Protobuf resolves the types anew for each
-  // conversion, which costs more than converting one item.
-  const std::string json = ToJsonLine(message);
   std::string lines;
-  if (json.starts_with(R"({"error":)")) {
-    const auto* fields = message.GetDescriptor();
-    for (int number = 0; number < fields->field_count(); ++number) {
-      if (!fields->field(number)->is_repeated()) continue;
-      for (const auto& item :
-           message.GetReflection()->GetRepeatedFieldRef<google::protobuf::Message>(
-               message, fields->field(number))) {
-        absl::StrAppend(&lines, ToJsonLine(item), "\n");
-      }
-    }
-    return lines;
-  }
-  for (size_t at = 0, depth = 0, begin = 0; at < json.size(); ++at) {
-    if (json[at] == '"') {
-      while (json[++at] != '"') at += json[at] == '\\' ? 1 : 0;
-    } else if (json[at] == '{' && ++depth == 2) {
-      begin = at;
-    } else if (json[at] == '}' && --depth == 1) {
-      lines.append(json, begin, at + 1 - begin).push_back('\n');
+  const auto* fields = message.GetDescriptor();
+  for (int number = 0; number < fields->field_count(); ++number) {
+    if (!fields->field(number)->is_repeated()) continue;
+    for (const auto& item : message.GetReflection()->GetRepeatedFieldRef<google::protobuf::Message>(
+             message, fields->field(number))) {
+      absl::StrAppend(&lines, MessageToJson(item), "\n");
     }
   }
   return lines;

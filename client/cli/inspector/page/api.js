@@ -54,7 +54,7 @@ export async function call(name, request, signal) {
     throw new ApiError("UNAVAILABLE", "`statehive inspect` is not running");
   }
   signal?.throwIfAborted();
-  if (!response.ok) throw new ApiError(answer.code, answer.message);
+  if (!response.ok) throw new ApiError(answer.code.toUpperCase(), answer.message);
   return answer;
 }
 

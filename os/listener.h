@@ -2,8 +2,8 @@
 // of descriptors, takes one kind of credentials on a port, and cannot hang up on its clients.
 //
 // Not thread-safe: one thread sets it up, starts it and stops it.
-#ifndef STATEHIVE_SERVER_RPC_LISTENER_H_
-#define STATEHIVE_SERVER_RPC_LISTENER_H_
+#ifndef STATEHIVE_OS_LISTENER_H_
+#define STATEHIVE_OS_LISTENER_H_
 
 #include <sys/types.h>
 
@@ -66,4 +66,4 @@ class Listener {
 
 }  // namespace statehive
 
-#endif  // STATEHIVE_SERVER_RPC_LISTENER_H_
+#endif  // STATEHIVE_OS_LISTENER_H_

@@ -1,4 +1,4 @@
-#include "server/rpc/listener.h"
+#include "os/listener.h"
 
 #include <netdb.h>
 #include <netinet/in.h>
