@@ -13,6 +13,7 @@ from dataclasses import dataclass
 import connectors
 import growth
 import in_process
+import jobs
 import through_grpc
 from scale import Figures, Scale, three_digits
 
@@ -94,6 +95,8 @@ ROWS = [
     Row("Ticks that overrun, with 100,000 awake", "npc-behavior-tree.xml", "%", "under 1"),
     Row("Memory for each further one, asleep", "tree asleep", "bytes", "at most 256"),
     Row("The same with all changing at every tick", "tree", "bytes", "at most 256"),
+    Row("**Spawns**, 100 from each parent", "spawns", "children/s", "500,000"),
+    Row("**Tasks** through 100 workers, each holding 100", "tasks", "tasks/s", "100,000"),
     Row("EnTT, a million entities: add a tag", "entt add", "ns"),
     Row("**Tags**: add by row handle", "tag add", "ns", "at most 0.5", "entt add"),
     Row("EnTT: remove a tag", "entt remove", "ns"),
@@ -111,6 +114,7 @@ MEASUREMENTS: list[Callable[[Scale], Figures]] = [
     connectors.http,
     connectors.packages,
     through_grpc.restart,
+    jobs.spawns_and_tasks,
     through_grpc.on_the_clock,
     growth.large_instances,
     growth.many_instances,

@@ -24,9 +24,9 @@ declare -A groups=(
   [image]="buildah debootstrap e2fsprogs git iproute2 qemu-system-x86"
   # The shared libraries of the two programs.
   [runtime]="libabsl20220623 libgrpc++1.51 libpq5 libprometheus-cpp-pull1.0
-    libprotobuf32 libpugixml1v5 librocksdb7.8 libspdlog1.10 libssl3 libxxhash0 libyaml-0-2"
+    libprotobuf32 libpugixml1v5 librocksdb7.8 libspdlog1.10 libssl3 libxxhash0 libyaml-0-2 tzdata"
 )
-groups[build]="g++ cmake ninja-build ccache mold ${groups[client]} ${groups[server]}"
+groups[build]="g++ cmake ninja-build ccache mold tzdata ${groups[client]} ${groups[server]}"
 
 only_list=false
 if [[ ${1:-} == --list ]]; then

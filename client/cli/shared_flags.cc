@@ -64,6 +64,9 @@ void AddFilter(const CommandSpec& spec, v1::Filter& filter) {
       spec.Duration(
           "--no-transition-for", "Has not changed state for this long",
           [&](auto time) { *filter.mutable_no_transition_for() = client::ToProto(time); }),
+      spec.Duration("--in-state-for", "Has been in --state for this long",
+                    [&](auto time) { *filter.mutable_in_state_for() = client::ToProto(time); }),
+      nonempty("--parent", "Was spawned by this instance", filter.mutable_parent()),
   };
   for (const Flag flag : flags) flag.Group("Filter (an instance must match all)");
 }

@@ -25,6 +25,10 @@ bool IsSafeToResend(const Request& request) {
   return request.has_batch_id();
 }
 
+absl::Duration TimeToWait(const v1::Until& until) {
+  return until.has_timeout() ? absl::Seconds(until.timeout().seconds() + 1) : absl::Hours(1);
+}
+
 absl::Status AttemptCall(Connection& connection, const Cancellation& cancellation,
                          const std::string& path, const Message& request, Message& response,
                          absl::Time deadline) {
@@ -140,7 +144,15 @@ absl::StatusOr<v1::Instance> Client::CreateInstance(v1::CreateInstanceRequest re
 }
 
 absl::StatusOr<v1::SendEventResponse> Client::SendEvent(v1::SendEventRequest request) const {
-  return CallWithBatchId<v1::SendEventResponse>("SendEvent", request);
+  if (!request.has_until()) return CallWithBatchId<v1::SendEventResponse>("SendEvent", request);
+  return WithTimeout(timeout_ + TimeToWait(request.until()))
+      .CallWithBatchId<v1::SendEventResponse>("SendEvent", request);
+}
+
+absl::StatusOr<v1::WaitInstanceResponse> Client::WaitInstance(
+    const v1::WaitInstanceRequest& request) const {
+  return WithTimeout(timeout_ + TimeToWait(request.until()))
+      .Call<v1::WaitInstanceResponse>("WaitInstance", request);
 }
 
 absl::StatusOr<v1::ApplyCommandsResponse> Client::ApplyCommands(
@@ -238,6 +250,12 @@ absl::Status Client::ForEachPage(
   v1::ListInstancesRequest request;
   *request.mutable_filter() = filter;
   request.set_page_size(kLargestPage);
+  return ForEachPage(std::move(request), visit);
+}
+
+absl::Status Client::ForEachPage(
+    v1::ListInstancesRequest request,
+    absl::FunctionRef<absl::Status(v1::ListInstancesResponse&)> visit) const {
   absl::StatusOr<v1::ListInstancesResponse> page = ListInstances(request);
   while (page.ok() && !page->next_page_token().empty()) {
     request.set_page_token(page->next_page_token());
@@ -257,8 +275,10 @@ absl::Status Client::ForEachInstance(const v1::Filter& filter, Visitor<v1::Insta
   });
 }
 
-absl::StatusOr<v1::CountInstancesResponse> Client::CountInstances(const v1::Filter& filter) const {
+absl::StatusOr<v1::CountInstancesResponse> Client::CountInstances(
+    const v1::Filter& filter, const std::string& group_by) const {
   v1::CountInstancesRequest request;
+  request.set_group_by(group_by);
   *request.mutable_filter() = filter;
   return Call<v1::CountInstancesResponse>("CountInstances", request);
 }

@@ -58,7 +58,8 @@ class Client {
   // Version 0 deletes every version. Not retried.
   absl::Status DeleteDefinition(const std::string& name, int32_t version = 0) const;
 
-  // These add a BatchId, unless the request has a batch_id or request_id of its own.
+  // These add a BatchId, unless the request has a batch_id or request_id of its own. The time that
+  // an event may wait for its `until` is added to the timeout.
   absl::StatusOr<v1::Instance> CreateInstance(v1::CreateInstanceRequest request) const;
   absl::StatusOr<v1::SendEventResponse> SendEvent(v1::SendEventRequest request) const;
   absl::StatusOr<v1::ApplyCommandsResponse> ApplyCommands(v1::ApplyCommandsRequest request) const;
@@ -78,20 +79,31 @@ class Client {
                          Visitor<v1::BroadcastCommandResponse> progress) const;
 
   absl::StatusOr<v1::Instance> GetInstance(const std::string& id) const;
+  // The time that it may wait is added to the timeout.
+  absl::StatusOr<v1::WaitInstanceResponse> WaitInstance(
+      const v1::WaitInstanceRequest& request) const;
   // Reads one page.
   absl::StatusOr<v1::ListInstancesResponse> ListInstances(
       const v1::ListInstancesRequest& request) const;
   // These read every page, fetching the next while the current one is visited.
   absl::Status ForEachPage(const v1::Filter& filter,
                            absl::FunctionRef<absl::Status(v1::ListInstancesResponse&)> visit) const;
+  absl::Status ForEachPage(v1::ListInstancesRequest request,
+                           absl::FunctionRef<absl::Status(v1::ListInstancesResponse&)> visit) const;
   absl::Status ForEachInstance(const v1::Filter& filter, Visitor<v1::Instance> visit) const;
-  absl::StatusOr<v1::CountInstancesResponse> CountInstances(const v1::Filter& filter) const;
+  absl::StatusOr<v1::CountInstancesResponse> CountInstances(const v1::Filter& filter,
+                                                            const std::string& group_by = "") const;
 
   // Runs until cancelled, or until caught up if the request says so. After a lost connection it
   // resumes with no gap and no repeat. For that reason, the instances of with_current are held back
   // until all have arrived. The timeout limits each outage, not the whole watch.
   absl::Status Watch(v1::WatchInstancesRequest request,
                      Visitor<v1::WatchInstancesResponse> visit) const;
+
+  // Runs until cancelled, and reconnects like Watch. After that, the tasks that the worker still
+  // holds come again. Most programs want RunWorker instead.
+  absl::Status StreamTasks(const v1::StreamTasksRequest& request,
+                           Visitor<v1::StreamTasksResponse> visit) const;
 
   // Returns the new time. Not retried, since the clock would move twice.
   absl::StatusOr<v1::AdvanceClockResponse> AdvanceClock(absl::Duration duration) const;

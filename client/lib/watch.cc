@@ -1,4 +1,4 @@
-// Client::Watch, which hides reconnects from its caller.
+// Client::Watch and Client::StreamTasks, which hide reconnects from their callers.
 
 #include <deque>
 #include <string>
@@ -82,6 +82,26 @@ absl::Status Client::Watch(v1::WatchInstancesRequest request,
     const WatchEnd end = FollowWatch(stream, request, backoff, visit);
     if (!end.by_server) return end.status;
     if (absl::Status again = backoff.Pause(end.status); !again.ok()) return again;
+  }
+}
+
+absl::Status Client::StreamTasks(const v1::StreamTasksRequest& request,
+                                 Visitor<v1::StreamTasksResponse> visit) const {
+  Backoff backoff(*connection_, timeout_, cancellation_);
+  while (true) {
+    if (absl::Status up = backoff.AwaitServer(); !up.ok()) return up;
+    Stream stream(*connection_, MethodPath("StreamTasks"), cancellation_);
+    stream.Write(Serialize(request), backoff.deadline(), /*last=*/true);
+    v1::StreamTasksResponse response;
+    absl::StatusOr<bool> more;
+    while ((more = stream.Read(response, absl::Now() + kLongestSilence)).value_or(false)) {
+      backoff.Reset();
+      if (absl::Status status = visit(response); !status.ok()) return status;
+    }
+    const bool is_lost = more.ok() || absl::IsDeadlineExceeded(more.status());
+    absl::Status again = backoff.Pause(
+        is_lost ? absl::UnavailableError("the stream of tasks has fallen silent") : more.status());
+    if (!again.ok()) return again;
   }
 }
 

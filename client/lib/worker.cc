@@ -18,6 +18,7 @@ namespace {
 
 // The most commands in a batch, so that one batch can renew every lease.
 constexpr int kMaxConcurrency = 10'000;
+constexpr absl::string_view kNoRetryPayload = "statehive/no-retry";
 
 bool IsGoneOrTaken(const absl::Status& status) {
   return absl::IsNotFound(status) || absl::IsAlreadyExists(status);
@@ -34,11 +35,9 @@ struct Completion {
   int limits_met = 0;
 };
 
-// The pending tasks that a worker knows of, and the stage of each. Thread-safe.
+// The tasks that a worker holds. Thread-safe.
 class JobBoard {
  public:
-  enum class Stage { kQueued, kClaiming, kDeferred, kRunning };
-
   void Add(const std::string& instance_id, const v1::Task& task) {
     const absl::MutexLock lock(&mutex_);
     const Key key(instance_id, task.id());
@@ -47,9 +46,11 @@ class JobBoard {
 
   // Forgets a task, and cancels its job.
   void Remove(const std::string& instance_id, int64_t task_id) {
-    RemoveRange(instance_id, task_id, task_id);
+    absl::ReleasableMutexLock lock(&mutex_);
+    const auto removed = entries_.extract(Key(instance_id, task_id));
+    lock.Release();  // Cancelling runs the handler's own callbacks.
+    if (!removed.empty()) removed.mapped().job.cancellation.Cancel();
   }
-  void RemoveInstance(const std::string& instance_id) { RemoveRange(instance_id, 0, INT64_MAX); }
 
   // Waits for the oldest queued job. Returns nothing once the board is closed.
   std::optional<Job> Take() {
@@ -59,16 +60,8 @@ class JobBoard {
       if (closed_) return std::nullopt;
       const auto found = entries_.find(queue_.front());
       queue_.pop_front();
-      if (found == entries_.end() || found->second.stage != Stage::kQueued) continue;
-      found->second.stage = Stage::kClaiming;
-      return found->second.job;
+      if (found != entries_.end()) return found->second.job;
     }
-  }
-
-  void SetStage(const Job& job, Stage stage) {
-    const absl::MutexLock lock(&mutex_);
-    const auto found = entries_.find(Key(job.instance_id, job.task.id()));
-    if (found != entries_.end()) found->second.stage = stage;
   }
 
   // Keeps a completion that was refused, for as long as its task is on the board.
@@ -86,20 +79,12 @@ class JobBoard {
     return refused;
   }
 
-  // Queues the deferred jobs again, and returns the running ones.
-  std::vector<Job> Review() {
+  std::vector<Job> List() {
     const absl::MutexLock lock(&mutex_);
-    std::vector<Job> running;
-    // Drop the keys of tasks that other workers did, which pile up while all handlers are busy.
-    std::erase_if(queue_, [&](const Key& key) { return !entries_.contains(key); });
-    for (auto& [key, entry] : entries_) {
-      if (entry.stage == Stage::kRunning) running.push_back(entry.job);
-      if (entry.stage == Stage::kDeferred) {
-        entry.stage = Stage::kQueued;
-        queue_.push_back(key);
-      }
-    }
-    return running;
+    std::vector<Job> jobs;
+    jobs.reserve(entries_.size());
+    for (const auto& [key, entry] : entries_) jobs.push_back(entry.job);
+    return jobs;
   }
 
   // Cancels every job. Nothing may be added afterwards.
@@ -117,25 +102,11 @@ class JobBoard {
   using Key = std::pair<std::string, int64_t>;
   struct Entry {
     Job job;
-    Stage stage = Stage::kQueued;
+
     std::optional<Completion> refused;
   };
 
   bool HasWorkOrIsClosed() const { return closed_ || !queue_.empty(); }
-
-  void RemoveRange(const std::string& instance_id, int64_t first_task_id, int64_t last_task_id) {
-    std::vector<Cancellation> removed;
-    {
-      const absl::MutexLock lock(&mutex_);
-      const auto end = entries_.upper_bound(Key(instance_id, last_task_id));
-      for (auto it = entries_.lower_bound(Key(instance_id, first_task_id)); it != end;) {
-        removed.push_back(it->second.job.cancellation);
-        it = entries_.erase(it);
-      }
-    }
-    // Outside the lock, because cancelling runs the handlers' own callbacks.
-    for (const Cancellation& cancellation : removed) cancellation.Cancel();
-  }
 
   absl::Mutex mutex_;
   std::map<Key, Entry> entries_;
@@ -146,15 +117,15 @@ class JobBoard {
 class TaskWorker {
  public:
   TaskWorker(const Client& client, WorkerOptions options, const TaskHandler& handler)
-      : watch_client_(client.WithTimeout(absl::InfiniteDuration())),
-        client_(watch_client_.WithCancellation(stop_)),
+      : stream_client_(client.WithTimeout(absl::InfiniteDuration())),
+        client_(stream_client_.WithCancellation(stop_)),
         options_(std::move(options)),
         handler_(handler) {}
 
   absl::Status Run() {
     std::vector<std::jthread> threads;
     threads.emplace_back([this] {
-      while (stop_.SleepFor(options_.lease / 3)) RenewLeases(board_.Review());
+      while (stop_.SleepFor(options_.lease / 3)) RenewLeases(board_.List());
     });
     threads.emplace_back([this] {
       while (stop_.SleepFor(std::min(options_.lease / 3, absl::Seconds(1)))) {
@@ -166,60 +137,35 @@ class TaskWorker {
         while (const std::optional<Job> job = board_.Take()) Do(*job);
       });
     }
-    const absl::Status status = WatchTasks();
+    const absl::Status status = ReceiveTasks();
     stop_.Cancel();
     board_.Close();
     return absl::IsCancelled(status) ? absl::OkStatus() : status;
   }
 
  private:
-  absl::Status WatchTasks() {
-    v1::WatchInstancesRequest request;
-    request.mutable_filter()->set_task(options_.task);
-    request.mutable_filter()->set_definition(options_.definition);
-    request.mutable_filter()->set_id_prefix(options_.id_prefix);
-    request.set_with_current(true);
-    request.set_skip_variable_only(true);
-    absl::Status status;
-    // After an outage longer than the server's history, start over from what is pending now.
-    do {
-      status = watch_client_.Watch(request, [this](const v1::WatchInstancesResponse& response) {
-        Note(response);
-        return absl::OkStatus();
-      });
-    } while (absl::IsOutOfRange(status));
-    return status;
-  }
-
-  void Note(const v1::WatchInstancesResponse& response) {
-    for (const v1::Instance& instance : response.current()) {
-      for (const v1::Task& task : instance.tasks()) Offer(instance.id(), task);
-    }
-    for (const v1::Change& change : response.changes()) {
-      for (const v1::Task& task : change.started_tasks()) Offer(change.instance_id(), task);
-      for (const int64_t id : change.cancelled_task_ids()) board_.Remove(change.instance_id(), id);
-      if (change.deleted() || change.left_filter()) board_.RemoveInstance(change.instance_id());
-    }
-  }
-
-  void Offer(const std::string& instance_id, const v1::Task& task) {
-    // Skip a task that another worker holds. If that worker fails, it comes back with a new id.
-    const bool available = task.claimed_by().empty() || task.claimed_by() == options_.name;
-    if (task.name() == options_.task && available) board_.Add(instance_id, task);
+  absl::Status ReceiveTasks() {
+    v1::StreamTasksRequest request;
+    request.set_task(options_.task);
+    request.set_definition(options_.definition);
+    request.set_id_prefix(options_.id_prefix);
+    request.set_worker(options_.name);
+    request.set_concurrency(options_.concurrency);
+    *request.mutable_lease() = ToProto(options_.lease);
+    return stream_client_.StreamTasks(request, [this](const v1::StreamTasksResponse& response) {
+      for (const v1::HeldTask& held : response.tasks()) board_.Add(held.instance_id(), held.task());
+      for (const v1::HeldTask& held : response.cancelled())
+        board_.Remove(held.instance_id(), held.task().id());
+      return absl::OkStatus();
+    });
   }
 
   void Do(const Job& job) {
-    const absl::Status claimed = client_.Apply(Claim(job)).status();
-    if (!claimed.ok()) {
-      if (Report(job, claimed)) board_.SetStage(job, JobBoard::Stage::kDeferred);
-      return;
-    }
-    board_.SetStage(job, JobBoard::Stage::kRunning);
     absl::StatusOr<google::protobuf::Struct> output = handler_(job);
     if (!job.cancellation.cancelled()) Complete({job, std::move(output)});
   }
 
-  // Handles the result of a claim or a completion. Returns whether to try it again.
+  // Handles the result of a completion. Returns whether to try it again.
   bool Report(const Job& job, const absl::Status& status) {
     if (status.ok() || IsGoneOrTaken(status) || stop_.cancelled()) {
       board_.Remove(job.instance_id, job.task.id());
@@ -284,6 +230,7 @@ class TaskWorker {
     complete.set_task_id(completion.job.task.id());
     complete.set_worker(options_.name);
     complete.set_failed(!completion.output.ok());
+    complete.set_no_retry(completion.output.status().GetPayload(kNoRetryPayload).has_value());
     if (completion.output.ok()) {
       *complete.mutable_output() = *completion.output;
     } else {
@@ -294,14 +241,19 @@ class TaskWorker {
   }
 
   const Cancellation stop_;
-  const Client watch_client_;  // Stopped by the caller.
-  const Client client_;        // Stopped by stop_, when the watch has ended for any reason.
+  const Client stream_client_;  // Stopped by the caller.
+  const Client client_;         // Stopped by stop_, when the stream has ended for any reason.
   const WorkerOptions options_;
   const TaskHandler& handler_;
   JobBoard board_;
 };
 
 }  // namespace
+
+absl::Status NoRetry(absl::Status error) {
+  error.SetPayload(kNoRetryPayload, absl::Cord());
+  return error;
+}
 
 absl::Status RunWorker(const Client& client, WorkerOptions options, const TaskHandler& handler) {
   if (options.task.empty()) return absl::InvalidArgumentError("set WorkerOptions::task");

@@ -1,4 +1,4 @@
-// Runs the remote tasks of one name: finds those that are pending, claims each, renews its lease
+// Runs the remote tasks of one name: takes those that the server hands it, renews each lease
 // while the handler runs, and completes it.
 //
 //   absl::Status status = RunWorker(client.WithCancellation(stop), {.task = "Charge"},
@@ -33,6 +33,9 @@ struct Job {
 // Returns the task's output. An error fails the task, with the output {"error": MESSAGE}.
 using TaskHandler = std::function<absl::StatusOr<google::protobuf::Struct>(const Job&)>;
 
+// Marks a handler's error as final, so that the task's `retry` does not apply.
+absl::Status NoRetry(absl::Status error);
+
 struct WorkerOptions {
   // The name of the tasks to do. Required.
   std::string task;
@@ -45,8 +48,8 @@ struct WorkerOptions {
   absl::Duration lease = absl::Seconds(30);
   // How many handlers run at once, each on its own thread; 1 to 10,000.
   int concurrency = 1;
-  // If set, called when a claim or completion fails, unless the task is gone or another worker has
-  // it. The claim or completion is tried again, but a handler that has returned is not run again.
+  // If set, called when a completion fails, unless the task is gone or another worker has
+  // it. The completion is tried again, but a handler that has returned is not run again.
   std::function<void(const Job&, const absl::Status&)> on_error;
 };
 

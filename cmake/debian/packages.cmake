@@ -34,7 +34,7 @@ set(CPACK_DEBIAN_PROGRAMS_DESCRIPTION
   "The server, its systemd unit and the command line, with the API's proto files,
 the examples, the Grafana dashboard and the manual, in /usr/share/statehive.")
 set(CPACK_DEBIAN_PROGRAMS_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PROGRAMS_PACKAGE_DEPENDS "systemd-standalone-sysusers | systemd-sysusers")
+set(CPACK_DEBIAN_PROGRAMS_PACKAGE_DEPENDS "systemd-standalone-sysusers | systemd-sysusers, tzdata")
 set(CPACK_DEBIAN_PROGRAMS_PACKAGE_RECOMMENDS "ca-certificates, graphviz")
 set(CPACK_DEBIAN_PROGRAMS_PACKAGE_CONTROL_EXTRA
   ${debian}/conffiles ${debian}/postinst ${debian}/prerm ${debian}/postrm)

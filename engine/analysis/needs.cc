@@ -22,6 +22,10 @@ Places PlacesOf(const MachineParts& parts, Mention::Kind kind) {
   return places;
 }
 
+std::string JoinNotes(const std::string& first, const std::string& second) {
+  return first + (first.empty() || second.empty() ? "" : "; ") + second;
+}
+
 void AddEventNeeds(const Machine& machine, std::vector<Need>& needs) {
   Places handled;
   ForEachOutline(machine, [&](const Outline& outline) {
@@ -34,7 +38,11 @@ void AddEventNeeds(const Machine& machine, std::vector<Need>& needs) {
     if (absl::StartsWith(event, "statehive.")) continue;  // The engine sends these.
     // An event with no transition, such as `go: []`, is reported at the start of the file.
     const auto place = handled.try_emplace(event, machine.parts().state_locations[kRoot]).first;
-    needs.push_back({"event", event, raised.contains(event) ? "the definition also raises it" : "",
+    const Types* types = machine.parts().types.get();
+    const ValueType* type = types != nullptr ? types->OfEvent(event) : nullptr;
+    needs.push_back({"event", event,
+                     JoinNotes(type != nullptr && !type->members.empty() ? type->ToString() : "",
+                               raised.contains(event) ? "the definition also raises it" : ""),
                      place->second});
   }
 }
@@ -47,7 +55,11 @@ void AddVariableNeeds(const MachineParts& parts, std::vector<Need>& needs) {
     const Value& initial = parts.defaults[slot];
     const std::string json = ToJson(initial);
     const bool shown = !initial.is_undefined() && json.size() <= kMaxDefaultBytes;
-    needs.push_back({"variable", mention.name, shown ? "starts as " + json : "", mention.location});
+    const ValueType* type = parts.types != nullptr ? parts.types->OfVariable(slot) : nullptr;
+    std::string note = shown ? "starts as " + json : "";
+    if (type != nullptr)
+      note = JoinNotes(type->ToString(), type->required ? "must be given at creation" : note);
+    needs.push_back({"variable", mention.name, note, mention.location});
   }
 }
 
@@ -63,6 +75,7 @@ std::vector<Need> ListNeeds(const Machine& machine) {
   AddEventNeeds(machine, needs);
   add(Mention::Kind::kTask, "task", "a worker completes it");
   add(Mention::Kind::kAction, "action", "a watcher carries it out");
+  add(Mention::Kind::kSpawnedDefinition, "definition", "it is spawned, so put it too");
   add(Mention::Kind::kInput, "input", "must be set before it is read");
   AddVariableNeeds(machine.parts(), needs);
   return needs;

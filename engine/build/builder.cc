@@ -115,6 +115,41 @@ void MachineBuilder::UseRandom() {
     parts_.random_slot = AddSlot({.name = "random", .lasting = true});
 }
 
+void MachineBuilder::UsePostbox() {
+  if (parts_.postbox_timer == kNone)
+    parts_.postbox_timer = AddTimer({kRoot, "delayed", Layout::Timer::Kind::kPostbox});
+}
+
+std::string MachineBuilder::AddCalendar(int state, const Source& schedule) {
+  constexpr size_t kMaxCalendars = 1000;  // Every step looks at each.
+  std::string event =
+      absl::StrCat(kCalendarEventPrefix, schedule.text, ".", parts_.calendars.size());
+  const absl::StatusOr<Cron> cron =
+      parts_.calendars.size() < kMaxCalendars
+          ? Cron::Parse(schedule.text)
+          : absl::InvalidArgumentError(
+                absl::StrCat("there are more schedules than the limit of ", kMaxCalendars));
+  if (!cron.ok()) {
+    diagnostics_.Error(schedule.location, cron.status().message());
+    return event;
+  }
+  const std::string& path = parts_.layout.paths[state];
+  const int timer =
+      AddTimer({kRoot, absl::StrCat(path, path.empty() ? "" : "/", "at/", schedule.text),
+                Layout::Timer::Kind::kCalendar});
+  const std::string& key = parts_.layout.timers[timer].name;
+  parts_.calendars.push_back({*cron, state, AddEvent(event, /*from_clients=*/false), timer,
+                              AddSlot({.name = key + "/due", .lasting = true}),
+                              AddSlot({.name = key + "/zone", .lasting = true})});
+  return event;
+}
+
+void MachineBuilder::ReadForEvent(const std::string& event, absl::FunctionRef<void()> read) {
+  code_.set_event(event);
+  read();
+  code_.set_event("");
+}
+
 void MachineBuilder::ExpireAfterDone(Micros duration) {
   parts_.after_done = {AddTimer({kRoot, "deleteAfterDone", Layout::Timer::Kind::kExpiry}),
                        duration};
@@ -165,6 +200,11 @@ Condition MachineBuilder::NamedCondition(NodeUse use) {
 
 Delay MachineBuilder::DelayOf(const Source& text) {
   if (bound_.HasDelay(text.text)) return {.program = bound_.UseDelay(text.text)};
+  if (LooksLikeDate(text.text)) {
+    const absl::Status date = ParseDate(text.text, absl::UTCTimeZone()).status();
+    if (!date.ok()) diagnostics_.Error(text.location, date.message());
+    return {.program = &parts_.programs.emplace_back(Program::Constant(Value::String(text.text)))};
+  }
   if (!LooksLikeDuration(text.text)) return {.program = code_.ReadInput(text)};
   const absl::StatusOr<Micros> duration = ParseDuration(text.text);
   if (!duration.ok()) diagnostics_.Error(text.location, duration.status().message());
@@ -186,25 +226,39 @@ Task* MachineBuilder::AddTask(std::unique_ptr<Task> task, const NodeUse& use,
                               std::optional<Delay> timeout) {
   task->index = static_cast<int>(parts_.tasks.size());
   parts_.layout.tasks.push_back({use.state, use.key, use.name});
-  const auto add_timer = [&](absl::string_view suffix, Layout::Timer::Kind kind) {
-    return AddTimer({use.state, absl::StrCat(use.key, suffix), kind, task->index});
-  };
+
   if (task->remote) {
-    task->lease_timer = add_timer("/lease", Layout::Timer::Kind::kLease);
+    task->lease_timer = AddTimerOfTask(*task, "/lease", Layout::Timer::Kind::kLease);
     Note(Mention::Kind::kTask, use.name, use.location);
   }
   if (timeout.has_value()) {
     task->timeout = *timeout;
-    task->timeout_timer = add_timer("/timeout", Layout::Timer::Kind::kTimeout);
+    task->timeout_timer = AddTimerOfTask(*task, "/timeout", Layout::Timer::Kind::kTimeout);
   }
   parts_.ticks = parts_.ticks || task->ticks;
   return parts_.tasks.emplace_back(std::move(task)).get();
 }
 
+int MachineBuilder::AddTimerOfTask(const Task& task, absl::string_view suffix,
+                                   Layout::Timer::Kind kind) {
+  const Layout::Task& entry = parts_.layout.tasks[task.index];
+  return AddTimer({entry.state, absl::StrCat(entry.name, suffix), kind, task.index});
+}
+
+void MachineBuilder::AddRetries(Task& task, const RetryPolicy& policy) {
+  task.retry = policy;
+  task.retry_timer = AddTimerOfTask(task, "/retry", Layout::Timer::Kind::kRetry);
+}
+
+void MachineBuilder::AddAttemptTimeout(Task& task, Delay timeout) {
+  task.attempt_timeout = timeout;
+  task.attempt_timer =
+      AddTimerOfTask(task, "/attemptTimeout", Layout::Timer::Kind::kAttemptTimeout);
+}
+
 Task* MachineBuilder::AddWaitTask(Delay delay, const NodeUse& use) {
   Task* task = AddTask(MakeWaitTask(delay), use, std::nullopt);
-  task->wait_timer =
-      AddTimer({use.state, absl::StrCat(use.key, "/end"), Layout::Timer::Kind::kWait, task->index});
+  task->wait_timer = AddTimerOfTask(*task, "/end", Layout::Timer::Kind::kWait);
   return task;
 }
 
@@ -285,6 +339,7 @@ MachineParts MachineBuilder::Finish(const Location& file_start) {
   names_.AssignSlots();
   bound_.WarnOfMisspeltActions(parts_.mentions, diagnostics_);
   code_.Resolve();
+  parts_.wall_time.find_zone = registry_.find_time_zone;
   parts_.state_locations[kRoot] = Keep(file_start);
   parts_.layout.Arrange();
   CheckSize(file_start);

@@ -52,6 +52,11 @@ class MachineBuilder {
   // A copy of `location` that is valid as long as the machine.
   Location Keep(const Location& location);
   void UseRandom();
+  void UsePostbox();
+  // Adds a schedule that runs while `state` is active, and gives the name of its event.
+  std::string AddCalendar(int state, const Source& schedule);
+  // Tells the type checks that the code which `read` adds handles this event.
+  void ReadForEvent(const std::string& event, absl::FunctionRef<void()> read);
   void ExpireAfterDone(Micros duration);
   void ExpireAfterIdle(Micros duration);
 
@@ -101,6 +106,9 @@ class MachineBuilder {
 
   // Registers the task under `use`'s state, key and name.
   Task* AddTask(std::unique_ptr<Task> task, const NodeUse& use, std::optional<Delay> timeout);
+  // These two are for a remote task.
+  void AddRetries(Task& task, const RetryPolicy& policy);
+  void AddAttemptTimeout(Task& task, Delay timeout);
   Task* AddWaitTask(Delay delay, const NodeUse& use);
   // Adds the C++ task of that name if there is one, else a remote task.
   Task* AddNamedTask(const NodeUse& use, std::optional<Delay> timeout);
@@ -123,6 +131,7 @@ class MachineBuilder {
   template <typename Base>
   std::unique_ptr<Base> MakeRequiredNode(const NodeRegistry::Factories<Base>& factories,
                                          absl::string_view kind, const NodeUse& use);
+  int AddTimerOfTask(const Task& task, absl::string_view suffix, Layout::Timer::Kind kind);
   void CheckSize(const Location& file_start);
 
   const NodeRegistry& registry_;

@@ -7,6 +7,7 @@
 #include "engine/base/text.h"
 #include "engine/build/builder.h"
 #include "engine/build/input_names.h"
+#include "engine/build/type_flaws.h"
 #include "engine/expr/eval/nodes.h"
 
 namespace statehive {
@@ -43,6 +44,7 @@ const Program* DeferredCode::AddProgram(Source source, Program::Kind kind) {
   }
   Program* program = &parts_.programs.emplace_back();
   pending_programs_.push_back({program, std::move(source), kind, names_.current()});
+  pending_programs_.back().event = event_;
   return program;
 }
 
@@ -154,7 +156,18 @@ void DeferredCode::Compile(const PendingProgram& pending) {
   }
   if (program->uses().random) builder_.UseRandom();
   parts_.sends = parts_.sends || program->uses().send;
+  parts_.spawns = parts_.spawns || program->uses().spawn;
+  if (program->uses().delays) builder_.UsePostbox();
   const Location& location = pending.source.location;
+  if (parts_.types != nullptr) {
+    for (const std::string& flaw :
+         FindTypeFlaws(*program, *pending.kind, scope, *parts_.types, pending.event)) {
+      diagnostics_.Warn(location, flaw);
+    }
+  }
+  for (const std::string& name : program->uses().spawned_names) {
+    builder_.Note(Mention::Kind::kSpawnedDefinition, name, location);
+  }
   for (const std::string& name : program->uses().emitted_names) {
     parts_.layout.actions.Add(name);
     builder_.Note(Mention::Kind::kAction, name, location);

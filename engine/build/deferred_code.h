@@ -39,6 +39,9 @@ class DeferredCode {
   // binding.
   const Program* ReadInput(const Source& name, Template params = {});
 
+  // Says which event the programs that are added next will handle, if any.
+  void set_event(std::string event) { event_ = std::move(event); }
+
   // Declares, as an input for clients to set, each name given to ReadInput that nothing else
   // declares. Call it before NameScopes::AssignSlots.
   void DeclareInputs();
@@ -54,6 +57,7 @@ class DeferredCode {
     std::shared_ptr<const Template> params;
     // For an input such as `IsOpen(door=front)`: the plain `IsOpen`, to read while that is unset.
     std::string general_input;
+    std::string event;
   };
   struct PendingVariable {
     VariableRef* ref;
@@ -75,6 +79,7 @@ class DeferredCode {
   std::vector<std::pair<int*, Source>> pending_tags_;
   std::vector<std::pair<Program*, std::function<Program()>>> late_programs_;
   std::vector<std::pair<const VariableRef*, const VariableRef*>> watches_;
+  std::string event_;
   size_t source_bytes_ = 0;
 };
 

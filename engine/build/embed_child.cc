@@ -1,5 +1,6 @@
 #include "engine/build/embed_child.h"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -31,8 +32,11 @@ std::vector<const Task*> AddProxyTasks(const MachineParts& child, MachineBuilder
     const NodeUse use{.name = child.layout.tasks[task->index].public_name,
                       .state = state,
                       .key = absl::StrCat(key, "/task/", task->index)};
-    proxies.push_back(task->remote ? builder.AddTask(MakeRemoteTask({}), use, std::nullopt)
-                                   : nullptr);
+    Task* proxy = task->remote ? builder.AddTask(MakeRemoteTask({}), use, std::nullopt) : nullptr;
+    // Workers claim the proxy, so that is where an attempt is timed.
+    if (task->attempt_timer != kNone)
+      builder.AddAttemptTimeout(*proxy, {task->attempt_timeout.fixed});
+    proxies.push_back(proxy);
   }
   return proxies;
 }
@@ -42,6 +46,15 @@ std::vector<const Task*> AddProxyTasks(const MachineParts& child, MachineBuilder
 Child EmbedChild(std::shared_ptr<const Machine> machine, MachineBuilder& builder, int state,
                  const std::string& key, const Location& location) {
   const MachineParts& child = machine->parts();
+  const auto computes_attempt_timeout = [](const auto& task) {
+    return task->attempt_timeout.program != nullptr;
+  };
+  if (child.spawns || !child.calendars.empty() ||
+      std::ranges::any_of(child.tasks, computes_attempt_timeout)) {
+    builder.diagnostics().Error(location,
+                                "a file that runs as a task cannot use spawn(), `at` or a computed "
+                                "attemptTimeout; move that to the main file");
+  }
   Child::ParentParts room;
   room.packed_row =
       builder.names().DeclareHidden(absl::StrCat(builder.layout().paths[state], "/", key), "");

@@ -6,6 +6,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "engine/formats/behavior/xml_trees.h"
+#include "engine/formats/native/native_reader.h"
 #include "engine/formats/scxml/scxml_references.h"
 #include "engine/formats/source_set.h"
 
@@ -14,8 +15,9 @@ namespace {
 
 void FindEmbeddedPaths(const DocumentNode& node, std::vector<std::string>& paths) {
   // Under these keys, `file` is the user's data and not a path, unless the key is a state's name.
-  static const std::vector<std::string> kDataKeys = {"context", "input", "params",    "meta",
-                                                     "output",  "value", "constants", "nodes"};
+  static const std::vector<std::string> kDataKeys = {"context",      "input", "params",    "meta",
+                                                     "output",       "value", "constants", "nodes",
+                                                     "contextTypes", "events"};
   for (const DocumentNode& child : node.children) {
     if (child.key == "file" && child.kind == DocumentNode::Kind::kScalar) {
       paths.push_back(child.text);
@@ -31,8 +33,11 @@ std::vector<std::string> PathsNamedIn(const SourceFile& file) {
   if (HoldsScxml(file)) return ScxmlReferences(file);
   if (IsXmlPath(file.path)) return XmlIncludes(file);
   std::vector<std::string> paths;
-  if (const absl::StatusOr<DocumentNode> root = ReadDocument(file); root.ok())
+  if (const absl::StatusOr<DocumentNode> root = ReadDocument(file); root.ok()) {
     FindEmbeddedPaths(*root, paths);
+    for (const DocumentNode& item : NativeReader::Items(root->Find("imports")))
+      paths.push_back(item.text);
+  }
   return paths;
 }
 

@@ -19,8 +19,9 @@ Footprint Footprint::Of(RowView row, const MachineParts& parts) {
     (value.bits() == parts.defaults[slot].bits() ? shared : own) += size_of(value);
   }
   if (row.variable(Layout::kRareFieldsSlot).on_heap()) {
-    own += size_of(GetRareField(row, RareField::kTasks)) +
-           size_of(GetRareField(row, RareField::kOtherVariables));
+    own += static_cast<int64_t>(GrowingRareBytes(row)) +
+           size_of(GetRareField(row, RareField::kParent)) +
+           size_of(GetRareField(row, RareField::kSequences));
     given = size_of(GetRareField(row, RareField::kInitialVariables));
   }
   // The variables given at creation are kept for a restart, and are shared until they change.

@@ -7,6 +7,7 @@
 #include "engine/base/check.h"
 #include "engine/instances/accounts.h"
 #include "engine/instances/id_index.h"
+#include "engine/step/family.h"
 
 namespace statehive {
 namespace {
@@ -90,7 +91,8 @@ void MessageBatch::Append(MessageBatch other) {
 absl::Status Outbox::CheckRoom(absl::string_view sender, const Backlog& of_definition,
                                absl::Span<const Message> messages) const {
   int64_t bytes = 0;
-  for (const Message& message : messages) bytes += BytesOf(message);
+  for (const Message& message : messages) bytes += IsFamilyNotice(message) ? 0 : BytesOf(message);
+  if (bytes == 0) return absl::OkStatus();
   const auto own = backlog_by_sender_.find(sender);
   if (bytes + (own == backlog_by_sender_.end() ? 0 : own->second->bytes.load()) >
       kMaxMessageBytesOfAnInstance) {
@@ -124,7 +126,7 @@ void Outbox::Send(int from_shard, absl::string_view sender,
   const ShardPair shards{from_shard, ShardOfHash(HashId(message.to.string()), shard_count_)};
   const Envelope& envelope =
       Keep({shards, ++channels_[shards].last_number, std::string(sender), message,
-            /*is_return=*/of_definition == nullptr},
+            /*is_return=*/of_definition == nullptr || IsFamilyNotice(message)},
            of_definition);
   WriteSentRecord(records, shards, envelope.number, &envelope);
   outgoing_.envelopes.push_back(envelope);

@@ -54,6 +54,7 @@ struct Envelope {
   std::string sender;
   Message message;
   // Set if it reports that an earlier message was not delivered. The data says which, and why.
+  // Also set on a notice between a parent and its child, which no limit refuses either.
   bool is_return = false;
   std::shared_ptr<Backlog> backlog;  // The sender's. Null if the message came from another node.
 };

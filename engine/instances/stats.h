@@ -76,7 +76,7 @@ class DefinitionStats {
 
   DefinitionPtr definition;
   Account* account;                  // Only the world's own thread may use it, even in a copy.
-  std::array<uint64_t, 5> events{};  // By Outcome.
+  std::array<uint64_t, 6> events{};  // By Outcome.
   uint64_t faults = 0;
   uint64_t deferred_steps = 0;
   uint64_t undelivered_sends = 0;
@@ -101,7 +101,7 @@ struct NamedStats {
 
   absl::btree_map<std::pair<std::string, std::string>, uint64_t> transitions;
   absl::btree_map<std::string, StateHistogram> time_in_state;
-  std::array<uint64_t, 5> events{};  // By Outcome.
+  std::array<uint64_t, 6> events{};  // By Outcome.
   uint64_t faults = 0;
   uint64_t deferred_steps = 0;
   uint64_t undelivered_sends = 0;

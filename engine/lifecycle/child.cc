@@ -9,6 +9,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "engine/row/limits.h"
+#include "engine/step/family.h"
+#include "engine/step/postbox.h"
 
 namespace statehive {
 namespace {
@@ -37,15 +39,6 @@ Value ShapeOf(const Layout& layout) {
   append(layout.tasks);
   append(layout.slots);
   return Value::Number(static_cast<double>(XXH3_64bits(text.data(), text.size()) >> 11));
-}
-
-Value PublicVariablesOf(RowView row) {
-  Value object = Value::Object();
-  for (int slot = 0; slot < row.layout().variables.size(); ++slot) {
-    if (!row.layout().IsPublicVariable(slot) || row.variable(slot).is_undefined()) continue;
-    object.Set(row.layout().variables[slot], row.variable(slot));
-  }
-  return object;
 }
 
 // Republishes the child's actions and messages as the parent's.
@@ -131,7 +124,8 @@ Child::Result Child::Step(StepContext& parent, absl::string_view id, const Input
 void Child::CompleteTask(Stepper& stepper, const Input& input, const Value& output) const {
   for (const PendingTask& pending : PendingTasks(stepper.context().row())) {
     if (proxy_tasks_[pending.task]->index != input.index) continue;
-    stepper.CompleteTask(pending.id, input.kind == Input::Kind::kTaskFailed, output);
+    stepper.CompleteTask(pending.id, input.kind == Input::Kind::kTaskFailed, output,
+                         input.no_retry);
   }
 }
 
@@ -220,24 +214,8 @@ void Child::MirrorTasks(RowView before, RowView after, StepContext& parent) cons
     if (lacks(tasks, task)) proxy_tasks_[task.task]->Settle(parent);
   }
   for (const PendingTask& task : tasks) {
-    if (lacks(old_tasks, task)) parent.StartTask(proxy_tasks_[task.task]->index, task.input);
-  }
-}
-
-Micros Postponement(const StepContext& context, int timer, Micros deadline) {
-  for (const RowView row : {RowView(context.row()), context.before()}) {
-    const int position = row.FindArmed(timer);
-    if (position != kNone && deadline != kNever) return row.armed(position).deadline - deadline;
-  }
-  return 0;
-}
-
-void SetDeadline(MutableRow row, int timer, Micros deadline) {
-  const int position = row.FindArmed(timer);
-  if (deadline == kNever) {
-    row.Cancel(timer);
-  } else if (position == kNone || row.armed(position).deadline != deadline) {
-    row.Arm(timer, deadline);
+    if (lacks(old_tasks, task))
+      parent.StartTask(proxy_tasks_[task.task]->index, task.input, task.attempt);
   }
 }
 

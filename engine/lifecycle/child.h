@@ -68,13 +68,6 @@ class Child {
   std::vector<const Task*> proxy_tasks_;  // By the child's task; null for one that is not remote.
 };
 
-// How much pauses have delayed `timer` since it was armed for `deadline`. Also works in the step in
-// which the timer fires.
-Micros Postponement(const StepContext& context, int timer, Micros deadline);
-// Arms `timer` for `deadline`, or cancels it for kNever. A timer that already has this deadline is
-// left alone, so that it keeps its order among timers that are due at the same time.
-void SetDeadline(MutableRow row, int timer, Micros deadline);
-
 }  // namespace statehive
 
 #endif  // STATEHIVE_ENGINE_LIFECYCLE_CHILD_H_

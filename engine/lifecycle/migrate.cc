@@ -34,6 +34,14 @@ void CarryUndeclaredVariables(const Machine& machine, StepContext& context, RowV
   }
 }
 
+// The new version's types may give a variable more members.
+void FillDefaultsOfTypes(const Machine& machine, StepContext& context) {
+  if (machine.parts().types == nullptr) return;
+  for (const auto& [ref, type] : machine.parts().types->variables) {
+    context.Assign(ref->slot, type.WithDefaults(context.variable(ref->slot)));
+  }
+}
+
 // Adds the variables that only the new version has to those that a restart uses. They could not
 // have been given at creation, and their defaults may break an invariant.
 void KeepNewVariablesForRestart(StepContext& context, RowView old, const Value& variables) {
@@ -49,6 +57,11 @@ void KeepNewVariablesForRestart(StepContext& context, RowView old, const Value& 
 // Fits the running tasks to the new version, and starts what is new in the active states.
 void AdoptTasksAndStates(const Machine& machine, StepContext& context, const Additions& additions) {
   const MutableRow row = context.row();
+  // A task that waits for an attempt has it now, if the new version has no retries.
+  for (const PendingTask& waiting : PendingTasks(row, RareField::kRetries)) {
+    const int timer = machine.parts().tasks[waiting.task]->retry_timer;
+    if (timer == kNone || row.FindArmed(timer) == kNone) BeginNextAttempt(context, waiting.task);
+  }
   for (const PendingTask& pending : PendingTasks(row)) {
     const Task& task = *machine.parts().tasks[pending.task];
     if (!task.remote) {
@@ -57,6 +70,10 @@ void AdoptTasksAndStates(const Machine& machine, StepContext& context, const Add
                        " is now a C++ task; let it end first")));
     } else if (task.timeout_timer != kNone && additions.timers[task.timeout_timer]) {
       row.Arm(task.timeout_timer, context.now() + task.timeout.Evaluate(context));
+    }
+    if (task.attempt_timer != kNone && additions.timers[task.attempt_timer] &&
+        pending.claimed_by.is_string()) {
+      row.Arm(task.attempt_timer, context.now() + task.attempt_timeout.Evaluate(context));
     }
   }
   for (const ChildTask* task : machine.parts().children) {
@@ -80,7 +97,9 @@ void MigrateInstance(const Machine& machine, StepContext& context, TagDriver& ta
   // A version with no tasks stored no last task id. Use the revision, which started at the same
   // floor.
   if (old.layout().tasks.empty()) KeepTaskIdsAbove(machine, context, old.revision());
+  if (machine.parts().postbox_timer == kNone) context.SetRare(RareField::kPostbox, Value());
   CarryUndeclaredVariables(machine, context, old);
+  FillDefaultsOfTypes(machine, context);
   if (!context.failed()) AssignVariables(machine, context, variables);
   KeepNewVariablesForRestart(context, old, variables);
   if (!context.failed()) context.Fail(machine.Validate(row));

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "engine/base/text.h"
 #include "engine/lifecycle/variables.h"
+#include "engine/step/family.h"
 
 namespace statehive {
 namespace {
@@ -68,7 +69,11 @@ void HaltMachine(const Machine& machine, StepContext& context) {
 
 void RestartInstance(const Machine& machine, StepContext& context, TagDriver& tags,
                      absl::string_view reason) {
+  const bool had_finished = IsFinished(context.row().status());
   HaltMachine(machine, context);
+  PassOnToChildren(context, FamilyMessage::Kind::kDelete);
+  if (had_finished) TellParent(context, FamilyMessage::Kind::kRestarted);
+  context.SetRare(RareField::kSequences, Value());
   const MutableRow row = context.row();
   const Layout& layout = context.layout();
   const int count = static_cast<int>(layout.states.size());
@@ -88,7 +93,7 @@ void RestartInstance(const Machine& machine, StepContext& context, TagDriver& ta
   for (const Value::Member& member : initial.members()) {
     const int slot = layout.FindPublicVariable(member.key.string());
     if (slot != kNone) {
-      context.Assign(slot, member.value);
+      context.Assign(slot, WithDefaultsOfType(machine, slot, member.value));
     } else if (machine.parts().open) {
       AssignUndeclaredVariable(context, member.key.string(), member.value);
     }

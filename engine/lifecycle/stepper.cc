@@ -1,5 +1,6 @@
 #include "engine/lifecycle/stepper.h"
 
+#include <algorithm>
 #include <array>
 #include <utility>
 #include <vector>
@@ -7,9 +8,11 @@
 #include "absl/strings/str_cat.h"
 #include "engine/base/text.h"
 #include "engine/lifecycle/migrate.h"
+#include "engine/lifecycle/sequences.h"
 #include "engine/lifecycle/value_checks.h"
 #include "engine/lifecycle/variables.h"
 #include "engine/row/limits.h"
+#include "engine/step/postbox.h"
 
 namespace statehive {
 namespace {
@@ -37,6 +40,41 @@ void Stepper::Create(const Value& variables, std::optional<int64_t> seed, int64_
   if (!context_.failed()) machine_->Step({Input::Kind::kStart}, context_);
 }
 
+void Stepper::CreateChild(absl::string_view parent, const FamilyMessage& spawn, int64_t floor) {
+  context_.SetRare(RareField::kParent, LinkToParent(parent, spawn));
+  cause_.sender = parent;
+  Create(spawn.body, std::nullopt, floor);
+}
+
+void Stepper::FollowParent(absl::string_view parent, FamilyMessage::Kind kind, bool by_force) {
+  const bool stops = kind == FamilyMessage::Kind::kStop;
+  const absl::string_view reason =
+      stops ? "its parent has ended" : "its parent was deleted or restarted";
+  if (by_force && stops) context_.Finish(RunStatus::kStopped, reason);
+  Apply(stops ? Control::kStop : Control::kDelete, reason);
+  cause_.sender = parent;
+}
+
+void Stepper::HearOfChild(absl::string_view child, absl::string_view name,
+                          const FamilyMessage& news) {
+  cause_ = {Cause::Kind::kEvent, kNone, name, news.body, child};
+  if (!NoteChild(context_, child, news) || news.body.is_undefined()) return;
+  always_visible_ = true;
+  if (context_.row().status() == RunStatus::kRunning) SendEvent(name, news.body, child);
+}
+
+bool Stepper::FitEvent() {
+  Event& event = context_.mutable_event();
+  event.data = context_.FitEventData(event.name, event.data, absl::StatusCode::kInvalidArgument);
+  return !context_.failed();
+}
+
+void Stepper::KeepSequence(absl::string_view source, int64_t sequence) {
+  StoreSequence(context_, source, sequence);
+  impact_ = std::max(impact_, Impact::kHidden);
+  changed_heap_ = true;
+}
+
 void Stepper::ReportUndelivered(const Value& data, absl::string_view reason) {
   always_visible_ = true;
   if (context_.row().status() == RunStatus::kRunning) {
@@ -62,11 +100,11 @@ void Stepper::SetVariables(const Value& variables) {
 }
 
 Outcome Stepper::ChangeTags(absl::Span<const Value> add, absl::Span<const Value> remove,
-                            std::string& blocked) {
+                            Micros duration, std::string& blocked) {
   cause_.kind = Cause::Kind::kTags;
   if (context_.row().status() != RunStatus::kRunning)
     return RefuseInStatus(context_, "takes no tags");
-  return tags_.Change(*machine_, context_, add, remove, blocked);
+  return tags_.Change(*machine_, context_, add, remove, duration, blocked);
 }
 
 std::optional<PendingTask> Stepper::FindPendingTask(int64_t task_id) {
@@ -89,13 +127,15 @@ void Stepper::ClaimTask(int64_t task_id, absl::string_view worker, Micros lease)
   if (found.has_value()) LeaseTask(*machine_, context_, *found, worker, lease);
 }
 
-void Stepper::CompleteTask(int64_t task_id, bool failed, const Value& output) {
+void Stepper::CompleteTask(int64_t task_id, bool failed, const Value& output, bool no_retry) {
   const std::optional<PendingTask> found = FindPendingTask(task_id);
   if (!found.has_value()) return;
   cause_.completed_task_id = task_id;
   cause_.data = output;
   context_.set_detail(failed ? "failed" : "succeeded");
-  EndTask(*machine_, context_, *machine_->parts().tasks[found->task], failed, output, "failed");
+  const Task& task = *machine_->parts().tasks[found->task];
+  if (failed && !no_retry) return FailAttempt(*machine_, context_, task, output, "failed");
+  EndTask(*machine_, context_, task, failed, output, "failed", no_retry);
 }
 
 void Stepper::Apply(Control control, absl::string_view reason) {
@@ -132,8 +172,62 @@ void Stepper::Apply(Control control, absl::string_view reason) {
 
 void Stepper::Migrate(RowView old, const Correspondence& matches, const Value& variables) {
   cause_.kind = Cause::Kind::kMigrate;
+  migrates_finished_ = IsFinished(old.status());
   always_visible_ = true;
   MigrateInstance(*machine_, context_, tags_, old, matches, variables);
+}
+
+void Stepper::HoldOverdueTimers() {
+  const MutableRow row = context_.row();
+  const Micros now = context_.now();
+  const Micros until = now + machine_->parts().outage_grace;
+  std::vector<int> overdue;
+  for (int position = 0; row.armed(position).deadline < now; ++position) {
+    overdue.push_back(row.armed(position).timer);
+  }
+  cause_ = {Cause::Kind::kTimer, overdue.front()};
+  context_.set_detail("held after an outage");
+  for (const int timer : overdue) {
+    const Layout::Timer::Kind kind = context_.layout().timers[timer].kind;
+    if (kind == Layout::Timer::Kind::kPostbox) {
+      while (std::optional<Posted> posted = TakePosted(context_, now - 1)) {
+        posted->due = until;
+        Post(context_, *posted);
+      }
+    } else if (kind != Layout::Timer::Kind::kCalendar) {
+      row.Arm(timer, until);
+    }
+  }
+}
+
+void Stepper::FollowWallClock() {
+  cause_ = {Cause::Kind::kTimer, machine_->parts().calendars.front().timer};
+  context_.set_detail("set anew, since the wall clock has jumped");
+}
+
+// Each entry has a step of its own. But a step costs more when many entries wait, so then those
+// that are due share steps.
+void Stepper::DeliverPosted() {
+  constexpr int kFewPosted = 100;
+  const RowView row = context_.row();
+  const Micros limit = std::min(context_.now(), row.armed(0).deadline);
+  do {
+    const std::optional<Posted> posted = TakePosted(context_, limit);
+    if (!posted.has_value()) return;
+    context_.set_detail(posted->ends_a_tag() ? TagTimerName(posted->tag())
+                                             : std::string(posted->name.string()));
+    const Input input = BeginPosted(*posted, context_);
+    if (posted->ends_a_tag()) {
+      tags_.Settle(*machine_, context_, /*tell_machine=*/true);
+    } else if (!context_.failed()) {
+      machine_->Step(input, context_);
+    }
+  } while (CountPosted(row) > kFewPosted && row.status() == RunStatus::kRunning &&
+           !context_.failed() && context_.budget_left() > Environment::kStepBudget / 2);
+}
+
+const Calendar& Stepper::CalendarOf(int timer) const {
+  return *std::ranges::find(machine_->parts().calendars, timer, &Calendar::timer);
 }
 
 void Stepper::FireNextTimer(std::optional<double> tick_seconds) {
@@ -167,7 +261,21 @@ void Stepper::FireNextTimer(std::optional<double> tick_seconds) {
       EndTask(*machine_, context_, *task, /*failed=*/true, ErrorEventData("timeout"), "timed out");
       break;
     case Layout::Timer::Kind::kLease:
-      RepublishTask(context_, timer.task);
+      RepublishTask(context_, *task);
+      break;
+    case Layout::Timer::Kind::kAttemptTimeout:
+      context_.set_detail("the attempt timed out");
+      FailAttempt(*machine_, context_, *task, ErrorEventData("timeout"), "timed out");
+      break;
+    case Layout::Timer::Kind::kRetry:
+      BeginNextAttempt(context_, timer.task);
+      break;
+    case Layout::Timer::Kind::kPostbox:
+      DeliverPosted();
+      break;
+    case Layout::Timer::Kind::kCalendar:
+      if (BeginCalendarEvent(CalendarOf(index), context_))
+        machine_->Step({Input::Kind::kEvent}, context_);
       break;
     case Layout::Timer::Kind::kExpiry:
       deleted_ = true;
@@ -201,11 +309,23 @@ void Stepper::CheckValues() {
     CheckStepSizes(context_, cause_.data);
   }
   // A migration or a restart only restores values that were stored before, so NaN is allowed.
-  const bool brings_back = cause_.kind == Cause::Kind::kMigrate ||
-                           (cause_.kind == Cause::Kind::kControl &&
-                            cause_.symbol == static_cast<int>(Control::kRestart));
-  if ((any_nan || sends) && !parts.may_store_nan && !brings_back)
+  if ((any_nan || sends) && !parts.may_store_nan && cause_.kind != Cause::Kind::kMigrate &&
+      !is_restart())
     CheckStepForNan(*machine_, context_);
+  if (sends && parts.spawns) ShareAllowance(context_);
+  if (parts.types != nullptr) [[unlikely]]
+    CheckVariableTypes(*parts.types, context_);
+}
+
+void Stepper::TellFamilyOfEnd() {
+  using enum FamilyMessage::Kind;
+  const bool had_finished = cause_.kind == Cause::Kind::kMigrate
+                                ? migrates_finished_
+                                : IsFinished(context_.before().status()) && !is_restart();
+  if (had_finished && !deleted_) return;
+  PassOnToChildren(context_, deleted_ ? kDelete : kStop);
+  const bool follows_parent = cause_.kind == Cause::Kind::kControl && !cause_.sender.empty();
+  if (!follows_parent) TellParent(context_, deleted_ ? kDeleted : kEnded, context_.TakeOutput());
 }
 
 // Works out the step's impact, then updates the transition time and the expiry timers to match.
@@ -228,6 +348,9 @@ void Stepper::RecordImpact() {
   if (parts.after_idle.timer != kNone) {
     row.Arm(parts.after_idle.timer, context_.now() + parts.after_idle.after);
   }
+  if (!IsFinished(row.status()) && !deleted_) [[likely]]
+    return;
+  TellFamilyOfEnd();
   if (parts.after_done.timer != kNone && IsFinished(row.status()) &&
       row.FindArmed(parts.after_done.timer) == kNone) {
     row.Arm(parts.after_done.timer, context_.now() + parts.after_done.after);
@@ -242,6 +365,10 @@ bool Stepper::Conclude() {
   if (const Systems* systems = machine_->parts().systems.get(); systems != nullptr && !deleted_) {
     tags_.Settle(*machine_, context_, /*tell_machine=*/false);
     if (context_.row().status() == RunStatus::kRunning) systems->UpdatePeriods(context_);
+  }
+  if (!machine_->parts().calendars.empty() && context_.row().status() == RunStatus::kRunning &&
+      !deleted_) [[unlikely]] {
+    FollowCalendars(context_);
   }
   if (!context_.failed()) {
     RecordImpact();
@@ -285,19 +412,26 @@ void Stepper::ConcludeAsFrozen() {
   RecordImpact();
 }
 
+// Entering the fault state handles the timer. If the instance is frozen instead, the rollback
+// restores the timer, which fires again on resume.
+void Stepper::DropFailedTimer() {
+  const int timer = cause_.symbol;
+  context_.row().Cancel(timer);
+  const Layout::Timer::Kind kind = context_.layout().timers[timer].kind;
+  // With its timer cancelled, a tag would never expire.
+  if (kind == Layout::Timer::Kind::kTag) RemoveExpiredTag(*machine_, context_, timer);
+  if (kind == Layout::Timer::Kind::kCalendar)
+    *context_.row().word_slot(CalendarOf(timer).due_slot) = 0;
+  if (kind != Layout::Timer::Kind::kPostbox) return;
+  const std::optional<Posted> posted = TakePosted(context_, kNever);
+  if (posted.has_value() && posted->ends_a_tag()) BeginPosted(*posted, context_);
+}
+
 void Stepper::ConcludeAsFault() {
   const std::string reason(error_.message());
   if (context_.explaining()) context_.Explain(absl::StrCat("the step failed: ", reason));
   if (context_.row().status() != RunStatus::kRunning) return ConcludeAsFrozen();
-  // Cancel the timer, since entering the fault state handles it. If the instance is frozen instead,
-  // the rollback restores the timer, which fires again on resume.
-  if (cause_.kind == Cause::Kind::kTimer) {
-    context_.row().Cancel(cause_.symbol);
-    // With its timer cancelled, the tag would never expire.
-    if (context_.layout().timers[cause_.symbol].kind == Layout::Timer::Kind::kTag) {
-      RemoveExpiredTag(*machine_, context_, cause_.symbol);
-    }
-  }
+  if (cause_.kind == Cause::Kind::kTimer) DropFailedTimer();
   cause_.data = Value();  // The data's size may be why the step failed.
   FaultInstance(*machine_, context_, reason);
   // Freeze the instance if the fault state leads straight back into an endless loop of timers.

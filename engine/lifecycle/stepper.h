@@ -20,6 +20,7 @@
 #include "engine/lifecycle/tag_driver.h"
 #include "engine/lifecycle/task_routing.h"
 #include "engine/migration/correspondence.h"
+#include "engine/step/family.h"
 #include "engine/step/machine.h"
 
 namespace statehive {
@@ -54,7 +55,7 @@ class Stepper {
   void Begin(const Machine& machine, uint64_t* words, absl::string_view id, Micros now) {
     machine_ = &machine;
     context_.Begin({machine.layout(), words}, id, now);
-    context_.set_random_slot(machine.parts().random_slot);
+    context_.set_parts(machine.parts());
     context_.set_watches(machine.parts().watches.get());
     const Systems* systems = machine.parts().systems.get();
     context_.set_tag_rules(systems != nullptr ? systems->rules.data() : nullptr);
@@ -67,6 +68,12 @@ class Stepper {
 
   // Starts a new instance in a clear row. Its revisions and task ids continue from `floor`.
   void Create(const Value& variables, std::optional<int64_t> seed, int64_t floor);
+  // The same, for an instance that `parent` has spawned.
+  void CreateChild(absl::string_view parent, const FamilyMessage& spawn, int64_t floor);
+  // Stops or deletes a child with its parent. With `by_force`, it runs no exit action.
+  void FollowParent(absl::string_view parent, FamilyMessage::Kind kind, bool by_force);
+  // Takes in what `child` says of itself, and gives the machine the event `name` if there is one.
+  void HearOfChild(absl::string_view child, absl::string_view name, const FamilyMessage& news);
   Outcome SendEvent(absl::string_view name, const Value& data, absl::string_view sender = {}) {
     // Clients cannot send the internal event of a timer or a task, which would bypass leases.
     const int symbol =
@@ -75,22 +82,30 @@ class Stepper {
     if (context_.row().status() != RunStatus::kRunning)
       return RefuseInStatus(context_, "takes no events");
     context_.mutable_event() = {symbol, name, data, sender};
+    if (machine_->parts().types != nullptr && !FitEvent()) [[unlikely]]
+      return Outcome::kError;
     if (!machine_->parts().children.empty() && OfferEventToChildren(*machine_, context_))
       return Outcome::kApplied;
     return machine_->Step({Input::Kind::kEvent}, context_);
   }
+  // Notes the sequence number of the event that was just concluded. That alone is not published.
+  void KeepSequence(absl::string_view source, int64_t sequence);
   // Tells this instance that a message it sent was not delivered. The change is published even if
   // the machine does not handle the event.
   void ReportUndelivered(const Value& data, absl::string_view reason);
   void SetVariables(const Value& variables);
   // Takes tags by name. Each tag that another tag blocks is described in `blocked`.
-  Outcome ChangeTags(absl::Span<const Value> add, absl::Span<const Value> remove,
+  Outcome ChangeTags(absl::Span<const Value> add, absl::Span<const Value> remove, Micros duration,
                      std::string& blocked);
   void ClaimTask(int64_t task_id, absl::string_view worker, Micros lease);
-  void CompleteTask(int64_t task_id, bool failed, const Value& output);
+  void CompleteTask(int64_t task_id, bool failed, const Value& output, bool no_retry = false);
   void Apply(Control control, absl::string_view reason);
   // Fills a clear row from `old`, the instance's row in another version.
   void Migrate(RowView old, const Correspondence& matches, const Value& variables);
+  // Puts off the timers that are overdue by the definition's `outageGrace`.
+  void HoldOverdueTimers();
+  // Does nothing itself. Concluding it sets the calendars by the wall clock, which has jumped.
+  void FollowWallClock();
   // Fires the earliest timer. Pass `tick_seconds` if a tick of that length follows at this instant.
   void FireNextTimer(std::optional<double> tick_seconds);
   void Tick(double dt_seconds) {
@@ -135,6 +150,15 @@ class Stepper {
   // Records the task as the step's cause. Fails the step, and gives nothing, unless the task is
   // pending and the instance is running.
   std::optional<PendingTask> FindPendingTask(int64_t task_id);
+  bool FitEvent();
+  void DeliverPosted();
+  const Calendar& CalendarOf(int timer) const;
+  void DropFailedTimer();
+  void TellFamilyOfEnd();
+  bool is_restart() const {
+    return cause_.kind == Cause::Kind::kControl &&
+           cause_.symbol == static_cast<int>(Control::kRestart);
+  }
   void RecordImpact();
   void CheckValues();
 
@@ -146,6 +170,7 @@ class Stepper {
   // Publish the step even if the row did not change.
   bool always_visible_ = false;
   bool changed_heap_ = false;
+  bool migrates_finished_ = false;  // Only for a migration: the instance had finished before it.
   TagDriver tags_;
   absl::Status error_;
 };

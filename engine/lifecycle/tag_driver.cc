@@ -17,7 +17,7 @@ constexpr int kMaxSettlingRounds = 1000;
 }  // namespace
 
 Outcome TagDriver::Change(const Machine& machine, StepContext& context, absl::Span<const Value> add,
-                          absl::Span<const Value> remove, std::string& blocked) {
+                          absl::Span<const Value> remove, Micros duration, std::string& blocked) {
   const Layout& layout = context.layout();
   const auto number_of = [&](const Value& name) {
     const absl::StatusOr<int> tag = FindTagByName(layout, name.string());
@@ -30,7 +30,7 @@ Outcome TagDriver::Change(const Machine& machine, StepContext& context, absl::Sp
   }
   for (const Value& name : add) {
     const int tag = number_of(name);
-    const int blocker = tag == kNone ? kNone : context.TryAddTag(tag);
+    const int blocker = tag == kNone ? kNone : context.TryAddTag(tag, duration);
     if (blocker == kNone || blocked.size() > kMaxNameBytes) continue;
     absl::StrAppend(&blocked, blocked.empty() ? "" : "; ", Quote(name.string()), " is blocked by ",
                     Quote(layout.tags[blocker]));

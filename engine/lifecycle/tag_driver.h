@@ -17,8 +17,9 @@ class TagDriver {
   void Reset() { hooks_started_ = false; }
 
   // Removes, then adds, the tags with these names. Each blocked one is described in `blocked`.
+  // A `duration` of 0 leaves each added tag to its rule.
   Outcome Change(const Machine& machine, StepContext& context, absl::Span<const Value> add,
-                 absl::Span<const Value> remove, std::string& blocked);
+                 absl::Span<const Value> remove, Micros duration, std::string& blocked);
   // Runs the hooks of the tags that were added or removed, and steps the machine after each round,
   // until the tags stop changing. With `tell_machine`, it steps the machine even if no hook ran.
   void Settle(const Machine& machine, StepContext& context, bool tell_machine);

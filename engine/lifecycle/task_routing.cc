@@ -39,7 +39,7 @@ bool OfferEventToChildren(const Machine& machine, StepContext& context) {
 }
 
 void EndTask(const Machine& machine, StepContext& context, const Task& task, bool failed,
-             const Value& output, absl::string_view how) {
+             const Value& output, absl::string_view how, bool no_retry) {
   context.NoteResult(task.index, failed);
   task.Settle(context);
   if (!failed && task.output != nullptr && !output.is_undefined()) {
@@ -48,12 +48,44 @@ void EndTask(const Machine& machine, StepContext& context, const Task& task, boo
   context.mutable_event().data = output;
   const Outcome outcome =
       RouteInput(machine, context, task.owner,
-                 {failed ? Input::Kind::kTaskFailed : Input::Kind::kTaskSucceeded, task.index});
+                 {failed ? Input::Kind::kTaskFailed : Input::Kind::kTaskSucceeded, task.index,
+                  nullptr, no_retry});
   if (failed && outcome != Outcome::kApplied && context.row().status() == RunStatus::kRunning) {
     FaultInstance(machine, context,
                   absl::StrCat("the task ", Quote(context.layout().tasks[task.index].public_name),
                                " ", how, ", and no transition handles that"));
   }
+}
+
+void FailAttempt(const Machine& machine, StepContext& context, const Task& task,
+                 const Value& output, absl::string_view how) {
+  const MutableRow row = context.row();
+  const int position = task.retry_timer == kNone ? kNone : PendingPosition(row, task.index);
+  const PendingTask failed = position == kNone ? PendingTask() : PendingTasks(row)[position];
+  if (position == kNone || failed.attempt >= task.retry.attempts) {
+    return EndTask(machine, context, task, /*failed=*/true, output, how);
+  }
+  context.NoteResult(task.index, /*failed=*/true);
+  context.WithdrawTask(task.index);
+  row.Cancel(task.lease_timer);
+  if (task.attempt_timer != kNone) row.Cancel(task.attempt_timer);
+  std::vector<PendingTask> waiting = PendingTasks(row, RareField::kRetries);
+  waiting.push_back({.task = task.index, .input = failed.input, .attempt = failed.attempt + 1});
+  SetPendingTasks(context.mutable_rare_fields(), waiting, RareField::kRetries);
+  context.mutable_event().data = output;  // A computed delay may read what the worker said.
+  const Micros delay = task.retry.DelayAfter(failed.attempt, context);
+  row.Arm(task.retry_timer, context.now() + delay);
+  context.set_detail(absl::StrCat(how, "; attempt ", failed.attempt + 1, " of ",
+                                  task.retry.attempts, " follows in ", FormatDuration(delay)));
+}
+
+void BeginNextAttempt(StepContext& context, int task) {
+  std::vector<PendingTask> waiting = PendingTasks(context.row(), RareField::kRetries);
+  const auto next = std::ranges::find(waiting, task, &PendingTask::task);
+  if (next == waiting.end()) return;
+  context.StartTask(task, next->input, next->attempt);
+  waiting.erase(next);
+  SetPendingTasks(context.mutable_rare_fields(), waiting, RareField::kRetries);
 }
 
 void LeaseTask(const Machine& machine, StepContext& context, const PendingTask& pending,
@@ -66,15 +98,20 @@ void LeaseTask(const Machine& machine, StepContext& context, const PendingTask& 
   std::vector<PendingTask> tasks = PendingTasks(context.row());
   std::ranges::find(tasks, pending.id, &PendingTask::id)->claimed_by = Value::String(worker);
   SetPendingTasks(context.mutable_rare_fields(), tasks);
-  context.row().Arm(machine.parts().tasks[pending.task]->lease_timer, context.now() + lease);
+  const Task& task = *machine.parts().tasks[pending.task];
+  if (task.attempt_timer != kNone && pending.claimed_by.is_undefined()) {
+    context.row().Arm(task.attempt_timer, context.now() + task.attempt_timeout.Evaluate(context));
+  }
+  context.row().Arm(task.lease_timer, context.now() + lease);
   context.set_detail(absl::StrCat("claimed by ", worker));
 }
 
-void RepublishTask(StepContext& context, int task) {
+void RepublishTask(StepContext& context, const Task& task) {
+  if (task.attempt_timer != kNone) context.row().Cancel(task.attempt_timer);
   for (const PendingTask& pending : PendingTasks(context.row())) {
-    if (pending.task != task) continue;
+    if (pending.task != task.index) continue;
     context.WithdrawTask(pending.task);
-    context.StartTask(pending.task, pending.input);
+    context.StartTask(pending.task, pending.input, pending.attempt);
   }
   context.set_detail("the lease ran out");
 }

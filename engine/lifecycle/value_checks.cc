@@ -13,8 +13,7 @@ namespace statehive {
 void CheckStepSizes(StepContext& context, const Value& cause_data) {
   const RowView row = context.row();
   const Layout& layout = context.layout();
-  size_t instance = GetRareField(row, RareField::kTasks).byte_size() +
-                    GetRareField(row, RareField::kOtherVariables).byte_size();
+  size_t instance = GrowingRareBytes(row);
   size_t change = cause_data.byte_size();
   for (int slot = 1; slot < layout.variables.size(); ++slot) {
     const size_t bytes = row.variable(slot).byte_size() + layout.variables[slot].size();
@@ -66,6 +65,20 @@ void CheckStepForNan(const Machine& machine, StepContext& context) {
       std::ranges::any_of(context.effect_values(), &Value::has_nan)) {
     refuse("send NaN");
   }
+}
+
+void CheckVariableTypes(const Types& types, StepContext& context, absl::StatusCode code) {
+  const RowView before = context.before();
+  int64_t work = 0;
+  for (const auto& [ref, type] : types.variables) {
+    const Value& value = context.variable(ref->slot);
+    if (value.bits() == before.variable(ref->slot).bits() && before.status() != RunStatus::kAbsent)
+      continue;
+    if (const std::optional<std::string> misfit = type.Misfit(value, type.name, work)) {
+      return context.Fail({code, "the variable " + *misfit});
+    }
+  }
+  context.Spend(work);
 }
 
 }  // namespace statehive

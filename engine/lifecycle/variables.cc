@@ -9,6 +9,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "engine/base/text.h"
+#include "engine/lifecycle/value_checks.h"
 
 namespace statehive {
 
@@ -30,13 +31,19 @@ void LoadDefaults(const Machine& machine, StepContext& context, std::optional<in
   }
 }
 
+Value WithDefaultsOfType(const Machine& machine, int slot, const Value& value) {
+  const Types* types = machine.parts().types.get();
+  const ValueType* type = types != nullptr ? types->OfVariable(slot) : nullptr;
+  return type != nullptr ? type->WithDefaults(value) : value;
+}
+
 void AssignVariables(const Machine& machine, StepContext& context, const Value& variables) {
   const Layout& layout = context.layout();
   for (const Value::Member& member : variables.members()) {
     const absl::string_view name = member.key.string();
     const int slot = layout.FindPublicVariable(name);
     if (slot != kNone && machine.parts().settable[slot]) {
-      context.Assign(slot, member.value);
+      context.Assign(slot, WithDefaultsOfType(machine, slot, member.value));
       continue;
     }
     if (slot == kNone && machine.parts().open) {
@@ -53,6 +60,9 @@ void AssignVariables(const Machine& machine, StepContext& context, const Value& 
         slot == kNone ? absl::StrCat("the definition has no variable ", Quote(name), advice)
                       : absl::StrCat(Quote(name), " is computed by an evaluator; set its inputs")));
     return;
+  }
+  if (const Types* types = machine.parts().types.get()) {
+    CheckVariableTypes(*types, context, absl::StatusCode::kInvalidArgument);
   }
 }
 

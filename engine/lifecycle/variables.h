@@ -16,6 +16,9 @@ std::optional<int64_t> SeedOf(RowView row);
 // Gives each variable its default, and seeds random() from `seed` or else from the instance's id.
 void LoadDefaults(const Machine& machine, StepContext& context, std::optional<int64_t> seed);
 
+// Gives the value's missing members their defaults, if the variable at `slot` has a type.
+Value WithDefaultsOfType(const Machine& machine, int slot, const Value& value);
+
 // Stores the members of a client's object. Fails the step on a name that clients may not set.
 void AssignVariables(const Machine& machine, StepContext& context, const Value& variables);
 

@@ -105,14 +105,16 @@ class Remapper {
   std::vector<bool> CarryTasks() {
     std::vector<bool> is_new(to_.tasks.size(), true);
     const std::vector<int> tasks = Match(from_.tasks, to_.tasks, matches_.tasks, is_new);
-    std::vector<PendingTask> pending = PendingTasks(old_);
-    for (PendingTask& entry : pending) {
-      const Layout::Task& task = from_.tasks[entry.task];
-      entry.task = tasks[entry.task];
-      if (entry.task == kAmbiguous) RefuseAmbiguous(task.state, task.name);
+    for (const RareField list : {RareField::kTasks, RareField::kRetries}) {
+      std::vector<PendingTask> pending = PendingTasks(old_, list);
+      for (PendingTask& entry : pending) {
+        const Layout::Task& task = from_.tasks[entry.task];
+        entry.task = tasks[entry.task];
+        if (entry.task == kAmbiguous) RefuseAmbiguous(task.state, task.name);
+      }
+      std::erase_if(pending, [](const PendingTask& entry) { return entry.task < 0; });
+      SetPendingTasks(context_.mutable_rare_fields(), pending, list);
     }
-    std::erase_if(pending, [](const PendingTask& entry) { return entry.task < 0; });
-    SetPendingTasks(context_.mutable_rare_fields(), pending);
     return is_new;
   }
 

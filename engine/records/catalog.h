@@ -76,6 +76,30 @@ class Catalog {
   std::atomic<uint64_t> generation_ = 0;
 };
 
+// Remembers the last Catalog::FindOpen, since a bulk creation asks the same thing many times over.
+class OpenDefinitionCache {
+ public:
+  explicit OpenDefinitionCache(const Catalog& catalog) : catalog_(catalog) {}
+
+  // The result lasts until the next call.
+  const absl::StatusOr<DefinitionPtr>& Find(absl::string_view name, int version) {
+    const uint64_t generation = catalog_.generation();
+    if (!Holds(name) || generation_ != generation || version_ != version) {
+      found_ = catalog_.FindOpen(name, version);
+      version_ = version;
+      generation_ = generation;
+    }
+    return found_;
+  }
+  bool Holds(absl::string_view name) const { return found_.ok() && (*found_)->name == name; }
+
+ private:
+  const Catalog& catalog_;
+  absl::StatusOr<DefinitionPtr> found_;
+  int version_ = 0;
+  uint64_t generation_ = 0;
+};
+
 // Finds definitions by id for one thread, mostly without taking the catalog's lock.
 class DefinitionCache {
  public:

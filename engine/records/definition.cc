@@ -87,7 +87,8 @@ Layout ReadLayout(ByteReader& in) {
   layout.timers.resize(in.Count());
   for (Layout::Timer& timer : layout.timers) {
     timer = {in.Below(states), std::string(in.Text()),
-             static_cast<Layout::Timer::Kind>(in.Below(7)), in.Index(layout.tasks.size())};
+             static_cast<Layout::Timer::Kind>(in.Below(Layout::Timer::kKindCount)),
+             in.Index(layout.tasks.size())};
   }
   layout.slots.resize(in.Count());
   for (Layout::Slot& slot : layout.slots) {

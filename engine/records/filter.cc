@@ -6,6 +6,8 @@
 #include "absl/strings/str_cat.h"
 #include "engine/base/text.h"
 #include "engine/build/name_scopes.h"
+#include "engine/row/limits.h"
+#include "engine/step/family.h"
 
 namespace statehive {
 namespace {
@@ -68,14 +70,18 @@ bool Filter::empty() const {
 
 bool Filter::TestsMoreThanTags() const {
   return !ids.empty() || !id_prefix.empty() || !state.empty() || status != RunStatus::kAbsent ||
-         !task.empty() || !where.empty() || no_transition_for != 0;
+         !task.empty() || !where.empty() || no_transition_for != 0 || !parent.empty() ||
+         !key.empty();
 }
 
 absl::Status Filter::Check(const Catalog& catalog) const {
   if (!definition.empty() && catalog.LastVersion(definition) == 0) {
     return catalog.Find(definition, version).status();
   }
-  std::vector<Filter> parts = {{.where = where, .for_watch = for_watch}};
+  if (in_state_for != 0 && (state.empty() || for_watch)) {
+    return absl::InvalidArgumentError("in_state_for needs a state, and a watch cannot use it");
+  }
+  std::vector<Filter> parts = {{.where = where, .for_watch = for_watch}, {.key = key}};
   // A watch with no definition named may be waiting for one that is yet to come.
   if (!for_watch || !definition.empty()) {
     parts.push_back({.state = state});
@@ -123,9 +129,16 @@ absl::Status Matcher::Resolve(const Definition& definition, Binding& binding) co
     return absl::NotFoundError(
         absl::StrCat("no task ", Quote(filter_.task), DidYouMean(filter_.task, tasks)));
   }
-  if (filter_.where.empty()) return absl::OkStatus();
+  absl::Status compiled = Compile(filter_.where, layout, binding.where);
+  compiled.Update(Compile(filter_.key, layout, binding.key));
+  return compiled;
+}
+
+absl::Status Matcher::Compile(const std::string& source, const Layout& layout,
+                              std::optional<Program>& program) const {
+  if (source.empty()) return absl::OkStatus();
   absl::StatusOr<Program> where =
-      Program::Compile(filter_.where, Program::Kind::kExpression, FilterScope(layout));
+      Program::Compile(source, Program::Kind::kExpression, FilterScope(layout));
   if (!where.ok()) return where.status();
   if (where->uses().random) return absl::InvalidArgumentError("`where` cannot use random()");
   for (const auto& [name, slot] : where->uses().variables) {
@@ -133,7 +146,7 @@ absl::Status Matcher::Resolve(const Definition& definition, Binding& binding) co
     return absl::InvalidArgumentError(
         absl::StrCat(Quote(name), " is transient, so a watch cannot see it"));
   }
-  binding.where = *std::move(where);
+  program = *std::move(where);
   return absl::OkStatus();
 }
 
@@ -169,33 +182,52 @@ bool Matcher::Matches(const InstanceView& instance, Micros now) {
       (filter_.status != RunStatus::kAbsent && row.status() != filter_.status) ||
       (binding.state != kNone && !row.IsActive(binding.state)) ||
       (filter_.no_transition_for > 0 && now - row.transition_time() < filter_.no_transition_for) ||
+      (filter_.in_state_for > 0 && binding.state != kNone &&
+       now - row.entered_time(binding.state) < filter_.in_state_for) ||
+      (!filter_.parent.empty() &&
+       !(ParentOf(row).is_string() && ParentOf(row).string() == filter_.parent)) ||
       !filter_.MatchesId(instance.id) || !std::ranges::all_of(binding.with_tags, has_tag) ||
       std::ranges::any_of(binding.without_tags, has_tag) ||
       (!filter_.task.empty() && !HasPendingTask(row, filter_.task))) {
     return false;
   }
-  if (!binding.where.has_value()) return true;
+  if (!binding.where.has_value() && !binding.key.has_value()) return true;
   if (overruns_ == kMaxOverruns || (gate_ && !gate_(instance.id))) return false;
+  if (binding.where.has_value() &&
+      !Evaluate(*binding.where, "`where`", instance, now).value_or(Value()).truthy())
+    return false;
+  if (!binding.key.has_value()) return true;
+  const std::optional<Value> key = Evaluate(*binding.key, "the key", instance, now);
+  key_ = key.value_or(Value());
+  if (key_.byte_size() <= kMaxNameBytes) return key.has_value();
+  errors_.Add(instance.id, absl::ResourceExhaustedError(absl::StrCat(
+                               "the key is larger than the limit of ", kMaxNameBytes, " bytes")));
+  return false;
+}
+
+std::optional<Value> Matcher::Evaluate(const Program& program, absl::string_view role,
+                                       const InstanceView& instance, Micros now) {
+  const RowView row = instance.row;
   // The const_cast is safe: an expression without random() writes nothing to the row.
   context_.Begin({row.layout(), const_cast<uint64_t*>(row.words())}, instance.id, now);
   int64_t budget = kWhereBudget;
-  for (const auto& [name, slot] : binding.where->uses().variables) {
+  for (const auto& [name, slot] : program.uses().variables) {
     budget += static_cast<int64_t>(row.variable(slot).byte_size()) / kWhereBytesPerUnit;
   }
   context_.Spend(Environment::kStepBudget - budget);
-  const bool matches = binding.where->Test(context_);
+  Value value = program.Evaluate(context_);
   work_ += budget - std::max<int64_t>(context_.budget_left(), 0);
-  if (!context_.failed()) return matches;
+  if (!context_.failed()) return value;
   if (context_.budget_left() < 0) {
     ++overruns_;
     errors_.Add(instance.id, absl::ResourceExhaustedError(absl::StrCat(
-                                 "`where` passed its limit of ", budget, " units of work")));
+                                 role, " passed its limit of ", budget, " units of work")));
   } else {
     errors_.Add(instance.id,
                 absl::Status(context_.error().code(),
-                             absl::StrCat("`where` failed: ", context_.error().message())));
+                             absl::StrCat(role, " failed: ", context_.error().message())));
   }
-  return false;
+  return std::nullopt;
 }
 
 absl::Status Matcher::status() const {

@@ -38,7 +38,13 @@ class Filter {
   std::string task;
   std::string where;
   Micros no_transition_for = 0;
+  Micros in_state_for = 0;
+  std::string parent;
   bool for_watch = false;
+
+  // An expression to group or sort the matches by. One on which it fails does not match.
+  std::string key;
+  bool descending = false;
 };
 
 // The instances for which `where` could not be evaluated.
@@ -72,6 +78,8 @@ class Matcher {
   // False when no instance of the definition can match.
   bool MayMatch(const Definition& definition) { return Bind(definition).problem.ok(); }
   bool Matches(const InstanceView& instance, Micros now);
+  // The value of the filter's `key` for the latest match.
+  const Value& key() const { return key_; }
   // `where` is evaluated only for the ids that `gate` accepts; the rest do not match.
   void set_gate(std::function<bool(absl::string_view id)> gate) { gate_ = std::move(gate); }
   // The units of work that `where` has taken so far.
@@ -99,16 +107,23 @@ class Matcher {
     std::vector<int> with_tags;
     std::vector<int> without_tags;
     std::optional<Program> where;
+    std::optional<Program> key;
   };
 
   const Binding& Bind(const Definition& definition);
   absl::Status Resolve(const Definition& definition, Binding& binding) const;
+  absl::Status Compile(const std::string& source, const Layout& layout,
+                       std::optional<Program>& program) const;
+  // Gives nothing, and notes the error, if it fails. `role` names it in messages.
+  std::optional<Value> Evaluate(const Program& program, absl::string_view role,
+                                const InstanceView& instance, Micros now);
 
   const Filter& filter_;
   absl::flat_hash_map<uint32_t, Binding> bindings_;
   const Binding* last_binding_ = nullptr;
   uint32_t last_definition_ = 0;
   StepContext context_;
+  Value key_;
   FilterErrors errors_;
   int overruns_ = 0;
   int64_t work_ = 0;

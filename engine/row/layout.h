@@ -63,11 +63,26 @@ struct Layout {
 
   // A migration finds a timer, task or slot by its state and its name within that state.
   struct Timer {
-    enum class Kind : uint8_t { kEngine, kWait, kTimeout, kLease, kExpiry, kTag, kSystem };
+    // The numbers are stored.
+    enum class Kind : uint8_t {
+      kEngine,
+      kWait,
+      kTimeout,
+      kLease,
+      kExpiry,
+      kTag,
+      kSystem,
+      kRetry,
+      kAttemptTimeout,
+      kPostbox,
+      kCalendar,
+    };
+    static constexpr int kKindCount = 11;
+
     int state = kRoot;
     std::string name;
     Kind kind = Kind::kEngine;
-    int task = kNone;  // For kWait, kTimeout and kLease.
+    int task = kNone;  // Set if it is one of a task's timers.
   };
   struct Task {
     int state = kRoot;
@@ -147,6 +162,9 @@ std::string ChildPath(absl::string_view parent_path, absl::string_view name);
 
 // The name of the timer that removes a tag with a duration.
 std::string TagTimerName(absl::string_view tag);
+
+// The events of calendars are named with this, the schedule, a dot and a number.
+inline constexpr absl::string_view kCalendarEventPrefix = "xstate.at.";
 
 // Whether an event's name matches `pattern`, which is a name, `*` or `prefix.*`.
 bool EventMatches(absl::string_view pattern, absl::string_view name);

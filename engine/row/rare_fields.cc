@@ -1,6 +1,7 @@
 #include "engine/row/rare_fields.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace statehive {
@@ -9,13 +10,39 @@ namespace {
 constexpr auto kTasksIndex = static_cast<size_t>(RareField::kTasks);
 
 Value PackTask(const PendingTask& task) {
-  return Value::Array({Value::Number(static_cast<double>(task.id)), Value::Number(task.task),
-                       task.input, task.claimed_by});
+  Value packed = Value::Array({Value::Number(static_cast<double>(task.id)),
+                               Value::Number(task.task), task.input, task.claimed_by});
+  if (task.attempt > 1) packed.Append(Value::Number(task.attempt));
+  return packed;
+}
+
+bool IsCount(const Value& value) { return value.is_number() && std::abs(value.number()) <= 0x1p53; }
+
+bool IsWellFormedParent(const Value& link) {
+  const absl::Span<const Value> parts = link.items();
+  return link.is_undefined() || (parts.size() == 4 && parts[0].is_string() &&
+                                 std::ranges::all_of(parts.subspan(1), IsCount));
+}
+
+bool IsWellFormedPostbox(const Value& postbox) {
+  const auto is_entry = [](const Value& entry) {
+    const absl::Span<const Value> parts = entry.items();
+    return parts.size() == 5 && IsCount(parts[0]) && IsCount(parts[1]) &&
+           (parts[2].is_string() || parts[3].is_string());
+  };
+  const auto is_bucket = [&](const Value& bucket) {
+    return bucket.is_array() && std::ranges::all_of(bucket.items(), is_entry);
+  };
+  const absl::Span<const Value> parts = postbox.items();
+  return postbox.is_undefined() || (parts.size() > 2 && IsCount(parts[0]) && IsCount(parts[1]) &&
+                                    std::ranges::all_of(parts.subspan(2), is_bucket));
 }
 
 bool IsWellFormedTask(const Value& entry, const Layout& layout) {
   const absl::Span<const Value> parts = entry.items();
-  return parts.size() == 4 && parts[0].is_number() && parts[1].is_number() &&
+  const bool has_attempt = parts.size() == 5 && parts[4].is_number() && parts[4].number() > 1 &&
+                           parts[4].number() < INT32_MAX;
+  return (parts.size() == 4 || has_attempt) && parts[0].is_number() && parts[1].is_number() &&
          parts[1].number() >= 0 && parts[1].number() < static_cast<double>(layout.tasks.size());
 }
 
@@ -45,22 +72,43 @@ void SetRareField(Value& rare_fields, RareField field, Value value) {
   if (rare_fields.items().empty()) rare_fields = Value();
 }
 
-std::vector<PendingTask> PendingTasks(RowView row) {
+bool DifferOnlyInSequences(RowView a, RowView b) {
+  const auto count = [](RowView row) {
+    return row.variable(Layout::kRareFieldsSlot).items().size();
+  };
+  for (size_t index = 0; index < std::max(count(a), count(b)); ++index) {
+    const auto field = static_cast<RareField>(index);
+    if (field != RareField::kSequences && GetRareField(a, field) != GetRareField(b, field))
+      return false;
+  }
+  return true;
+}
+
+size_t GrowingRareBytes(RowView row) {
+  using enum RareField;
+  size_t bytes = 0;
+  for (const RareField field : {kTasks, kOtherVariables, kChildren, kRetries, kPostbox}) {
+    if (const Value& value = GetRareField(row, field); value.on_heap()) bytes += value.byte_size();
+  }
+  return bytes;
+}
+
+std::vector<PendingTask> PendingTasks(RowView row, RareField list) {
   std::vector<PendingTask> tasks;
-  for (const Value& entry : GetRareField(row, RareField::kTasks).items()) {
+  for (const Value& entry : GetRareField(row, list).items()) {
     const absl::Span<const Value> parts = entry.items();
     tasks.push_back({static_cast<int64_t>(parts[0].number()), static_cast<int>(parts[1].number()),
-                     parts[2], parts[3]});
+                     parts[2], parts[3],
+                     parts.size() > 4 ? static_cast<int>(parts[4].number()) : 1});
   }
   return tasks;
 }
 
-void SetPendingTasks(Value& rare_fields, const std::vector<PendingTask>& tasks) {
+void SetPendingTasks(Value& rare_fields, const std::vector<PendingTask>& tasks, RareField list) {
   std::vector<Value> entries;
   entries.reserve(tasks.size());
   for (const PendingTask& task : tasks) entries.push_back(PackTask(task));
-  SetRareField(rare_fields, RareField::kTasks,
-               entries.empty() ? Value() : Value::Array(std::move(entries)));
+  SetRareField(rare_fields, list, entries.empty() ? Value() : Value::Array(std::move(entries)));
 }
 
 void AddPendingTask(Value& rare_fields, const PendingTask& task) {
@@ -99,9 +147,13 @@ bool IsWellFormed(RowView row) {
   for (int position = 0; position < layout.timer_capacity; ++position) {
     sound = sound && row.words()[layout.timers_word + 2 * position + 1] <= layout.timers.size();
   }
-  return sound &&
-         std::ranges::all_of(GetRareField(row, RareField::kTasks).items(),
-                             [&](const Value& entry) { return IsWellFormedTask(entry, layout); });
+  const auto is_task = [&](const Value& entry) { return IsWellFormedTask(entry, layout); };
+  return sound && std::ranges::all_of(GetRareField(row, RareField::kTasks).items(), is_task) &&
+         std::ranges::all_of(GetRareField(row, RareField::kRetries).items(), is_task) &&
+         IsWellFormedParent(GetRareField(row, RareField::kParent)) &&
+         IsWellFormedPostbox(GetRareField(row, RareField::kPostbox)) &&
+         std::ranges::all_of(GetRareField(row, RareField::kChildren).members(),
+                             [](const Value::Member& child) { return IsCount(child.value); });
 }
 
 bool HasPendingTask(RowView row, absl::string_view public_name) {

@@ -14,13 +14,18 @@ namespace statehive {
 
 enum class RareField : uint8_t {
   kLastTaskId,
-  kTasks,             // An array of [id, task, input, claimed_by], oldest first.
+  kTasks,             // An array of [id, task, input, claimed_by, attempt if not 1], oldest first.
   kInitialVariables,  // The variables given at creation, kept for a restart.
   kSeed,              // As decimal text, since a double cannot hold 64 bits.
   kReason,
   kFrozenAt,
   kOtherVariables,  // An object of the variables that an open definition does not declare.
   kArmedOnHold,     // When the server began to hold timers, then the deadlines armed since.
+  kParent,          // See engine/step/family.h for this and the next.
+  kChildren,
+  kRetries,    // As kTasks, for the tasks that wait for their next attempt. Their ids are 0.
+  kPostbox,    // See engine/step/postbox.h.
+  kSequences,  // An array of each event source and its last sequence number, the latest last.
 };
 
 // Undefined when the field is not set.
@@ -29,15 +34,24 @@ const Value& GetRareField(RowView row, RareField field);
 int64_t GetRareInteger(RowView row, RareField field);
 void SetRareField(Value& rare_fields, RareField field, Value value);
 
+// The bytes of the fields that steps can grow, which count towards the size of an instance.
+size_t GrowingRareBytes(RowView row);
+
+// Whether the rare fields of two rows are the same, apart from kSequences.
+bool DifferOnlyInSequences(RowView a, RowView b);
+
 struct PendingTask {
   int64_t id = 0;
   int task = kNone;  // In Layout::tasks.
   Value input;
   Value claimed_by;
+  int attempt = 1;
 };
 
-std::vector<PendingTask> PendingTasks(RowView row);
-void SetPendingTasks(Value& rare_fields, const std::vector<PendingTask>& tasks);
+// `list` is kTasks or kRetries.
+std::vector<PendingTask> PendingTasks(RowView row, RareField list = RareField::kTasks);
+void SetPendingTasks(Value& rare_fields, const std::vector<PendingTask>& tasks,
+                     RareField list = RareField::kTasks);
 // Unlike SetPendingTasks, these two do not copy the other tasks.
 void AddPendingTask(Value& rare_fields, const PendingTask& task);
 void RemovePendingTask(Value& rare_fields, size_t position);

@@ -10,6 +10,7 @@
 #include "engine/base/text.h"
 #include "engine/row/limits.h"
 #include "engine/step/event_data.h"
+#include "engine/step/postbox.h"
 #include "engine/value/conversions.h"
 
 namespace statehive {

@@ -8,9 +8,29 @@
 #include "absl/strings/str_cat.h"
 #include "engine/base/text.h"
 #include "engine/statechart/compiled_chart.h"
-#include "engine/statechart/postbox.h"
+#include "engine/step/postbox.h"
 
 namespace statehive {
+
+namespace {
+
+class SelfSendingChart final : public Statechart {
+ public:
+  using Statechart::Statechart;
+
+  Outcome Step(const Input& input, StepContext& context) const override {
+    const Outcome outcome = Statechart::Step(input, context);
+    while (!context.failed() && input.kind != Input::Kind::kStop) {
+      const std::optional<Posted> posted = TakePosted(context, context.now());
+      if (!posted.has_value()) break;
+      const Input next = BeginPosted(*posted, context);
+      if (!context.failed()) Statechart::Step(next, context);
+    }
+    return outcome;
+  }
+};
+
+}  // namespace
 
 Statechart::Statechart(MachineParts parts, Chart chart)
     : Machine(std::move(parts)), chart_{std::move(chart)} {
@@ -162,8 +182,8 @@ void SetXstate4Domain(const Layout& layout, bool internal, Chart::Transition& tr
 }
 
 std::unique_ptr<Machine> MakeStatechart(MachineParts parts, Chart chart) {
-  if (chart.postbox.waiting != nullptr)
-    return MakeChartWithPostbox(std::move(parts), std::move(chart));
+  if (chart.sends_to_itself)
+    return std::make_unique<SelfSendingChart>(std::move(parts), std::move(chart));
   return std::make_unique<Statechart>(std::move(parts), std::move(chart));
 }
 

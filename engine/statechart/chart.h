@@ -52,22 +52,18 @@ struct Chart {
     std::vector<After> afters;
     std::vector<Invoke> invokes;
     int done_event = kNone;
-    Template output;  // For a final state: the data of its parent's done event.
+    Template output;     // For a final state: the data of its parent's done event.
+    bool fails = false;  // For a final state: if it ends the machine, the machine has failed.
     bool deep = false;
     int history_slot = kNone;
     std::vector<int> histories;  // The children that are history states.
   };
 
-  // Holds the events that a native chart has sent to itself, until they are due.
-  struct Postbox {
-    const VariableRef* waiting = nullptr;  // Null if the chart sends itself no events.
-    int timer = kNone;
-  };
-
   static constexpr int kMaxMicrosteps = 10'000;
 
   std::vector<State> states;
-  Postbox postbox;
+  // With XState's `send`, whose events follow in the same step unless they have a delay.
+  bool sends_to_itself = false;
   int max_microsteps = kMaxMicrosteps;  // In one step.
   int fault_state = kNone;
   // Selects transitions by SCXML's rules: each active leaf offers its first transition in document

@@ -69,6 +69,7 @@ Outline Statechart::Describe() const {
     Outline::State& described = outline.states[state];
     if (chart_.scxml_order) described.name = described.path;
     described.type = OutlineTypeOf(spec);
+    described.fails = spec.fails;
     described.initial = spec.initial;
     described.entry = TextsOf(spec.entry);
     described.exit = TextsOf(spec.exit);

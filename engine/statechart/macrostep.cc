@@ -10,6 +10,7 @@
 #include "engine/base/text.h"
 #include "engine/statechart/compiled_chart.h"
 #include "engine/statechart/selection.h"
+#include "engine/step/family.h"
 
 namespace statehive {
 namespace {
@@ -54,14 +55,15 @@ class Macrostep {
         break;
       case Input::Kind::kAdopt:
         Adopt(kRoot, *input.additions);
-        if (IsComplete(kRoot)) context_.Finish(RunStatus::kSucceeded, "");
+        if (IsComplete(kRoot)) Finish(Value());
         if (!context_.has_raised()) return outcome;
         break;
     }
     if (chart_.has_eventless || context_.has_raised()) RunToCompletion();
     if (done_) {
+      const Value output = OutputOfEnd();
       RunAllExits();
-      context_.Finish(RunStatus::kSucceeded, "");
+      Finish(output);
     }
     return outcome;
   }
@@ -78,6 +80,22 @@ class Macrostep {
   Snapshot TakeSnapshot() const {
     return {{row_.words() + Layout::kStatesWord, row_.words() + layout_.timers_word},
             {row_.values() + 1, row_.values() + layout_.variables.size()}};
+  }
+
+  // The `output` of the top-level final state, which only a parent asks for.
+  Value OutputOfEnd() const {
+    const int last = row_.ActiveChild(kRoot);
+    if (last == kNone || ParentOf(row_).is_undefined()) return Value();
+    return chart_.states[last].output.Evaluate(context_);
+  }
+
+  void Finish(const Value& output) {
+    int failure = kNone;
+    row_.ForEachActive([&](int state) {
+      if (chart_.states[state].fails) failure = state;
+    });
+    if (failure == kNone) return context_.Finish(RunStatus::kSucceeded, "", output);
+    context_.Finish(RunStatus::kFailed, "it ended in " + Quote(layout_.paths[failure]), output);
   }
 
   // The fast path for most events: takes the transition in CompiledChart::hops, if there is one. An

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "engine/statetree/compiled_tree.h"
 
 namespace statehive {
@@ -40,6 +41,9 @@ class StateTree final : public Machine {
       for (const Tree::Transition& transition : tree_.states[state].transitions) {
         if (transition.triggers == Tree::Transition::kEvent) events.push_back(transition.event);
       }
+    });
+    std::erase_if(events, [](const std::string& event) {
+      return absl::StartsWith(event, kCalendarEventPrefix);
     });
     std::ranges::sort(events);
     events.erase(std::unique(events.begin(), events.end()), events.end());

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "engine/base/text.h"
+#include "engine/step/calendar.h"
 #include "engine/step/nodes.h"
 #include "engine/value/json.h"
 
@@ -62,11 +63,7 @@ Reacted React(const Reactions& reactions, StepContext& context) {
 }
 
 Micros Delay::Compute(StepContext& context) const {
-  const Value value = program->Evaluate(context);
-  absl::StatusOr<Micros> duration =
-      absl::InvalidArgumentError("it must be a number of milliseconds, or text such as \"5s\"");
-  if (value.is_number()) duration = DurationFromMilliseconds(value.number());
-  if (value.is_string()) duration = ParseDuration(value.string());
+  const absl::StatusOr<Micros> duration = ToDelay(program->Evaluate(context), context);
   if (duration.ok()) return *duration;
   context.Fail(absl::FailedPreconditionError(
       absl::StrCat("the delay ", Quote(program->source()), ": ", duration.status().message())));

@@ -134,6 +134,11 @@ Outline::Task DescribeTask(const Task& task, const Layout& layout) {
   if (task.timeout_timer != kNone) {
     absl::StrAppend(&described.text, " (within ", TextOf(task.timeout), ")");
   }
+  if (task.retry_timer != kNone)
+    absl::StrAppend(&described.text, " (", task.retry.attempts, " attempts)");
+  if (task.attempt_timer != kNone) {
+    absl::StrAppend(&described.text, " (each attempt within ", TextOf(task.attempt_timeout), ")");
+  }
   if (const Describable* embedded = task.Embedded()) described.embedded = {embedded};
   return described;
 }

@@ -1,9 +1,34 @@
 #include "engine/step/machine.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "engine/base/text.h"
 
 namespace statehive {
+
+const ValueType* Types::OfVariable(int slot) const {
+  const auto found =
+      std::ranges::find(variables, slot, [](const Variable& one) { return one.ref->slot; });
+  return found == variables.end() ? nullptr : &found->type;
+}
+
+const ValueType* Types::OfEvent(absl::string_view name) const {
+  const auto found = events.find(name);
+  return found == events.end() ? nullptr : &found->second;
+}
+
+absl::Status Types::FitEvent(absl::string_view name, Value& data, int64_t& work) const {
+  const ValueType* type = OfEvent(name);
+  if (type == nullptr || type->members.empty()) return absl::OkStatus();
+  Value whole = type->WithDefaults(data.is_undefined() ? Value::Object() : data);
+  if (absl::Status within = CheckValueLimits(whole); !within.ok()) return within;
+  if (const std::optional<std::string> misfit = type->Misfit(whole, "data", work)) {
+    return absl::InvalidArgumentError(absl::StrCat("in the event ", Quote(name), ", ", *misfit));
+  }
+  data = std::move(whole);
+  return absl::OkStatus();
+}
 
 absl::Status Machine::Validate(RowView row) const {
   const Layout& layout = parts_.layout;

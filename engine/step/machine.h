@@ -12,19 +12,28 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/btree_map.h"
 #include "absl/status/status.h"
 #include "engine/row/identity.h"
+#include "engine/step/calendar.h"
 #include "engine/step/constructs.h"
 #include "engine/step/nodes.h"
 #include "engine/step/outline.h"
 #include "engine/step/step_context.h"
 #include "engine/step/systems.h"
 #include "engine/step/task.h"
+#include "engine/value/value_type.h"
 
 namespace statehive {
 
 // The numbers are stored, and match the API's.
-enum class Outcome : uint8_t { kApplied = 1, kUnhandled = 2, kGuardRefused = 3, kError = 4 };
+enum class Outcome : uint8_t {
+  kApplied = 1,
+  kUnhandled = 2,
+  kGuardRefused = 3,
+  kError = 4,
+  kStale = 5
+};
 
 class ChildTask;
 class Machine;
@@ -53,6 +62,7 @@ struct Input {
   Kind kind = Kind::kEvent;
   int index = kNone;
   const Additions* additions = nullptr;  // For kAdopt.
+  bool no_retry = false;  // For kTaskFailed, on its way to the task of a child machine.
 };
 
 // The first place where a definition names something that its clients must know about.
@@ -63,10 +73,27 @@ struct Mention {
     kInput,  // A guard or a delay that nothing defines.
     kVariable,
     kRaisedEvent,
+    kSpawnedDefinition,
   };
   Kind kind = Kind::kTask;
   std::string name;
   Location location;
+};
+
+// What `contextTypes` and `events` declare.
+struct Types {
+  struct Variable {
+    const VariableRef* ref = nullptr;
+    ValueType type;
+  };
+
+  const ValueType* OfVariable(int slot) const;  // Null if it has none.
+  const ValueType* OfEvent(absl::string_view name) const;
+  // Gives `data` its defaults. INVALID_ARGUMENT if it does not fit. Adds to `work` as Misfit does.
+  absl::Status FitEvent(absl::string_view name, Value& data, int64_t& work) const;
+
+  std::vector<Variable> variables;
+  absl::btree_map<std::string, ValueType> events;  // Each is an object of the event's fields.
 };
 
 // The parts that every kind of machine has. Moving this keeps pointers to the elements of its
@@ -83,6 +110,8 @@ struct MachineParts {
   Conditions invariants;
   std::vector<std::unique_ptr<Task>> tasks;  // Numbered as in Layout::tasks.
   std::unique_ptr<const Systems> systems;    // Null without tag rules and systems.
+  std::unique_ptr<const Types> types;        // Null if it declares none.
+  std::vector<Calendar> calendars;
   std::vector<const ChildTask*> children;  // The tasks that run a child machine which takes events.
   // By timer: the embedding task that gets it, as in Task::owner. Timers past the end have no
   // owner.
@@ -94,7 +123,12 @@ struct MachineParts {
   Expiry after_idle;
   bool ticks = false;  // Whether the machine, apart from its systems, acts on ticks.
   bool sends = false;
+  bool spawns = false;
   bool may_store_nan = false;  // True for SCXML, which follows ECMAScript.
+  int postbox_timer = kNone;   // Set if anything can be put off; see postbox.h.
+  WallTimeRules wall_time;
+  Micros outage_grace = 0;
+
   std::vector<Identity> identities;
   // Each machine that runs inside this one, with the hidden variable that holds its row.
   std::vector<std::pair<const VariableRef*, const Machine*>> packed_children;

@@ -35,6 +35,7 @@
 #include "absl/container/btree_map.h"
 #include "absl/functional/function_ref.h"
 #include "engine/base/diagnostics.h"
+#include "engine/step/calendar.h"
 #include "engine/step/constructs.h"
 #include "engine/step/task.h"
 
@@ -285,6 +286,9 @@ struct NodeRegistry {
   Factories<SystemNode> systems;
   Factories<ControlNode> controls;
   Factories<ControlNode> decorators;
+
+  // Like the nodes, time zones come from the program that holds the engine. Null leaves only UTC.
+  TimeZoneFinder find_time_zone = nullptr;
 };
 
 // Calls into a node, and turns an exception into the step's failure.

@@ -1,5 +1,6 @@
 #include "engine/step/outline.h"
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 
@@ -8,7 +9,8 @@ namespace statehive {
 std::string Outline::Transition::TriggerText() const {
   switch (trigger) {
     case Trigger::kEvent:
-      return event;
+      if (!absl::StartsWith(event, kCalendarEventPrefix)) return event;
+      return "at " + event.substr(0, event.rfind('.')).substr(kCalendarEventPrefix.size());
     case Trigger::kAlways:
       return "always";
     case Trigger::kAfter:

@@ -57,6 +57,7 @@ struct Outline {
     const void* key = nullptr;  // Identifies the state in a Trail.
     Texts tags;
     bool accepting = false;
+    bool fails = false;  // A final state with `status: failed`.
     std::vector<Task> tasks;
 
     // For statecharts. `initial` is where a compound state starts, or where a history state leads

@@ -19,6 +19,9 @@
 
 namespace statehive {
 
+class Program;
+struct MachineParts;
+
 // A state that a step entered or exited, or an action that it published.
 struct Effect {
   // The numbers are stored.
@@ -108,6 +111,7 @@ class StepContext final : public Environment {
   const std::vector<Effect>& effects() const { return effects_; }
   const std::vector<Value>& effect_values() const { return effect_values_; }
   const std::vector<Message>& messages() const { return messages_; }
+  std::vector<Message>& mutable_messages() { return messages_; }
   const std::vector<Note>& notes() const { return notes_; }
   // Records that a task has ended. Call it before a remote task is withdrawn, to record its id too.
   void NoteResult(int task, bool failed);
@@ -118,12 +122,16 @@ class StepContext final : public Environment {
   void SetRare(RareField field, Value value) {
     SetRareField(mutable_rare_fields(), field, std::move(value));
   }
+  // Unsets the field and gives it, so that it can be changed without a copy.
+  Value TakeRare(RareField field);
+
   // Ends the machine, and drops its timers and tasks. The states stay active, to show where it
-  // ended.
-  void Finish(RunStatus status, absl::string_view reason);
+  // ended. A parent gets `output`, or if that is undefined, the variables.
+  void Finish(RunStatus status, absl::string_view reason, Value output = {});
+  Value TakeOutput() { return std::exchange(output_, {}); }
 
   // StartTask publishes a remote task under a new id. WithdrawTask cancels it if it is pending.
-  void StartTask(int task, Value input);
+  void StartTask(int task, Value input, int attempt = 1);
   void WithdrawTask(int task);
 
   const Event& event() const { return event_; }
@@ -137,13 +145,21 @@ class StepContext final : public Environment {
   // Null when the definition has no tag rules.
   void set_tag_rules(const TagRule* rules) { tag_rules_ = rules; }
   const TagRule& RuleOf(int tag) const;
-  // Adds `tag` and gives kNone, or gives the tag that blocks it.
-  int TryAddTag(int tag);
+  // Adds `tag` and gives kNone, or gives the tag that blocks it. A `duration` of 0 is its rule's.
+  int TryAddTag(int tag, Micros duration = 0);
   // Between these two calls, AddTag and RemoveTag are queued and do not take effect.
   void BufferTagChanges() { buffering_tags_ = true; }
   void ApplyBufferedTagChanges();
 
-  void set_random_slot(int slot) { random_slot_ = slot; }
+  // A filter's context has no parts.
+  void set_parts(const MachineParts& parts) { parts_ = &parts; }
+
+  const MachineParts& parts() const { return *parts_; }
+
+  // Evaluates the definition's `timezone`, which must not itself ask for the local time.
+  Value EvaluateZone(const Program& zone);
+  // Gives the data of an event its defaults, and fails the step if it does not fit its type.
+  Value FitEventData(absl::string_view name, Value data, absl::StatusCode code);
   // Records that the step read more than the row, such as the clock, so the instance must not
   // sleep.
   void MarkVolatile() { is_volatile_ = true; }
@@ -185,11 +201,18 @@ class StepContext final : public Environment {
   bool HasTag(int tag) override { return row_.HasTag(tag); }
   int Stacks(int tag) override { return row_.Stacks(tag); }
   void AddTag(int tag) override;
+  void AddTagFor(int tag, const Value& duration) override;
   void RemoveTag(int tag) override;
   absl::StatusOr<int> FindTag(absl::string_view name) const override;
   void Raise(Value name, Value data) override;
   void Send(Value id, Value name, Value data) override;
   void Emit(Value name, Value data) override;
+  void RaiseLater(Value name, Value data, const Value& delay, const Value& id) override;
+  void CancelRaised(const Value& id) override;
+  void Spawn(Value definition, Value id, Value variables, bool detached) override;
+  Value Parent() override;
+  Value RunningChildren() override;
+  Value LocalTime(double milliseconds, const Value& zone) override;
 
  private:
   struct Raised {
@@ -207,6 +230,9 @@ class StepContext final : public Environment {
   }
 
   void AddToTrail(const void* key);
+  void ChangeTag(int tag, bool add, Micros duration);
+  // Sets when the tag ends, for one whose rule has no duration. 0 is for never.
+  void PostEndOfTag(int tag, Micros duration);
 
   void ForgetEffects() {
     effects_.clear();
@@ -232,10 +258,15 @@ class StepContext final : public Environment {
   Micros now_ = 0;
   Micros wall_offset_ = 0;
   double dt_seconds_ = 0;
-  int random_slot_ = kNone;
+  const MachineParts* parts_ = nullptr;
   const TagRule* tag_rules_ = nullptr;
   bool buffering_tags_ = false;
-  std::vector<std::pair<int, bool>> buffered_tags_;  // A tag, and whether to add it.
+  struct TagChange {
+    int tag;
+    bool add;
+    Micros duration;
+  };
+  std::vector<TagChange> buffered_tags_;
   std::vector<uint64_t> before_;
   std::vector<Effect> effects_;
   std::vector<Value> effect_values_;
@@ -253,6 +284,8 @@ class StepContext final : public Environment {
   Explainer explainer_;
   Trail* trail_ = nullptr;
   size_t trail_size_before_ = 0;
+  Value output_;
+  bool evaluates_zone_ = false;
 };
 
 }  // namespace statehive

@@ -1,5 +1,7 @@
 #include "engine/step/task.h"
 
+#include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -124,11 +126,28 @@ class NodeTask final : public Task {
 
 }  // namespace
 
+Micros RetryPolicy::DelayAfter(int attempt, StepContext& context) const {
+  const auto first = static_cast<double>(delay.Evaluate(context));
+  const auto most = static_cast<double>(max_delay.Evaluate(context));
+  double wait = first == 0 ? 0 : std::min(first * std::pow(factor, attempt - 1), most);
+  const double spread = static_cast<double>(jitter.Evaluate(context)) + jitter_share * wait;
+  if (spread > 0) wait += (2 * context.Random() - 1) * spread;
+  return static_cast<Micros>(std::clamp<double>(wait, 0, kMaxDuration));
+}
+
 void Task::Settle(StepContext& context) const {
   for (const int timer : {wait_timer, lease_timer, timeout_timer}) {
     if (timer != kNone) context.row().Cancel(timer);
   }
-  if (remote) context.WithdrawTask(index);
+  if (!remote) return;
+  context.WithdrawTask(index);
+  if (attempt_timer != kNone) context.row().Cancel(attempt_timer);
+  if (retry_timer == kNone) return;
+  context.row().Cancel(retry_timer);
+  std::vector<PendingTask> waiting = PendingTasks(context.row(), RareField::kRetries);
+  if (std::erase_if(waiting, [&](const PendingTask& entry) { return entry.task == index; }) > 0) {
+    SetPendingTasks(context.mutable_rare_fields(), waiting, RareField::kRetries);
+  }
 }
 
 TaskStatus Task::Begin(StepContext& context) const {

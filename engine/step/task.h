@@ -20,6 +20,20 @@ class Describable;
 class TaskNode;
 struct Input;
 
+// How a remote task is tried again after an attempt fails.
+struct RetryPolicy {
+  // The wait after the attempt with this number.
+  Micros DelayAfter(int attempt, StepContext& context) const;
+
+  int attempts = 1;  // Counts the first.
+  Delay delay{kSecond};
+  double factor = 1;
+  Delay max_delay{kMaxDuration};
+  // Each wait is longer or shorter by up to `jitter`, plus this share of itself.
+  Delay jitter;
+  double jitter_share = 0;
+};
+
 // Immutable: what differs between instances is in the row.
 class Task {
  public:
@@ -53,6 +67,10 @@ class Task {
   int lease_timer = kNone;
   int timeout_timer = kNone;
   Delay timeout;
+  int retry_timer = kNone;  // Armed between two attempts.
+  RetryPolicy retry;
+  int attempt_timer = kNone;  // Armed from the claim on.
+  Delay attempt_timeout;
   const VariableRef* output = nullptr;
   const Task* owner = nullptr;  // The embedding task, if this task is in an embedded definition.
 };

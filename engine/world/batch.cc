@@ -23,6 +23,12 @@ uint64_t FingerprintCommand(const Command& command, uint64_t id_hash) {
     bytes.Word(extras->expected_revision);
     bytes.Word(extras->seed.value_or(0));
     bytes.Word(extras->lease);
+    // Fields that came later count only when set, so that stored fingerprints stay right.
+    if (extras->no_retry) bytes.Byte(1);
+    if (!extras->source.empty()) {
+      bytes.Text(extras->source);
+      bytes.Word(extras->sequence);
+    }
     for (const auto& [from, to] : extras->state_map) {
       bytes.Text(from);
       bytes.Text(to);

@@ -40,6 +40,7 @@ struct Command {
     kControl,   // The Control `number`, for the reason `name`.
     kMigrate,   // To version `number`, setting the variables in `data`.
     kTags,      // `data` is an array of two arrays of names: those to add, and those to remove.
+                // `number` is how long the added ones last, or 0.
     kMalformed  // Answer with Extras::error.
   };
   struct Creation {
@@ -54,6 +55,9 @@ struct Command {
     std::optional<Creation> create_if_missing;
     std::optional<int64_t> seed;
     Micros lease = 30 * kSecond;
+    bool no_retry = false;
+    std::string source;  // Of an event; `sequence` counts only if this is set.
+    int64_t sequence = 0;
     StateMap state_map;
     absl::Status error;
   };

@@ -93,8 +93,8 @@ Account& CommandRunner::AccountOf(const Command& command, const std::optional<Ro
   if (command.extras != nullptr && command.extras->create_if_missing.has_value() && name.empty()) {
     name = command.extras->create_if_missing->definition;
   }
-  const bool exists = (found_definition_ != nullptr && found_definition_->name == name) ||
-                      (!name.empty() && catalog_.LastVersion(name) > 0);
+  const bool exists =
+      open_definitions_.Holds(name) || (!name.empty() && catalog_.LastVersion(name) > 0);
   return exists ? partition_.accounts().Of(name) : partition_.no_account();
 }
 

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "engine/base/text.h"
 #include "engine/build/name_scopes.h"
+#include "engine/lifecycle/sequences.h"
 #include "engine/row/limits.h"
 #include "engine/row/rare_fields.h"
 
@@ -51,7 +52,8 @@ void Complete(const Command& command, Stepper& stepper) {
                        ", so ", Quote(command.name), " cannot complete it")));
     }
   }
-  stepper.CompleteTask(command.number, command.kind == CommandKind::kFail, command.data);
+  stepper.CompleteTask(command.number, command.kind == CommandKind::kFail, command.data,
+                       ExtrasOf(command).no_retry);
 }
 
 // For the commands that are one step of an instance that exists.
@@ -63,7 +65,8 @@ void Perform(const Command& command, Stepper& stepper, Result& result) {
   } else if (command.kind == CommandKind::kTags) {
     std::string blocked;
     const absl::Span<const Value> lists = command.data.items();
-    result.outcome = stepper.ChangeTags(lists[0].items(), lists[1].items(), blocked);
+    result.outcome =
+        stepper.ChangeTags(lists[0].items(), lists[1].items(), command.number, blocked);
     if (!blocked.empty()) result.mutable_details().message = std::move(blocked);
   } else if (command.kind == CommandKind::kClaim) {
     stepper.ClaimTask(command.number, command.name, ExtrasOf(command).lease);
@@ -181,6 +184,16 @@ void CommandRunner::CountChanges(Result& result) {
 }
 
 void CommandRunner::Step(const Command& command, const RowRef& ref, Result& result) {
+  const Command::Extras* reading =
+      command.extras != nullptr && !command.extras->source.empty() ? command.extras.get() : nullptr;
+  if (reading != nullptr && IsStale(ref.row(), reading->source, reading->sequence)) [[unlikely]] {
+    result.outcome = Outcome::kStale;
+    result.mutable_details().message =
+        absl::StrCat("the event is stale: ", Quote(reading->source), " has already sent number ",
+                     reading->sequence, " or a later one");
+    if (!batch_->dry_run) ++ref.table->stats().events[static_cast<int>(Outcome::kStale)];
+    return;
+  }
   Stepper& stepper = partition_.Begin(ref);
   Perform(command, stepper, result);
   if (!partition_.Conclude()) {
@@ -190,6 +203,8 @@ void CommandRunner::Step(const Command& command, const RowRef& ref, Result& resu
         ref.table->machine(), stepper.context().before(), command.id, command.name, result.outcome);
   }
   if (batch_->dry_run) return stepper.Discard();
+  if (reading != nullptr && result.outcome != Outcome::kError)
+    stepper.KeepSequence(reading->source, reading->sequence);
   if (command.kind == CommandKind::kEvent)
     ++ref.table->stats().events[static_cast<int>(result.outcome)];
   if (stepper.impact() >= Impact::kVariables) ++result.revision;
@@ -198,19 +213,10 @@ void CommandRunner::Step(const Command& command, const RowRef& ref, Result& resu
 
 const DefinitionPtr* CommandRunner::FindDefinition(absl::string_view name, int version,
                                                    Result& result) {
-  const uint64_t generation = catalog_.generation();
-  if (found_definition_ == nullptr || found_in_generation_ != generation ||
-      found_for_version_ != version || found_definition_->name != name) {
-    absl::StatusOr<DefinitionPtr> definition = catalog_.FindOpen(name, version);
-    if (!definition.ok()) {
-      result.Fail(definition.status());
-      return nullptr;
-    }
-    found_definition_ = *std::move(definition);
-    found_for_version_ = version;
-    found_in_generation_ = generation;
-  }
-  return &found_definition_;
+  const absl::StatusOr<DefinitionPtr>& found = open_definitions_.Find(name, version);
+  if (found.ok()) return &*found;
+  result.Fail(found.status());
+  return nullptr;
 }
 
 bool CommandRunner::ConcludeDraft(uint64_t hash, Stepper& stepper, Result& result) {

@@ -118,10 +118,7 @@ class CommandRunner {
   std::vector<uint32_t> to_remember_;
   std::vector<uint32_t> lacking_changes_;
 
-  // The last look-up, since a bulk creation asks the same thing many times over.
-  DefinitionPtr found_definition_;
-  int found_for_version_ = 0;
-  uint64_t found_in_generation_ = 0;
+  OpenDefinitionCache open_definitions_{catalog_};
   // Cached for bulk migrations, by the ids of the old and new definitions.
   absl::flat_hash_map<std::pair<uint32_t, uint32_t>, Correspondence> correspondences_;
 };

@@ -29,6 +29,14 @@ Mailbox* FindMailbox(Shard& shard, absl::string_view id) {
   return found == shard.mailboxes.end() ? nullptr : &found->second;
 }
 
+// Wrong data is the sender's mistake, so it must not fault the receiver.
+absl::Status CheckEventData(const Machine& receiver, const Message& message) {
+  if (receiver.parts().types == nullptr) return absl::OkStatus();
+  Value data = message.data;
+  int64_t work = 0;
+  return receiver.parts().types->FitEvent(message.name.string(), data, work);
+}
+
 bool IsThereAndFrozen(const std::optional<RowRef>& ref) {
   return ref.has_value() && IsFrozen(ref->row().status());
 }
@@ -41,6 +49,13 @@ Account& Inbox::Receive(const Envelope& envelope) {
     return partition_.no_account();
   }
   const absl::string_view id = envelope.message.to.string();
+  // What a parent orders is never held, since it also applies to a child that is paused.
+  if (const auto order = FamilyMessage::Of(envelope.message);
+      order.has_value() && !order->is_for_parent()) {
+    Account& account = nursery_.Obey(envelope, *order);
+    Release(shard, id);
+    return account;
+  }
   const uint64_t hash = HashId(id);
   std::optional<RowRef> ref = shard.Find(hash, id);
   Account& account = ref.has_value() ? ref->table->account() : partition_.no_account();
@@ -142,6 +157,11 @@ void Inbox::Release(Shard& shard, absl::string_view id) {
 }
 
 void Inbox::Deliver(const Envelope& envelope, const std::optional<RowRef>& receiver) {
+  if (envelope.message.data.is_array()) {
+    const std::optional<FamilyMessage> news = FamilyMessage::Of(envelope.message);
+    if (news.has_value() && receiver.has_value()) nursery_.Report(envelope, *news, *receiver);
+    return;
+  }
   const absl::string_view name = envelope.message.name.string();
   if (!receiver.has_value()) {
     if (!envelope.is_return) return Return(envelope, "not-found", "there is no such instance");
@@ -154,6 +174,9 @@ void Inbox::Deliver(const Envelope& envelope, const std::optional<RowRef>& recei
     partition_.Begin(*receiver).ReportUndelivered(envelope.message.data, name);
   } else if (const RunStatus status = receiver->row().status(); IsFinished(status)) {
     return Return(envelope, "finished", absl::StrCat("its status is ", RunStatusName(status)));
+  } else if (const absl::Status fits = CheckEventData(receiver->table->machine(), envelope.message);
+             !fits.ok()) {
+    return Return(envelope, "invalid", fits.message());
   } else {
     if (const auto& explain = partition_.options().explain) {
       explain(absl::StrCat("event ", name, " from ", envelope.sender));

@@ -9,12 +9,14 @@
 #include <string>
 
 #include "engine/instances/partition.h"
+#include "engine/world/nursery.h"
 
 namespace statehive {
 
 class Inbox {
  public:
-  explicit Inbox(Partition& partition) : partition_(partition) {}
+  Inbox(Partition& partition, const Catalog& catalog)
+      : partition_(partition), nursery_(partition, catalog) {}
 
   // Delivers or holds the message, and returns the account to charge for the work.
   Account& Receive(const Envelope& envelope);
@@ -43,6 +45,7 @@ class Inbox {
   void Queue(Mailbox& mailbox, absl::string_view id);
 
   Partition& partition_;
+  Nursery nursery_;
 };
 
 }  // namespace statehive

@@ -4,7 +4,12 @@
 #include <array>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_cat.h"
 #include "engine/base/prefetch.h"
+#include "engine/value/conversions.h"
+#include "engine/value/json.h"
+#include "engine/world/sort_keys.h"
 
 namespace statehive {
 namespace {
@@ -73,12 +78,23 @@ void ForEachMatch(Partition& partition, Shard& shard, Matcher& matcher, VisitRow
 uint64_t WriteCount(Partition& partition, Shard& shard, Matcher& matcher, ByteWriter& out) {
   uint64_t total = 0;
   std::vector<std::vector<uint64_t>> by_table(shard.tables().size());
+  absl::flat_hash_map<std::string, uint64_t> groups;
+  const bool has_key = !matcher.filter().key.empty();
   ForEachMatch(partition, shard, matcher, [&](const RowRef& ref) {
     std::vector<uint64_t>& by_state = by_table[ref.handle.table];
     if (by_state.empty()) by_state.resize(ref.row().layout().states.size());
     if (by_state.size() > 1) ref.row().ForEachActiveLeaf([&](int leaf) { ++by_state[leaf]; });
     ++total;
+    // One group past the limit is enough for the caller to refuse the count.
+    if (has_key && groups.size() <= kMaxGroups) {
+      const Value& key = matcher.key();
+      ++groups[key.is_array() || key.is_object() ? ToJson(key) : ToText(key)];
+    }
   });
+  for (const auto& [name, count] : groups) {
+    out.Text(absl::StrCat(kGroupMark, name));
+    out.Varint(count);
+  }
 
   for (size_t table = 0; table < by_table.size(); ++table) {
     for (int state = 0; state < std::ssize(by_table[table]); ++state) {
@@ -88,6 +104,28 @@ uint64_t WriteCount(Partition& partition, Shard& shard, Matcher& matcher, ByteWr
     }
   }
   return total;
+}
+
+void WriteSorted(Partition& partition, Shard& shard, Matcher& matcher, const ScanRequest& request,
+                 ByteWriter& out) {
+  const SortOrder order{matcher.filter().descending};
+  ByteReader in(request.after_id);
+  const SortKey after = in.empty() ? SortKey() : SortKey::Read(in);
+  std::vector<SortKey> heap;  // The last in order is on top.
+  SortKey next;
+  ForEachMatch(partition, shard, matcher, [&](const RowRef& ref) {
+    next.key = matcher.key();
+    next.id.assign(ref.id().data(), ref.id().size());
+    if (!after.id.empty() && !order(after, next)) return;
+    if (!heap.empty() && heap.size() >= request.max_rows) {
+      if (!order(next, heap.front())) return;
+      std::ranges::pop_heap(heap, order);
+      heap.pop_back();
+    }
+    heap.push_back(next);
+    std::ranges::push_heap(heap, order);
+  });
+  for (const SortKey& key : heap) key.Write(out);
 }
 
 // Pages are ordered by a rank computed from the id, so a page token survives a restart or a move of
@@ -211,6 +249,8 @@ void ShardScan::ReadRange(Partition& partition, Shard& shard, ByteWriter& out) {
     ForEachMatch(
         partition, shard, matcher_, [&](const RowRef& ref) { out.Text(ref.id()); },
         /*with_errors=*/true);
+  } else if (request_.kind == ScanRequest::Kind::kSorted) {
+    WriteSorted(partition, shard, matcher_, request_, out);
   } else if (request_.kind == ScanRequest::Kind::kStates) {
     result_.cut_short = !WriteStates(partition, shard, matcher_, request_, out);
   } else if (request_.kind == ScanRequest::Kind::kPage) {
@@ -237,7 +277,8 @@ std::optional<absl::StatusOr<ScanResult>> ShardScan::Continue(Partition& partiti
   FilterErrors errors = matcher_.TakeErrors();
   matcher_.set_overruns(overruns);
   if (passed_limit_) {
-    from_rank_ = std::max(from_rank_, PageOrderOf(request_.after_id).first);
+    if (request_.kind == ScanRequest::Kind::kPage)
+      from_rank_ = std::max(from_rank_, PageOrderOf(request_.after_id).first);
     rank_count_ = std::clamp<uint32_t>(rank_count_ / 4, 1, kRanks - from_rank_);
     return std::nullopt;
   }

@@ -18,9 +18,11 @@ namespace statehive {
 struct ScanRequest {
   enum class Kind : uint8_t {
     kCount,   // The number of matches, then the name and count of each leaf that has some.
+              // With a key in the filter, also of each group, whose name follows kGroupMark.
     kIds,     // Each id as text, including those for which `where` fails.
     kStates,  // State records.
     kPage,    // Snapshots, in an order that depends only on their ids.
+    kSorted,  // The first SortKeys after the one in `after_id`, by the filter's key. In no order.
     // For a backup; only a server can answer it. A piece of a checkpoint, from the bucket `piece`
     // on. For kBuckets, the time and the shard's other records.
     kCheckpoint,
@@ -42,6 +44,10 @@ struct ScanResult {
   bool cut_short = false;
   FilterErrors errors;
 };
+
+// No state's path starts with this.
+inline constexpr absl::string_view kGroupMark("\0", 1);
+inline constexpr size_t kMaxGroups = 10'000;
 
 inline constexpr int kMaxPieceBits = 6;
 inline uint32_t PieceOfHash(uint64_t hash, int piece_bits) {

@@ -28,6 +28,37 @@ bool Scheduler::RunSlice(Micros target) {
   return true;
 }
 
+void Scheduler::ForEachRunning(Shard& shard, bool (*has_rule)(const MachineParts&),
+                               absl::FunctionRef<void(const RowRef&)> visit) {
+  for (uint32_t number = 0; shard.served && number < shard.tables().size(); ++number) {
+    const Table* table = shard.tables()[number].get();
+    if (table == nullptr || !has_rule(table->machine().parts())) continue;
+    for (uint32_t row = 0; row < table->end(); ++row) {
+      if (table->row(row).status() == RunStatus::kRunning) visit(shard.At({number, row}));
+    }
+  }
+}
+
+void Scheduler::FollowWallClock(Shard& shard) {
+  const auto has_calendars = [](const MachineParts& parts) { return !parts.calendars.empty(); };
+
+  partition_.PublishAll(shard);
+  ForEachRunning(shard, has_calendars, [&](const RowRef& ref) {
+    partition_.Begin(ref).FollowWallClock();
+    if (partition_.Conclude()) partition_.Keep(ref);
+  });
+}
+
+void Scheduler::Serve(Shard& shard) {
+  FollowWallClock(shard);
+  const auto has_grace = [](const MachineParts& parts) { return parts.outage_grace > 0; };
+  ForEachRunning(shard, has_grace, [&](const RowRef& ref) {
+    if (ref.row().next_deadline() >= partition_.now()) return;
+    partition_.Begin(ref).HoldOverdueTimers();
+    if (partition_.Conclude()) partition_.Keep(ref);
+  });
+}
+
 Micros Scheduler::NextTickTime() {
   const Micros next = partition_.any_awake() ? partition_.now() + 1 : partition_.earliest_alarm();
   if (next != kNever) {
@@ -40,6 +71,9 @@ Micros Scheduler::NextTickTime() {
 bool Scheduler::ReleaseDueWork() {
   const Micros due = NextTickTime();
   partition_.CatchUpWithClock();
+  if (std::exchange(wall_offset_, partition_.wall_offset()) != partition_.wall_offset()) {
+    for (Shard& shard : partition_.shards()) FollowWallClock(shard);
+  }
   if (partition_.now() >= due) {
     // Missed ticks are not replayed: this tick's elapsed time covers them.
     const int64_t tick = clock_.FirstTickAfter(partition_.now()) - 1;

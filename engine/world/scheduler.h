@@ -31,6 +31,9 @@ class Scheduler {
   bool RunSlice(Micros target = kNever);
   // On the real clock: when there will next be something to do, if nothing arrives.
   Micros NextTickTime();
+  // For a shard that has just been loaded: applies `outageGrace`, and sets the calendars.
+  void Serve(Shard& shard);
+
   // Takes in messages and acknowledgements, all in one go.
   void Receive(const MessageBatch& messages);
   Partition& partition() { return partition_; }
@@ -59,6 +62,10 @@ class Scheduler {
   // Gives false when the account has no work of that kind.
   bool Work(Account& account, int kind);
   void FinishTimedWork(Account& account);
+  void FollowWallClock(Shard& shard);
+  // Visits the running instances of the definitions that `has_rule` accepts.
+  static void ForEachRunning(Shard& shard, bool (*has_rule)(const MachineParts&),
+                             absl::FunctionRef<void(const RowRef&)> visit);
 
   Partition& partition_;
   CommandRunner& runner_;
@@ -69,6 +76,7 @@ class Scheduler {
   int64_t planned_tick_ = kNoTick;  // On the real clock: the next at which anything is due.
   int64_t due_since_tick_ = 0;
   Micros alarms_due_by_ = -1;
+  Micros wall_offset_ = 0;  // The one that the calendars were last set by.
 };
 
 }  // namespace statehive

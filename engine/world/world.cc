@@ -27,7 +27,7 @@ World::World(std::unique_ptr<Whole> whole, const WorldContext* shared, int first
     : whole_(std::move(whole)),
       context_(whole_ != nullptr ? whole_->context : *shared),
       partition_(context_, first_shard, end_shard),
-      inbox_(partition_),
+      inbox_(partition_, context_.catalog),
       runner_(partition_, inbox_, context_.catalog, std::move(log)),
       scheduler_(partition_, runner_, inbox_) {}
 
@@ -124,6 +124,7 @@ std::optional<InstanceSnapshot> World::Look(absl::string_view id) {
 
 void World::Serve(Shard& shard, int64_t since_version) {
   partition_.Serve(shard, since_version);
+  scheduler_.Serve(shard);
   inbox_.Serve(shard);
 }
 

@@ -43,6 +43,7 @@ class CommandMaker {
     const WireMessage body = command.Member(kind, kKind);
     switch (kind) {
       case Field::kEvent:
+        Sequence(body, v1::Event::kSourceFieldNumber, v1::Event::kSequenceFieldNumber);
         return Event(body, v1::Event::kNameFieldNumber, v1::Event::kDataFieldNumber);
       case Field::kCreate:
         return Create(body);
@@ -51,7 +52,8 @@ class CommandMaker {
       case Field::kChangeTags:
         return Set(Command::Kind::kTags,
                    Value::Array({ReadNames(body, v1::ChangeTags::kAddFieldNumber),
-                                 ReadNames(body, v1::ChangeTags::kRemoveFieldNumber)}));
+                                 ReadNames(body, v1::ChangeTags::kRemoveFieldNumber)}),
+                   {}, ReadDuration(body, v1::ChangeTags::kDurationFieldNumber));
       case Field::kClaimTask:
         return Claim(body);
       case Field::kCompleteTask:
@@ -103,6 +105,19 @@ class CommandMaker {
     if (message.HasMessage(data)) command_.data = ReadData(message.Message(data));
   }
 
+  void Sequence(const WireMessage& message, FieldNumber source, FieldNumber sequence) {
+    if (!message.HasMessage(source) && !message.HasInteger(sequence)) [[likely]]
+      return;
+    const absl::string_view name = message.Text(source);
+    if (name.size() > kMaxIdBytes || (name.empty() && message.Int64(sequence) != 0)) {
+      reading_.Refuse(
+          absl::StrCat("a sequence number needs a source, of 1 to ", kMaxIdBytes, " bytes"));
+    }
+    if (name.empty()) return;
+    extras().source = std::string(name);
+    extras().sequence = message.Int64(sequence);
+  }
+
   void Finish() {
     if (!reading_.error.ok()) {
       command_.kind = Command::Kind::kMalformed;
@@ -124,22 +139,30 @@ class CommandMaker {
       extras().seed = create.Int64(v1::Create::kSeedFieldNumber);
   }
 
+  Micros ReadDuration(const WireMessage& message, FieldNumber field) {
+    using Duration = google::protobuf::Duration;
+    if (!message.HasMessage(field)) return 0;
+    const WireMessage duration = message.Message(field);
+    const absl::StatusOr<Micros> time = ToMicros(duration.Int64(Duration::kSecondsFieldNumber),
+                                                 duration.Int32(Duration::kNanosFieldNumber));
+    reading_.error.Update(time.status());
+    return time.value_or(0);
+  }
+
   void Claim(const WireMessage& claim) {
     using Field = v1::ClaimTask;
-    using Duration = google::protobuf::Duration;
+
     Set(Command::Kind::kClaim, {}, claim.Text(Field::kWorkerFieldNumber),
         claim.Int64(Field::kTaskIdFieldNumber));
-    const WireMessage duration = claim.Message(Field::kLeaseFieldNumber);
-    const absl::StatusOr<Micros> lease = ToMicros(duration.Int64(Duration::kSecondsFieldNumber),
-                                                  duration.Int32(Duration::kNanosFieldNumber));
-    reading_.error.Update(lease.status());
-    if (lease.value_or(0) > 0) extras().lease = *lease;
+    if (const Micros lease = ReadDuration(claim, Field::kLeaseFieldNumber); lease > 0)
+      extras().lease = lease;
   }
 
   void Complete(const WireMessage& complete) {
     using Field = v1::CompleteTask;
     Set(complete.Bool(Field::kFailedFieldNumber) ? Command::Kind::kFail : Command::Kind::kSucceed,
         {}, complete.Text(Field::kWorkerFieldNumber), complete.Int64(Field::kTaskIdFieldNumber));
+    if (complete.Bool(Field::kNoRetryFieldNumber)) extras().no_retry = true;
     if (complete.HasMessage(Field::kOutputFieldNumber))
       command_.data = ReadData(complete.Message(Field::kOutputFieldNumber));
   }
@@ -218,7 +241,10 @@ absl::Status ReadSendEvent(RequestBytes& request, Batch& batch) {
   using Field = v1::SendEventRequest;
   batch.return_changes = true;
   return ReadBatchOfOne(request, Field::kInstanceIdFieldNumber, Field::kBatchIdFieldNumber, batch,
-                        [](const WireMessage& message, CommandMaker& maker) {
+                        [&](const WireMessage& message, CommandMaker& maker) {
+                          request.waits = message.HasMessage(Field::kUntilFieldNumber);
+                          maker.Sequence(message, Field::kSourceFieldNumber,
+                                         Field::kSequenceFieldNumber);
                           maker.ReadRetryFields(message, Field::kRequestIdFieldNumber,
                                                 Field::kExpectedRevisionFieldNumber);
                           maker.CreateIfMissing(message, Field::kCreateIfMissingFieldNumber);
@@ -258,6 +284,13 @@ absl::Status ReadCommands(RequestBytes& request, Batch& batch) {
     return batch.commands.size() <= kMaxBatchCommands;  // One more is enough to refuse it.
   });
   return absl::OkStatus();
+}
+
+absl::Status ReadWaitInstance(RequestBytes& request, Batch& batch) {
+  static_assert(+v1::WaitInstanceRequest::kInstanceIdFieldNumber ==
+                v1::GetInstanceRequest::kInstanceIdFieldNumber);
+  request.waits = true;
+  return ReadGetInstance(request, batch);
 }
 
 }  // namespace statehive

@@ -16,6 +16,7 @@ namespace statehive {
 struct RequestBytes {
   std::string bytes;
   std::forward_list<std::string> joined;
+  bool waits = false;  // Set by reading it: it has an `until`, which the batch leaves out.
 };
 
 // Reads the bytes of a v1::Command.
@@ -25,6 +26,7 @@ Command ReadCommand(RequestBytes& request);
 absl::Status ReadSendEvent(RequestBytes& request, Batch& batch);
 absl::Status ReadCreateInstance(RequestBytes& request, Batch& batch);
 absl::Status ReadGetInstance(RequestBytes& request, Batch& batch);
+absl::Status ReadWaitInstance(RequestBytes& request, Batch& batch);
 // For ApplyCommands and StreamCommands.
 absl::Status ReadCommands(RequestBytes& request, Batch& batch);
 

@@ -6,7 +6,10 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "absl/strings/str_cat.h"
 #include "engine/row/rare_fields.h"
+#include "engine/step/family.h"
+#include "engine/step/postbox.h"
 #include "proto/mapping/values.h"
 
 namespace statehive {
@@ -26,14 +29,7 @@ void WriteLeaves(int field, RowView row, WireWriter& out) {
 }
 
 void WriteTask(int field, const PendingTask& task, const Layout& layout, WireWriter& out) {
-  using Field = v1::Task;
-  out.Message(field, [&] {
-    out.Number(Field::kIdFieldNumber, task.id);
-    out.Text(Field::kNameFieldNumber, layout.tasks[task.task].public_name);
-    WriteStruct(Field::kInputFieldNumber, task.input, out);
-    if (task.claimed_by.is_string())
-      out.Text(Field::kClaimedByFieldNumber, task.claimed_by.string());
-  });
+  statehive::WriteTask(field, task, layout.tasks[task.task].public_name, out);
 }
 
 void WriteTagDetail(RowView row, int tag, const Clock& clock, WireWriter& out) {
@@ -46,6 +42,11 @@ void WriteTagDetail(RowView row, int tag, const Clock& clock, WireWriter& out) {
     if (timer.kind == Layout::Timer::Kind::kTag && timer.name == timer_name) {
       return WriteTime(v1::TagDetail::kExpireTimeFieldNumber,
                        clock.ToWall(row.armed(position).deadline), out);
+    }
+  }
+  for (const Posted& posted : ListPosted(row)) {
+    if (posted.ends_a_tag() && posted.tag() == layout.tags[tag]) {
+      return WriteTime(v1::TagDetail::kExpireTimeFieldNumber, clock.ToWall(posted.due), out);
     }
   }
 }
@@ -63,12 +64,26 @@ void WriteTagsAndTimers(RowView row, const Clock& clock, WireWriter& out) {
     out.AddText(Field::kTagsFieldNumber, layout.tags[tag]);
     WriteTagEntry(Field::kTagDetailsFieldNumber, row, tag, clock, out);
   }
-  for (int position = 0; row.armed(position).timer != kNone; ++position) {
+  const auto write_timer = [&](absl::string_view name, Micros deadline) {
     out.Message(Field::kTimersFieldNumber, [&] {
-      out.Text(v1::Timer::kNameFieldNumber, layout.TimerKey(row.armed(position).timer));
+      out.Text(v1::Timer::kNameFieldNumber, name);
       if (!IsFrozen(row.status()))
-        WriteTime(v1::Timer::kDueTimeFieldNumber, clock.ToWall(row.armed(position).deadline), out);
+        WriteTime(v1::Timer::kDueTimeFieldNumber, clock.ToWall(deadline), out);
     });
+  };
+  for (int position = 0; row.armed(position).timer != kNone; ++position) {
+    const ArmedTimer armed = row.armed(position);
+    if (layout.timers[armed.timer].kind != Layout::Timer::Kind::kPostbox) {
+      write_timer(layout.TimerKey(armed.timer), armed.deadline);
+      continue;
+    }
+    for (const Posted& posted : ListPosted(row)) {
+      write_timer(
+          posted.ends_a_tag()
+              ? TagTimerName(posted.tag())
+              : absl::StrCat("raise/", (posted.id.is_string() ? posted.id : posted.name).string()),
+          posted.due);
+    }
   }
 }
 
@@ -228,6 +243,18 @@ void WriteTaskChanges(const StoredChange& change, WireWriter& out) {
 
 }  // namespace
 
+void WriteTask(int field, const PendingTask& task, absl::string_view name, WireWriter& out) {
+  using Field = v1::Task;
+  out.Message(field, [&] {
+    out.Number(Field::kIdFieldNumber, task.id);
+    out.Text(Field::kNameFieldNumber, name);
+    WriteStruct(Field::kInputFieldNumber, task.input, out);
+    if (task.claimed_by.is_string())
+      out.Text(Field::kClaimedByFieldNumber, task.claimed_by.string());
+    out.Number(Field::kAttemptFieldNumber, task.attempt);
+  });
+}
+
 void WriteInstance(const InstanceView& instance, const Clock& clock, WireWriter& out) {
   using Field = v1::Instance;
   const RowView row = instance.row;
@@ -251,6 +278,10 @@ void WriteInstance(const InstanceView& instance, const Clock& clock, WireWriter&
     }
   }
   out.Number(Field::kAcceptingFieldNumber, row.IsAccepting() ? 1 : 0);
+  if (const Value& parent = ParentOf(row); parent.is_string())
+    out.Text(Field::kParentFieldNumber, parent.string());
+  for (const Value& child : RunningChildrenOf(row))
+    out.AddText(Field::kChildrenFieldNumber, child.string());
 }
 
 void WriteChange(const StoredChange& change, const Clock& clock, WireWriter& out) {

@@ -14,6 +14,7 @@ namespace statehive {
 void WriteInstance(const InstanceView& instance, const Clock& clock, WireWriter& out);
 void WriteChange(const StoredChange& change, const Clock& clock, WireWriter& out);
 // Nothing if there are none.
+void WriteTask(int field, const PendingTask& task, absl::string_view name, WireWriter& out);
 void WriteFilterErrors(int field, const FilterErrors& errors, WireWriter& out);
 
 // These leave times unconverted, so they are only for a world on the manual clock.

@@ -20,6 +20,8 @@ std::vector<SourceFile> ToFiles(const google::protobuf::RepeatedPtrField<v1::Sou
 absl::StatusOr<Filter> ToFilter(const v1::Filter& filter) {
   const absl::StatusOr<Micros> no_transition_for = ToMicros(filter.no_transition_for());
   if (!no_transition_for.ok()) return no_transition_for.status();
+  const absl::StatusOr<Micros> in_state_for = ToMicros(filter.in_state_for());
+  if (!in_state_for.ok()) return in_state_for.status();
   if (!v1::RunStatus_IsValid(filter.status())) {
     return absl::InvalidArgumentError("the filter's status is none of those in RunStatus");
   }
@@ -33,7 +35,9 @@ absl::StatusOr<Filter> ToFilter(const v1::Filter& filter) {
                 .status = static_cast<RunStatus>(filter.status()),
                 .task = filter.task(),
                 .where = filter.where(),
-                .no_transition_for = *no_transition_for};
+                .no_transition_for = *no_transition_for,
+                .in_state_for = *in_state_for,
+                .parent = filter.parent()};
 }
 
 DefinitionSource ToSource(const v1::PutDefinitionRequest& request) {

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "engine/base/text.h"
+#include "proto/mapping/values.h"
 
 namespace statehive {
 namespace {
@@ -19,6 +20,21 @@ void AddFiles(const std::vector<SourceFile>& files,
     added.set_path(file.path);
     *(IsValidUtf8(file.bytes) ? added.mutable_text() : added.mutable_data()) = file.bytes;
   }
+}
+
+// Protobuf's readers refuse a message that is nested too deeply, so such a schema is given as {}.
+void WriteTypes(const Types& types, WireWriter& out) {
+  const auto write = [&](absl::string_view name, const ValueType& type) {
+    const Value schema = type.ToSchema();
+    WriteMember(name, schema.depth() <= kMaxValueDepth ? schema : Value::Object(), out);
+  };
+  out.Message(v1::Definition::kContextTypesFieldNumber, [&] {
+    for (const Types::Variable& variable : types.variables)
+      write(variable.type.name, variable.type);
+  });
+  out.Message(v1::Definition::kEventTypesFieldNumber, [&] {
+    for (const auto& [name, type] : types.events) write(name, type);
+  });
 }
 
 void WriteInstanceOf(int field, const Result& result, const Clock& clock, WireWriter& out) {
@@ -55,6 +71,8 @@ void FillResult(const Result& result, const Clock& clock, v1::Result& message) {
 void FillDefinition(const Definition& definition, v1::Definition& out) {
   const MachineParts& parts = definition.machine->parts();
   const Layout& layout = parts.layout;
+  if (parts.types != nullptr)
+    ParseWritten(out, [&](WireWriter& writer) { WriteTypes(*parts.types, writer); });
   out.set_name(definition.name);
   out.set_version(definition.version);
   out.mutable_states()->Add(layout.paths.names().begin() + 1, layout.paths.names().end());

@@ -16,6 +16,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "os/files.h"
+#include "os/time_zones.h"
 #include "server/app/default_access.h"
 #include "server/app/flags.h"
 #include "server/app/logging.h"
@@ -218,6 +219,7 @@ int ServerMain(int argc, char** argv, NodeRegistry nodes) {
   if (const int* exit_code = std::get_if<int>(&parsed)) return *exit_code;
   auto& flags = std::get<ServerFlags>(parsed);
   flags.hive.nodes = std::move(nodes);
+  flags.hive.nodes.find_time_zone = FindSystemTimeZone;
   // Some builds of Abseil look for deadlocks at each of gRPC's locks, which slows every call.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   StartLogging(flags.json_logs);

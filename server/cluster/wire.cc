@@ -40,8 +40,8 @@ void ReadTexts(ByteReader& in, auto& texts) {
 }
 
 void WriteFilter(ByteWriter& out, const Filter& filter) {
-  for (const std::string* text :
-       {&filter.definition, &filter.id_prefix, &filter.state, &filter.task, &filter.where}) {
+  for (const std::string* text : {&filter.definition, &filter.id_prefix, &filter.state,
+                                  &filter.task, &filter.where, &filter.parent, &filter.key}) {
     out.Text(*text);
   }
   WriteTexts(out, filter.ids);
@@ -50,12 +50,13 @@ void WriteFilter(ByteWriter& out, const Filter& filter) {
   out.Varint(filter.version);
   out.Varint(static_cast<int>(filter.status));
   out.Varint(filter.no_transition_for);
-  WriteFlags(out, {filter.for_watch});
+  out.Varint(filter.in_state_for);
+  WriteFlags(out, {filter.for_watch, filter.descending});
 }
 
 void ReadFilter(ByteReader& in, Filter& filter) {
-  for (std::string* text :
-       {&filter.definition, &filter.id_prefix, &filter.state, &filter.task, &filter.where}) {
+  for (std::string* text : {&filter.definition, &filter.id_prefix, &filter.state, &filter.task,
+                            &filter.where, &filter.parent, &filter.key}) {
     *text = ReadString(in);
   }
   ReadTexts(in, filter.ids);
@@ -64,20 +65,23 @@ void ReadFilter(ByteReader& in, Filter& filter) {
   filter.version = static_cast<int>(in.Varint());
   filter.status = static_cast<RunStatus>(in.Below(kRunStatusCount));
   filter.no_transition_for = ReadSigned(in);
-  ReadFlags(in, {&filter.for_watch});
+  filter.in_state_for = ReadSigned(in);
+  ReadFlags(in, {&filter.for_watch, &filter.descending});
 }
 
 void WriteExtras(ByteWriter& out, const Command::Extras& extras) {
   out.Text(extras.request_id);
   out.Varint(extras.expected_revision);
   out.Varint(extras.lease);
+  out.Text(extras.source);
+  out.Varint(extras.sequence);
   WriteStatus(out, extras.error);
   out.Varint(extras.state_map.size());
   for (const auto& [from, to] : extras.state_map) {
     out.Text(from);
     out.Text(to);
   }
-  WriteFlags(out, {extras.seed.has_value(), extras.create_if_missing.has_value()});
+  WriteFlags(out, {extras.seed.has_value(), extras.create_if_missing.has_value(), extras.no_retry});
   if (extras.seed.has_value()) out.Varint(*extras.seed);
   if (!extras.create_if_missing.has_value()) return;
   out.Text(extras.create_if_missing->definition);
@@ -90,6 +94,8 @@ std::shared_ptr<const Command::Extras> ReadExtras(ByteReader& in) {
   extras->request_id = ReadString(in);
   extras->expected_revision = ReadSigned(in);
   extras->lease = ReadSigned(in);
+  extras->source = ReadString(in);
+  extras->sequence = ReadSigned(in);
   extras->error = ReadStatus(in);
   for (uint64_t left = in.Varint(); left > 0 && in.ok(); --left) {
     std::string& to = extras->state_map[ReadString(in)];
@@ -97,7 +103,7 @@ std::shared_ptr<const Command::Extras> ReadExtras(ByteReader& in) {
   }
   bool has_seed = false;
   bool creates = false;
-  ReadFlags(in, {&has_seed, &creates});
+  ReadFlags(in, {&has_seed, &creates, &extras->no_retry});
   if (has_seed) extras->seed = ReadSigned(in);
   if (creates)
     extras->create_if_missing = {ReadString(in), static_cast<int>(in.Varint()), in.Data()};

@@ -30,6 +30,7 @@ class RpcStats {
   }
 
   std::atomic<int> watchers = 0;
+  std::atomic<int> waits = 0;
 
  private:
   mutable std::mutex mutex_;  // Guards `durations_`.

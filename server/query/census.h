@@ -14,8 +14,8 @@
 namespace statehive {
 
 // By Outcome.
-inline constexpr std::array<const char*, 5> kOutcomeNames = {"", "applied", "unhandled",
-                                                             "guard_refused", "error"};
+inline constexpr std::array<const char*, 6> kOutcomeNames = {
+    "", "applied", "unhandled", "guard_refused", "error", "stale"};
 
 struct Census {
   struct Leaf {

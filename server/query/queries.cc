@@ -6,6 +6,8 @@
 
 #include "absl/container/btree_set.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "engine/world/sort_keys.h"
 #include "server/journal/countdown.h"
 #include "server/query/broadcast_ids.h"
 #include "server/query/token.h"
@@ -62,6 +64,44 @@ class PageFiller {
   size_t bytes_ = 0;
 };
 
+// Finds the first keys in each shard, and then reads only the instances that come first of all.
+absl::StatusOr<InstancePage> ListSorted(Hive& hive, const Filter& filter, size_t size,
+                                        std::string after) {
+  const absl::StatusOr<std::vector<ScanResult>> results =
+      hive.scanner().Scan(ShardsFor(filter, hive.header().shard_count),
+                          {ScanRequest::Kind::kSorted, &filter, std::move(after), size + 1});
+  if (!results.ok()) return results.status();
+  InstancePage page;
+  std::vector<SortKey> keys;
+  for (const ScanResult& result : *results) {
+    page.errors.Add(result.errors);
+    for (ByteReader in(result.bytes); !in.empty();) keys.push_back(SortKey::Read(in));
+  }
+  size = std::min(size, keys.size());
+  std::ranges::partial_sort(keys, keys.begin() + static_cast<ptrdiff_t>(size),
+                            SortOrder{filter.descending});
+  Submission reads;
+  reads.return_instances = true;
+  for (size_t at = 0; at < size; ++at) reads.commands.push_back({.id = keys[at].id});
+  hive.Apply(reads);
+  size_t taken = 0;
+  for (size_t bytes = 0; taken < size && bytes <= kMaxPageBytes; ++taken) {
+    Result& result = reads.results[taken];
+    if (absl::IsNotFound(result.status())) continue;  // Deleted since the scan.
+    if (!result.status().ok()) return result.status();
+
+    if (result.details == nullptr || !result.details->instance.has_value()) continue;
+    bytes +=
+        EstimateBytes(page.instances.emplace_back(*std::move(result.details->instance)).view());
+  }
+  if (taken < keys.size()) {
+    ByteWriter token;
+    keys[taken - 1].Write(token);
+    page.next_token = EncodeToken(token.view());
+  }
+  return page;
+}
+
 // Submits all the batches at once, and shows each to `on_batch` once all are done.
 absl::Status BroadcastTo(Hive& hive, absl::Span<const absl::string_view> ids, const Filter& filter,
                          const Command& command, bool dry_run, BroadcastIds& batch_ids,
@@ -109,6 +149,7 @@ absl::StatusOr<InstancePage> ListInstances(Hive& hive, const Filter& filter, siz
   if (absl::Status checked = CheckQuery(hive, filter); !checked.ok()) return checked;
   absl::StatusOr<std::string> last_id = DecodePageToken(token);
   if (!last_id.ok()) return last_id.status();
+  if (!filter.key.empty()) return ListSorted(hive, filter, size, *std::move(last_id));
   const int shard_count = hive.header().shard_count;
   std::vector<int> shards = ShardsFor(filter, shard_count);
   const int first = last_id->empty() ? 0 : ShardOfHash(HashId(*last_id), shard_count);
@@ -143,8 +184,14 @@ absl::StatusOr<InstanceCount> CountInstances(Hive& hive, const Filter& filter) {
     ByteReader in(result.bytes);
     count.total += static_cast<int64_t>(in.Varint());
     while (!in.empty()) {
-      int64_t& of_leaf = count.by_leaf[in.Text()];
-      of_leaf += static_cast<int64_t>(in.Varint());
+      absl::string_view name = in.Text();
+      auto& counts = absl::ConsumePrefix(&name, kGroupMark) ? count.by_group : count.by_leaf;
+      counts[name] += static_cast<int64_t>(in.Varint());
+    }
+    if (count.by_group.size() > kMaxGroups) {
+      return absl::ResourceExhaustedError(absl::StrCat("there are more groups than the limit of ",
+                                                       kMaxGroups,
+                                                       "; round the value, or narrow the filter"));
     }
   }
   return count;

@@ -20,6 +20,7 @@ struct InstancePage {
   FilterErrors errors;                      // Another page may have the same ones.
   std::string next_token;                   // Empty after the last page.
 };
+// With a key in the filter, the instances and the pages are in the order of that key.
 // A page may hold fewer than `size`, when instances are large. A token is good for ever, on any
 // node.
 absl::StatusOr<InstancePage> ListInstances(Hive& hive, const Filter& filter, size_t size,
@@ -29,6 +30,7 @@ struct InstanceCount {
   int64_t total = 0;
   FilterErrors errors;
   absl::btree_map<std::string, int64_t> by_leaf;
+  absl::btree_map<std::string, int64_t> by_group;  // By the text of the filter's key.
 };
 absl::StatusOr<InstanceCount> CountInstances(Hive& hive, const Filter& filter);
 

@@ -30,7 +30,7 @@ bool ChangedOnlyVariables(const StoredChange& change) {
          before.status() == after.status() && change.cause.kind != Cause::Kind::kTags &&
          std::equal(before.words() + layout.tags_word, before.words() + layout.timers_word,
                     after.words() + layout.tags_word) &&
-         before.variable(Layout::kRareFieldsSlot) == after.variable(Layout::kRareFieldsSlot);
+         DifferOnlyInSequences(before, after);
 }
 
 }  // namespace
@@ -218,7 +218,7 @@ absl::StatusOr<bool> Watch::ReadChange(const Record& record, const JournalEntry*
   const bool is_history = spec_.start == WatchSpec::Start::kOldest && position_ < first_end_;
   if (change_.edit.has_value() &&
       (change_.edit->needs_base || is_history || spec_.with_all_variables ||
-       !spec_.filter.where.empty() || !spec_.filter.task.empty())) {
+       !spec_.filter.where.empty() || !spec_.filter.task.empty() || !spec_.filter.parent.empty())) {
     constexpr uint64_t kMaxMemoryForBases = 256 << 20;
     if (bases_ == nullptr)
       bases_ = hive_->feed().bases(std::min(hive_->options().max_memory / 16, kMaxMemoryForBases));

@@ -28,7 +28,8 @@ Role RoleNeededFor(absl::string_view method) {
       {"ListInstances", Role::kRead},     {"CountInstances", Role::kRead},
       {"WatchInstances", Role::kRead},    {"GetDefinition", Role::kRead},
       {"ListDefinitions", Role::kRead},   {"GetStats", Role::kRead},
-      {"GetCluster", Role::kRead}};
+      {"GetCluster", Role::kRead},        {"WaitInstance", Role::kRead},
+      {"StreamTasks", Role::kWrite}};
   for (const auto& [name, role] : kBelowAdmin) {
     if (name == method) return role;
   }

@@ -13,6 +13,7 @@
 #include "server/rpc/call_slots.h"
 #include "server/rpc/grpc_call.h"
 #include "server/rpc/handlers/stream.h"
+#include "server/rpc/handlers/task_stream.h"
 #include "statehive/v1/statehive.grpc.pb.h"
 
 namespace statehive {
@@ -22,7 +23,8 @@ using GeneratedApi = v1::StateHiveService;
 using ApiBase = GeneratedApi::WithRawMethod_SendEvent<GeneratedApi::WithRawMethod_CreateInstance<
     GeneratedApi::WithRawMethod_GetInstance<GeneratedApi::WithRawMethod_ApplyCommands<
         GeneratedApi::WithRawMethod_ListInstances<GeneratedApi::WithRawMethod_WatchInstances<
-            GeneratedApi::WithRawMethod_StreamCommands<GeneratedApi::Service>>>>>>>;
+            GeneratedApi::WithRawMethod_StreamCommands<GeneratedApi::WithRawMethod_WaitInstance<
+                GeneratedApi::WithRawMethod_StreamTasks<GeneratedApi::Service>>>>>>>>>;
 
 class ApiService final : public ApiBase {
  public:
@@ -86,6 +88,7 @@ class ApiService final : public ApiBase {
   RpcStats& stats;
   CallSlots slow_calls{kMaxSlowCalls};
   std::atomic<int> queued_calls = 0;  // The calls that are alive on completion queues.
+  TaskBrokers task_brokers;
   StreamThreads threads;
 
  private:

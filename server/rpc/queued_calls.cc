@@ -2,12 +2,14 @@
 
 #include <grpcpp/support/proto_buffer_reader.h>
 
+#include <chrono>
 #include <memory>
 #include <mutex>
 #include <utility>
 
 #include "proto/mapping/commands.h"
 #include "proto/mapping/responses.h"
+#include "server/rpc/handlers/waiter.h"
 
 namespace statehive {
 namespace {
@@ -64,19 +66,23 @@ void* TagOf(Stream::Done done) {
 
 using ByteBuffer = grpc::ByteBuffer;
 using UnaryResponder = grpc::ServerAsyncResponseWriter<ByteBuffer>;
-using WatchResponder = grpc::ServerAsyncWriter<ByteBuffer>;
+using WriteResponder = grpc::ServerAsyncWriter<ByteBuffer>;
 using StreamResponder = grpc::ServerAsyncReaderWriter<ByteBuffer, ByteBuffer>;
 
-// A list, a watch or a command stream, as a Stream. Each operation under way keeps it alive.
-template <typename Responder>
-class SlowCall final : public Stream, public std::enable_shared_from_this<SlowCall<Responder>> {
+enum class SlowMethod : uint8_t { kList, kWatch, kTasks, kCommands };
+constexpr const char* kSlowMethodNames[] = {"ListInstances", "WatchInstances", "StreamTasks",
+                                            "StreamCommands"};
+
+// A call of one of those methods, as a Stream. Each operation under way keeps it alive.
+template <SlowMethod kWhich>
+class SlowCall final : public Stream, public std::enable_shared_from_this<SlowCall<kWhich>> {
  public:
   SlowCall(ApiService& service, grpc::ServerCompletionQueue& queue)
       : service_(service), queue_(queue) {}
 
   void Await() {
     const auto self = this->shared_from_this();
-    void* const ended = kIsWatch ? TagOf([self](bool) { self->NoteEnd(); }) : nullptr;
+    void* const ended = kOnlyWrites ? TagOf([self](bool) { self->NoteEnd(); }) : nullptr;
     void* const arrived = TagOf([self, ended](bool ok) {
       if (ok) return self->Arrive();
       // gRPC never returns this tag for a call that never came.
@@ -84,7 +90,10 @@ class SlowCall final : public Stream, public std::enable_shared_from_this<SlowCa
     });
     if constexpr (kIsList) {
       service_.RequestListInstances(&context_, &buffer_, &responder_, &queue_, &queue_, arrived);
-    } else if constexpr (kIsWatch) {
+    } else if constexpr (kWhich == SlowMethod::kTasks) {
+      context_.AsyncNotifyWhenDone(ended);
+      service_.RequestStreamTasks(&context_, &buffer_, &responder_, &queue_, &queue_, arrived);
+    } else if constexpr (kWhich == SlowMethod::kWatch) {
       context_.AsyncNotifyWhenDone(ended);
       service_.RequestWatchInstances(&context_, &buffer_, &responder_, &queue_, &queue_, arrived);
     } else {
@@ -93,7 +102,7 @@ class SlowCall final : public Stream, public std::enable_shared_from_this<SlowCa
   }
 
   void Read(std::string& bytes, Done done) override {
-    if constexpr (!kIsList && !kIsWatch) {
+    if constexpr (kWhich == SlowMethod::kCommands) {
       responder_.Read(&buffer_, TagOf([self = this->shared_from_this(), &bytes,
                                        done = std::move(done)](bool ok) mutable {
         if (ok) CopyBytes(self->buffer_, bytes);
@@ -114,7 +123,7 @@ class SlowCall final : public Stream, public std::enable_shared_from_this<SlowCa
   void Finish(const absl::Status& status) override {
     if (has_slot_) service_.slow_calls.Release();
     // A command stream counts each of its batches instead.
-    if (kIsList || kIsWatch) service_.stats.Count(kMethod, status.code(), started_);
+    if (kWhich != SlowMethod::kCommands) service_.stats.Count(kMethod, status.code(), started_);
     void* const tag = TagOf([self = this->shared_from_this()](bool) {});
     if constexpr (kIsList) {
       responder_.Finish(buffer_, ToGrpc(status, context_), tag);
@@ -131,11 +140,12 @@ class SlowCall final : public Stream, public std::enable_shared_from_this<SlowCa
   }
 
  private:
-  static constexpr bool kIsList = std::is_same_v<Responder, UnaryResponder>;
-  static constexpr bool kIsWatch = std::is_same_v<Responder, WatchResponder>;
-  static constexpr const char* kMethod = kIsList    ? "ListInstances"
-                                         : kIsWatch ? "WatchInstances"
-                                                    : "StreamCommands";
+  static constexpr bool kIsList = kWhich == SlowMethod::kList;
+  static constexpr bool kOnlyWrites = kWhich == SlowMethod::kWatch || kWhich == SlowMethod::kTasks;
+  static constexpr const char* kMethod = kSlowMethodNames[static_cast<int>(kWhich)];
+  using Responder =
+      std::conditional_t<kIsList, UnaryResponder,
+                         std::conditional_t<kOnlyWrites, WriteResponder, StreamResponder>>;
 
   void NoteEnd() {
     std::unique_lock lock(mutex_);
@@ -156,7 +166,12 @@ class SlowCall final : public Stream, public std::enable_shared_from_this<SlowCa
     Call call{service_.supervisor.hive(), service_.stats};
     if constexpr (kIsList) {
       service_.threads.slow.Post([self, call = std::move(call)] { self->List(call); });
-    } else if constexpr (kIsWatch) {
+    } else if constexpr (kWhich == SlowMethod::kTasks) {
+      v1::StreamTasksRequest request;
+      status = ParseRequest(request);
+      status.ok() ? service_.task_brokers.Serve(call, request, self, service_.threads)
+                  : Finish(status);
+    } else if constexpr (kWhich == SlowMethod::kWatch) {
       v1::WatchInstancesRequest request;
       status = ParseRequest(request);
       status.ok() ? ServeWatch(std::move(call), std::move(request), self, service_.threads)
@@ -226,6 +241,7 @@ class BatchCall final : public QueuedCall {
       batch_.commands.resize(1);
       return batch_.Refuse(refusal);
     }
+    if (bytes_.waits) return Wait();
     // Copy the pointer: this call may finish, and be deleted, before Submit returns.
     std::shared_ptr<Hive>(hive_)->Submit(batch_);
   }
@@ -237,6 +253,19 @@ class BatchCall final : public QueuedCall {
     const absl::Status status = kWrite(batch_.results, *hive_, out);
     const grpc::ByteBuffer buffer = BufferOf(response.view());
     response.Clear();
+    Finish(status, buffer);
+  }
+
+  void Wait() {
+    const auto time_left = std::chrono::duration_cast<std::chrono::microseconds>(
+        context_.deadline() - std::chrono::system_clock::now());
+    ServeWait({hive_, service_.stats}, bytes_.bytes, batch_, time_left.count(), service_.threads,
+              [this](const absl::Status& status, absl::string_view response) {
+                Finish(status, BufferOf(response));
+              });
+  }
+
+  void Finish(const absl::Status& status, const grpc::ByteBuffer& buffer) {
     service_.stats.Count(method_, status.code(), started_);
     responder_.Finish(buffer, ToGrpc(status, context_), this);
   }
@@ -276,9 +305,12 @@ void AwaitCalls(ApiService& service, grpc::ServerCompletionQueue& queue) {
                                                                                     "GetInstance");
     new BatchCall<&ApiService::RequestApplyCommands, ReadCommands, AnswerEach>(service, queue,
                                                                                "ApplyCommands");
-    std::make_shared<SlowCall<UnaryResponder>>(service, queue)->Await();
-    std::make_shared<SlowCall<WatchResponder>>(service, queue)->Await();
-    std::make_shared<SlowCall<StreamResponder>>(service, queue)->Await();
+    new BatchCall<&ApiService::RequestWaitInstance, ReadWaitInstance, AnswerInstance>(
+        service, queue, "WaitInstance");
+    std::make_shared<SlowCall<SlowMethod::kList>>(service, queue)->Await();
+    std::make_shared<SlowCall<SlowMethod::kWatch>>(service, queue)->Await();
+    std::make_shared<SlowCall<SlowMethod::kTasks>>(service, queue)->Await();
+    std::make_shared<SlowCall<SlowMethod::kCommands>>(service, queue)->Await();
   }
 }
 

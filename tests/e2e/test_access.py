@@ -22,8 +22,10 @@ READS = {
     "ListInstances",
     "CountInstances",
     "WatchInstances",
+    "WaitInstance",
 }
 WRITES = {"CreateInstance", "SendEvent", "ApplyCommands", "StreamCommands", "BroadcastCommand"}
+WRITES |= {"StreamTasks"}
 REFUSALS = {grpc.StatusCode.UNAUTHENTICATED, grpc.StatusCode.PERMISSION_DENIED}
 
 

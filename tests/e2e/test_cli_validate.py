@@ -17,7 +17,8 @@ def test_the_examples_have_no_warnings():
         file
         for suffix in ("yaml", "scxml", "xml")
         for file in EXAMPLES.rglob(f"*.{suffix}")
-        if "node_modules" not in file.parts and file.parent.name not in ("tests", "custom-nodes")
+        if "node_modules" not in file.parts
+        and file.parent.name not in ("tests", "custom-nodes", "shared")
     ]
     assert len(files) > 15
     assert run(*VALIDATE, *files, "--strict").stderr == ""

@@ -18,7 +18,7 @@ FILES = [
     file
     for file in sorted(EXAMPLES.rglob("*"))
     if file.suffix in (".yaml", ".scxml", ".xml")
-    and not {"tests", "custom-nodes", "node_modules", "nav2"}
+    and not {"tests", "custom-nodes", "node_modules", "nav2", "shared"}
     & set(file.relative_to(EXAMPLES).parts)
 ]
 

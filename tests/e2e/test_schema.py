@@ -25,6 +25,8 @@ DEFINITION_MAPS = {
     "actionBinding": ("{actions: {a: {do: '1', @}}}", set()),
     "options": ("{options: {@}}", set()),
     "codeAction": ("{entry: {do: '1', @}}", set()),
+    "retry": ("{invoke: {src: A, retry: {@}}}", set()),
+    "fullType": ("{contextTypes: {a: {@}}}", set()),
     "tagRule": ("{tagRules: {A: {@}}}", set()),
     "system": ("{systems: {do: '1', @}}", set()),
     "state": ("{initial: a, states: {a: {@}}}", set()),
@@ -48,6 +50,7 @@ DEFINITION_MAPS = {
 # The schema leaves these open, since what they take depends on another key.
 LOOSE_MAPS = [
     "{entry: {@}}",
+    "{timezone: {expr: 1, @}}",
     "{entry: {type: xstate.choose, conds: [{@}]}}",
     "{nodes: {A: {as: task, @}}}",
     "{nodes: {A: {as: Timeout, msec: {expr: 1, @}}}}",
@@ -110,8 +113,11 @@ def test_the_loader_has_no_kind_of_map_that_the_schema_lacks(tmp_path):
     texts = [text for text, _ in DEFINITION_MAPS.values()] + LOOSE_MAPS
     probed = "".join(complaints(tmp_path, "validate", text.replace("@", WRONG)) for text in texts)
     assert len(kinds) > 15
-    # A --with file is a part of a statechart's keys.
-    assert {kind for kind in kinds if f"{kind} has no key" not in probed} == {"a --with file"}
+    # These two have some of the keys of a definition.
+    assert {kind for kind in kinds if f"{kind} has no key" not in probed} == {
+        "a --with file",
+        "an imported file",
+    }
 
 
 def test_each_built_in_node_has_the_ports_that_the_loader_takes(tmp_path):

@@ -87,3 +87,44 @@ def test_an_operator_can_accept_the_gap(server, set_clock):
     server.cli("accept-clock")
     wait_for(lambda: server.count("--state", "due") == 1, "the old timer")
     assert days_to_deadline(server, "fresh") == 365 + 14
+
+
+def put_and_create(server, tmp_path, name, text):
+    (tmp_path / f"{name}.yaml").write_text(text)
+    server.cli("put", tmp_path / f"{name}.yaml")
+    server.cli("create", name, name)
+
+
+def test_calendars_follow_the_wall_clock_and_other_timers_do_not(server, set_clock, tmp_path):
+    when = time.gmtime(time.time() + 5 * DAY)
+    schedule = f"{when.tm_min} {when.tm_hour} {when.tm_mday} {when.tm_mon} *"
+    text = f"{{initial: a, states: {{a: {{at: {{'{schedule}': b}}}}, b: {{}}}}}}"
+    put_and_create(server, tmp_path, "dated", text)
+    set_clock(-3)
+    wait_for(lambda: server_days_ahead(server) == -3, "the jump back")
+    assert (days_to_deadline(server, "dated"), days_to_deadline(server, "old")) == (5, 11)
+    set_clock(6)
+    server.cli("wait", "dated", "--until", "b", "--within", "20s")
+    assert server.cli_json("get", "old")["states"] == ["free"]
+
+
+def test_outage_grace_lets_waiting_readings_come_first(server, set_clock, tmp_path):
+    device = """
+        entry: {do: "raise('soon', {}, {delay: '1h'}); raise('late', {}, {delay: '9d'})"}
+        initial: online
+        states:
+          online: {after: {1h: offline}, on: {beat: {target: online, reenter: true}}}
+          offline: {}
+    """
+    put_and_create(server, tmp_path, "plain", device)
+    put_and_create(server, tmp_path, "graceful", device + "    outageGrace: 3s")
+    server.cli("create", "graceful", "silent")
+    server.process.kill()
+    set_clock(2)
+    server.start()
+    server.cli("send", "graceful", "beat")
+    server.cli("wait", "silent", "--until", "offline", "--within", "20s")
+    assert server.cli_json("get", "plain")["states"] == ["offline"]
+    graceful = server.cli_json("get", "graceful")
+    assert graceful["states"] == ["online"]
+    assert [days_ahead(timer["dueTime"]) for timer in graceful["timers"]][-1] == 9

@@ -59,6 +59,7 @@ class CommandConverter {
         return Create(given.create());
       case v1::Command::kEvent:
         if (given.event().has_data()) command_.data = FromStruct(given.event().data());
+        Sequence(given.event());
         return Set(Kind::kEvent, given.event().name());
       case v1::Command::kSetVariables:
         command_.data = FromStruct(given.set_variables());
@@ -66,11 +67,12 @@ class CommandConverter {
       case v1::Command::kChangeTags:
         command_.data = Value::Array(
             {FromNames(given.change_tags().add()), FromNames(given.change_tags().remove())});
-        return Set(Kind::kTags);
+        return Set(Kind::kTags, {}, Duration(given.change_tags().duration()));
       case v1::Command::kClaimTask:
         return Claim(given.claim_task());
       case v1::Command::kCompleteTask: {
         const v1::CompleteTask& done = given.complete_task();
+        if (done.no_retry()) extras().no_retry = true;
         if (done.has_output()) command_.data = FromStruct(done.output());
         return Set(done.failed() ? Kind::kFail : Kind::kSucceed, done.worker(), done.task_id());
       }
@@ -93,6 +95,7 @@ class CommandConverter {
     Guard(given.request_id(), given.expected_revision());
     if (given.has_create_if_missing()) CreateIfMissing(given.create_if_missing());
     if (given.has_data()) command_.data = FromStruct(given.data());
+    Sequence(given);
     Set(Kind::kEvent, given.event());
   }
   void Convert(const v1::CreateInstanceRequest& given) {
@@ -129,9 +132,19 @@ class CommandConverter {
   }
   void Claim(const v1::ClaimTask& claim) {
     Set(Kind::kClaim, claim.worker(), claim.task_id());
-    const absl::StatusOr<Micros> lease = ToMicros(claim.lease());
-    malformed_ |= !lease.ok();
-    if (lease.value_or(0) > 0) extras().lease = *lease;
+    if (const Micros lease = Duration(claim.lease()); lease > 0) extras().lease = lease;
+  }
+  Micros Duration(const pb::Duration& duration) {
+    const absl::StatusOr<Micros> time = ToMicros(duration);
+    malformed_ |= !time.ok();
+    return time.value_or(0);
+  }
+  void Sequence(const auto& event) {
+    malformed_ |=
+        event.source().size() > kMaxIdBytes || (event.source().empty() && event.sequence() != 0);
+    if (event.source().empty()) return;
+    extras().source = event.source();
+    extras().sequence = event.sequence();
   }
   Command::Extras& extras() {
     if (extras_ == nullptr) extras_ = std::make_shared<Command::Extras>();
@@ -187,6 +200,8 @@ std::string DescribeCommand(const Command& command) {
                                  " number=", command.number, " data=", DescribeValue(command.data),
                                  " request=", extras.request_id,
                                  " revision=", extras.expected_revision, " lease=", extras.lease);
+  absl::StrAppend(&out, " source=", extras.source, "/", extras.sequence,
+                  " no_retry=", extras.no_retry);
   if (extras.seed.has_value()) absl::StrAppend(&out, " seed=", *extras.seed);
   if (const auto& create = extras.create_if_missing) {
     absl::StrAppend(&out, " create=", create->definition, "/", create->version, "/",

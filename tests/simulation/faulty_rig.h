@@ -47,6 +47,8 @@ class FaultyRig : protected Rig {
     store = recorder_;
   }
 
+  virtual ~FaultyRig() = default;
+
   uint64_t digest() const { return recorder_->digest; }
 
  protected:
@@ -55,7 +57,9 @@ class FaultyRig : protected Rig {
     if (Below(5) == 0) store->Plan({{Below(4), Below(2) == 0, Below(2) == 0}});
   }
 
+  virtual void BeforeRestart() {}
   void Restart() {
+    BeforeRestart();
     options.threads = 1 + thread_turn_++ % 4;
     WaitUntil([&] {
       const absl::Status started = TryStart();

@@ -35,6 +35,7 @@ struct VirtualThread {
   const void* awaited = nullptr;  // Null while it can run.
   Nanos deadline = kNoDeadline;
   bool finished = false;
+  bool detached = false;
 };
 
 thread_local VirtualThread* this_virtual_thread = nullptr;
@@ -138,6 +139,10 @@ void RunOnVirtualThreads(uint64_t seed, absl::FunctionRef<void()> run) {
   scheduler = &own;
   this_virtual_thread = &own.threads.emplace_back();
   run();
+  for (VirtualThread& thread : own.threads) {
+    while (thread.detached && !thread.finished) own.Wait(&thread, kNoDeadline);
+  }
+  own.threads.remove_if([](const VirtualThread& thread) { return thread.detached; });
   Check(own.threads.size() == 1, "every virtual thread has been joined");
   this_virtual_thread = nullptr;
   scheduler = nullptr;
@@ -173,6 +178,17 @@ int pthread_join(pthread_t handle, void** result) {
   const int error = join(handle, result);
   scheduler->threads.erase(thread);
   return error;
+}
+
+int pthread_detach(pthread_t handle) noexcept {
+  static auto* const detach = statehive::FromTheCLibrary<int(pthread_t)>("pthread_detach");
+  if (this_virtual_thread != nullptr) {
+    const auto thread =
+        std::ranges::find(scheduler->threads, handle, &statehive::VirtualThread::handle);
+    thread->detached = true;
+    thread->handle = {};  // A later thread may get the same handle.
+  }
+  return detach(handle);
 }
 
 int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {

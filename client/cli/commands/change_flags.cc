@@ -7,6 +7,7 @@
 #include "absl/strings/strip.h"
 #include "client/cli/output/read.h"
 #include "client/cli/shared_flags.h"
+#include "client/lib/messages.h"
 
 namespace statehive::cli {
 namespace {
@@ -39,6 +40,13 @@ void AddEvent(const CommandSpec& spec, v1::Command& command) {
   };
   spec.Text("EVENT", "The event's name", set_name).Required();
   spec.Parsed("DATA", "Its data", set_data).ValueName("JSON");
+  const Flag source = spec.Text("--source", "Who numbered the event",
+                                [&](auto& name) { command.mutable_event()->set_source(name); });
+  const Flag sequence = spec.Int64(
+      "--sequence", "The event is stale unless this is above the source's last number",
+      [&](int64_t number) { command.mutable_event()->set_sequence(number); }, /*min=*/0);
+  source.Needs(sequence);
+  sequence.Needs(source);
 }
 
 void AddVariables(const CommandSpec& spec, v1::Command& command) {
@@ -53,8 +61,15 @@ void AddTags(const CommandSpec& spec, v1::Command& command) {
   spec.Texts("TAG", "+NAME adds a tag and -NAME removes one", add).Variadic(/*at_least=*/0);
   spec.Texts("--remove", "The same as -NAME",
              [&](auto& name) { command.mutable_change_tags()->add_remove(name); });
+  spec.Duration(
+      "--for", "How long the added tags last",
+      [&](absl::Duration time) {
+        *command.mutable_change_tags()->mutable_duration() = client::ToProto(time);
+      },
+      absl::Milliseconds(1));
   spec.CheckAfterParsing([&] {
-    if (command.has_change_tags()) return absl::OkStatus();
+    if (command.change_tags().add_size() + command.change_tags().remove_size() > 0)
+      return absl::OkStatus();
     return absl::InvalidArgumentError("+NAME or -NAME is required");
   });
 }

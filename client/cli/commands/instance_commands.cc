@@ -1,4 +1,5 @@
-// The commands that change one instance: create, send, set, tag, claim, complete and the controls.
+// The commands that change one instance: create, send, wait, set, tag, claim, complete and the
+// controls.
 
 #include <functional>
 #include <optional>
@@ -100,8 +101,28 @@ void DeclareCreate(CommandLine& cli) {
   AddRequestId(create, options.command);
 }
 
-absl::Status Send(const v1::Command& command, CommandContext& context) {
-  v1::SendEventRequest request;
+// `until` is called only for a flag that is given.
+void AddUntil(const CommandSpec& spec, const std::function<v1::Until*()>& until) {
+  spec.Text("--until", "Wait until it is in this state, however briefly",
+            [=](auto& state) { until()->set_state(state); })
+      .ValueName("STATE");
+  spec.Text("--until-where", "Wait until this is true: 'floor == 3'",
+            [=](auto& where) { until()->set_where(where); })
+      .ValueName("EXPRESSION");
+  spec.Duration("--within", "Wait at most this long (default and most: 1h)",
+                [=](absl::Duration time) { *until()->mutable_timeout() = client::ToProto(time); });
+}
+
+struct SendOptions {
+  v1::Command command;
+  v1::SendEventRequest request;  // Has only `until`.
+};
+
+absl::Status Send(const SendOptions& options, CommandContext& context) {
+  const v1::Command& command = options.command;
+  v1::SendEventRequest request = options.request;
+  request.set_source(command.event().source());
+  request.set_sequence(command.event().sequence());
   request.set_instance_id(command.instance_id());
   request.set_event(command.event().name());
   request.set_request_id(command.request_id());
@@ -121,18 +142,42 @@ absl::Status Send(const v1::Command& command, CommandContext& context) {
         absl::StrCat(Printable(command.instance_id()), ": ",
                      response->duplicate() ? "applied earlier" : "applied, with no change", "\n");
   }
+  if (request.has_until() && applied && response->has_instance())
+    text += FormatInstance(response->instance());
   context.Print(*response, text);
-  return applied ? absl::OkStatus() : absl::FailedPreconditionError(response->message());
+  return applied && request.has_until() == response->reached()
+             ? absl::OkStatus()
+             : absl::FailedPreconditionError(response->message());
 }
 
 void DeclareSend(CommandLine& cli) {
   const CommandSpec send = cli.Add("send", "Send an event; exit 1 unless it is applied",
                                    "send light-1 cycle\nsend order-7 pay '{\"amount\": 25}'\n"
-                                   "send door-9 open --create-if-missing elevator-door");
-  v1::Command& command = send.Handle(Send);
+                                   "send door-9 open --create-if-missing elevator-door\n"
+                                   "send door-9 open --until closed --within 30s");
+  SendOptions& options = send.Handle(Send);
+  v1::Command& command = options.command;
   AddTarget(send, command);
   AddEvent(send, command);
   AddCreateIfMissing(send, command);
+  AddUntil(send, [&] { return options.request.mutable_until(); });
+}
+
+absl::Status Wait(const v1::WaitInstanceRequest& request, CommandContext& context) {
+  const absl::StatusOr<v1::WaitInstanceResponse> response = context.client().WaitInstance(request);
+  if (!response.ok()) return response.status();
+  context.Print(*response, response->has_instance() ? FormatInstance(response->instance()) : "");
+  return response->reached() ? absl::OkStatus()
+                             : absl::FailedPreconditionError(response->message());
+}
+
+void DeclareWait(CommandLine& cli) {
+  const CommandSpec wait =
+      cli.Add("wait", "Wait for a state, a condition, or else the end",
+              "wait order-7\nwait lift-1 --until idle --until-where 'floor == 3' --within 1m");
+  v1::WaitInstanceRequest& request = wait.Handle(Wait);
+  AddInstanceId(wait, *request.mutable_instance_id());
+  AddUntil(wait, [&] { return request.mutable_until(); });
 }
 
 absl::Status ApplyAndPrint(const v1::Command& command, CommandContext& context) {
@@ -244,6 +289,8 @@ void DeclareComplete(CommandLine& cli) {
     return absl::InvalidArgumentError("expected success or failure");
   });
   AddJsonObject(complete, "OUTPUT", "The task's result", [&] { return settings.mutable_output(); });
+  complete.Switch("--no-retry", "With failure: make no further attempt",
+                  [&] { settings.set_no_retry(true); });
   complete.Text("--worker", "Refuse if a worker of another name holds the task",
                 *settings.mutable_worker());
 }
@@ -253,6 +300,7 @@ void DeclareComplete(CommandLine& cli) {
 void DeclareInstanceCommands(CommandLine& cli) {
   DeclareCreate(cli);
   DeclareSend(cli);
+  DeclareWait(cli);
   DeclareSet(cli);
   DeclareTag(cli);
   DeclareClaim(cli);

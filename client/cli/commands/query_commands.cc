@@ -33,11 +33,11 @@ TableRow InstanceRow(const v1::Instance& instance) {
           FormatNames(instance.states())};
 }
 
-std::string FormatInstanceTable(std::vector<TableRow> rows) {
+std::string FormatInstanceTable(std::vector<TableRow> rows, bool sort_by_id) {
   std::vector<std::pair<decltype(NaturalOrder("")), TableRow*>> order;
   order.reserve(rows.size());
   for (TableRow& row : rows) order.emplace_back(NaturalOrder(row[0]), &row);
-  std::ranges::sort(order);
+  if (sort_by_id) std::ranges::sort(order);
   std::vector<TableRow> table = {{"ID", "DEFINITION", "STATUS", "SINCE", "STATE"}};
   table.reserve(rows.size() + 1);
   for (const auto& [key, row] : order) table.push_back(std::move(*row));
@@ -96,7 +96,7 @@ void DeclareGet(CommandLine& cli) {
 }
 
 struct ListOptions {
-  v1::Filter filter;
+  v1::ListInstancesRequest request;
   std::optional<int64_t> limit;
 };
 
@@ -105,25 +105,27 @@ absl::Status List(const ListOptions& options, CommandContext& context) {
   int64_t listed = 0;
   bool over_limit = false;
   FilterErrorLog errors(context);
-  absl::Status status =
-      context.client().ForEachPage(options.filter, [&](v1::ListInstancesResponse& page) {
-        errors.Add(page.filter_errors());
-
-        const int64_t room = options.limit.value_or(INT64_MAX) - listed;
-        over_limit = page.instances_size() > room;
-        while (page.instances_size() > room) page.mutable_instances()->RemoveLast();
-        listed += page.instances_size();
-        if (context.globals().json) {
-          context.Print(ToJsonLines(page));
-        } else {
-          for (const v1::Instance& instance : page.instances())
-            rows.push_back(InstanceRow(instance));
-          context.ShowProgress(absl::StrCat(listed, " instances"));
-        }
-        return over_limit ? absl::CancelledError() : context.Flush();
-      });
+  v1::ListInstancesRequest request = options.request;
+  // With one more than the limit, a single page tells whether there are more.
+  request.set_page_size(static_cast<int32_t>(
+      std::min<int64_t>(options.limit.value_or(INT32_MAX), INT32_MAX - 1) + 1));
+  absl::Status status = context.client().ForEachPage(request, [&](v1::ListInstancesResponse& page) {
+    errors.Add(page.filter_errors());
+    const int64_t room = options.limit.value_or(INT64_MAX) - listed;
+    over_limit = page.instances_size() > room;
+    while (page.instances_size() > room) page.mutable_instances()->RemoveLast();
+    listed += page.instances_size();
+    if (context.globals().json) {
+      context.Print(ToJsonLines(page));
+    } else {
+      for (const v1::Instance& instance : page.instances()) rows.push_back(InstanceRow(instance));
+      context.ShowProgress(absl::StrCat(listed, " instances"));
+    }
+    return over_limit ? absl::CancelledError() : context.Flush();
+  });
   if (!status.ok() && !over_limit) return status;
-  if (!rows.empty()) context.Print(FormatInstanceTable(std::move(rows)));
+  if (!rows.empty())
+    context.Print(FormatInstanceTable(std::move(rows), request.order_by().empty()));
   const absl::Status flushed = context.Flush();
   if (listed == 0) context.Note("no instance matches");
   if (over_limit) context.Note("more instances match; raise --limit to see them");
@@ -133,20 +135,27 @@ absl::Status List(const ListOptions& options, CommandContext& context) {
 void DeclareList(CommandLine& cli) {
   const CommandSpec list = cli.Add("list", "List instances",
                                    "list --definition guard --where 'hp < 30'\n"
-                                   "list --state opening --no-transition-for 5m");
+                                   "list --state opening --in-state-for 5m\n"
+                                   "list --order-by hp --limit 10");
   ListOptions& options = list.Handle(List);
-  AddFilter(list, options.filter);
+  AddFilter(list, *options.request.mutable_filter());
+  const Flag order = list.Text("--order-by", "Sort by this variable or expression",
+                               *options.request.mutable_order_by());
+  list.Switch("--descending", "Put the greatest first",
+              [&] { options.request.set_descending(true); })
+      .Needs(order);
   list.Int64("--limit", "Stop after this many", [&](int64_t limit) { options.limit = limit; });
 }
 
-absl::Status Count(const v1::Filter& filter, CommandContext& context) {
-  const auto response = context.client().CountInstances(filter);
+absl::Status Count(const v1::CountInstancesRequest& request, CommandContext& context) {
+  const auto response = context.client().CountInstances(request.filter(), request.group_by());
   if (!response.ok()) return response.status();
   std::vector<TableRow> rows;
-  for (const auto& entry : response->by_state()) {
+  for (const auto& entry :
+       request.group_by().empty() ? response->by_state() : response->by_group()) {
     rows.push_back({"  " + Printable(entry.first), absl::StrCat(entry.second)});
   }
-  std::ranges::sort(rows);
+  std::ranges::sort(rows, {}, [](const TableRow& row) { return NaturalOrder(row[0]); });
   rows.insert(rows.begin(), {"total", absl::StrCat(response->total())});
   context.Print(*response, FormatTable(rows));
   FilterErrorLog errors(context);
@@ -155,9 +164,12 @@ absl::Status Count(const v1::Filter& filter, CommandContext& context) {
 }
 
 void DeclareCount(CommandLine& cli) {
-  const CommandSpec count =
-      cli.Add("count", "Count instances by state", "count --definition traffic-light");
-  AddFilter(count, count.Handle(Count));
+  const CommandSpec count = cli.Add("count", "Count instances by state",
+                                    "count --definition traffic-light\ncount --group-by floor");
+  v1::CountInstancesRequest& request = count.Handle(Count);
+  AddFilter(count, *request.mutable_filter());
+  count.Text("--group-by", "Count by this variable or expression instead",
+             *request.mutable_group_by());
 }
 
 constexpr char kSkipVariableOnlyHelp[] = "Leave out changes that only set variables";

@@ -27,6 +27,7 @@ struct RunOptions {
   std::string file;
   std::vector<std::string> with_files;
   std::string variables_json;
+  std::string start_time = "1970-01-01";
   std::optional<int64_t> seed;
   bool explain = false;
 };
@@ -64,6 +65,8 @@ int RunLocal(const RunOptions& options, const GlobalOptions& globals) {
   for (const v1::Diagnostic& warning : (*console)->loaded().warnings()) {
     std::cerr << FormatDiagnostic(warning);
   }
+  const absl::Status started = (*console)->playground().AdvanceTo(options.start_time).status();
+  if (!started.ok()) return Complain(absl::StrCat("--start-time: ", started.message()));
   absl::StatusOr<v1::SendEventResponse> response =
       (*console)->Start(options.variables_json, options.seed);
   if (!response.ok()) return Complain(absl::StrCat("--vars: ", response.status().message()));
@@ -105,6 +108,8 @@ void DeclareRun(CommandLine& cli) {
   run.Text("FILE", "The definition", options.file).Required();
   AddWithFiles(run, options.with_files);
   run.Text("--vars", "Starting variables", options.variables_json).ValueName("JSON");
+  run.Text("--start-time", "Where the clock starts, such as 2030-01-31T08:00Z", options.start_time)
+      .ValueName("DATE");
   AddSeed(run, "For its random choices", [&](int64_t seed) { options.seed = seed; });
   run.Switch("--explain", "Show the conditions tried and the transitions that lost",
              options.explain);

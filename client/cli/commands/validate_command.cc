@@ -10,6 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "client/cli/commands.h"
 #include "client/cli/global_options.h"
+#include "client/cli/local/playground.h"
 #include "client/cli/output/print.h"
 #include "client/cli/output/read.h"
 #include "client/cli/shared_flags.h"
@@ -31,7 +32,7 @@ struct ValidateOptions {
 
 // Loads through a World, as a server does, so that the definition's name is checked too.
 absl::StatusOr<PutResult> LoadAsServer(const v1::PutDefinitionRequest& request) {
-  return World().Load(request.name(), ToSource(request));
+  return Playground().world().Load(request.name(), ToSource(request));
 }
 
 std::string NeedAsJson(const Need& need) {

@@ -67,7 +67,7 @@ void LabelNode(const Outline::State& node, Picture::Box& box) {
 
 void AddTraits(const Outline& outline, int state, Picture::Lines& lines) {
   const Outline::State& part = outline.states[state];
-  if (part.type == StateType::kFinal) lines.push_back("final");
+  if (part.type == StateType::kFinal) lines.push_back(part.fails ? "final: failed" : "final");
   if (part.type == StateType::kShallowHistory) lines.push_back("history");
   if (part.type == StateType::kDeepHistory) lines.push_back("deep history");
   if (part.accepting) lines.push_back("accepting");

@@ -4,12 +4,13 @@
 
 #include "absl/strings/str_cat.h"
 #include "engine/formats/loader.h"
+#include "os/time_zones.h"
 #include "proto/mapping/requests.h"
 
 namespace statehive::cli {
 
 absl::StatusOr<DiagramSource> LoadForDiagram(const v1::PutDefinitionRequest& files) {
-  static const NodeRegistry no_cpp_nodes;
+  static const NodeRegistry no_cpp_nodes{.find_time_zone = FindSystemTimeZone};
   absl::StatusOr<LoadedDefinition> loaded = LoadDefinition(ToSource(files), no_cpp_nodes);
   if (!loaded.ok()) return loaded.status();
   Outline outline = loaded->machine->Describe();

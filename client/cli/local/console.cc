@@ -104,6 +104,7 @@ absl::StatusOr<Result> Console::Interpret(absl::string_view line) {
   if (*verb == "tag") return Tag(line);
   if (*verb == "tick") return Tick(line);
   if (*verb == "advance") {
+    if (LooksLikeDate(line)) return playground_->AdvanceTo(line);
     const absl::StatusOr<Micros> duration = ParseDuration(line);
     if (!duration.ok()) return duration.status();
     return playground_->Advance(*duration);

@@ -24,6 +24,7 @@ class Console {
                                                        DefinitionSource source,
                                                        const WorldOptions& options);
 
+  Playground& playground() { return *playground_; }
   const v1::PutDefinitionResponse& loaded() const { return loaded_; }
 
   // Each response has every change since the previous one. An error means that the text was not

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "engine/base/text.h"
+#include "os/time_zones.h"
 #include "proto/mapping/responses.h"
 
 namespace statehive::cli {
@@ -17,7 +18,14 @@ Result ResultOf(const absl::Status& status) {
   return result;
 }
 
+WorldOptions WithTimeZones(WorldOptions options) {
+  options.nodes.find_time_zone = FindSystemTimeZone;
+  return options;
+}
+
 }  // namespace
+
+Playground::Playground(const WorldOptions& options) : world_(WithTimeZones(options)) {}
 
 std::optional<Value> ToTagChanges(const std::vector<std::string>& words) {
   if (words.empty()) return std::nullopt;
@@ -40,16 +48,18 @@ Result Playground::Create(absl::string_view definition, absl::string_view id,
 }
 
 Result Playground::EndTask(absl::string_view id, absl::string_view task, bool succeeded,
-                           const Value& output) {
+                           const Value& output, bool no_retry) {
   std::vector<std::string> others;
   if (const std::optional<InstanceSnapshot> instance = world_.Look(id)) {
     for (const PendingTask& pending : PendingTasks(instance->row.view())) {
       const std::string& name = instance->definition->layout().tasks[pending.task].public_name;
       if (name == task) {
-        return Apply({.kind = succeeded ? Command::Kind::kSucceed : Command::Kind::kFail,
-                      .id = id,
-                      .data = output,
-                      .number = pending.id});
+        return Apply(
+            {.kind = succeeded ? Command::Kind::kSucceed : Command::Kind::kFail,
+             .id = id,
+             .data = output,
+             .number = pending.id,
+             .extras = std::make_shared<Command::Extras>(Command::Extras{.no_retry = no_retry})});
       }
       others.push_back(Quote(name));
     }
@@ -57,6 +67,13 @@ Result Playground::EndTask(absl::string_view id, absl::string_view task, bool su
   return ResultOf(absl::NotFoundError(absl::StrCat("no task ", Quote(task), " is pending",
                                                    others.empty() ? "" : "; it waits for ",
                                                    absl::StrJoin(others, ", "))));
+}
+
+Result Playground::AdvanceTo(absl::string_view date) {
+  const absl::StatusOr<absl::Time> time = ParseDate(date, absl::UTCTimeZone());
+  if (!time.ok()) return ResultOf(time.status());
+  if (absl::ToUnixMicros(*time) >= now()) return Advance(absl::ToUnixMicros(*time) - now());
+  return ResultOf(absl::InvalidArgumentError(absl::StrCat("the clock is already past ", date)));
 }
 
 Result Playground::Advance(Micros duration) { return ResultOf(world_.Advance(duration)); }

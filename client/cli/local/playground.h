@@ -23,7 +23,8 @@ std::optional<Value> ToTagChanges(const std::vector<std::string>& words);
 
 class Playground {
  public:
-  explicit Playground(const WorldOptions& options = {}) : world_(options) {}
+  // The world gets the system's time zones.
+  explicit Playground(const WorldOptions& options = {});
 
   World& world() { return world_; }
   Micros now() const { return world_.clock().Now(); }
@@ -32,7 +33,10 @@ class Playground {
   Result Create(absl::string_view definition, absl::string_view id, const Value& variables,
                 std::optional<int64_t> seed);
   // Ends the oldest pending task of that name.
-  Result EndTask(absl::string_view id, absl::string_view task, bool succeeded, const Value& output);
+  Result EndTask(absl::string_view id, absl::string_view task, bool succeeded, const Value& output,
+                 bool no_retry = false);
+  // For a date in ISO form, which is in UTC unless it has an offset. Refuses one in the past.
+  Result AdvanceTo(absl::string_view date);
   Result Advance(Micros duration);
   Result Tick(int count);
 

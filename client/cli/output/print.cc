@@ -49,6 +49,7 @@ std::string FormatCall(absl::string_view name, const google::protobuf::Struct& a
 
 std::string FormatTask(const v1::Task& task) {
   std::string out = absl::StrCat(FormatCall(task.name(), task.input()), " #", task.id());
+  if (task.attempt() > 1) absl::StrAppend(&out, " attempt ", task.attempt());
   if (!task.claimed_by().empty()) {
     absl::StrAppend(&out, " claimed by ", Printable(task.claimed_by()));
   }
@@ -176,6 +177,8 @@ std::string FormatInstance(const v1::Instance& instance) {
   details.Add("state", FormatNames(instance.states()));
   if (instance.has_transition_time()) details.Add("since", FormatTime(instance.transition_time()));
   details.Add("reason", Printable(instance.status_reason()));
+  details.Add("parent", Printable(instance.parent()));
+  details.Add("children", FormatNames(instance.children()));
   details.Add("accepting", instance.accepting() ? "yes" : "");
   details.Add("variables", FormatFields(instance.variables()));
   google::protobuf::RepeatedPtrField<std::string> tags = instance.tags();

@@ -19,7 +19,7 @@ namespace {
 // Fractions are compared with a tolerance, because sums of `dt` and the like are not exact.
 constexpr double kRelativeTolerance = 1e-9;
 
-const NativeReader::Keys kOutcomeWords = {"applied", "unhandled", "refused", "error"};
+const NativeReader::Keys kOutcomeWords = {"applied", "unhandled", "refused", "error", "stale"};
 const NativeReader::Keys kStatusWords = {"running", "paused",  "succeeded",
                                          "failed",  "stopped", "faulted"};
 
@@ -219,6 +219,10 @@ Differences CheckTimers(const Value& expected, const Evidence& evidence) {
   return CompareSets(WordsIn(expected), names);
 }
 
+Differences CheckChildren(const Value& expected, const Evidence& evidence) {
+  return CompareSets(WordsIn(expected), evidence.instance.children());
+}
+
 Differences CheckActions(const Value& expected, const Evidence& evidence) {
   std::vector<Value> got;
   for (const v1::Change& change : evidence.response.changes()) {
@@ -334,6 +338,7 @@ constexpr ExpectationKind kExpectationKinds[] = {
     {"stacks", ReadMap, CheckStacks},
     {"tasks", ReadCalls, CheckTasks},
     {"timers", ReadNames, CheckTimers},
+    {"children", ReadNames, CheckChildren},
     {"status", ReadWord<kStatusWords>, CheckStatus},
     {"reason", ReadText, CheckReason},
     {"accepting", ReadFlag, CheckAccepting},

@@ -54,7 +54,7 @@ class ScenarioRun {
       }
       if (next == 0) first_definition_ = put->definition->name;
     }
-    return absl::OkStatus();
+    return playground_->Advance(file_.start_time).status();
   }
 
   // Returns the report of the first step that fails, or an empty string.
@@ -95,19 +95,23 @@ class ScenarioRun {
         return playground_->Create(step.name.empty() ? first_definition_ : step.name, id, step.data,
                                    step.seed);
       case Verb::kSend:
-        return playground_->Apply({Command::Kind::kEvent, id, step.name, step.data});
+        return playground_->Apply({Command::Kind::kEvent, id, step.name, step.data, 0,
+                                   std::make_shared<Command::Extras>(Command::Extras{
+                                       .source = step.source, .sequence = step.sequence})});
       case Verb::kSet:
         return playground_->Apply({Command::Kind::kSet, id, "", step.data});
       case Verb::kTag:
-        return playground_->Apply({Command::Kind::kTags, id, "", step.data});
+        return playground_->Apply({Command::Kind::kTags, id, "", step.data, step.duration});
       case Verb::kComplete:
       case Verb::kFail:
-        return playground_->EndTask(id, step.name, step.verb == Verb::kComplete, step.data);
+        return playground_->EndTask(id, step.name, step.verb == Verb::kComplete, step.data,
+                                    step.no_retry);
       case Verb::kControl:
         return playground_->Apply(
             {Command::Kind::kControl, id, step.name, Value(), static_cast<int>(step.control)});
       case Verb::kAdvance:
-        return playground_->Advance(step.duration);
+        return step.date.empty() ? playground_->Advance(step.duration)
+                                 : playground_->AdvanceTo(step.date);
       case Verb::kTick:
         return playground_->Tick(step.ticks);
       case Verb::kOnlyExpect:
@@ -123,6 +127,7 @@ class ScenarioRun {
     response_ = playground_->Report(Apply(step), IdOf(step));
     // The engines leave a top-level instance's states out of the trail; add them from its changes.
     for (const v1::Change& change : response_.changes()) {
+      created_.insert(change.instance_id());
       const Layout& layout = definitions_.at(change.definition())->layout();
       for (const std::string& path : change.entered()) {
         trail_.Add(&layout.states[layout.paths.Find(path)]);
@@ -166,7 +171,9 @@ class ScenarioRun {
       for (const Difference& found : CheckExpectation(expectation, id, response_, *playground_)) {
         const std::string heading = absl::StrCat(
             place, ": ", found.what, " of ", Quote(id), " after `", latest_command_, "`, at ",
-            playground_->now() == 0 ? "0s" : FormatDuration(playground_->now()));
+            playground_->now() == file_.start_time
+                ? "0s"
+                : FormatDuration(playground_->now() - file_.start_time));
         absl::StrAppend(&report, Printable(heading), "\n  expected  ", Printable(found.expected),
                         "\n  got       ", Printable(found.got), "\n");
         if (!found.hint.empty())

@@ -22,11 +22,11 @@ constexpr int kMaxScenarioTickRate = 1000;
 // For each ScenarioStep::Verb, in order: its key, then the other keys that its step may have.
 const std::vector<NativeReader::Keys> kVerbKeys = {
     {"create", "definition", "vars", "seed", "expect"},
-    {"send", "data", "id", "expect"},
+    {"send", "data", "source", "sequence", "id", "expect"},
     {"set", "id", "expect"},
-    {"tag", "id", "expect"},
+    {"tag", "for", "id", "expect"},
     {"complete", "output", "id", "expect"},
-    {"fail", "output", "id", "expect"},
+    {"fail", "output", "noRetry", "id", "expect"},
     {"control", "reason", "id", "expect"},
     {"advance", "id", "expect"},
     {"tick", "id", "expect"},
@@ -45,7 +45,7 @@ class ScenarioReader {
       return builder_.diagnostics().status();
     }
     reader_.CheckMap(root, "a scenario file",
-                     {"definition", "scenarios", "setup", "tickRate", "$schema"});
+                     {"definition", "scenarios", "setup", "tickRate", "startTime", "$schema"});
     for (const DocumentNode& item : NativeReader::Items(root.Find("definition"))) {
       file.definitions.push_back(ReadUse(item));
     }
@@ -55,6 +55,7 @@ class ScenarioReader {
     if (const DocumentNode* rate = root.Find("tickRate")) {
       file.tick_rate = WholeNumber(*rate, 1, kMaxScenarioTickRate);
     }
+    if (const DocumentNode* start = root.Find("startTime")) file.start_time = Date(*start);
     if (const DocumentNode* setup = root.Find("setup")) file.setup = ReadSteps(*setup);
     for (const DocumentNode& entry : reader_.Entries(root.Find("scenarios"))) {
       file.scenarios.push_back(
@@ -77,6 +78,21 @@ class ScenarioReader {
     reader_.Error(node,
                   absl::StrCat(Quote(node.key), " is a whole number from ", min, " to ", max));
     return min;
+  }
+
+  Micros Date(const DocumentNode& node) {
+    const absl::StatusOr<absl::Time> time = ParseDate(node.text, absl::UTCTimeZone());
+    if (!time.ok()) reader_.Error(node, time.status().message());
+    if (time.ok() && *time < absl::UnixEpoch()) reader_.Error(node, "the clock starts in 1970");
+    return time.ok() ? absl::ToUnixMicros(*time) : 0;
+  }
+
+  void ReadSequence(const DocumentNode& node, ScenarioStep& step) {
+    step.source = NameOr(node.Find("source"));
+    const DocumentNode* sequence = node.Find("sequence");
+    if (step.source.empty() != (sequence == nullptr))
+      reader_.Error(node, "`source` and `sequence` go together");
+    if (sequence != nullptr) step.sequence = WholeNumber<int64_t>(*sequence, 0, INT64_MAX);
   }
 
   std::string NameOr(const DocumentNode* node) {
@@ -187,19 +203,24 @@ class ScenarioReader {
         if (const DocumentNode* data = node.Find(step.verb == Verb::kSend ? "data" : "output")) {
           step.data = WrapEventData(reader_.Literal(*data));
         }
+        ReadSequence(node, step);
+        step.no_retry = reader_.Flag(node.Find("noRetry"));
         break;
       case Verb::kSet:
         step.data = ObjectOrUnset(&head);
         break;
       case Verb::kTag:
         step.data = ReadTagChanges(head);
+        if (const DocumentNode* duration = node.Find("for"))
+          step.duration = reader_.Duration(*duration);
         break;
       case Verb::kControl:
         step.control = ReadControl(head);
         step.name = node.Find("reason") != nullptr ? node.Find("reason")->text : "";
         break;
       case Verb::kAdvance:
-        step.duration = reader_.Duration(head);
+        if (LooksLikeDate(head.text)) step.date = head.text;
+        step.duration = step.date.empty() ? reader_.Duration(head) : Date(head);
         break;
       case Verb::kTick:
         step.ticks = WholeNumber(head, 1, std::numeric_limits<int>::max());

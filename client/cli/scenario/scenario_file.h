@@ -47,7 +47,11 @@ struct ScenarioStep {
   std::string name;  // The definition, event or task; or the reason for a control.
   Value data;        // As in Command::data.
   Control control = Control::kPause;
-  Micros duration = 0;
+  Micros duration = 0;  // How far to advance, or how long the added tags last.
+  std::string date;     // To advance to, in place of `duration`.
+  std::string source;
+  int64_t sequence = 0;
+  bool no_retry = false;
   int ticks = 0;
   std::optional<int64_t> seed;
   std::vector<Expectation> expectations;
@@ -72,6 +76,7 @@ struct ScenarioFile {
   std::string path;
   std::vector<Use> definitions;
   std::optional<int> tick_rate;
+  Micros start_time = 0;
   std::vector<ScenarioStep> setup;
   std::vector<Scenario> scenarios;
 };

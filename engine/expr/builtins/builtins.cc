@@ -88,7 +88,8 @@ const Builtin* Method::For(const Value& receiver) const {
 }
 
 const Builtin* FindBuiltinFunction(absl::string_view name) {
-  return FindInTables({MathFunctions(), GlobalFunctions(), DateFunctions()}, name);
+  return FindInTables({MathFunctions(), GlobalFunctions(), DateFunctions(), InstanceFunctions()},
+                      name);
 }
 
 Method FindMethod(absl::string_view name) {
@@ -106,7 +107,7 @@ const double* FindBuiltinNumber(absl::string_view name) {
 
 std::vector<std::string> BuiltinNames() {
   std::vector<std::string> names =
-      NamesInTables({MathFunctions(), GlobalFunctions(), DateFunctions()});
+      NamesInTables({MathFunctions(), GlobalFunctions(), DateFunctions(), InstanceFunctions()});
   for (const auto& [name, number] : kBuiltinNumbers) names.emplace_back(name);
   return names;
 }

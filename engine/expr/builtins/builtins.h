@@ -62,6 +62,7 @@ struct Builtin {
 absl::Span<const Builtin> MathFunctions();
 absl::Span<const Builtin> GlobalFunctions();
 absl::Span<const Builtin> DateFunctions();
+absl::Span<const Builtin> InstanceFunctions();
 absl::Span<const Builtin> ArrayMethods();
 absl::Span<const Builtin> StringMethods();
 absl::Span<const Builtin> NumberMethods();

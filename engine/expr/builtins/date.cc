@@ -5,6 +5,7 @@
 #include <string>
 
 #include "absl/time/time.h"
+#include "engine/base/cron.h"
 #include "engine/expr/builtins/builtins.h"
 #include "engine/value/conversions.h"
 
@@ -68,7 +69,7 @@ Value GetDatePart(BuiltinCall& call) {
   const std::array<int64_t, 9> parts = {at.cs.year(),
                                         at.cs.month() - 1,
                                         at.cs.day(),
-                                        (static_cast<int>(absl::GetWeekday(at.cs)) + 1) % 7,
+                                        WeekdayNumber(absl::CivilDay(at.cs)),
                                         at.cs.hour(),
                                         at.cs.minute(),
                                         at.cs.second(),

@@ -1,4 +1,4 @@
-// The global functions: conversions, JSON, Object and Array, and those with effects, such as raise.
+// The global functions: conversions, JSON, Object, Array and console.
 #include <algorithm>
 #include <cmath>
 #include <string>
@@ -134,47 +134,6 @@ Value WriteToConsole(BuiltinCall& call, absl::string_view level) {
   return Value();
 }
 
-bool CheckNameArgument(BuiltinCall& call, size_t index, absl::string_view role) {
-  const Value& name = call.argument(index);
-  if (name.is_string() && name.truthy()) return true;
-  call.frame.Fail(absl::StrCat(role, " must be a string that is not empty, but is ",
-                               name.is_string() ? "empty" : DescribeType(name)));
-  return false;
-}
-
-bool CheckDataArgument(BuiltinCall& call, size_t index, absl::string_view role) {
-  const Value& data = call.argument(index);
-  if (data.is_object() || data.is_undefined()) return true;
-  call.frame.Fail(
-      absl::StrCat(role, " must be an object such as {value: 1}, but is ", DescribeType(data)));
-  return false;
-}
-
-Value CallRaise(BuiltinCall& call) {
-  if (CheckNameArgument(call, 0, "the name to raise") &&
-      CheckDataArgument(call, 1, "the data to raise")) {
-    call.frame.environment.Raise(call.argument(0), call.argument(1));
-  }
-  return Value();
-}
-
-Value CallSend(BuiltinCall& call) {
-  if (CheckNameArgument(call, 0, "the id to send to") &&
-      CheckNameArgument(call, 1, "the name to send") &&
-      CheckDataArgument(call, 2, "the data to send")) {
-    call.frame.environment.Send(call.argument(0), call.argument(1), call.argument(2));
-  }
-  return Value();
-}
-
-Value CallEmit(BuiltinCall& call) {
-  if (CheckNameArgument(call, 0, "the name to emit") &&
-      CheckDataArgument(call, 1, "the params to emit")) {
-    call.frame.environment.Emit(call.argument(0), call.argument(1));
-  }
-  return Value();
-}
-
 }  // namespace
 
 absl::Span<const Builtin> GlobalFunctions() {
@@ -209,9 +168,7 @@ absl::Span<const Builtin> GlobalFunctions() {
        Builtin::kActs},
       {"console.error", [](BuiltinCall& call) { return WriteToConsole(call, "error"); },
        Builtin::kActs},
-      {"raise", CallRaise, Builtin::kActs},
-      {"send", CallSend, Builtin::kActs},
-      {"emit", CallEmit, Builtin::kActs},
+
   };
   return kTable;
 }

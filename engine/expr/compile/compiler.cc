@@ -21,6 +21,23 @@ constexpr char kFunctionIsNoValue[] =
     "a function is not a value; declare it, call it, or write it as the first argument of an "
     "array method such as map";
 
+struct ActionForm {
+  absl::string_view name;
+  size_t least_arguments;
+  size_t most_arguments;
+  absl::string_view arguments;
+  std::vector<std::string> Program::Uses::* names = nullptr;  // Lists its first arguments.
+};
+
+constexpr ActionForm kActionForms[] = {
+    {"raise", 1, 3, "a name and, optionally, an object and {delay, id}",
+     &Program::Uses::raised_names},
+    {"cancel", 1, 1, "the id of a delayed event"},
+    {"send", 2, 3, "an id, a name and, optionally, an object"},
+    {"emit", 1, 2, "a name and, optionally, an object", &Program::Uses::emitted_names},
+    {"spawn", 2, 4, "a definition, an id and, optionally, variables and {detached: true}",
+     &Program::Uses::spawned_names}};
+
 // A member's path for messages, such as `a.b[i]`. Computed parts are shown as `…`.
 std::string PathOf(const Syntax& syntax, int levels = 8) {
   constexpr size_t kMaxPartBytes = 64;
@@ -439,7 +456,8 @@ ExprPtr Compiler::CompileIn(const Syntax& call) {
 }
 
 ExprPtr Compiler::CompileTagCall(const Syntax& call, const std::string& path) {
-  if (call.children.size() != 2) {
+  const bool has_duration = path == "addTag" && call.children.size() == 3;
+  if (call.children.size() != 2 && !has_duration) {
     return Fail(call, absl::StrCat(path, " takes one name, as in ", path, "('Poison')"));
   }
   if (kind_ == Program::Kind::kExpression && (path == "addTag" || path == "removeTag")) {
@@ -449,9 +467,12 @@ ExprPtr Compiler::CompileTagCall(const Syntax& call, const std::string& path) {
   if (name != nullptr) {
     const absl::StatusOr<int> tag = scope_.FindTag(name->string());
     if (!tag.ok()) return Fail(call.children[1], std::string(tag.status().message()));
-    return TagCallNode(path, *tag);
+    if (!has_duration) return TagCallNode(path, *tag);
   }
-  return TagCallNode(path, Compile(call.children[1]));
+  if (!has_duration) return TagCallNode(path, Compile(call.children[1]));
+  uses_.delays = true;
+  ExprPtr tag = Compile(call.children[1]);
+  return AddTagForNode(std::move(tag), Compile(call.children[2]));
 }
 
 void Compiler::NoteAction(const Syntax& call, absl::string_view name) {
@@ -463,17 +484,19 @@ void Compiler::NoteAction(const Syntax& call, absl::string_view name) {
       uses_.emitted_names.emplace_back("log");
     return;
   }
+  const ActionForm& form = *std::ranges::find(kActionForms, name, &ActionForm::name);
   const size_t count = call.children.size() - 1;
-  const size_t required = name == "send" ? 2 : 1;
-  if (count < required || count > required + 1) {
-    Fail(call, absl::StrCat(name, " takes ", name == "send" ? "an id, " : "",
-                            "a name and, optionally, an object"));
+  if (count < form.least_arguments || count > form.most_arguments) {
+    Fail(call, absl::StrCat(name, " takes ", form.arguments));
     return;
   }
   uses_.raise |= name == "raise";
-  uses_.send |= name == "send";
-  const Value* literal = name != "send" ? LiteralString(call.children[1]) : nullptr;
-  std::vector<std::string>& names = name == "emit" ? uses_.emitted_names : uses_.raised_names;
+  uses_.send |= name == "send" || name == "spawn";
+  uses_.spawn |= name == "spawn";
+  uses_.delays |= name == "raise" && count == 3;
+  if (form.names == nullptr) return;
+  const Value* literal = LiteralString(call.children[1]);
+  std::vector<std::string>& names = uses_.*form.names;
   if (literal != nullptr && std::ranges::count(names, literal->string()) == 0) {
     names.emplace_back(literal->string());
   }

@@ -73,6 +73,7 @@ struct InstanceValue {
 constexpr InstanceValue kInstanceValues[] = {
     {"dt", DtNode},
     {"self", EnvironmentNode<&Environment::Self>},
+    {"parent", EnvironmentNode<&Environment::Parent>},
     {"event", WholeEventNode},
     {"event.name", EnvironmentNode<&Environment::EventName>},
     {"event.data", EnvironmentNode<&Environment::EventData>},
@@ -112,6 +113,15 @@ ExprPtr TagCallNode(absl::string_view function, ExprPtr name) {
     if (tag.ok()) return *tag;
     frame.Fail(tag.status().message());
     return std::nullopt;
+  });
+}
+
+ExprPtr AddTagForNode(ExprPtr name, ExprPtr duration) {
+  return MakeNode([name = std::move(name), duration = std::move(duration)](Frame& frame) {
+    const absl::StatusOr<int> tag = frame.environment.FindTag(ToText(name->Evaluate(frame)));
+    if (!tag.ok()) return frame.Fail(tag.status().message());
+    frame.environment.AddTagFor(*tag, duration->Evaluate(frame));
+    return Value();
   });
 }
 

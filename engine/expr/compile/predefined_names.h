@@ -23,6 +23,7 @@ ExprPtr InstanceValueNode(absl::string_view path);
 // Calls hasTag, stacks, addTag or removeTag, on a known tag or on one whose name is computed.
 ExprPtr TagCallNode(absl::string_view function, int tag);
 ExprPtr TagCallNode(absl::string_view function, ExprPtr name);
+ExprPtr AddTagForNode(ExprPtr name, ExprPtr duration);
 
 // A clause such as `; did you mean "hp"?`, or empty. `known` has the program's own names.
 std::string AdviceOnUnknownName(absl::string_view path, std::vector<std::string> known);

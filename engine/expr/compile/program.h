@@ -69,6 +69,9 @@ class Program {
     bool random = false;
     bool send = false;
     bool raise = false;
+    bool spawn = false;
+    bool delays = false;  // It raises an event with a delay, or adds a tag for a time.
+    std::vector<std::string> spawned_names;  // Only names written as literals.
     std::vector<std::string> emitted_names;  // Only names written as literals.
     std::vector<std::string> raised_names;   // Only names written as literals.
     std::map<std::string, int> variables;    // The variables that it reads, with their slots.

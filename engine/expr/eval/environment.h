@@ -58,6 +58,10 @@ class Environment {
   virtual Value EventData() = 0;
   virtual Value EventSender() = 0;
   virtual Value Self() = 0;
+  virtual Value Parent() = 0;
+  virtual Value RunningChildren() = 0;
+  // An undefined `zone` is the definition's own.
+  virtual Value LocalTime(double milliseconds, const Value& zone) = 0;
   virtual double DtSeconds() = 0;
   virtual double NowMilliseconds() = 0;
   virtual double Random() = 0;
@@ -65,6 +69,7 @@ class Environment {
   virtual bool HasTag(int tag) = 0;
   virtual int Stacks(int tag) = 0;
   virtual void AddTag(int tag) = 0;
+  virtual void AddTagFor(int tag, const Value& duration) = 0;
   virtual void RemoveTag(int tag) = 0;
   // Finds a tag whose name is not known until the program runs.
   virtual absl::StatusOr<int> FindTag(absl::string_view name) const = 0;
@@ -72,6 +77,10 @@ class Environment {
   virtual void Raise(Value name, Value data) = 0;
   virtual void Send(Value id, Value name, Value data) = 0;
   virtual void Emit(Value name, Value data) = 0;
+  // `id` is a string, or undefined for an event that cannot be cancelled.
+  virtual void RaiseLater(Value name, Value data, const Value& delay, const Value& id) = 0;
+  virtual void CancelRaised(const Value& id) = 0;
+  virtual void Spawn(Value definition, Value id, Value variables, bool detached) = 0;
 
  protected:
   Value* variables_ = nullptr;

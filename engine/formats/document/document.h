@@ -32,6 +32,9 @@ struct DocumentNode {
   std::string key;
   int key_line = 0;
   int key_column = 0;
+
+  // Set only on a part that was merged into another file's document: the file that it came from.
+  absl::string_view origin;
 };
 
 // Errors read "PATH:LINE:COLUMN: cause".

@@ -11,6 +11,7 @@
 #include "engine/formats/behavior/behavior_assembler.h"
 #include "engine/formats/behavior/xml_trees.h"
 #include "engine/formats/native/bindings.h"
+#include "engine/formats/native/imports.h"
 #include "engine/formats/native/native_behavior.h"
 #include "engine/formats/native/native_file.h"
 #include "engine/formats/scxml/scxml_library.h"
@@ -44,16 +45,18 @@ std::vector<Argument> InputArguments(MachineBuilder& builder, const NodeUse& use
   return arguments;
 }
 
-std::optional<TreeLibrary> ReadEmbeddedNative(NativeReader& reader, const DocumentNode& root) {
+std::optional<TreeLibrary> ReadEmbeddedNative(NativeReader& reader, DocumentNode& root) {
   Diagnostics& diagnostics = reader.builder().diagnostics();
   CheckFileKeys(reader, root, BehaviorFileKeys());
   for (const char* key : {"on", "invariants", "transient", "tagRules", "systems", "deleteAfterDone",
-                          "deleteAfterIdle"}) {
+                          "deleteAfterIdle", "at", "contextTypes", "events", "timezone",
+                          "maxLateness", "outageGrace"}) {
     if (const DocumentNode* entry = root.Find(key)) {
       diagnostics.Warn(reader.AtKey(*entry),
                        absl::StrCat(Quote(key), " has no effect in a file that runs as a task"));
     }
   }
+  MergeImports(reader, root);
   Bindings bindings;
   ReadBindings(reader, root, bindings);
   ApplyBindings(bindings, reader.builder(), reader.sources());

@@ -16,8 +16,8 @@ namespace {
 // The short forms of leaves, which look as they do in other kinds of machine. Each lists the keys
 // that it takes.
 const absl::btree_map<std::string, NativeReader::Keys> kShorthands = {
-    {"task", {"task", "file", "input", "params", "output", "timeout"}},
-    {"file", {"file", "task", "input", "params", "output", "timeout"}},
+    {"task", NativeReader::TaskKeysWith({"task", "file"})},
+    {"file", NativeReader::TaskKeysWith({"file", "task"})},
     {"if", {"if", "guard"}},
     {"guard", {"guard", "if"}},
     {"do", {"do", "actions"}},
@@ -147,7 +147,7 @@ class NativeBehaviorReader {
 
 }  // namespace
 
-NativeReader::Keys BehaviorFileKeys() { return {"behaviorTree", "subtrees", "on", "repeat"}; }
+NativeReader::Keys BehaviorFileKeys() { return {"behaviorTree", "subtrees", "on", "at", "repeat"}; }
 
 TreeLibrary ReadNativeTrees(NativeReader& reader, const DocumentNode& root) {
   return NativeBehaviorReader(reader).Read(root);

@@ -19,8 +19,8 @@ namespace {
 using ChartKind = Chart::State::Kind;
 
 const NativeReader::Keys kChartStateKeys = {
-    "on",     "after", "always", "entry",  "exit",   "initial", "states",    "type",
-    "invoke", "tags",  "id",     "onDone", "output", "history", "accepting", "target"};
+    "on",   "after", "always", "entry",  "exit",    "initial",   "states", "type", "invoke",
+    "tags", "id",    "onDone", "output", "history", "accepting", "target", "at",   "status"};
 
 class ChartReader {
  public:
@@ -35,7 +35,7 @@ class ChartReader {
     const DocumentNode* id = root.Find("id");
     machine_id_ = id != nullptr ? id->text : "(machine)";
     states_by_id_[machine_id_] = kRoot;
-    reader_.set_postbox(&chart_.postbox);
+    reader_.set_chart(&chart_);
     Declare(kRoot, root);
     ReadOptions(root.Find("options"));
     if (builder_.diagnostics().ok()) FindVersion4Events();
@@ -48,7 +48,7 @@ class ChartReader {
         reader_.Error(*on_fault, "onFault names a state below the root");
     }
     CheckMissingInitials();
-    reader_.set_postbox(nullptr);
+    reader_.set_chart(nullptr);
     return std::move(chart_);
   }
 
@@ -160,8 +160,17 @@ class ChartReader {
     }
     for (const DocumentNode& entry : reader_.Entries(node.Find("on"))) {
       const std::string event = EventOf(entry);
-      ReadTransitions(state, event, &entry, !absl::StartsWith(event, "xstate."));
+      builder_.ReadForEvent(event, [&] {
+        ReadTransitions(state, event, &entry, !absl::StartsWith(event, "xstate."));
+      });
     }
+    for (const DocumentNode& entry : reader_.Entries(reader_.FindNewKey(node, "at"))) {
+      ReadTransitions(state,
+                      builder_.AddCalendar(state, {reader_.KeyName(entry), reader_.AtKey(entry)}),
+                      &entry, /*listed=*/false);
+    }
+    if (const DocumentNode* status = reader_.FindNewKey(node, "status"); status && state != kRoot)
+      ReadStatus(state, *status);
     ReadTransitions(state, "", node.Find("always"), /*listed=*/false);
     if (spec.kind == ChartKind::kCompound || spec.kind == ChartKind::kParallel) {
       spec.done_event = ReadTransitions(state, "xstate.done.state." + IdOf(state),
@@ -179,6 +188,17 @@ class ChartReader {
     }
     for (const DocumentNode& invoke : NativeReader::Items(node.Find("invoke"))) {
       ReadInvoke(state, invoke);
+    }
+  }
+
+  void ReadStatus(int state, const DocumentNode& status) {
+    Chart::State& spec = chart_.states[state];
+    spec.fails = reader_.Choice(&status, {"succeeded", "failed"}) == 1;
+    // A final state ends the machine through its parent, and any parallel states above that.
+    int above = layout_.states[layout_.states[state].parent].parent;
+    while (above != kNone && layout_.states[above].parallel) above = layout_.states[above].parent;
+    if (spec.kind != ChartKind::kFinal || above != kNone) {
+      reader_.Error(status, "only a final state that ends the machine has a status");
     }
   }
 
@@ -200,7 +220,7 @@ class ChartReader {
     } else if (kind == ChartKind::kCompound || kind == ChartKind::kParallel) {
       warn("history", "it belongs on a child with `type: history`");
     } else if (kind == ChartKind::kHistory) {
-      for (const char* key : {"on", "after", "always", "entry", "exit", "invoke", "initial",
+      for (const char* key : {"on", "after", "at", "always", "entry", "exit", "invoke", "initial",
                               "onDone", "tags", "accepting"}) {
         warn(key, "a history state is never active");
       }
@@ -291,9 +311,9 @@ class ChartReader {
   }
 
   void ReadInvoke(int state, const DocumentNode& node) {
-    if (!reader_.CheckMap(node, "an invoke",
-                          {"src", "file", "id", "input", "params", "output", "timeout", "onDone",
-                           "onError", "systemId"})) {
+    if (!reader_.CheckMap(
+            node, "an invoke",
+            NativeReader::TaskKeysWith({"src", "file", "id", "onDone", "onError", "systemId"}))) {
       return;
     }
     const DocumentNode* source = node.Find("src");
@@ -503,8 +523,8 @@ class ChartReader {
 }  // namespace
 
 NativeReader::Keys ChartRootKeys() {
-  return {"states", "initial", "type",   "on",     "after",   "always",    "entry",  "exit",
-          "invoke", "tags",    "onDone", "output", "onFault", "accepting", "options"};
+  return {"states", "initial", "type",   "on",     "after",   "always",    "entry",   "exit",
+          "invoke", "tags",    "onDone", "output", "onFault", "accepting", "options", "at"};
 }
 
 Chart ReadChart(NativeReader& reader, const DocumentNode& root, const XstateDialect& dialect) {

@@ -9,10 +9,13 @@
 #include "engine/formats/behavior/behavior_assembler.h"
 #include "engine/formats/behavior/xml_trees.h"
 #include "engine/formats/native/bindings.h"
+#include "engine/formats/native/imports.h"
 #include "engine/formats/native/native_behavior.h"
 #include "engine/formats/native/native_chart.h"
 #include "engine/formats/native/native_systems.h"
+#include "engine/formats/native/native_timing.h"
 #include "engine/formats/native/native_tree.h"
+#include "engine/formats/native/native_types.h"
 #include "engine/formats/source_set.h"
 
 namespace statehive {
@@ -20,6 +23,7 @@ namespace {
 
 const NativeReader::Keys kKeysOfAnyFile = {
     "id", "transient", "invariants", "tagRules", "systems", "deleteAfterDone", "deleteAfterIdle",
+    "imports", "contextTypes", "events", "timezone", "maxLateness", "outageGrace",
     // Editors write these keys, which do not affect how the machine runs.
     "$schema", "version", "types", "schema", "schemas", "tsTypes", "predictableActionArguments",
     "preserveActionOrder"};
@@ -36,6 +40,7 @@ void ReadRules(NativeReader& reader, const DocumentNode& root) {
     }
   }
   ReadSystems(reader, root);
+  ReadTimeRules(reader, root);
   builder.parts().invariants = reader.Expressions(root.Find("invariants"));
   if (const DocumentNode* node = root.Find("deleteAfterDone")) {
     builder.ExpireAfterDone(reader.Duration(*node));
@@ -56,7 +61,7 @@ MachineMaker ReadBehavior(NativeReader& reader, const DocumentNode& root, bool i
   if (!library.has_value()) return nullptr;
   builder.parts().open = is_xml;
   return [tree = AssembleBehaviorTree(*std::move(library), reader, nullptr),
-          reactions = reader.ReactionsOf(root.Find("on"))](MachineParts parts) mutable {
+          reactions = reader.ReactionsOf(root)](MachineParts parts) mutable {
     return MakeBehaviorMachine(std::move(parts), std::move(tree), std::move(reactions));
   };
 }
@@ -103,10 +108,15 @@ absl::StatusOr<LoadedDefinition> CompileNative(NativeFile main_file,
   }
   if (!CheckFileKeys(reader, root, KeysOfKind(root))) return builder.diagnostics().status();
 
+  MergeImports(reader, main_file.root);
   Bindings bindings;
   ReadBindings(reader, root, bindings);
-  ReadWithFiles(with_files, builder, sources, bindings);
+  NativeReader::Keys with_keys = BindingKeys();
+  with_keys.insert(with_keys.end(), {"contextTypes", "events"});
+  ReadWithFiles(with_files, builder, sources, bindings, with_keys);
   ApplyBindings(bindings, builder, sources);
+  for (const NativeFile& file : with_files) MergeTypes(reader, file, main_file.root);
+  ReadTypes(reader, root);
 
   LoadedDefinition loaded;
   if (const DocumentNode* id = root.Find("id")) loaded.name = reader.Name(*id);

@@ -12,6 +12,7 @@
 #include "engine/base/text.h"
 #include "engine/formats/likeness.h"
 #include "engine/formats/native/embedded_file.h"
+#include "engine/formats/native/native_timing.h"
 #include "engine/formats/native/xstate_actions.h"
 #include "engine/formats/source_set.h"
 #include "engine/row/limits.h"
@@ -209,11 +210,8 @@ bool NativeReader::ReadsAsDelay(const DocumentNode& node) {
          absl::ascii_isalpha(node.text[0]);
 }
 
-const Chart::Postbox* NativeReader::UsePostbox() {
-  if (postbox_ != nullptr && postbox_->waiting == nullptr) {
-    *postbox_ = {builder_.names().DeclareHidden("postbox", ""), builder_.AddTimer({kRoot, "send"})};
-  }
-  return postbox_;
+const DocumentNode* NativeReader::FindNewKey(const DocumentNode& map, absl::string_view key) const {
+  return sources_.purpose == LoadPurpose::kStoredAsBefore ? nullptr : map.Find(key);
 }
 
 Template NativeReader::ValueTemplate(const DocumentNode& node) {
@@ -335,9 +333,8 @@ void NativeReader::ReadMarks(const DocumentNode& map, int state) {
   layout.states[state].accepting |= Flag(map.Find("accepting"));
 }
 
-void NativeReader::AddReactions(const DocumentNode& entry, Reactions& reactions) {
-  const std::string pattern = KeyName(entry);
-  builder_.AddEvent(pattern, /*from_clients=*/true);
+void NativeReader::AddReactions(const std::string& pattern, const DocumentNode& entry,
+                                Reactions& reactions) {
   if (entry.is_null()) {
     Error(entry, "this handler is empty; write {} for one that does nothing");
   }
@@ -357,10 +354,22 @@ void NativeReader::AddReactions(const DocumentNode& entry, Reactions& reactions)
   }
 }
 
-Reactions NativeReader::ReactionsOf(const DocumentNode* on) {
+Reactions NativeReader::ReactionsOf(const DocumentNode& root) {
   Reactions reactions;
-  for (const DocumentNode& entry : Entries(on)) AddReactions(entry, reactions);
+  for (const DocumentNode& entry : Entries(root.Find("on"))) {
+    const std::string pattern = KeyName(entry);
+    builder_.AddEvent(pattern, /*from_clients=*/true);
+    builder_.ReadForEvent(pattern, [&] { AddReactions(pattern, entry, reactions); });
+  }
+  for (const DocumentNode& entry : Entries(root.Find("at"))) {
+    AddReactions(builder_.AddCalendar(kRoot, {KeyName(entry), AtKey(entry)}), entry, reactions);
+  }
   return reactions;
+}
+
+NativeReader::Keys NativeReader::TaskKeysWith(Keys more) {
+  more.insert(more.end(), {"input", "params", "output", "timeout", "retry", "attemptTimeout"});
+  return more;
 }
 
 std::string NativeReader::TaskName(const DocumentNode& map, const DocumentNode* name) {
@@ -386,6 +395,7 @@ const Task* NativeReader::NamedTask(const DocumentNode& map, const std::string& 
     builder_.IdentifyWithin(identity, [&] { task = EmbedFile(*this, *file, use, timeout); });
   }
   if (task == nullptr) task = builder_.AddNamedTask(use, timeout);
+  ReadAttempts(*this, map, *task);
   if (const DocumentNode* output = map.Find("output")) {
     task->output = builder_.UseVariable({Name(*output), At(*output)});
   }

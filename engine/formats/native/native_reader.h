@@ -32,8 +32,10 @@ class NativeReader {
 
   MachineBuilder& builder() { return builder_; }
   SourceSet& sources() { return sources_; }
-  Location At(const DocumentNode& node) const { return {path_, node.line, node.column}; }
-  Location AtKey(const DocumentNode& node) const { return {path_, node.key_line, node.key_column}; }
+  Location At(const DocumentNode& node) const { return {PathOf(node), node.line, node.column}; }
+  Location AtKey(const DocumentNode& node) const {
+    return {PathOf(node), node.key_line, node.key_column};
+  }
   void Error(const DocumentNode& node, absl::string_view message);
   void Warn(const DocumentNode& node, absl::string_view message);
 
@@ -44,6 +46,10 @@ class NativeReader {
   // `vital`.
   void TolerateUnknownKeys(Keys vital) { vital_keys_ = std::move(vital); }
   bool tolerates_unknown_keys() const { return !vital_keys_.empty(); }
+  // Like map.Find, for a key that the releases of store format 1 did not have. They ignored it in
+  // JSON, so a version that they stored is read again without it if it does not load.
+  const DocumentNode* FindNewKey(const DocumentNode& map, absl::string_view key) const;
+
   // These accept null, which means that the key is absent.
   absl::Span<const DocumentNode> Entries(const DocumentNode* map);
   static absl::Span<const DocumentNode> Items(const DocumentNode* one_or_list);
@@ -77,30 +83,34 @@ class NativeReader {
   Actions ActionsOf(const DocumentNode& map);
   // Reads the keys `tags` and `accepting`.
   void ReadMarks(const DocumentNode& map, int state);
-  // Reads the `on` at the top of a tree's file.
-  Reactions ReactionsOf(const DocumentNode* on);
+  // Reads the `on` and the `at` at the top of a tree's file.
+  Reactions ReactionsOf(const DocumentNode& root);
   // Returns the text of `name`, or if `name` is null, the stem of the task's `file`.
   std::string TaskName(const DocumentNode& map, const DocumentNode* name);
-  // Reads the keys `file`, `input`, `params`, `timeout` and `output`. A migration uses `label` to
+  // `more`, and the keys that NamedTask reads.
+  static Keys TaskKeysWith(Keys more);
+  // A migration uses `label` to
   // tell this use of the task from others.
   const Task* NamedTask(const DocumentNode& map, const std::string& name, int state,
                         std::string label = "");
 
-  // Returns the postbox of the statechart being read, and allocates its variable and timer on first
-  // use. Returns null in other kinds of machine.
-  const Chart::Postbox* UsePostbox();
-  void set_postbox(Chart::Postbox* postbox) { postbox_ = postbox; }
+  // The statechart that is being read. Null in other kinds of machine.
+  Chart* chart() const { return chart_; }
+  void set_chart(Chart* chart) { chart_ = chart; }
 
  private:
   std::string CheckedName(absl::string_view name, const Location& location);
-  void AddReactions(const DocumentNode& entry, Reactions& reactions);
+  absl::string_view PathOf(const DocumentNode& node) const {
+    return node.origin.empty() ? path_ : node.origin;
+  }
+  void AddReactions(const std::string& pattern, const DocumentNode& entry, Reactions& reactions);
   void WarnOfCode(const DocumentNode& name, absl::string_view advice);
   Condition NamedGuard(const DocumentNode& node, int state);
 
   MachineBuilder& builder_;
   absl::string_view path_;
   SourceSet& sources_;
-  Chart::Postbox* postbox_ = nullptr;
+  Chart* chart_ = nullptr;
   Keys vital_keys_;
 };
 

@@ -26,8 +26,9 @@ class SystemsReader {
     for (const DocumentNode& entry : rules) ReadRule(entry);
     for (const DocumentNode& node : systems) ReadSystem(node);
     result_->rules.resize(tags_.size());
-
     const auto has_timer = [](const auto& part) { return part.timer != kNone; };
+    // A client may give any tag a duration.
+    if (!std::ranges::all_of(result_->rules, has_timer)) builder_.UsePostbox();
     if (!std::ranges::all_of(result_->systems, has_timer) &&
         (std::ranges::any_of(result_->systems, has_timer) ||
          std::ranges::any_of(result_->rules, has_timer))) {

@@ -54,7 +54,7 @@ class TreeReader {
     for (const DocumentNode& node : NativeReader::Items(root.Find("evaluators")))
       ReadEvaluator(node);
     ReadTasks(kRoot, root.Find("globalTasks"), tree_.global_tasks);
-    tree_.reactions = reader_.ReactionsOf(file.Find("on"));
+    tree_.reactions = reader_.ReactionsOf(file);
     tree_.states[kRoot].conditions = reader_.GuardsOf(root, kRoot);
     ReadBody(kRoot, root, kRoot);
     for (const PendingTarget& pending : pending_targets_) {
@@ -64,7 +64,8 @@ class TreeReader {
     }
     WarnOfNoFallback(root);
     for (const auto& [name, subtree] : subtrees_) {
-      if (!subtree.linked) reader_.Warn(*subtree.node, "nothing links to this subtree");
+      if (!subtree.linked && subtree.node->origin.empty())
+        reader_.Warn(*subtree.node, "nothing links to this subtree");
     }
     return std::move(tree_);
   }
@@ -87,7 +88,10 @@ class TreeReader {
     for (const DocumentNode& node : by_key ? reader_.Entries(list) : NativeReader::Items(list)) {
       if (!reader_.CheckMap(node, "a subtree", TreeKeysWith({"name", "params"}))) continue;
       const std::string name = by_key ? reader_.KeyName(node) : RequiredName(node, "a subtree");
-      if (!subtrees_.try_emplace(name, Subtree{&node}).second) {
+      const auto [known, is_new] = subtrees_.try_emplace(name, Subtree{&node});
+      if (!is_new && !known->second.node->origin.empty()) {
+        known->second = {&node};
+      } else if (!is_new) {
         reader_.Error(node, absl::StrCat("there is already a subtree ", Quote(name)));
       }
     }
@@ -281,7 +285,7 @@ class TreeReader {
       return made;
     };
     if (node.Find("task") != nullptr || node.Find("file") != nullptr) {
-      check("a named task", {"task", "file", "input", "params", "output", "timeout"});
+      check("a named task", NativeReader::TaskKeysWith({"task", "file"}));
       return reader_.NamedTask(node, reader_.TaskName(node, node.Find("task")), state, name);
     }
     if (const DocumentNode* wait = node.Find("wait")) {
@@ -305,14 +309,16 @@ class TreeReader {
 
   void ReadTransition(int state, const DocumentNode& node, int scope_root) {
     if (!reader_.CheckMap(node, "a transition",
-                          {"on", "event", "target", "if", "guard", "priority", "delay", "jitter",
-                           "do", "actions"})) {
+                          {"on", "event", "at", "target", "if", "guard", "priority", "delay",
+                           "jitter", "do", "actions"})) {
       return;
     }
-    TreeTransition transition{.source = state,
-                              .conditions = reader_.GuardsOf(node, state),
-                              .actions = reader_.ActionsOf(node),
-                              .location = builder_.Keep(reader_.At(node))};
+    TreeTransition transition{.source = state, .location = builder_.Keep(reader_.At(node))};
+    const DocumentNode* event = node.Find("event");
+    builder_.ReadForEvent(event != nullptr ? event->text : "", [&] {
+      transition.conditions = reader_.GuardsOf(node, state);
+      transition.actions = reader_.ActionsOf(node);
+    });
     ReadTrigger(node, transition);
     if (const DocumentNode* priority = node.Find("priority")) {
       transition.priority =
@@ -337,6 +343,14 @@ class TreeReader {
                                             TreeTransition::kSucceeded | TreeTransition::kFailed};
     const DocumentNode* on = node.Find("on");
     const DocumentNode* event = node.Find("event");
+    if (const DocumentNode* at = node.Find("at")) {
+      if (on != nullptr || event != nullptr)
+        reader_.Error(*at, "a transition has `at` or `on`, not both");
+      transition.triggers = TreeTransition::kEvent;
+      transition.event =
+          builder_.AddCalendar(transition.source, {reader_.Name(*at), reader_.At(*at)});
+      return;
+    }
     transition.triggers =
         kTriggers[reader_.Choice(on, {"tick", "event", "succeeded", "failed", "completed"})];
     if (on == nullptr) {
@@ -415,7 +429,7 @@ class TreeReader {
 
 }  // namespace
 
-NativeReader::Keys TreeFileKeys() { return {"stateTree", "subtrees", "on"}; }
+NativeReader::Keys TreeFileKeys() { return {"stateTree", "subtrees", "on", "at"}; }
 
 Tree ReadTree(NativeReader& reader, const DocumentNode& root) {
   Tree tree = TreeReader(reader).Read(root);

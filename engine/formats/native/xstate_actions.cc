@@ -12,7 +12,7 @@
 #include "engine/base/text.h"
 #include "engine/formats/source_set.h"
 #include "engine/row/limits.h"
-#include "engine/statechart/postbox.h"
+#include "engine/step/postbox.h"
 #include "engine/value/json.h"
 
 namespace statehive {
@@ -155,16 +155,17 @@ class BuiltInActionReader {
                       [event](StepContext& context) { context.Raise(event->name, event->data); },
                       {.raise = true, .raised_names = {name}});
     }
-    const Chart::Postbox* postbox = reader_.UsePostbox();
-    if (postbox == nullptr) return Refuse("works only in a statechart");
+    if (reader_.chart() == nullptr) return Refuse("works only in a statechart");
+    reader_.chart()->sends_to_itself = true;
+    builder_.UsePostbox();
     if (delay != nullptr && !NativeReader::ReadsAsDelay(*delay))
       return Refuse("has a delay that is none");
     // In XState 4, a send's id defaults to the name of its event.
     return ActionOf(absl::StrCat("send ", name, delay ? " in " : "", delay ? delay->text : ""),
-                    [postbox = *postbox, event, wait = delay ? reader_.DelayOf(*delay) : Delay(),
+                    [event, wait = delay ? reader_.DelayOf(*delay) : Delay(),
                      id = id ? Value::String(id->text) : event->name](StepContext& context) {
-                      PostEvent(postbox, wait.Evaluate(context), id, event->name, event->data,
-                                context);
+                      Post(context,
+                           {context.now() + wait.Evaluate(context), id, event->name, event->data});
                     });
   }
 
@@ -172,12 +173,10 @@ class BuiltInActionReader {
     const DocumentNode* id = Argument("sendId");
     if (id == nullptr) id = Argument("id");
     if (!IsUsableName(id)) return Lost("the id of its event");
-    const Chart::Postbox* postbox = reader_.UsePostbox();
-    if (postbox == nullptr) return Refuse("works only in a statechart");
-    return ActionOf("cancel " + id->text,
-                    [postbox = *postbox, id = Value::String(id->text)](StepContext& context) {
-                      CancelPosted(postbox, id, context);
-                    });
+    if (reader_.chart() == nullptr) return Refuse("works only in a statechart");
+    return ActionOf("cancel " + id->text, [id = Value::String(id->text)](StepContext& context) {
+      CancelPosted(context, id);
+    });
   }
 
   std::optional<Action> Log() {

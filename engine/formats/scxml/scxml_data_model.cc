@@ -234,6 +234,7 @@ void ScxmlDataModel::Reserve(absl::string_view code) {
   }
   if (absl::StrContains(code, "random")) builder_.UseRandom();
   if (absl::StrContains(code, "send")) builder_.parts().sends = true;
+  if (absl::StrContains(code, "spawn")) builder_.parts().sends = builder_.parts().spawns = true;
 }
 
 void ScxmlDataModel::NoteCode(const Code& code) {

@@ -95,8 +95,10 @@ absl::Status Handle(const Call& call, const v1::DeleteDefinitionRequest& request
 absl::Status Handle(const Call& call, const v1::ListInstancesRequest& request, SendBytes send) {
   const absl::StatusOr<size_t> size = PageSize(request.page_size());
   if (!size.ok()) return size.status();
-  const absl::StatusOr<Filter> filter = ToFilter(request.filter());
+  absl::StatusOr<Filter> filter = ToFilter(request.filter());
   if (!filter.ok()) return filter.status();
+  filter->key = request.order_by();
+  filter->descending = request.descending();
   const absl::StatusOr<InstancePage> page =
       ListInstances(*call.hive, *filter, *size, request.page_token());
   if (!page.ok()) return page.status();
@@ -114,14 +116,16 @@ absl::Status Handle(const Call& call, const v1::ListInstancesRequest& request, S
 
 absl::Status Handle(const Call& call, const v1::CountInstancesRequest& request,
                     v1::CountInstancesResponse& response) {
-  const absl::StatusOr<Filter> filter = ToFilter(request.filter());
+  absl::StatusOr<Filter> filter = ToFilter(request.filter());
   if (!filter.ok()) return filter.status();
+  filter->key = request.group_by();
   const absl::StatusOr<InstanceCount> count = CountInstances(*call.hive, *filter);
   if (!count.ok()) return count.status();
   ParseWritten(response, [&](WireWriter& out) {
     WriteFilterErrors(v1::CountInstancesResponse::kFilterErrorsFieldNumber, count->errors, out);
   });
   response.set_total(count->total);
+  response.mutable_by_group()->insert(count->by_group.begin(), count->by_group.end());
   for (const auto& [state, instances] : count->by_leaf)
     (*response.mutable_by_state())[state] = instances;
   return absl::OkStatus();

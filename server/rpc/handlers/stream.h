@@ -29,7 +29,7 @@ class Stream {
   // Call it once, with no read or write under way.
   virtual void Finish(const absl::Status& status) = 0;
   // Calls back, perhaps at once, when the call has ended or the client has cancelled it.
-  // Only a watch's stream supports this.
+  // Only the streams of watches and of tasks support this.
   virtual void OnEnd(absl::AnyInvocable<void()> callback) = 0;
 };
 

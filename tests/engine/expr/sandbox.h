@@ -83,6 +83,20 @@ class Sandbox final : public Scope, public Environment {
   void Send(Value id, Value name, Value data) override { Record("send " + ToText(id), name, data); }
   void Emit(Value name, Value data) override { Record("emit", name, data); }
 
+  void AddTagFor(int tag, const Value& duration) override {
+    actions.push_back(absl::StrCat("add ", tag, " for ", ToText(duration)));
+  }
+  void RaiseLater(Value name, Value data, const Value& delay, const Value& id) override {
+    Record(absl::StrCat("raise in ", ToText(delay), " as ", ToText(id)), name, data);
+  }
+  void CancelRaised(const Value& id) override { actions.push_back("cancel " + ToText(id)); }
+  void Spawn(Value definition, Value id, Value variables, bool detached) override {
+    Record((detached ? "detach " : "spawn ") + ToText(definition), id, variables);
+  }
+  Value Parent() override { return Value::String("squad-1"); }
+  Value RunningChildren() override { return Value::Array(); }
+  Value LocalTime(double, const Value& zone) override { return zone; }
+
   Value event_data = ParseJson(R"({"amount": 7})").value();
   std::vector<std::string> actions;
 

@@ -189,7 +189,9 @@ TEST(Tags, ADefinitionWithoutThemPaysNoMemoryForThem) {
     return LoadDefinition(Yaml(yaml), {})->machine->layout().row_words;
   };
   EXPECT_EQ(words("id: bare"), 4);  // Revision, transition time, states and rare fields.
-  EXPECT_EQ(words("tagRules: {A: {}, B: {}}"), 5);
+  EXPECT_EQ(words("tags: [A, B]"), 5);
+  // With rules, all the tags that have no duration share one timer.
+  EXPECT_EQ(words("tagRules: {A: {}, B: {}}"), 7);
 }
 
 TEST(Tags, AComputedDurationIsRefusedWithWhatToWrite) {
