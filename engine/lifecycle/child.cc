@@ -139,6 +139,11 @@ Child::Result Child::Run(StepContext& parent, absl::string_view id,
     parent.Fail(absl::DataLossError("the stored state of a child machine is damaged"));
     return {};
   }
+  const int64_t last_task_id = GetRareInteger(parent.row(), RareField::kLastTaskId);
+  if (!proxy_tasks_.empty() && last_task_id > GetRareInteger(row, RareField::kLastTaskId)) {
+    SetRareField(row.values()[Layout::kRareFieldsSlot], RareField::kLastTaskId,
+                 Value::Number(static_cast<double>(last_task_id)));
+  }
   Stepper stepper;
   stepper.set_wall_offset(parent.wall_offset());
   if (parent.observed()) {
@@ -214,8 +219,10 @@ void Child::MirrorTasks(RowView before, RowView after, StepContext& parent) cons
     if (lacks(tasks, task)) proxy_tasks_[task.task]->Settle(parent);
   }
   for (const PendingTask& task : tasks) {
-    if (lacks(old_tasks, task))
-      parent.StartTask(proxy_tasks_[task.task]->index, task.input, task.attempt);
+    if (!lacks(old_tasks, task)) continue;
+    // The proxy gets the same id, so that `first_id` is one that workers have seen.
+    parent.SetRare(RareField::kLastTaskId, Value::Number(static_cast<double>(task.id - 1)));
+    parent.StartTask(proxy_tasks_[task.task]->index, task.input, task.attempt, task.first_id);
   }
 }
 

@@ -70,7 +70,10 @@ void FailAttempt(const Machine& machine, StepContext& context, const Task& task,
   row.Cancel(task.lease_timer);
   if (task.attempt_timer != kNone) row.Cancel(task.attempt_timer);
   std::vector<PendingTask> waiting = PendingTasks(row, RareField::kRetries);
-  waiting.push_back({.task = task.index, .input = failed.input, .attempt = failed.attempt + 1});
+  waiting.push_back({.task = task.index,
+                     .input = failed.input,
+                     .attempt = failed.attempt + 1,
+                     .first_id = failed.first_id});
   SetPendingTasks(context.mutable_rare_fields(), waiting, RareField::kRetries);
   context.mutable_event().data = output;  // A computed delay may read what the worker said.
   const Micros delay = task.retry.DelayAfter(failed.attempt, context);
@@ -83,7 +86,7 @@ void BeginNextAttempt(StepContext& context, int task) {
   std::vector<PendingTask> waiting = PendingTasks(context.row(), RareField::kRetries);
   const auto next = std::ranges::find(waiting, task, &PendingTask::task);
   if (next == waiting.end()) return;
-  context.StartTask(task, next->input, next->attempt);
+  context.StartTask(task, next->input, next->attempt, next->first_id);
   waiting.erase(next);
   SetPendingTasks(context.mutable_rare_fields(), waiting, RareField::kRetries);
 }
@@ -111,7 +114,7 @@ void RepublishTask(StepContext& context, const Task& task) {
   for (const PendingTask& pending : PendingTasks(context.row())) {
     if (pending.task != task.index) continue;
     context.WithdrawTask(pending.task);
-    context.StartTask(pending.task, pending.input, pending.attempt);
+    context.StartTask(pending.task, pending.input, pending.attempt, pending.first_id);
   }
   context.set_detail("the lease ran out");
 }

@@ -12,7 +12,10 @@ constexpr auto kTasksIndex = static_cast<size_t>(RareField::kTasks);
 Value PackTask(const PendingTask& task) {
   Value packed = Value::Array({Value::Number(static_cast<double>(task.id)),
                                Value::Number(task.task), task.input, task.claimed_by});
-  if (task.attempt > 1) packed.Append(Value::Number(task.attempt));
+  if (task.first_id != task.id) {
+    packed.Append(Value::Number(task.attempt));
+    packed.Append(Value::Number(static_cast<double>(task.first_id)));
+  }
   return packed;
 }
 
@@ -40,9 +43,9 @@ bool IsWellFormedPostbox(const Value& postbox) {
 
 bool IsWellFormedTask(const Value& entry, const Layout& layout) {
   const absl::Span<const Value> parts = entry.items();
-  const bool has_attempt = parts.size() == 5 && parts[4].is_number() && parts[4].number() > 1 &&
-                           parts[4].number() < INT32_MAX;
-  return (parts.size() == 4 || has_attempt) && parts[0].is_number() && parts[1].is_number() &&
+  const bool is_repeated = parts.size() == 6 && IsCount(parts[4]) && parts[4].number() >= 1 &&
+                           parts[4].number() < INT32_MAX && IsCount(parts[5]);
+  return (parts.size() == 4 || is_repeated) && parts[0].is_number() && parts[1].is_number() &&
          parts[1].number() >= 0 && parts[1].number() < static_cast<double>(layout.tasks.size());
 }
 
@@ -98,8 +101,10 @@ std::vector<PendingTask> PendingTasks(RowView row, RareField list) {
   for (const Value& entry : GetRareField(row, list).items()) {
     const absl::Span<const Value> parts = entry.items();
     tasks.push_back({static_cast<int64_t>(parts[0].number()), static_cast<int>(parts[1].number()),
-                     parts[2], parts[3],
-                     parts.size() > 4 ? static_cast<int>(parts[4].number()) : 1});
+                     parts[2], parts[3]});
+    if (parts.size() == 4) continue;
+    tasks.back().attempt = static_cast<int>(parts[4].number());
+    tasks.back().first_id = static_cast<int64_t>(parts[5].number());
   }
   return tasks;
 }

@@ -14,7 +14,7 @@ namespace statehive {
 
 enum class RareField : uint8_t {
   kLastTaskId,
-  kTasks,             // An array of [id, task, input, claimed_by, attempt if not 1], oldest first.
+  kTasks,             // An array of PendingTask, oldest first. See docs/storage-format.md.
   kInitialVariables,  // The variables given at creation, kept for a restart.
   kSeed,              // As decimal text, since a double cannot hold 64 bits.
   kReason,
@@ -46,6 +46,7 @@ struct PendingTask {
   Value input;
   Value claimed_by;
   int attempt = 1;
+  int64_t first_id = id;  // The id that it had before any retry or lost lease.
 };
 
 // `list` is kTasks or kRetries.

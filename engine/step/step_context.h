@@ -131,7 +131,8 @@ class StepContext final : public Environment {
   Value TakeOutput() { return std::exchange(output_, {}); }
 
   // StartTask publishes a remote task under a new id. WithdrawTask cancels it if it is pending.
-  void StartTask(int task, Value input, int attempt = 1);
+  // If it repeats an earlier task, `attempt` and `first_id` say which.
+  void StartTask(int task, Value input, int attempt = 1, int64_t first_id = 0);
   void WithdrawTask(int task);
 
   const Event& event() const { return event_; }

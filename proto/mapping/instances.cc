@@ -252,6 +252,7 @@ void WriteTask(int field, const PendingTask& task, absl::string_view name, WireW
     if (task.claimed_by.is_string())
       out.Text(Field::kClaimedByFieldNumber, task.claimed_by.string());
     out.Number(Field::kAttemptFieldNumber, task.attempt);
+    out.Number(Field::kFirstIdFieldNumber, task.first_id);
   });
 }
 

@@ -114,6 +114,33 @@ TEST_F(Retries, TheyWorkInTreesAndInChildMachines) {
   }
 }
 
+TEST_F(Retries, TheFirstIdOutlastsAttemptsAndLeasesAtAnyDepth) {
+  const auto invoking = [](absl::string_view what) {
+    return absl::StrCat(
+        "{initial: a, states: {a: {invoke: {src: Other}, on: {go: b}}, b: {invoke: ", what, "}}}");
+  };
+  const std::string task = "{src: Charge, retry: {attempts: 3}}";
+  DefinitionSource nested = Yaml(invoking("{file: child.yaml}"));
+  nested.files.push_back({"child.yaml", "invoke: {file: grandchild.yaml}"});
+  nested.files.push_back({"grandchild.yaml", "invoke: " + task});
+  for (const DefinitionSource& source : {Yaml(invoking(task)), nested}) {
+    Operate("p", Control::kDelete);
+    Start(source);
+    Send("p", "go");
+    const int64_t first = Pending().id();
+    EXPECT_EQ(Pending().first_id(), first);
+    for (int attempt = 1; attempt < 3; ++attempt) {
+      Claim("p", Pending().id(), "w", kSecond);
+      Advance("1s");
+      EXPECT_GT(Pending().id(), first);
+      EXPECT_EQ(Pending().first_id(), first);
+      Fail();
+      Advance("1s");
+      EXPECT_EQ(Pending().first_id(), first);
+    }
+  }
+}
+
 TEST_F(Retries, AMigrationKeepsTheCountAndDoesNotStrandTheTask) {
   Start(Yaml("invoke: {src: Charge, retry: {delay: 1m}}"));
   Fail();
