@@ -66,7 +66,7 @@ int64_t GetRareInteger(RowView row, RareField field) {
 void SetRareField(Value& rare_fields, RareField field, Value value) {
   const auto index = static_cast<size_t>(field);
   if (value.is_undefined() && index >= rare_fields.items().size()) return;
-  if (!rare_fields.is_array()) rare_fields = Value::Array();
+  if (!rare_fields.is_array()) rare_fields = Value::Array(std::vector<Value>(index + 1));
   while (rare_fields.items().size() <= index) rare_fields.Append(Value());
   rare_fields.SetItem(index, std::move(value));
   while (!rare_fields.items().empty() && rare_fields.items().back().is_undefined()) {

@@ -174,7 +174,7 @@ void PassOnToChildren(StepContext& context, FamilyMessage::Kind kind) {
     context.mutable_messages().push_back(FamilyMessage{kind, note.token}.To(id, name));
     stopped.Set(id.string(), ChildNote{.token = note.token, .ended = true}.Pack());
   }
-  if (kind == FamilyKind::kStop) context.SetRare(RareField::kChildren, std::move(stopped));
+  context.SetRare(RareField::kChildren, kind == FamilyKind::kStop ? std::move(stopped) : Value());
 }
 
 void TellParent(StepContext& context, FamilyMessage::Kind kind, Value output) {
@@ -210,7 +210,7 @@ bool NoteChild(StepContext& context, absl::string_view id, const FamilyMessage& 
   } else {
     children.Erase(id);
   }
-  if (!children.members().empty()) context.SetRare(RareField::kChildren, std::move(children));
+  context.SetRare(RareField::kChildren, children.members().empty() ? Value() : std::move(children));
   return true;
 }
 

@@ -47,7 +47,7 @@ class OpenPostbox {
   ~OpenPostbox() {
     const Micros due = FirstDue();
     SetDeadline(context_.row(), timer_, due == kNever ? kNever : due + shift_);
-    if (due != kNever) context_.SetRare(RareField::kPostbox, std::move(box_));
+    context_.SetRare(RareField::kPostbox, due == kNever ? Value() : std::move(box_));
   }
 
   void Add(const Posted& posted) {

@@ -46,7 +46,8 @@ void StepContext::AddToTrail(const void* key) {
 
 Value StepContext::TakeRare(RareField field) {
   Value taken = GetRareField(row_, field);
-  SetRare(field, Value());
+  // A placeholder, since unsetting the last field would shrink the array, only to grow it again.
+  if (!taken.is_undefined()) SetRare(field, Value::Null());
   return taken;
 }
 

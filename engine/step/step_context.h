@@ -122,7 +122,7 @@ class StepContext final : public Environment {
   void SetRare(RareField field, Value value) {
     SetRareField(mutable_rare_fields(), field, std::move(value));
   }
-  // Unsets the field and gives it, so that it can be changed without a copy.
+  // Gives the field, so that it can be changed without a copy. The caller must then set it.
   Value TakeRare(RareField field);
 
   // Ends the machine, and drops its timers and tasks. The states stay active, to show where it

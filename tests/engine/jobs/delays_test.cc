@@ -63,7 +63,7 @@ TEST(DelayedEvents, OneThatFailsDoesNotTakeTheOthersWithIt) {
 }
 
 TEST(DelayedEvents, TenThousandFireInOrderWhetherOrNotTheyAreDueTogether) {
-  for (const char* delay : {"1000", "1 + n * 7919 % 20"}) {
+  for (const char* delay : {"1000", "1 + n * 7919 % 9973"}) {
     Scenario clock(absl::StrCat(R"yaml(
       context: {rung: 0, last: -1, disorder: 0}
       on:
