@@ -162,7 +162,7 @@ void SetXstate4Domain(const Layout& layout, bool internal, Chart::Transition& tr
   const auto all_inside = [&](int state) {
     return layout.Contains(state, targets.front()) && layout.Contains(state, targets.back());
   };
-  const bool reenters = !internal && source != kRoot && all_inside(source);
+  const bool reenters = !internal && all_inside(source);
   int& domain = transition.domain = NativeDomain(layout, source, targets, reenters);
   // A source that is re-entered is exited completely. If it is a region, its sibling regions stay.
   transition.leaves_least = targets.front() != kRoot && (reenters || targets.front() != source);
