@@ -7,8 +7,11 @@ endif()
 statehive_library(cli_local "cli/output;cli/local;cli/scenario"
   statehive_json statehive_mapping statehive_analysis statehive_os)
 
+statehive_library(bridge cli/bridge statehive_cli_local statehive_client statehive_http
+  PkgConfig::curl PkgConfig::mosquitto)
+
 statehive_library(cli "cli;cli/commands;cli/bench;cli/demo;cli/diagram;cli/inspector;cli/top"
-  statehive_cli_local statehive_client CLI11::CLI11 OpenSSL::Crypto statehive_http)
+  statehive_cli_local statehive_client CLI11::CLI11 OpenSSL::Crypto statehive_http statehive_bridge)
 # CLI11 is slow to compile. On its own, it is not compiled again when a command changes.
 set_source_files_properties(cli/command_line.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

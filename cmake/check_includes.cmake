@@ -15,7 +15,8 @@ set(layers
   server/journal server/dispatch server/hive server/query
   server/metrics server/cluster server/rpc/handlers server/rpc server/app
   client/lib client/cli/output client/cli/local client/cli/scenario client/cli client/cli/commands
-  client/cli/diagram client/cli/inspector client/cli/top client/cli/bench client/cli/demo)
+  client/cli/diagram client/cli/inspector client/cli/top client/cli/bench client/cli/demo
+  client/cli/bridge)
 
 # What some folders may not include at all, whatever the order says.
 set(threads "thread|mutex|shared_mutex|condition_variable|future|semaphore|latch|barrier|pthread.h")

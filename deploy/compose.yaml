@@ -2,6 +2,9 @@
 #
 #   docker compose -f deploy/compose.yaml up
 #
+# With --profile fleet, simulated elevators also report over MQTT, and an alarm opens a ticket at
+# http://127.0.0.1:8080
+#
 # Nothing here asks for a password, so every port is published on loopback only.
 name: statehive
 
@@ -62,6 +65,68 @@ services:
       - ./grafana/dashboards:/etc/grafana/dashboards:ro
     depends_on:
       - prometheus
+    restart: unless-stopped
+
+  elevator-definition:
+    profiles: [fleet]
+    image: statehive:0.1.0
+    pull_policy: never
+    entrypoint: [statehive, --server, "server:50051", --wait, put, /fleet/elevator.yaml]
+    environment:
+      no_proxy: server
+    volumes:
+      - ../examples/fleet:/fleet:ro
+    healthcheck:
+      disable: true
+    depends_on:
+      server:
+        condition: service_healthy
+
+  bridge:
+    profiles: [fleet]
+    image: statehive:0.1.0
+    pull_policy: never
+    entrypoint: [statehive, --server, "server:50051", --wait, bridge, /fleet/bridge.yaml]
+    environment:
+      no_proxy: server,tickets
+    volumes:
+      - ./fleet:/fleet:ro
+    healthcheck:
+      disable: true
+    depends_on:
+      elevator-definition:
+        condition: service_completed_successfully
+    restart: unless-stopped
+
+  broker:
+    profiles: [fleet]
+    image: docker.io/library/eclipse-mosquitto:2.0.22
+    ports:
+      - 127.0.0.1:1883:1883
+    volumes:
+      - ./fleet/mosquitto.conf:/mosquitto/config/mosquitto.conf:ro
+    restart: unless-stopped
+
+  devices:
+    profiles: [fleet]
+    image: docker.io/library/eclipse-mosquitto:2.0.22
+    entrypoint: [sh, /fleet/devices.sh, -h, broker, -p, "1883"]
+    init: true
+    volumes:
+      - ./fleet:/fleet:ro
+    depends_on:
+      - broker
+    restart: unless-stopped
+
+  tickets:
+    profiles: [fleet]
+    image: docker.io/library/python:3.13.5-alpine
+    entrypoint: [python, /fleet/tickets.py, 0.0.0.0, "8080"]
+    init: true
+    ports:
+      - 127.0.0.1:8080:8080
+    volumes:
+      - ./fleet:/fleet:ro
     restart: unless-stopped
 
 volumes:

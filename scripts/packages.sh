@@ -8,10 +8,12 @@ set -euo pipefail
 declare -A groups=(
   # What statehive::client needs, and what statehive::server needs besides.
   [client]="libabsl-dev libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc"
-  [server]="grpc-proto libboost1.81-dev libcli11-dev libpq-dev libpugixml-dev librocksdb-dev
+  [server]="grpc-proto libboost1.81-dev libcli11-dev libcurl4-openssl-dev libmosquitto-dev
+    libpq-dev libpugixml-dev librocksdb-dev
     libspdlog-dev libssl-dev libxxhash-dev libyaml-dev pkgconf prometheus-cpp-dev rapidjson-dev"
   [test]="chromium chromium-driver curl faketime fish fonts-dejavu-core git graphviz iproute2 jq libgmock-dev
-    libgtest-dev openssl pgbouncer postgresql prometheus python3-grpcio python3-jsonschema
+    libgtest-dev mosquitto mosquitto-clients openssl
+    pgbouncer postgresql prometheus python3-grpcio python3-jsonschema
     python3-protobuf python3-pytest python3-selenium python3-yaml systemd zsh"
   [package]="dpkg-dev file"
   # To build the packages for Python and TypeScript, besides the group client and npm.
@@ -23,7 +25,8 @@ declare -A groups=(
   # To try the image with no Docker engine, and the packages on a clean system.
   [image]="buildah debootstrap e2fsprogs git iproute2 qemu-system-x86"
   # The shared libraries of the two programs.
-  [runtime]="libabsl20220623 libgrpc++1.51 libpq5 libprometheus-cpp-pull1.0
+  [runtime]="ca-certificates libabsl20220623 libcurl4 libgrpc++1.51 libmosquitto1
+    libpq5 libprometheus-cpp-pull1.0
     libprotobuf32 libpugixml1v5 librocksdb7.8 libspdlog1.10 libssl3 libxxhash0 libyaml-0-2 tzdata"
 )
 groups[build]="g++ cmake ninja-build ccache mold tzdata ${groups[client]} ${groups[server]}"
@@ -61,7 +64,7 @@ echo "Installing ${missing[*]}" >&2
 as_root=(env DEBIAN_FRONTEND=noninteractive)
 ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
 
-# The tests start their own PostgreSQL, PgBouncer and Prometheus, so leave no service behind.
+# The tests start their own PostgreSQL, PgBouncer, Mosquitto and Prometheus, so leave no service.
 if [[ " ${missing[*]} " == *" postgresql "* ]]; then
   no_cluster=/etc/postgresql-common/createcluster.d/statehive.conf
   trap '"${as_root[@]}" rm -f "$no_cluster"' EXIT
@@ -71,7 +74,7 @@ fi
 # One unreachable source need not matter: the install says if it does.
 "${as_root[@]}" apt-get --quiet update || true
 "${as_root[@]}" apt-get --quiet install --yes --no-install-recommends "${missing[@]}"
-for service in pgbouncer prometheus; do
+for service in mosquitto pgbouncer prometheus; do
   [[ " ${missing[*]} " == *" $service "* ]] || continue
   "${as_root[@]}" systemctl disable "$service"
   [[ ! -d /run/systemd/system ]] || "${as_root[@]}" systemctl stop "$service"

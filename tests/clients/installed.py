@@ -11,6 +11,12 @@ HERE = Path(__file__).parent
 TYPESCRIPT_TOOLS = ROOT / "client/typescript/node_modules"
 
 
+TSC = [
+    *[TYPESCRIPT_TOOLS / ".bin/tsc", "--strict", "--module", "nodenext", "--target", "es2023"],
+    *["--skipLibCheck", "--typeRoots", TYPESCRIPT_TOOLS / "@types", "--types", "node"],
+]
+
+
 def check(*command: object, cwd: Path | None = None) -> None:
     subprocess.run([str(part) for part in command], check=True, cwd=cwd)
 
@@ -28,13 +34,7 @@ def install_node(packages: Path, folder: Path) -> None:
     (folder / "package.json").write_text('{"type": "module"}')
     flags = ["--prefer-offline", "--ignore-scripts", "--no-audit", "--no-fund"]
     check("npm", "install", *flags, *packages.glob("*.tgz"), cwd=folder)
-    compile_typescript(*(shutil.copy(file, folder) for file in HERE.glob("drivers/*.mts")))
-
-
-def compile_typescript(*files: object) -> None:
-    flags = ["--strict", "--module", "nodenext", "--target", "es2023", "--skipLibCheck"]
-    types = ["--typeRoots", TYPESCRIPT_TOOLS / "@types", "--types", "node"]
-    check(TYPESCRIPT_TOOLS / ".bin/tsc", *flags, *types, *files)
+    check(*TSC, *(shutil.copy(file, folder) for file in HERE.glob("drivers/*.mts")))
 
 
 def build_cpp_driver(folder: Path) -> Path:

@@ -5,11 +5,15 @@ import re
 import shutil
 
 import pytest
-from installed import HERE, TYPESCRIPT_TOOLS
+from installed import HERE, TSC, TYPESCRIPT_TOOLS
 
 from harness import BIN, EXAMPLES, MACHINES, ROOT, run, wait_for
 
-VARIABLES = {"PATH": f"{BIN}:{os.environ['PATH']}", "MACHINES": str(MACHINES)}
+VARIABLES = {
+    "PATH": f"{BIN}:{os.environ['PATH']}",
+    "MACHINES": str(MACHINES),
+    "PAYMENT": str(HERE / "machines/pay.yaml"),
+}
 
 
 @pytest.fixture
@@ -51,6 +55,46 @@ def test_the_programs_that_open_the_page(start_server, command_of, tmp_path, lan
     server = start_server(definitions=EXAMPLES)
     ran = run(*command_of(tmp_path / file), STATEHIVE_SERVER=server.address)
     assert (ran.stdout, ran.stderr) == ("applied yellow\n", "")
+
+
+ODD_NAMES = """
+id: 9 lives
+context: {pet: {}}
+contextTypes: {pet: {properties: {my-name: {type: [string, null], default: null}}}}
+events:
+  'say "hi"': {to: {items: {properties: {n: integer}}}, loud: {type: boolean, default: false}}
+  fault: {code: {enum: [door, brake]}}
+on: {'say "hi"': {}, fault: {}, rest: {}, '*': {}}
+"""
+# Arguments of `send`, and whether they are right.
+SENDS = [
+    ('"fault", {"code": "door"}', True),
+    ('\'say "hi"\', {"to": [{"n": 1}]}', True),
+    ('"rest"', True),
+    ('"fault", {"code": "roof"}', False),
+    ('"fault"', False),
+    ('\'say "hi"\', {"to": [{"n": "one"}]}', False),
+    ('"falt", {"code": "door"}', False),
+]
+
+
+@pytest.mark.parametrize("language", ["python", "typescript"])
+def test_a_type_checker_finds_wrong_events_by_generated_types(python, node_project, language):
+    (node_project / "odd.yaml").write_text(ODD_NAMES)
+    types = run(BIN / "statehive", "types", node_project / "odd.yaml", "--lang", language).stdout
+    if language == "python":
+        head = "import statehive.types; hive = statehive.Client()\n"
+        head += "send: Machine9LivesSend[statehive.types.Result] = hive.send\n"
+        file, call = node_project / "typed.py", "send"
+        check = [python, "-m", "mypy", "--strict", "--cache-dir=/dev/null", "--config-file="]
+    else:
+        head = 'import { Client } from "statehive"; const hive = new Client();\n'
+        file, call = node_project / "typed.mts", "hive.send<Machine9LivesEvents>"
+        check = [*TSC, "--noEmit"]
+    file.write_text(types + head + "".join(f'{call}("x", {given})\n' for given, _ in SENDS))
+    found = re.findall(r"typed\.\w+[:(](\d+)\S* error", run(*check, file, code=None).stdout)
+    lines = enumerate(SENDS, (types + head).count("\n") + 1)
+    assert {int(line) for line in found} == {line for line, (_, right) in lines if not right}
 
 
 def test_the_lock_file_names_no_registry():

@@ -62,7 +62,7 @@ def test_what_cannot_be_translated_is_listed_by_line_and_does_not_load(convert):
     assert "UNTRANSLATED_LINE_" in refusal
 
 
-def test_a_second_file_can_bind_what_was_left(convert, tmp_path):
+def test_javascript_with_require_loads_once_its_gap_is_filled(convert, tmp_path):
     source = tmp_path / "lock.js"
     source.write_text(
         'const {createMachine} = require("xstate");\n'
@@ -70,8 +70,11 @@ def test_a_second_file_can_bind_what_was_left(convert, tmp_path):
         "  shut: {on: {key: {guard: ({event}) => /^a/.test(event.code), target: 'open'}}}}})"
     )
     definition = convert(source, code=1).stdout.strip()
-    (tmp_path / "with.yaml").write_text("guards: {line-3: event.data.code.startsWith('a')}")
-    command = [BIN / "statehive", "run", definition, "--with", tmp_path / "with.yaml"]
+    filled = (
+        Path(definition).read_text().replace("UNTRANSLATED_LINE_3", "event.data.code[0] == 'a'")
+    )
+    Path(definition).write_text(filled)
+    command = [BIN / "statehive", "run", definition]
     assert "shut -> open" in run(*command, stdin='send key {"code": "ab"}').stdout
 
 

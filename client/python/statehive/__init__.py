@@ -10,6 +10,15 @@ from ._client import AsyncClient
 from ._connection import Options
 from ._error import StatehiveError
 from ._watch import AsyncWatch
-from ._worker import Job
+from ._worker import Job, NoRetry
 
-__all__ = ["AsyncClient", "AsyncWatch", "Client", "Job", "Options", "StatehiveError", "Watch"]
+__all__ = [
+    "AsyncClient",
+    "AsyncWatch",
+    "Client",
+    "Job",
+    "NoRetry",
+    "Options",
+    "StatehiveError",
+    "Watch",
+]

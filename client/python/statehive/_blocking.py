@@ -109,9 +109,11 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def instances(self, filter: Filter | None = None) -> Iterator[Instance]:
+    def instances(
+        self, filter: Filter | None = None, *, order_by: str = "", descending: bool = False
+    ) -> Iterator[Instance]:
         """Each instance that matches, from every page."""
-        return _iterate(self._client.instances(filter))
+        return _iterate(self._client.instances(filter, order_by=order_by, descending=descending))
 
     advance = _blocking(AsyncClient.advance)
     apply = _blocking(AsyncClient.apply)
@@ -123,5 +125,7 @@ class Client:
     get = _blocking(AsyncClient.get)
     put = _blocking(AsyncClient.put)
     send = _blocking(AsyncClient.send)
+    send_and_wait = _blocking(AsyncClient.send_and_wait)
+    wait = _blocking(AsyncClient.wait)
     watch = _blocking(_then_wrap(AsyncClient.watch))
     work = _blocking(AsyncClient.work)

@@ -3,6 +3,7 @@
 import asyncio
 import datetime
 import os
+import uuid
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -17,15 +18,23 @@ from .types import (
     Command,
     Create,
     Definition,
+    Event,
     Filter,
     Instance,
     Result,
+    SendEventResponse,
     SourceFile,
+    WaitInstanceResponse,
     WatchInstancesRequest,
 )
 
 Values = Mapping[str, Any]
 H = TypeVar("H", bound=Handler)
+_WAIT_SECONDS = 30
+
+
+def _as_create(create: str | Create) -> Create:
+    return {"definition": create} if isinstance(create, str) else create
 
 
 def _read_files(paths: Sequence[str | Path]) -> list[SourceFile]:
@@ -73,20 +82,60 @@ class AsyncClient:
         create_if_missing: str | Create | None = None,
         request_id: str | None = None,
         expected_revision: int | None = None,
+        source: str = "",
+        sequence: int = 0,
     ) -> Result:
         """Sends an event. A machine that declines it is no error, so look at the outcome."""
-        command: Command = {"instance_id": instance_id, "event": {"name": event}}
-        if data is not None:
-            command["event"] = {"name": event, "data": data}
-        if isinstance(create_if_missing, str):
-            command["create_if_missing"] = {"definition": create_if_missing}
-        elif create_if_missing:
-            command["create_if_missing"] = create_if_missing
+        sent: Event = {"name": event} if data is None else {"name": event, "data": data}
+        if source or sequence:
+            sent["source"], sent["sequence"] = source, sequence
+        command: Command = {"instance_id": instance_id, "event": sent}
+        if create_if_missing:
+            command["create_if_missing"] = _as_create(create_if_missing)
         if request_id:
             command["request_id"] = request_id
         if expected_revision:
             command["expected_revision"] = expected_revision
         return await self._pipeline.submit(command)
+
+    async def send_and_wait(
+        self,
+        instance_id: str,
+        event: str,
+        data: Values | None = None,
+        *,
+        state: str = "",
+        where: str = "",
+        timeout: float = _WAIT_SECONDS,
+        create_if_missing: str | Create | None = None,
+        request_id: str | None = None,
+    ) -> SendEventResponse:
+        """Sends an event, and if it is applied, waits as `wait` does."""
+        request = {
+            "instance_id": instance_id,
+            "event": event,
+            "data": data,
+            "create_if_missing": create_if_missing and _as_create(create_if_missing),
+            "request_id": request_id or uuid.uuid4().hex,
+            "until": {"state": state, "where": where, "timeout": timeout},
+        }
+        response: SendEventResponse = await self._connection.call(
+            "SendEvent", request, True, timeout
+        )
+        return response
+
+    async def wait(
+        self, instance_id: str, *, state: str = "", where: str = "", timeout: float = _WAIT_SECONDS
+    ) -> WaitInstanceResponse:
+        """Waits for a state or a condition, or with neither for the end. Look at `reached`."""
+        request = {
+            "instance_id": instance_id,
+            "until": {"state": state, "where": where, "timeout": timeout},
+        }
+        response: WaitInstanceResponse = await self._connection.call(
+            "WaitInstance", request, True, timeout
+        )
+        return response
 
     async def apply(self, command: Command) -> Result:
         """Runs a command of any kind."""
@@ -107,9 +156,16 @@ class AsyncClient:
         instance: Instance = response["instance"]
         return instance
 
-    async def instances(self, filter: Filter | None = None) -> AsyncIterator[Instance]:
+    async def instances(
+        self, filter: Filter | None = None, *, order_by: str = "", descending: bool = False
+    ) -> AsyncIterator[Instance]:
         """Each instance that matches, from every page."""
-        request: dict[str, Any] = {"filter": filter, "page_size": 1000}
+        request: dict[str, Any] = {
+            "filter": filter,
+            "page_size": 1000,
+            "order_by": order_by,
+            "descending": descending,
+        }
         while request.get("page_token") != "":
             page = await self.call("ListInstances", request)
             report_filter_errors(page["filter_errors"])
@@ -151,9 +207,10 @@ class AsyncClient:
         """Makes a function the handler of the remote tasks of this name. `work` runs them."""
 
         def register(handler: H) -> H:
-            filter: Filter = {"task": name, "definition": definition}
             self._workers.append(
-                Worker(self._connection, self._pipeline, filter, handler, concurrency, lease)
+                Worker(
+                    self._connection, self._pipeline, name, definition, handler, concurrency, lease
+                )
             )
             return handler
 

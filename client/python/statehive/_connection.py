@@ -17,6 +17,8 @@ import grpc
 from . import _codec
 from ._error import StatehiveError, error_of_call
 
+# A server sends something on a stream every few seconds, so a longer silence means that it is gone.
+LONGEST_SILENCE = 8
 _SERVICE = "/statehive.v1.StateHiveService/"
 # docs/api.md gives the reasons for these.
 _CHANNEL_OPTIONS = {
@@ -66,6 +68,14 @@ def _is_local(address: str) -> bool:
 
     hosts = re.sub(r"^(dns:///|dns:|ipv4:|ipv6:)", "", address).split(",")
     return address.startswith(("unix:", "unix-abstract:")) or all(map(is_loopback, hosts))
+
+
+def _closed_or_cancelled() -> BaseException:
+    """gRPC raises CancelledError also when its call is closed, and the caller's task is not."""
+    task = asyncio.current_task()
+    if task and task.cancelling():
+        return asyncio.CancelledError()
+    return StatehiveError("CANCELLED", "the client or the stream was closed")
 
 
 class Backoff:
@@ -136,9 +146,12 @@ class Connection:
         self._reached = True
         await self.reach(deadline)
 
-    async def call(self, method: str, request: Mapping[str, Any], retry: bool) -> Any:
+    async def call(
+        self, method: str, request: Mapping[str, Any], retry: bool, wait: float = 0
+    ) -> Any:
+        """The server may take `wait` seconds on purpose, besides the timeout."""
         data = _codec.encode(f"{method}Request", request)
-        backoff = Backoff(self.options.timeout)
+        backoff = Backoff(self.options.timeout + wait)
         while True:
             await self.reach(backoff.deadline)
             try:
@@ -148,6 +161,8 @@ class Connection:
                 return _codec.decode(f"{method}Response", answer)
             except grpc.aio.AioRpcError as error:
                 failure = error_of_call(error)
+            except asyncio.CancelledError:
+                raise _closed_or_cancelled() from None
             if not retry:
                 raise failure
             await backoff.pause(failure)
@@ -187,10 +202,7 @@ class Stream:
         except TimeoutError:
             raise StatehiveError("UNAVAILABLE", "the server has fallen silent") from None
         except asyncio.CancelledError:
-            task = asyncio.current_task()
-            if task and task.cancelling():
-                raise
-            raise StatehiveError("CANCELLED", "the stream was closed") from None
+            raise _closed_or_cancelled() from None
         return None if data is grpc.aio.EOF else _codec.decode(self._response_type, data)
 
     def cancel(self) -> None:

@@ -3,12 +3,9 @@
 import collections
 from typing import Self
 
-from ._connection import Backoff, Connection, Stream
+from ._connection import LONGEST_SILENCE, Backoff, Connection, Stream
 from ._error import StatehiveError, report_filter_errors
 from .types import Change, Instance, WatchInstancesRequest, WatchInstancesResponse
-
-# A server sends a resume token every few seconds, so a longer silence means that it is gone.
-_LONGEST_SILENCE = 8
 
 
 class AsyncWatch:
@@ -72,7 +69,7 @@ class AsyncWatch:
         held: list[WatchInstancesResponse] = []
         while not (held and held[-1]["resume_token"]):
             # Gathering the current instances may take any time.
-            silence = _LONGEST_SILENCE if self._request.get("resume_token") else None
+            silence = LONGEST_SILENCE if self._request.get("resume_token") else None
             if (response := await stream.read(silence)) is not None:
                 held.append(response)
             elif self._request.get("stop_when_caught_up"):

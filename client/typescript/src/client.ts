@@ -1,5 +1,6 @@
 // The methods that users call.
 
+import { randomUUID } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import type * as api from "./api.js";
 import { Backoff, Connection, type Options } from "./connection.js";
@@ -9,9 +10,29 @@ import type { JsonObject } from "./schema.js";
 import { Watch, type WatchOptions } from "./watch.js";
 import { Worker, type Handler, type WorkerOptions } from "./worker.js";
 
-export interface SendOptions extends Pick<api.Command, "requestId" | "expectedRevision"> {
+export interface SendOptions
+  extends
+    Pick<api.Command, "requestId" | "expectedRevision">,
+    Pick<api.Event, "source" | "sequence"> {
   /** If there is no such instance, first create it: from the definition of this name, or so. */
   createIfMissing?: string | api.Create;
+}
+
+/** With neither `state` nor `where`, it waits for the instance's end. The default timeout is 30 s. */
+export type WaitOptions = api.Until;
+
+// An event's name and data, for each of the events that `statehive types` lists.
+type EventArguments<Events, Options> = {
+  [Name in keyof Events & string]: {} extends Events[Name]
+    ? [name: Name, data?: Events[Name], options?: Options]
+    : [name: Name, data: Events[Name], options?: Options];
+}[keyof Events & string];
+type AnyEvents = Record<string, JsonObject>;
+
+const WAIT_MILLISECONDS = 30_000;
+
+function asCreate(create: SendOptions["createIfMissing"]): api.Create | undefined {
+  return typeof create === "string" ? { definition: create } : create;
 }
 
 function readFiles(paths: string[]): Promise<api.SourceFile[]> {
@@ -51,10 +72,38 @@ export class Client {
   }
 
   /** Sends an event. A machine that declines it is no error, so look at the outcome. */
-  send(instanceId: string, name: string, data?: JsonObject, options: SendOptions = {}) {
-    const { createIfMissing: create, ...rest } = options;
-    const createIfMissing = typeof create === "string" ? { definition: create } : create;
-    return this.apply({ instanceId, event: { name, data }, createIfMissing, ...rest });
+  send<Events extends AnyEvents = AnyEvents>(
+    instanceId: string,
+    ...[name, data, options]: EventArguments<Events, SendOptions>
+  ): Promise<api.Result> {
+    const { createIfMissing, source, sequence, ...rest }: SendOptions = options ?? {};
+    const event = { name, data, source, sequence };
+    return this.apply({ instanceId, event, createIfMissing: asCreate(createIfMissing), ...rest });
+  }
+
+  /** Sends an event, and if it is applied, waits as `wait` does. */
+  sendAndWait<Events extends AnyEvents = AnyEvents>(
+    instanceId: string,
+    ...[event, data, options]: EventArguments<Events, SendOptions & WaitOptions>
+  ): Promise<api.SendEventResponse> {
+    const {
+      state,
+      where,
+      timeout = WAIT_MILLISECONDS,
+      ...rest
+    }: SendOptions & WaitOptions = options ?? {};
+    const request = {
+      ...{ instanceId, event, data, until: { state, where, timeout }, ...rest },
+      createIfMissing: asCreate(rest.createIfMissing),
+      requestId: rest.requestId ?? randomUUID(),
+    };
+    return this.#connection.call("SendEvent", request, true, timeout);
+  }
+
+  /** Waits for a state or a condition. Look at `reached`. */
+  wait(instanceId: string, options: WaitOptions = {}): Promise<api.WaitInstanceResponse> {
+    const until = { ...options, timeout: options.timeout ?? WAIT_MILLISECONDS };
+    return this.#connection.call("WaitInstance", { instanceId, until }, true, until.timeout);
   }
 
   /** Runs a command of any kind. */
@@ -80,9 +129,17 @@ export class Client {
   }
 
   /** Each instance that matches, from every page. */
-  async *instances(filter?: api.Filter): AsyncGenerator<api.Instance> {
+  async *instances(
+    filter?: api.Filter,
+    order: Pick<api.ListInstancesRequest, "orderBy" | "descending"> = {},
+  ): AsyncGenerator<api.Instance> {
     for (let pageToken: string | undefined; pageToken !== "";) {
-      const page = await this.call("ListInstances", { filter, pageToken, pageSize: 1000 });
+      const page = await this.call("ListInstances", {
+        ...order,
+        filter,
+        pageToken,
+        pageSize: 1000,
+      });
       reportFilterErrors(page.filterErrors);
       pageToken = page.nextPageToken;
       yield* page.instances;

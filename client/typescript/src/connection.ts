@@ -24,6 +24,8 @@ export interface Options {
   waitForServer?: boolean;
 }
 
+// A server sends something on a stream every few seconds, so a longer silence means that it is gone.
+export const LONGEST_SILENCE = 8000;
 const SERVICE = "/statehive.v1.StateHiveService/";
 // docs/api.md gives the reasons for these.
 const CHANNEL_OPTIONS = {
@@ -76,7 +78,7 @@ export class Connection {
   readonly closing = new AbortController();
   readonly #client: grpc.Client;
   readonly #headers = new grpc.Metadata();
-  readonly #streams = new Set<{ cancel(): void }>();
+  readonly #calls = new Set<{ cancel(): void }>();
   readonly #waitsForServer: boolean;
   #reached = false;
 
@@ -137,18 +139,30 @@ export class Connection {
     }
   }
 
-  async call<T>(method: string, request: object, retry: boolean): Promise<T> {
+  /** The server may take `wait` milliseconds on purpose, besides the timeout. */
+  async call<T>(method: string, request: object, retry: boolean, wait = 0): Promise<T> {
     const data = encode(`${method}Request`, request);
-    const backoff = new Backoff(this.timeout);
+    const backoff = new Backoff(this.timeout + wait);
     while (true) {
       await this.reach(backoff);
       try {
         const answer = await new Promise<Buffer>((resolve, reject) => {
           const options = { deadline: Date.now() + backoff.timeLeft };
           const path = SERVICE + method;
-          this.#client.makeUnaryRequest(path, asIs, asIs, data, this.#headers, options, (e, a) =>
-            e ? reject(errorOfCall(e)) : resolve(a!),
+          const call = this.#client.makeUnaryRequest(
+            path,
+            asIs,
+            asIs,
+            data,
+            this.#headers,
+            options,
+            (error, answer) => {
+              this.#calls.delete(call);
+              if (error) reject(errorOfCall(error));
+              else resolve(answer!);
+            },
           );
+          this.#calls.add(call);
         });
         return decode(`${method}Response`, answer);
       } catch (failure) {
@@ -163,14 +177,14 @@ export class Connection {
     const data = request && encode(`${method}Request`, request);
     const call = this.#client.makeBidiStreamRequest(SERVICE + method, asIs, asIs, this.#headers);
     if (data) call.end(data);
-    this.#streams.add(call);
-    call.on("status", () => this.#streams.delete(call));
+    this.#calls.add(call);
+    call.on("status", () => this.#calls.delete(call));
     return new Stream(`${method}Response`, call);
   }
 
   close(): void {
     this.closing.abort();
-    for (const stream of this.#streams) stream.cancel();
+    for (const call of this.#calls) call.cancel();
     this.#client.close();
   }
 }

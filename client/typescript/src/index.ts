@@ -6,9 +6,9 @@
 //   await hive.close();
 
 export type * from "./api.js";
-export { Client, type SendOptions } from "./client.js";
+export { Client, type SendOptions, type WaitOptions } from "./client.js";
 export type { Options } from "./connection.js";
 export { StatehiveError, type Code } from "./error.js";
 export type { Json, JsonObject } from "./schema.js";
 export type { Watch, WatchOptions } from "./watch.js";
-export type { Handler, Job, WorkerOptions } from "./worker.js";
+export { NoRetry, type Handler, type Job, type WorkerOptions } from "./worker.js";

@@ -1,13 +1,10 @@
 // A watch that resumes by itself.
 
 import type { Change, Instance, WatchInstancesRequest, WatchInstancesResponse } from "./api.js";
-import { Backoff, type Connection, type Stream } from "./connection.js";
+import { Backoff, LONGEST_SILENCE, type Connection, type Stream } from "./connection.js";
 import { reportFilterErrors, StatehiveError } from "./error.js";
 
 export type WatchOptions = Omit<WatchInstancesRequest, "filter">;
-
-// A server sends a resume token every few seconds, so a longer silence means that it is gone.
-const LONGEST_SILENCE = 8000;
 
 /** Gives changes, with no gap and no repeat across outages. Leaving a loop over it closes it. */
 export class Watch implements AsyncIterableIterator<Change> {

@@ -1,13 +1,12 @@
-// Does remote tasks: claims each, renews its lease while the handler runs, and completes it.
+// Does remote tasks: takes what the server hands over, renews each lease, and completes it.
 
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Task } from "./api.js";
-import type { Connection } from "./connection.js";
+import type { CompleteTask, HeldTask, StreamTasksResponse, Task } from "./api.js";
+import { Backoff, LONGEST_SILENCE, type Connection } from "./connection.js";
 import { hasCode, StatehiveError } from "./error.js";
 import type { Pipeline } from "./pipeline.js";
 import type { JsonObject } from "./schema.js";
-import { Watch } from "./watch.js";
 
 /** A claimed task. */
 export interface Job {
@@ -21,25 +20,33 @@ export interface Job {
 /** Returns the task's output. An error fails the task, with the output `{error: MESSAGE}`. */
 export type Handler = (job: Job) => JsonObject | void | Promise<JsonObject | void>;
 
+/** A handler throws this to fail its task for good, whatever the task's `retry` says. */
+export class NoRetry extends Error {}
+
 export interface WorkerOptions {
   /** Only for instances of this definition. */
   definition?: string;
-  /** How many handlers run at once. Default: 1. */
+  /** How many tasks it holds at once. Default: 1. */
   concurrency?: number;
   /** For how many milliseconds a dead worker's task stays stuck. Default: 30,000. */
   lease?: number;
 }
 
-function messageOf(error: unknown): string {
-  return (error instanceof Error ? error.message : String(error)).toWellFormed();
+const LONGEST_ERROR = 10_000;
+
+const keyOf = ({ instanceId, task }: HeldTask): string => `${task.id} ${instanceId}`;
+const isGoneOrTaken = (error: unknown): boolean => hasCode(error, "NOT_FOUND", "ALREADY_EXISTS");
+
+function failureOf(error: unknown, preface = ""): CompleteTask {
+  const message = preface + (error instanceof Error ? error.message : String(error));
+  const output = { error: message.slice(0, LONGEST_ERROR).toWellFormed() };
+  return { failed: true, noRetry: error instanceof NoRetry, output };
 }
 
 export class Worker {
   readonly #name = `node-${randomUUID()}`;
-  readonly #jobs = new Map<string, Map<number, AbortController>>();
-  readonly #queue = new Set<Job>();
+  readonly #jobs = new Map<string, AbortController>();
   readonly #lease: number;
-  #freeSlots: number;
 
   constructor(
     private readonly connection: Connection,
@@ -49,123 +56,74 @@ export class Worker {
     private readonly options: WorkerOptions,
   ) {
     this.#lease = options.lease ?? 30_000;
-    this.#freeSlots = options.concurrency ?? 1;
-    if (!(this.#lease > 0 && this.#freeSlots > 0)) {
-      throw new RangeError("a worker's concurrency and lease must be more than zero");
-    }
   }
 
+  /** Runs until the client is closed, through outages of any length. */
   async run(): Promise<void> {
-    const { signal: closing } = this.connection.closing;
+    const request = { ...this.options, task: this.task, worker: this.#name, lease: this.#lease };
+    let backoff = new Backoff(Infinity);
     try {
-      while (!closing.aborted) {
-        await this.#watch().catch((error) => {
-          // After an outage longer than the history, start from what is pending now.
-          if (!hasCode(error, "OUT_OF_RANGE") && !closing.aborted) throw error;
-        });
+      while (true) {
+        await this.connection.reach(backoff);
+        const stream = this.connection.open<StreamTasksResponse>("StreamTasks", request);
+        try {
+          for (let news; (news = await stream.read(LONGEST_SILENCE));) {
+            backoff = new Backoff(Infinity);
+            for (const held of news.tasks) void this.#do(held);
+            for (const held of news.cancelled) this.#jobs.get(keyOf(held))?.abort();
+          }
+          throw new StatehiveError("UNAVAILABLE", "the server ended the stream of tasks");
+        } catch (failure) {
+          await backoff.pause(failure);
+        }
       }
+    } catch (failure) {
+      if (!this.connection.closing.signal.aborted) throw failure;
     } finally {
-      for (const instanceId of this.#jobs.keys()) this.#drop(instanceId);
+      for (const job of this.#jobs.values()) job.abort();
     }
   }
 
-  async #watch(): Promise<void> {
-    const filter = { task: this.task, definition: this.options.definition };
-    const request = { filter, withCurrent: true, skipVariableOnly: true };
-    const watch = await Watch.open(this.connection, request, Infinity);
-    for (const { id, tasks } of watch.current.splice(0)) this.#offer(id, tasks);
-    for await (const change of watch) {
-      this.#offer(change.instanceId, change.startedTasks);
-      if (change.deleted || change.leftFilter) this.#drop(change.instanceId);
-      for (const id of change.cancelledTaskIds) this.#drop(change.instanceId, id);
-    }
-  }
-
-  #offer(instanceId: string, tasks: Task[]): void {
-    for (const task of tasks) {
-      const jobs = this.#jobs.get(instanceId) ?? new Map<number, AbortController>();
-      // A task that another worker holds comes back with a new id if that worker fails.
-      if (task.name !== this.task || task.claimedBy || jobs.has(task.id)) continue;
-      const controller = new AbortController();
-      const job = { instanceId, task, input: task.input, signal: controller.signal };
-      job.signal.addEventListener("abort", () => this.#queue.delete(job));
-      this.#jobs.set(instanceId, jobs.set(task.id, controller));
-      this.#queue.add(job);
-    }
-    this.#startJobs();
-  }
-
-  #drop(instanceId: string, taskId?: number): void {
-    const jobs = this.#jobs.get(instanceId);
-    for (const [id, controller] of jobs ?? []) {
-      if (id !== (taskId ?? id)) continue;
-      jobs!.delete(id);
-      controller.abort();
-    }
-    if (jobs?.size === 0) this.#jobs.delete(instanceId);
-  }
-
-  #startJobs(): void {
-    for (const job of this.#queue) {
-      if (this.#freeSlots === 0) return;
-      this.#freeSlots--;
-      this.#queue.delete(job);
-      void this.#do(job)
-        .catch((error) => job.signal.aborted || process.emitWarning(error))
-        .finally(() => {
-          if (!job.signal.aborted) this.#drop(job.instanceId, job.task.id);
-          this.#freeSlots++;
-          this.#startJobs();
-        });
-    }
-  }
-
-  async #do(job: Job): Promise<void> {
-    if (!(await this.#claim(job))) return;
-    const renew = (): unknown => job.signal.aborted || this.#claim(job).catch(() => {});
+  async #do(held: HeldTask): Promise<void> {
+    // A new stream begins with the tasks that this worker is already doing.
+    if (this.#jobs.has(keyOf(held))) return;
+    const controller = new AbortController();
+    this.#jobs.set(keyOf(held), controller);
+    const job = { ...held, input: held.task.input, signal: controller.signal };
+    const renew = (): unknown =>
+      this.#claim(job).catch((error) => isGoneOrTaken(error) && controller.abort());
     const renewing = setInterval(renew, this.#lease / 3);
+    job.signal.addEventListener("abort", () => clearInterval(renewing));
+    let completion: CompleteTask;
     try {
-      let [failed, output]: [boolean, JsonObject] = [false, {}];
-      try {
-        output = (await this.handler(job)) ?? {};
-      } catch (error) {
-        [failed, output] = [true, { error: messageOf(error) }];
-      }
-      if (!job.signal.aborted) await this.#complete(job, failed, output);
-    } finally {
-      clearInterval(renewing);
+      completion = { output: (await this.handler(job)) ?? {} };
+    } catch (error) {
+      completion = failureOf(error);
     }
+    await this.#complete(job, completion);
+    clearInterval(renewing);
+    this.#jobs.delete(keyOf(held));
   }
 
-  async #claim({ instanceId, task, signal }: Job): Promise<boolean> {
+  #claim({ instanceId, task }: Job): Promise<unknown> {
     const claimTask = { taskId: task.id, worker: this.#name, lease: this.#lease };
-    while (true) {
-      try {
-        await this.pipeline.submit({ instanceId, claimTask });
-        return true;
-      } catch (error) {
-        // A paused instance publishes its unclaimed tasks again when it is resumed.
-        if (hasCode(error, "NOT_FOUND", "ALREADY_EXISTS", "FAILED_PRECONDITION")) return false;
-        if (!signal.aborted) process.emitWarning(error as Error);
-        await sleep(1000, undefined, { signal });
-      }
-    }
+    return this.pipeline.submit({ instanceId, claimTask });
   }
 
-  async #complete(job: Job, failed: boolean, output: JsonObject): Promise<void> {
-    while (true) {
-      const completeTask = { taskId: job.task.id, worker: this.#name, failed, output };
+  async #complete(job: Job, completion: CompleteTask): Promise<void> {
+    while (!job.signal.aborted) {
+      const completeTask = { ...completion, taskId: job.task.id, worker: this.#name };
       try {
         await this.pipeline.submit({ instanceId: job.instanceId, completeTask });
         return;
       } catch (error) {
-        if (hasCode(error, "NOT_FOUND", "ALREADY_EXISTS")) return;
-        if (failed || (await this.#mayPass(job, error))) {
-          await sleep(Math.min(this.#lease / 3, 1000), undefined, { signal: job.signal });
-          continue;
+        if (isGoneOrTaken(error)) return;
+        if (completion.failed || (await this.#mayPass(job, error))) {
+          await sleep(Math.min(this.#lease / 3, 1000));
+        } else {
+          // The output can never be taken. Fail the task, so that the machine does not wait.
+          completion = failureOf(error, "the task's output was refused: ");
         }
-        // The output can never be taken. Fail the task, so that the machine does not wait.
-        [failed, output] = [true, { error: `the task's output was refused: ${messageOf(error)}` }];
       }
     }
   }
@@ -175,6 +133,10 @@ export class Worker {
     if (!(error instanceof StatehiveError)) return false;
     if (error.mayHaveApplied || error.overloaded) return true;
     // A claim fails for the same passing reasons, and for none that lie in the output.
-    return error.code === "FAILED_PRECONDITION" && !(await this.#claim(job));
+    if (error.code !== "FAILED_PRECONDITION") return false;
+    return this.#claim(job).then(
+      () => false,
+      () => true,
+    );
   }
 }

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
 import { afterEach, beforeEach, test } from "node:test";
-import type { Client, JsonObject } from "statehive";
+import { NoRetry, type Client, type JsonObject } from "statehive";
 import { manualServer } from "statehive/testing";
 
 const MACHINES = process.env.MACHINES!;
@@ -83,6 +83,28 @@ test("a watch starts with what is there, and can be taken up again", async () =>
   assert.equal((await collect(later)).map((change) => change.revision).join(), "3");
   const history = await collect(await hive.watch({}, { fromOldest: true, stopWhenCaughtUp: true }));
   assert.equal(history.map((change) => change.cause.kind).join(), "create,event,event");
+});
+
+test("waiting, and failing for good", async () => {
+  await hive.put(process.env.PAYMENT!);
+  void hive.work("Charge", ({ task }) => {
+    throw new (task.attempt < 2 ? Error : NoRetry)(String(task.attempt));
+  });
+  const options = { state: "declined", timeout: 200, createIfMissing: "pay" };
+  const sent = await hive.sendAndWait("p", "pay", {}, options);
+  assert.deepEqual([sent.outcome, sent.reached], ["applied", false]);
+  let waited;
+  while (!(waited = await hive.wait("p", { timeout: 50 })).reached) await hive.advance(1000);
+  assert.deepEqual(waited.instance.variables, { why: "2" });
+});
+
+test("sequence numbers and sorted lists", async () => {
+  const send = (id: string, sequence: number) =>
+    hive.send(id, "add", {}, { createIfMissing: "counter", source: "s", sequence });
+  const sent = await Promise.all([send("a", 1), send("b", 1), send("b", 3), send("b", 2)]);
+  assert.equal(sent[3].outcome, "stale");
+  const sorted = await collect(hive.instances({}, { orderBy: "count", descending: true }));
+  assert.equal(sorted.map(({ id }) => id).join(), "b,a");
 });
 
 test("closing ends watches and workers", async () => {

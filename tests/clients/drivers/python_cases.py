@@ -15,6 +15,7 @@ from statehive import Client, StatehiveError
 from statehive.testing import manual_server
 
 MACHINES = Path(os.environ["MACHINES"])
+PAYMENT = os.environ["PAYMENT"]
 VALUE: dict[str, Any] = {"a": [1, 2.5, None, True, "é😀", [], {}], "": {"b": -(2**53)}}
 
 
@@ -110,6 +111,29 @@ def test_closing_ends_watches_and_workers(hive: Client) -> None:
         assert (working.result(30), rest.result(30)) == (None, [])
     with pytest.raises(StatehiveError, match="the client is closed"):
         hive.send("j", "abandon")
+
+
+def test_waiting_and_failing_for_good(hive: Client) -> None:
+    hive.put(PAYMENT)
+
+    @hive.task("Charge")
+    def charge(job: statehive.Job) -> None:
+        raise (RuntimeError if job.task["attempt"] < 2 else statehive.NoRetry)(job.task["attempt"])
+
+    threading.Thread(target=hive.work).start()
+    sent = hive.send_and_wait("p", "pay", state="declined", timeout=0.2, create_if_missing="pay")
+    assert (sent["outcome"], sent["reached"]) == ("applied", False)
+    while not (waited := hive.wait("p", timeout=0.05))["reached"]:
+        hive.advance(1)
+    assert waited["instance"]["variables"] == {"why": "2"}
+
+
+def test_sequence_numbers_and_sorted_lists(hive: Client) -> None:
+    for name, numbers in {"a": [1, 1], "b": [1, 3, 2]}.items():
+        for n in numbers:
+            sent = hive.send(name, "add", create_if_missing="counter", source="s", sequence=n)
+        assert sent["outcome"] == "stale"
+    assert [i["id"] for i in hive.instances(order_by="count", descending=True)] == ["b", "a"]
 
 
 def test_an_async_handler_is_cancelled_when_its_task_is(hive: Client) -> None:

@@ -374,10 +374,10 @@ class MachineTranslator implements Surroundings {
     return typeof guard === "string" ? { [key]: guard } : guard;
   }
 
-  // Code gets a name if the user has to write it, or if the file is to follow version 4's rules.
+  // Code gets a name if the file is to follow version 4's rules.
   #inline(section: "actions" | "guards", ref: Ref, code: string): string | JsonObject {
     const binding = section === "actions" ? { do: code } : code;
-    if (this.version === 5 && !code.startsWith("UNTRANSLATED_")) {
+    if (this.version === 5) {
       return typeof binding === "string" ? { if: binding } : binding;
     }
     const bound = this.#bindings[section];
