@@ -78,7 +78,7 @@ class Life {
     const std::string name = allowed.empty() ? "other" : allowed[round % allowed.size()];
     Outcome outcome = Outcome::kApplied;
     if (Step([&] { outcome = stepper_.SendEvent(name, data_); }) && outcome != Outcome::kApplied) {
-      RequirePlainText(ExplainOutcome(machine_, row_, "fuzzed", name, outcome));
+      RequirePlainText(ExplainOutcome(machine_, stepper_.context(), name, outcome));
     }
   }
 

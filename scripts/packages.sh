@@ -9,8 +9,8 @@ declare -A groups=(
   # What statehive::client needs, and what statehive::server needs besides.
   [client]="libabsl-dev libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc"
   [server]="grpc-proto libboost1.81-dev libcli11-dev libcurl4-openssl-dev libmosquitto-dev
-    libpq-dev libpugixml-dev librocksdb-dev
-    libspdlog-dev libssl-dev libxxhash-dev libyaml-dev pkgconf prometheus-cpp-dev rapidjson-dev"
+    libpq-dev libpugixml-dev librocksdb-dev libspdlog-dev libssl-dev libxxhash-dev libyaml-dev
+    libzstd-dev pkgconf prometheus-cpp-dev rapidjson-dev"
   [test]="chromium chromium-driver curl faketime fish fonts-dejavu-core git graphviz iproute2 jq libgmock-dev
     libgtest-dev mosquitto mosquitto-clients openssl
     pgbouncer postgresql prometheus python3-grpcio python3-jsonschema
@@ -27,7 +27,8 @@ declare -A groups=(
   # The shared libraries of the two programs.
   [runtime]="ca-certificates libabsl20220623 libcurl4 libgrpc++1.51 libmosquitto1
     libpq5 libprometheus-cpp-pull1.0
-    libprotobuf32 libpugixml1v5 librocksdb7.8 libspdlog1.10 libssl3 libxxhash0 libyaml-0-2 tzdata"
+    libprotobuf32 libpugixml1v5 librocksdb7.8 libspdlog1.10 libssl3 libxxhash0 libyaml-0-2
+    libzstd1 tzdata"
 )
 groups[build]="g++ cmake ninja-build ccache mold tzdata ${groups[client]} ${groups[server]}"
 

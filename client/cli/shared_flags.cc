@@ -4,8 +4,12 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "absl/time/clock.h"
 #include "client/cli/output/read.h"
 #include "client/lib/messages.h"
+#include "engine/step/calendar.h"
+#include "proto/mapping/values.h"
 
 namespace statehive::cli {
 namespace {
@@ -38,6 +42,23 @@ void AddDryRun(const CommandSpec& spec, bool& dry_run) {
 Flag AddSeed(const CommandSpec& spec, const std::string& help,
              const std::function<void(int64_t)>& set) {
   return spec.Int64("--seed", help, set, INT64_MIN);
+}
+
+Flag AddTime(const CommandSpec& spec, const std::string& name, const std::string& help,
+             const std::function<google::protobuf::Timestamp*()>& target) {
+  const auto parse = [target](const std::string& text) {
+    absl::StatusOr<absl::Time> time = ParseDate(text, absl::UTCTimeZone());
+    if (!LooksLikeDate(text)) {
+      const absl::StatusOr<Micros> ago = ParseDuration(absl::StripSuffix(text, " ago"));
+      if (!ago.ok() || absl::ascii_isdigit(text.back()))
+        return absl::InvalidArgumentError(
+            "expected a time such as 2030-01-31T02:15Z, or an age such as 2h");
+      time = absl::Now() - absl::Microseconds(*ago);
+    }
+    if (time.ok()) FillTime(absl::ToUnixMicros(*time), *target());
+    return time.status();
+  };
+  return spec.Parsed(name, help + ": a date, or an age such as 2h", parse).ValueName("TIME");
 }
 
 void AddFilter(const CommandSpec& spec, v1::Filter& filter) {

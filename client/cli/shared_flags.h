@@ -20,6 +20,12 @@ void AddDryRun(const CommandSpec& spec, bool& dry_run);
 Flag AddSeed(const CommandSpec& spec, const std::string& help,
              const std::function<void(int64_t)>& set);
 
+inline constexpr char kSkipVariableOnlyHelp[] = "Leave out changes that only set variables";
+// A date in ISO form, which is in UTC unless it has an offset, or how long ago by this machine's
+// clock.
+Flag AddTime(const CommandSpec& spec, const std::string& name, const std::string& help,
+             const std::function<google::protobuf::Timestamp*()>& target);
+
 // One flag for each field of a filter.
 void AddFilter(const CommandSpec& spec, v1::Filter& filter);
 // The same, after an optional instance id.

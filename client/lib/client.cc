@@ -283,6 +283,36 @@ absl::StatusOr<v1::CountInstancesResponse> Client::CountInstances(
   return Call<v1::CountInstancesResponse>("CountInstances", request);
 }
 
+absl::StatusOr<v1::ReadHistoryResponse> Client::ReadHistory(
+    const v1::ReadHistoryRequest& request) const {
+  return Call<v1::ReadHistoryResponse>("ReadHistory", request);
+}
+
+absl::StatusOr<v1::ExplainChangeResponse> Client::ExplainChange(const std::string& id,
+                                                                int64_t revision) const {
+  v1::ExplainChangeRequest request;
+  request.set_instance_id(id);
+  request.set_revision(revision);
+  return Call<v1::ExplainChangeResponse>("ExplainChange", request);
+}
+
+absl::Status Client::PutSubscription(const v1::Subscription& subscription) const {
+  v1::PutSubscriptionRequest request;
+  *request.mutable_subscription() = subscription;
+  return Call<v1::PutSubscriptionResponse>("PutSubscription", request).status();
+}
+
+absl::StatusOr<v1::ListSubscriptionsResponse> Client::ListSubscriptions() const {
+  return Call<v1::ListSubscriptionsResponse>("ListSubscriptions", v1::ListSubscriptionsRequest());
+}
+
+absl::Status Client::DeleteSubscription(const std::string& name) const {
+  v1::DeleteSubscriptionRequest request;
+  request.set_name(name);
+  v1::DeleteSubscriptionResponse response;
+  return CallOnce(MethodPath("DeleteSubscription"), request, response);
+}
+
 absl::Status Client::AcceptClock() const {
   v1::AcceptClockResponse response;
   return CallOnce(MethodPath("AcceptClock"), v1::AcceptClockRequest(), response);

@@ -105,6 +105,21 @@ class Client {
   absl::Status StreamTasks(const v1::StreamTasksRequest& request,
                            Visitor<v1::StreamTasksResponse> visit) const;
 
+  // Reads one page.
+  absl::StatusOr<v1::ReadHistoryResponse> ReadHistory(const v1::ReadHistoryRequest& request) const;
+  // Revision 0 is the latest.
+  absl::StatusOr<v1::ExplainChangeResponse> ExplainChange(const std::string& id,
+                                                          int64_t revision = 0) const;
+
+  absl::Status PutSubscription(const v1::Subscription& subscription) const;
+  absl::StatusOr<v1::ListSubscriptionsResponse> ListSubscriptions() const;
+  // Not retried.
+  absl::Status DeleteSubscription(const std::string& name) const;
+  // Takes a subscription's changes as one of its members, until cancelled or caught up. A response
+  // is acknowledged once `visit` has returned OK for it. The timeout limits each outage.
+  absl::Status Subscribe(v1::PullChangesRequest request, bool stop_when_caught_up,
+                         Visitor<v1::PullChangesResponse> visit) const;
+
   // Returns the new time. Not retried, since the clock would move twice.
   absl::StatusOr<v1::AdvanceClockResponse> AdvanceClock(absl::Duration duration) const;
   // Releases the timers that the server holds back after a long downtime.

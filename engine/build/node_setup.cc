@@ -13,6 +13,7 @@
 namespace statehive {
 
 void NodeSetup::Run(absl::FunctionRef<void()> construct) {
+  builder_.parts().has_cpp_nodes = true;
   Diagnostics& diagnostics = builder_.diagnostics();
   if (const std::optional<std::string> thrown = ExceptionOf(construct)) {
     diagnostics.Error(use_.location, absl::StrCat(Quote(use_.name), ": ", *thrown));

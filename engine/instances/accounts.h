@@ -75,6 +75,8 @@ struct Account {
   std::shared_ptr<Backlog> sent;  // Its messages that are not yet delivered.
 
   Micros busy_time = 0;
+  Micros refusals_paid_until = 0;  // Limits how many of its refused events are recorded.
+  std::string refusal;             // If set, commands that would change its instances get this.
 
  private:
   friend class Accounts;

@@ -18,6 +18,7 @@ struct WorldOptions {
   int threads = 1;  // A server has one world per thread; they split the limits below evenly.
   int shards = 1;
   int tick_rate = 60;
+  bool sends = true;  // If false, what instances send and spawn goes nowhere.
   bool sleep = true;  // Whether to skip the ticks that could change nothing.
   Micros dedup_window = 600 * kSecond;
   size_t dedup_bytes = size_t{1} << 30;

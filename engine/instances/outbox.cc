@@ -12,6 +12,9 @@
 namespace statehive {
 namespace {
 
+constexpr uint8_t kIsReturn = 1;
+constexpr uint8_t kIsTraced = 2;
+
 // With a null `envelope`, the record holds only the last number used.
 void WriteSentRecord(ByteWriter& out, ShardPair shards, uint64_t number, const Envelope* envelope) {
   const size_t begin = BeginRecord(out, RecordKind::kMessageSent);
@@ -51,21 +54,23 @@ Ack ReadAck(ByteReader& in, int shard_count) {
 
 void WriteEnvelope(ByteWriter& out, const Envelope& envelope) {
   WriteAck(out, {envelope.shards, envelope.number});
-  out.Byte(envelope.is_return ? 1 : 0);
+  out.Byte((envelope.is_return ? kIsReturn : 0) | (envelope.trace.is_string() ? kIsTraced : 0));
   out.Text(envelope.sender);
   out.Text(envelope.message.to.string());
   out.Text(envelope.message.name.string());
   out.Data(envelope.message.data);
+  if (envelope.trace.is_string()) out.Data(envelope.trace);
 }
 
 Envelope ReadEnvelope(ByteReader& in, int shard_count) {
   const Ack head = ReadAck(in, shard_count);
-  const bool is_return = in.Byte() != 0;
+  const uint8_t flags = in.Byte();
   Envelope envelope{head.shards,
                     head.number,
                     std::string(in.Text()),
                     {Value::String(in.Text()), Value::String(in.Text()), in.Data()},
-                    is_return};
+                    (flags & kIsReturn) != 0,
+                    (flags & kIsTraced) != 0 ? in.Data() : Value()};
   if (ShardOfHash(HashId(envelope.message.to.string()), shard_count) != head.shards.to_shard)
     in.Reject();
   return envelope;
@@ -122,11 +127,11 @@ const Envelope& Outbox::Keep(Envelope envelope, const std::shared_ptr<Backlog>& 
 
 void Outbox::Send(int from_shard, absl::string_view sender,
                   const std::shared_ptr<Backlog>& of_definition, const Message& message,
-                  ByteWriter& records) {
+                  ByteWriter& records, const Value& trace) {
   const ShardPair shards{from_shard, ShardOfHash(HashId(message.to.string()), shard_count_)};
   const Envelope& envelope =
       Keep({shards, ++channels_[shards].last_number, std::string(sender), message,
-            /*is_return=*/of_definition == nullptr || IsFamilyNotice(message)},
+            /*is_return=*/of_definition == nullptr || IsFamilyNotice(message), trace},
            of_definition);
   WriteSentRecord(records, shards, envelope.number, &envelope);
   outgoing_.envelopes.push_back(envelope);

@@ -56,6 +56,7 @@ struct Envelope {
   // Set if it reports that an earlier message was not delivered. The data says which, and why.
   // Also set on a notice between a parent and its child, which no limit refuses either.
   bool is_return = false;
+  Value trace;
   std::shared_ptr<Backlog> backlog;  // The sender's. Null if the message came from another node.
 };
 
@@ -95,7 +96,7 @@ class Outbox {
                          absl::Span<const Message> messages) const;
   // A null `of_definition` marks the message as a return; see Envelope::is_return.
   void Send(int from_shard, absl::string_view sender, const std::shared_ptr<Backlog>& of_definition,
-            const Message& message, ByteWriter& records);
+            const Message& message, ByteWriter& records, const Value& trace = {});
   // Returns false for a message that was already delivered, or that follows a lost one.
   bool Accept(const Envelope& envelope, ByteWriter& records);
   void Acknowledge(const Ack& ack);

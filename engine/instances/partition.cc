@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "engine/base/check.h"
@@ -152,11 +153,37 @@ void Partition::Record(const RowRef& ref, RowView before, const Definition* old_
   if (context.faulted()) ++stats.faults;
   if (context.deferred()) ++stats.deferred_steps;
   for (const Message& message : context.messages()) {
-    outbox_.Send(ref.shard->number(), ref.id(), ref.table->account().sent, message, records_);
+    if (options_.sends)
+      outbox_.Send(ref.shard->number(), ref.id(), ref.table->account().sent, message, records_,
+                   context.trace());
   }
   const size_t written = records_.size() - size_before;
   work_ += static_cast<int64_t>(written / kRecordBytesPerUnit);
   accounts_.CountWritten(*stats.account, written);
+}
+
+void Partition::RecordRefusal(const RowRef& ref, const Cause& event, Outcome outcome,
+                              absl::FunctionRef<std::string()> explain) {
+  constexpr int kBurst = 10;  // Seconds' worth.
+  constexpr Micros kOfAnInstance = kSecond;
+  constexpr Micros kOfADefinition = kSecond / 100;
+  constexpr size_t kMaxBytes = 1000;
+  Micros& of_instance =
+      refusals_paid_until_[(HashId(ref.id()) >> 32) % refusals_paid_until_.size()];
+  Micros& of_definition = ref.table->account().refusals_paid_until;
+  if (std::max(of_instance, of_definition) >= now_ + kBurst * kSecond) return;
+  of_instance = std::max(of_instance, now_) + kOfAnInstance;
+  of_definition = std::max(of_definition, now_) + kOfADefinition;
+  std::string message = explain();
+  size_t size = std::min(message.size(), kMaxBytes);
+  while (size < message.size() && (message[size] & 0xc0) == 0x80) --size;  // Whole characters.
+  message.resize(size);
+  Refusal{ref.id(),     ref.table->definition().get(),
+          now_,         ref.row().revision(),
+          event.name,   event.data.byte_size() <= kMaxBytes ? event.data : Value(),
+          event.sender, outcome,
+          message,      trace()}
+      .Write(records_);
 }
 
 void Partition::Keep(const RowRef& ref) {
@@ -246,6 +273,10 @@ std::optional<double> Partition::TickSecondsAt(Micros time) const {
 
 bool Partition::FireTimers(const RowRef& ref, Micros limit) {
   if (holds_timers()) return true;
+  // A command only happens to find them due.
+  const absl::Cleanup restore_trace = [this, kept = std::exchange(trace(), Value())] {
+    trace() = kept;
+  };
   Micros instant = kNever;
   int at_instant = 0;
   bool was_past_limit = false;
@@ -321,7 +352,7 @@ void Partition::Publish(const RowRef& ref, Micros time) {
     writer_.WriteState(ref, time, before);
   } else {
     row.set_revision(row.revision() + 1);
-    const Cause tick{Cause::Kind::kTick};
+    const Cause tick{.kind = Cause::Kind::kTick, .input = Value::Null()};
     writer_.WriteChange(ref, time, before, nullptr, {&tick});
   }
   ref.table->MarkPublished(ref.handle.row);
@@ -344,7 +375,12 @@ void Partition::TickRow(const RowRef& ref, double dt_seconds, bool publish) {
   Begin(ref).Tick(dt_seconds);
   ConcludeUnattended();
   const Impact impact = stepper_.impact();
-  if (impact == Impact::kVisible && !table.unpublished().contains(ref.handle.row)) return Keep(ref);
+  if (impact == Impact::kVisible && table.unpublished().contains(ref.handle.row)) {
+    stepper_.set_input(Value::Null());
+  } else if (impact == Impact::kVisible) {
+    if (dt_seconds != 1.0 / clock_.tick_rate()) stepper_.set_input(Value::Number(dt_seconds));
+    return Keep(ref);
+  }
   Weigh();
   if (impact == Impact::kVisible) {
     // What earlier ticks did to the variables goes out with this change.

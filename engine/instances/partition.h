@@ -10,6 +10,7 @@
 #define STATEHIVE_ENGINE_INSTANCES_PARTITION_H_
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <memory>
 #include <optional>
@@ -104,6 +105,12 @@ class Partition {
   void ConcludeUnattended(bool must_halt = false) {
     if (!Conclude()) ConcludeAsFault(must_halt);
   }
+  // Records an event that was not applied, unless its instance or definition has had too many.
+  // `explain` gives the reason.
+  void RecordRefusal(const RowRef& ref, const Cause& event, Outcome outcome,
+                     absl::FunctionRef<std::string()> explain);
+  // The trace that steps get, apart from those of timers. See StepContext::trace.
+  Value& trace() { return stepper_.trace(); }
   // Records the concluded step and reschedules the instance. A deletion invalidates `ref`.
   void Keep(const RowRef& ref);
   // The same for a draft, which takes the place of `replaced` if there is one.
@@ -201,6 +208,7 @@ class Partition {
   Outbox outbox_;
   TimerWheel wheel_;
   int64_t awake_count_ = 0;
+  std::array<Micros, 1024> refusals_paid_until_{};  // By the hash of an id.
   ScheduleStats schedule_stats_;
 };
 

@@ -97,11 +97,42 @@ void Stepper::SetVariables(const Value& variables) {
       CompareRows(context_.before(), context_.row()) != Impact::kNothing) {
     machine_->Step({Input::Kind::kVariables}, context_);
   }
+  NoteVariablesGiven(variables);
+}
+
+// Mostly the variables that changed are those that were given, and nothing need be noted.
+void Stepper::NoteVariablesGiven(const Value& variables) {
+  const Layout& layout = context_.layout();
+  const RowView before = context_.before();
+  const auto has_changed = [&](int slot) {
+    return before.variable(slot).bits() != context_.variable(slot).bits();
+  };
+  const auto slot_that_holds = [&](Value::Member member) {
+    const int slot = layout.FindPublicVariable(member.key.string());
+    return slot != kNone && slot < layout.transient_slot &&
+                   context_.variable(slot).bits() == member.value.bits()
+               ? slot
+               : kNone;
+  };
+  int unexplained = 0;
+  for (int slot = 1; slot < layout.hidden_slot; ++slot) unexplained += has_changed(slot) ? 1 : 0;
+  bool holds_all = true;
+  for (const Value::Member member : variables.members()) {
+    const int slot = slot_that_holds(member);
+    holds_all = holds_all && slot != kNone;
+    unexplained -= slot != kNone && has_changed(slot) ? 1 : 0;
+  }
+  if (holds_all && unexplained == 0) return;
+  cause_.input = variables;
+  for (const Value::Member member : variables.members()) {
+    if (slot_that_holds(member) != kNone) cause_.input.Set(member.key.string(), Value());
+  }
 }
 
 Outcome Stepper::ChangeTags(absl::Span<const Value> add, absl::Span<const Value> remove,
                             Micros duration, std::string& blocked) {
   cause_.kind = Cause::Kind::kTags;
+
   if (context_.row().status() != RunStatus::kRunning)
     return RefuseInStatus(context_, "takes no tags");
   return tags_.Change(*machine_, context_, add, remove, duration, blocked);
@@ -124,6 +155,8 @@ std::optional<PendingTask> Stepper::FindPendingTask(int64_t task_id) {
 
 void Stepper::ClaimTask(int64_t task_id, absl::string_view worker, Micros lease) {
   const std::optional<PendingTask> found = FindPendingTask(task_id);
+  cause_.input = Value::Array({Value::Number(static_cast<double>(task_id)), Value::String(worker),
+                               Value::Number(static_cast<double>(lease))});
   if (found.has_value()) LeaseTask(*machine_, context_, *found, worker, lease);
 }
 
@@ -131,6 +164,7 @@ void Stepper::CompleteTask(int64_t task_id, bool failed, const Value& output, bo
   const std::optional<PendingTask> found = FindPendingTask(task_id);
   if (!found.has_value()) return;
   cause_.completed_task_id = task_id;
+  if (failed) cause_.input = Value::Bool(no_retry);
   cause_.data = output;
   context_.set_detail(failed ? "failed" : "succeeded");
   const Task& task = *machine_->parts().tasks[found->task];
@@ -186,6 +220,7 @@ void Stepper::HoldOverdueTimers() {
     overdue.push_back(row.armed(position).timer);
   }
   cause_ = {Cause::Kind::kTimer, overdue.front()};
+  cause_.input = Value::Bool(true);
   context_.set_detail("held after an outage");
   for (const int timer : overdue) {
     const Layout::Timer::Kind kind = context_.layout().timers[timer].kind;
@@ -202,6 +237,7 @@ void Stepper::HoldOverdueTimers() {
 
 void Stepper::FollowWallClock() {
   cause_ = {Cause::Kind::kTimer, machine_->parts().calendars.front().timer};
+  cause_.input = Value::Bool(false);
   context_.set_detail("set anew, since the wall clock has jumped");
 }
 
@@ -443,8 +479,10 @@ void Stepper::ConcludeAsFault() {
   ConcludeAsFrozen();
 }
 
-std::string ExplainOutcome(const Machine& machine, RowView row, absl::string_view id,
-                           absl::string_view event, Outcome outcome) {
+std::string ExplainOutcome(const Machine& machine, const StepContext& step, absl::string_view event,
+                           Outcome outcome) {
+  const RowView row = step.before();
+  const absl::string_view id = step.id();
   std::vector<std::string> leaves;
   for (const int state : row.ActiveLeaves()) leaves.push_back(row.layout().paths[state]);
   // Quote the id only if it needs escapes, so that it cannot pass for a line of a log.
@@ -453,7 +491,11 @@ std::string ExplainOutcome(const Machine& machine, RowView row, absl::string_vie
   subject +=
       leaves.empty() ? " " : absl::StrCat(" is in ", JoinNamesBriefly(leaves, true), ", which ");
   if (outcome == Outcome::kGuardRefused) {
-    return absl::StrCat(subject, "handles ", Quote(event), ", but a guard said no");
+    std::string message = absl::StrCat(subject, "handles ", Quote(event), ", but a guard said no");
+    const char* separator = ": ";
+    for (const Condition* guard : step.refusals())
+      absl::StrAppend(&message, std::exchange(separator, ", "), guard->ToString());
+    return message;
   }
   const std::vector<std::string> allowed = machine.AllowedEvents(row);
   return absl::StrCat(subject, "does not handle ", Quote(event), "; it handles",

@@ -48,6 +48,8 @@ struct Cause {
   Value data;
   absl::string_view sender;
   int64_t completed_task_id = 0;
+  // What it takes to run the step again, if its record would not tell; see engine/world/replay.h.
+  Value input;
 };
 
 class Stepper {
@@ -141,6 +143,8 @@ class Stepper {
   bool deleted() const { return deleted_; }
   const Cause& cause() const { return cause_; }
   const StepContext& context() const { return context_; }
+  void set_input(Value input) { cause_.input = std::move(input); }
+  Value& trace() { return context_.mutable_trace(); }
   void set_wall_offset(Micros offset) { context_.set_wall_offset(offset); }
   void set_explainer(StepContext::Explainer explainer, Trail* trail = nullptr) {
     context_.set_explainer(std::move(explainer), trail);
@@ -159,6 +163,7 @@ class Stepper {
     return cause_.kind == Cause::Kind::kControl &&
            cause_.symbol == static_cast<int>(Control::kRestart);
   }
+  void NoteVariablesGiven(const Value& variables);
   void RecordImpact();
   void CheckValues();
 
@@ -176,8 +181,8 @@ class Stepper {
 };
 
 // A message that says why an event was not applied, and which events the instance handles.
-std::string ExplainOutcome(const Machine& machine, RowView row, absl::string_view id,
-                           absl::string_view event, Outcome outcome);
+std::string ExplainOutcome(const Machine& machine, const StepContext& step, absl::string_view event,
+                           Outcome outcome);
 
 }  // namespace statehive
 

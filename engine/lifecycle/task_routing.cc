@@ -73,7 +73,8 @@ void FailAttempt(const Machine& machine, StepContext& context, const Task& task,
   waiting.push_back({.task = task.index,
                      .input = failed.input,
                      .attempt = failed.attempt + 1,
-                     .first_id = failed.first_id});
+                     .first_id = failed.first_id,
+                     .trace = failed.trace});
   SetPendingTasks(context.mutable_rare_fields(), waiting, RareField::kRetries);
   context.mutable_event().data = output;  // A computed delay may read what the worker said.
   const Micros delay = task.retry.DelayAfter(failed.attempt, context);
@@ -86,7 +87,7 @@ void BeginNextAttempt(StepContext& context, int task) {
   std::vector<PendingTask> waiting = PendingTasks(context.row(), RareField::kRetries);
   const auto next = std::ranges::find(waiting, task, &PendingTask::task);
   if (next == waiting.end()) return;
-  context.StartTask(task, next->input, next->attempt, next->first_id);
+  context.StartTask(task, next->input, next->attempt, next->first_id, next->trace);
   waiting.erase(next);
   SetPendingTasks(context.mutable_rare_fields(), waiting, RareField::kRetries);
 }
@@ -114,7 +115,8 @@ void RepublishTask(StepContext& context, const Task& task) {
   for (const PendingTask& pending : PendingTasks(context.row())) {
     if (pending.task != task.index) continue;
     context.WithdrawTask(pending.task);
-    context.StartTask(pending.task, pending.input, pending.attempt, pending.first_id);
+    context.StartTask(pending.task, pending.input, pending.attempt, pending.first_id,
+                      pending.trace);
   }
   context.set_detail("the lease ran out");
 }

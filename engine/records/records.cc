@@ -14,6 +14,7 @@ constexpr uint8_t kCauseKindMask = 15;
 constexpr uint8_t kHasCauseDetails = 16;
 constexpr uint8_t kWasMigrated = 32;
 constexpr uint8_t kHasNotes = 64;
+constexpr uint8_t kHasInputAndTrace = 128;
 constexpr size_t kTimeBytes = 7;
 
 // What a large variable is written against in a whole row: the value that the instance was created
@@ -87,10 +88,13 @@ void WriteStep(ByteWriter& out, const StepSummary& step, bool was_migrated) {
   const absl::string_view name = cause.symbol == kNone ? cause.name : absl::string_view();
   const bool has_details = !name.empty() || !cause.data.is_undefined() || !cause.sender.empty() ||
                            !step.detail.empty() || cause.completed_task_id != 0;
+  const bool is_traced = step.trace != nullptr && step.trace->is_string();
+  const bool has_more = is_traced || !cause.input.is_undefined();
   char* next = out.Room((3 + step.effects.size()) * kMaxVarintBytes);
   *next++ =
       static_cast<char>(static_cast<uint8_t>(cause.kind) | (has_details ? kHasCauseDetails : 0) |
-                        (was_migrated ? kWasMigrated : 0) | (step.notes.empty() ? 0 : kHasNotes));
+                        (was_migrated ? kWasMigrated : 0) | (step.notes.empty() ? 0 : kHasNotes) |
+                        (has_more ? kHasInputAndTrace : 0));
   next = PutVarint(next, cause.symbol + 1);
   next = PutVarint(next, step.effects.size());
   for (const Effect& effect : step.effects) {
@@ -110,6 +114,9 @@ void WriteStep(ByteWriter& out, const StepSummary& step, bool was_migrated) {
     out.Varint(note.symbol << 2 | static_cast<int>(note.kind));
     out.Varint(note.task_id);
   }
+  if (!has_more) return;
+  out.Data(cause.input);
+  is_traced ? out.Data(*step.trace) : out.Byte(0);
 }
 
 void ReadWords(ByteReader& in, MutableRow row, Micros time) {
@@ -225,6 +232,36 @@ bool ApplyEdit(absl::string_view variables, MutableRow row) {
   return in.ok() && IsWellFormed(row);
 }
 
+void Refusal::Write(ByteWriter& out) const {
+  const size_t begin = BeginInstanceRecord(out, RecordKind::kRefusal, {id, definition}, time);
+  out.Keep(PutPacked(out.Room(kMaxPackedBytes), static_cast<uint64_t>(revision) << 3, time));
+  out.Text(event);
+  out.Data(data);
+  out.Text(sender);
+  out.Byte(static_cast<uint8_t>(outcome));
+  out.Text(message);
+  out.Data(trace);
+  EndRecord(out, begin);
+}
+
+bool Refusal::Read(const Record& record, DefinitionCache& definitions) {
+  ByteReader in(record.body);
+  id = in.Text();
+  definition = definitions.Find(in.Varint()).get();
+  time = static_cast<Micros>(in.Word(kTimeBytes));
+  *this = {id,        definition, time,      static_cast<int64_t>(in.Packed(time) >> 3),
+           in.Text(), in.Data(),  in.Text(), static_cast<Outcome>(in.Byte()),
+           in.Text(), in.Data()};
+  return in.ok() && definition != nullptr && record.kind == RecordKind::kRefusal;
+}
+
+void WritePurgeRecord(ByteWriter& out, absl::string_view id, int64_t revision) {
+  const size_t begin = BeginRecord(out, RecordKind::kPurge);
+  out.Text(id);
+  out.Varint(revision);
+  EndRecord(out, begin);
+}
+
 bool StoredChange::ReadState(const Record& record, DefinitionCache& definitions) {
   ByteReader in(record.body);
   deleted = record.kind == RecordKind::kDeletion;
@@ -263,7 +300,7 @@ bool StoredChange::SetBase(RowView base) {
 void StoredChange::WriteWhole(ByteWriter& out) const {
   WriteChangeRecord(out, after(), time, before_row.view(),
                     old_definition == definition ? nullptr : old_definition,
-                    {&cause, detail, effects, effect_values, deleted, notes});
+                    {&cause, detail, effects, effect_values, deleted, notes, &trace});
 }
 
 bool StoredChange::ReadCause(ByteReader& in, uint8_t flags) {
@@ -325,6 +362,8 @@ bool StoredChange::ReadStep(DefinitionCache& definitions) {
   const uint8_t flags = in.Byte();
   if (!ReadCause(in, flags)) return false;
   ReadNotes(in, flags);
+  if ((flags & kHasInputAndTrace) != 0) cause.input = in.Data();
+  trace = (flags & kHasInputAndTrace) != 0 ? in.Data() : Value();
   old_definition = (flags & kWasMigrated) != 0 ? definitions.Find(in.Varint()).get() : definition;
   if (old_definition == nullptr) return false;
   const MutableRow before = before_row.Reset(old_definition->layout());

@@ -30,6 +30,8 @@ enum class RecordKind : uint8_t {
   kAcknowledgement = 11,
   kCheckpointSummary = 12,
   kCheckpointPart = 13,
+  kRefusal = 14,
+  kPurge = 15,
 };
 
 // Added to the kind of a state, change or deletion that holds only the variables that differ from
@@ -87,8 +89,8 @@ InstanceSnapshot ReadSnapshot(ByteReader& in, DefinitionCache& definitions);
 struct StepSummary {
   static StepSummary Of(const Stepper& stepper) {
     const StepContext& context = stepper.context();
-    return {&stepper.cause(),        context.detail(),  context.effects(),
-            context.effect_values(), stepper.deleted(), context.notes()};
+    return {&stepper.cause(),  context.detail(), context.effects(), context.effect_values(),
+            stepper.deleted(), context.notes(),  &context.trace()};
   }
 
   const Cause* cause = nullptr;
@@ -97,6 +99,7 @@ struct StepSummary {
   absl::Span<const Value> effect_values;
   bool deleted = false;
   absl::Span<const Note> notes;
+  const Value* trace = nullptr;
 };
 // For a migration, `before` has the layout of `old_definition`. Otherwise that is null.
 // Gives how many bytes the variables took.
@@ -121,6 +124,27 @@ bool WriteEditRecord(ByteWriter& out, const InstanceView& after, Micros time, Ro
 absl::string_view BaseLinkBytes(const Record& record);
 // Applies StoredChange::Edit::variables to a row that has the base's variables. False if damaged.
 bool ApplyEdit(absl::string_view variables, MutableRow row);
+
+// An event that changed nothing, because it was declined or its step failed.
+struct Refusal {
+  void Write(ByteWriter& out) const;
+  // Its views then point into the record's bytes.
+  bool Read(const Record& record, DefinitionCache& definitions);
+
+  absl::string_view id;
+  const Definition* definition = nullptr;
+  Micros time = 0;
+  int64_t revision = 0;
+  absl::string_view event;
+  Value data;
+  absl::string_view sender;
+  Outcome outcome = Outcome::kError;
+  absl::string_view message;
+  Value trace;
+};
+
+// Asks that the instance's history be erased, up to and with that revision.
+void WritePurgeRecord(ByteWriter& out, absl::string_view id, int64_t revision);
 
 // A record read back. Its views point into the record's bytes. Reuse one to save allocations.
 struct StoredChange {
@@ -158,6 +182,7 @@ struct StoredChange {
   std::vector<Effect> effects;
   std::vector<Value> effect_values;
   std::vector<Note> notes;
+  Value trace;
 
  private:
   bool ReadCause(ByteReader& in, uint8_t flags);

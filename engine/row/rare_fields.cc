@@ -12,10 +12,11 @@ constexpr auto kTasksIndex = static_cast<size_t>(RareField::kTasks);
 Value PackTask(const PendingTask& task) {
   Value packed = Value::Array({Value::Number(static_cast<double>(task.id)),
                                Value::Number(task.task), task.input, task.claimed_by});
-  if (task.first_id != task.id) {
+  if (task.first_id != task.id || task.trace.is_string()) {
     packed.Append(Value::Number(task.attempt));
     packed.Append(Value::Number(static_cast<double>(task.first_id)));
   }
+  if (task.trace.is_string()) packed.Append(task.trace);
   return packed;
 }
 
@@ -43,7 +44,7 @@ bool IsWellFormedPostbox(const Value& postbox) {
 
 bool IsWellFormedTask(const Value& entry, const Layout& layout) {
   const absl::Span<const Value> parts = entry.items();
-  const bool is_repeated = parts.size() == 6 && IsCount(parts[4]) && parts[4].number() >= 1 &&
+  const bool is_repeated = parts.size() >= 6 && IsCount(parts[4]) && parts[4].number() >= 1 &&
                            parts[4].number() < INT32_MAX && IsCount(parts[5]);
   return (parts.size() == 4 || is_repeated) && parts[0].is_number() && parts[1].is_number() &&
          parts[1].number() >= 0 && parts[1].number() < static_cast<double>(layout.tasks.size());
@@ -105,6 +106,7 @@ std::vector<PendingTask> PendingTasks(RowView row, RareField list) {
     if (parts.size() == 4) continue;
     tasks.back().attempt = static_cast<int>(parts[4].number());
     tasks.back().first_id = static_cast<int64_t>(parts[5].number());
+    if (parts.size() > 6) tasks.back().trace = parts[6];
   }
   return tasks;
 }

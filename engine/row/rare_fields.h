@@ -47,6 +47,7 @@ struct PendingTask {
   Value claimed_by;
   int attempt = 1;
   int64_t first_id = id;  // The id that it had before any retry or lost lease.
+  Value trace;
 };
 
 // `list` is kTasks or kRetries.

@@ -33,6 +33,7 @@ struct Template {
 struct Condition {
   bool Test(StepContext& context) const {
     const bool holds = (program != nullptr ? program->Test(context) : TestNode(context)) != invert;
+    if (!holds) context.NoteRefusal(this);
     if (context.explaining()) Explain(context, holds);
     return holds;
   }

@@ -104,6 +104,12 @@ struct MachineParts {
     Micros after = 0;
   };
 
+  // How long history is kept. Zero leaves that to the server.
+  struct Retention {
+    Micros transitions = 0;
+    Micros others = 0;
+  };
+
   Layout layout;
   std::vector<Value> defaults;  // By slot.
   std::vector<bool> settable;   // By slot: whether clients may write it.
@@ -128,6 +134,8 @@ struct MachineParts {
   int postbox_timer = kNone;   // Set if anything can be put off; see postbox.h.
   WallTimeRules wall_time;
   Micros outage_grace = 0;
+  Retention retention;
+  bool has_cpp_nodes = false;
 
   std::vector<Identity> identities;
   // Each machine that runs inside this one, with the hidden variable that holds its row.

@@ -63,13 +63,15 @@ void StepContext::Finish(RunStatus status, absl::string_view reason, Value outpu
   if (!reason.empty()) set_detail(reason);
 }
 
-void StepContext::StartTask(int task, Value input, int attempt, int64_t first_id) {
+void StepContext::StartTask(int task, Value input, int attempt, int64_t first_id,
+                            const Value& trace) {
   const int64_t id = GetRareInteger(row_, RareField::kLastTaskId) + 1;
   // Charge now for the search of the pending tasks that withdrawing this task will need.
   if (!Spend(1 + std::ssize(GetRareField(row_, RareField::kTasks).items()) / 32)) return;
   SetRare(RareField::kLastTaskId, Value::Number(static_cast<double>(id)));
   AddPendingTask(mutable_rare_fields(),
-                 {id, task, std::move(input), Value(), attempt, first_id == 0 ? id : first_id});
+                 {id, task, std::move(input), Value(), attempt, first_id == 0 ? id : first_id,
+                  first_id == 0 ? trace_ : trace});
 }
 
 void StepContext::NoteResult(int task, bool failed) {

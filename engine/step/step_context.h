@@ -5,6 +5,7 @@
 #ifndef STATEHIVE_ENGINE_STEP_STEP_CONTEXT_H_
 #define STATEHIVE_ENGINE_STEP_STEP_CONTEXT_H_
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -60,6 +61,8 @@ struct Message {
   Value name;
   Value data;
 };
+
+struct Condition;
 
 class StepContext final : public Environment {
  public:
@@ -131,8 +134,9 @@ class StepContext final : public Environment {
   Value TakeOutput() { return std::exchange(output_, {}); }
 
   // StartTask publishes a remote task under a new id. WithdrawTask cancels it if it is pending.
-  // If it repeats an earlier task, `attempt` and `first_id` say which.
-  void StartTask(int task, Value input, int attempt = 1, int64_t first_id = 0);
+  // If it repeats an earlier task, the last three arguments are those of that one.
+  void StartTask(int task, Value input, int attempt = 1, int64_t first_id = 0,
+                 const Value& trace = {});
   void WithdrawTask(int task);
 
   const Event& event() const { return event_; }
@@ -165,6 +169,16 @@ class StepContext final : public Environment {
   // sleep.
   void MarkVolatile() { is_volatile_ = true; }
   bool is_volatile() const { return is_volatile_; }
+  // The first few conditions that did not hold.
+  absl::Span<const Condition* const> refusals() const { return {refusals_.data(), refusal_count_}; }
+  void NoteRefusal(const Condition* condition) {
+    if (refusal_count_ < refusals_.size()) refusals_[refusal_count_++] = condition;
+  }
+
+  // The W3C traceparent of the call that led to the step, or undefined. It lasts from step to step.
+  const Value& trace() const { return trace_; }
+  Value& mutable_trace() { return trace_; }
+
   void MarkDeferred() { deferred_ = true; }  // Work is left for the next tick.
   bool deferred() const { return deferred_; }
   void MarkFaulted() { faulted_ = true; }
@@ -250,6 +264,7 @@ class StepContext final : public Environment {
     deferred_ = false;
     faulted_ = false;
     has_reached_ = false;
+    refusal_count_ = 0;
     budget_ = kStepBudget;
     if (failed()) error_ = absl::OkStatus();
   }
@@ -277,6 +292,9 @@ class StepContext final : public Environment {
   size_t next_raised_ = 0;
   Event event_;
   std::string detail_;
+  std::array<const Condition*, 3> refusals_{};
+  size_t refusal_count_ = 0;
+  Value trace_;
   bool is_volatile_ = false;
   bool deferred_ = false;
   bool faulted_ = false;

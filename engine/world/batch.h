@@ -40,6 +40,7 @@ struct Batch {
 
   std::vector<Command> commands;
   std::optional<BatchId> id;
+  Value trace;  // A W3C traceparent, or undefined. It is no part of the fingerprint.
   bool return_instances = false;
   bool return_changes = false;
   bool dry_run = false;

@@ -37,7 +37,8 @@ struct Command {
     kClaim,     // Task `number`, for the remote worker `name`.
     kSucceed,   // Task `number`, with the output in `data`, from the worker `name` if any.
     kFail,      // Likewise.
-    kControl,   // The Control `number`, for the reason `name`.
+    kControl,   // The Control `number`, for the reason `name`. A deletion whose `data` is true
+                // purges.
     kMigrate,   // To version `number`, setting the variables in `data`.
     kTags,      // `data` is an array of two arrays of names: those to add, and those to remove.
                 // `number` is how long the added ones last, or 0.
@@ -56,6 +57,7 @@ struct Command {
     std::optional<int64_t> seed;
     Micros lease = 30 * kSecond;
     bool no_retry = false;
+    std::string sender;  // Only for a scenario: the event comes as if from this instance.
     std::string source;  // Of an event; `sequence` counts only if this is set.
     int64_t sequence = 0;
     StateMap state_map;

@@ -35,6 +35,7 @@ CommandRunner::CommandRunner(Partition& partition, Inbox& inbox, const Catalog& 
 absl::Status CommandRunner::BeginTurn(ShareRun& run) {
   run_ = &run;
   batch_ = run.share.batch;
+  partition_.trace() = batch_->trace;
   if (batch_->only_if != nullptr && !run.only_if.has_value())
     run.only_if.emplace(*batch_->only_if, partition_.wall_offset());
   if (!batch_->id.has_value() || batch_->dry_run) return absl::OkStatus();
@@ -54,6 +55,7 @@ absl::Status CommandRunner::BeginTurn(ShareRun& run) {
 }
 
 void CommandRunner::EndTurn(ShareRun& run) {
+  partition_.trace() = Value();
   if (!to_remember_.empty()) batches_.Remember(run.share, to_remember_, *run.payer, run.recalled);
   to_remember_.clear();
   for (const uint32_t position : std::exchange(lacking_changes_, {})) {

@@ -10,6 +10,7 @@
 #include "engine/lifecycle/sequences.h"
 #include "engine/row/limits.h"
 #include "engine/row/rare_fields.h"
+#include "engine/world/replay.h"
 
 namespace statehive {
 namespace {
@@ -59,7 +60,10 @@ void Complete(const Command& command, Stepper& stepper) {
 // For the commands that are one step of an instance that exists.
 void Perform(const Command& command, Stepper& stepper, Result& result) {
   if (command.kind == CommandKind::kEvent) {
-    result.outcome = stepper.SendEvent(command.name, command.data);
+    const bool has_sender = command.extras != nullptr && !command.extras->sender.empty();
+    result.outcome = has_sender
+                         ? HearFrom(command.extras->sender, command.name, command.data, stepper)
+                         : stepper.SendEvent(command.name, command.data);
   } else if (command.kind == CommandKind::kSet) {
     stepper.SetVariables(command.data);
   } else if (command.kind == CommandKind::kTags) {
@@ -67,6 +71,10 @@ void Perform(const Command& command, Stepper& stepper, Result& result) {
     const absl::Span<const Value> lists = command.data.items();
     result.outcome =
         stepper.ChangeTags(lists[0].items(), lists[1].items(), command.number, blocked);
+    stepper.set_input(command.number == 0
+                          ? command.data
+                          : Value::Array({lists[0], lists[1],
+                                          Value::Number(static_cast<double>(command.number))}));
     if (!blocked.empty()) result.mutable_details().message = std::move(blocked);
   } else if (command.kind == CommandKind::kClaim) {
     stepper.ClaimTask(command.number, command.name, ExtrasOf(command).lease);
@@ -120,12 +128,23 @@ void CommandRunner::RunOnce(const Command& command, uint64_t hash, std::optional
     return result.Fail(absl::ResourceExhaustedError(absl::StrCat(
         "the batch has reached the limit of ", kMaxWorkOfAShare, " units of work; send fewer")));
   }
-  if (command.extras == nullptr || command.extras->request_id.empty() || batch_->dry_run) {
-    return Apply(command, hash, ref, result);
+  const bool has_request_id =
+      command.extras != nullptr && !command.extras->request_id.empty() && !batch_->dry_run;
+  if (has_request_id && requests_.Recall(command, hash, account, result)) return;
+  if (!account.refusal.empty() && command.kind != CommandKind::kGet) [[unlikely]] {
+    return result.Fail(absl::ResourceExhaustedError(
+        absl::StrCat(Quote(account.name), " takes no commands just now: ", account.refusal)));
   }
-  if (requests_.Recall(command, hash, account, result)) return;
   Apply(command, hash, ref, result);
-  if (!result.skipped) requests_.Remember(command, hash, account, result);
+  if (command.is_deletion() && command.data.truthy()) Purge(command, hash, result);
+  if (has_request_id && !result.skipped) requests_.Remember(command, hash, account, result);
+}
+
+// An instance that is gone already may still have a history.
+void CommandRunner::Purge(const Command& command, uint64_t hash, Result& result) {
+  if (absl::IsNotFound(result.status())) result = {};
+  if (!result.status().ok() || result.skipped || batch_->dry_run) return;
+  WritePurgeRecord(partition_.records(), command.id, partition_.ShardOf(hash).floor);
 }
 
 void CommandRunner::Apply(const Command& command, uint64_t hash, std::optional<RowRef>& ref,
@@ -199,10 +218,14 @@ void CommandRunner::Step(const Command& command, const RowRef& ref, Result& resu
   if (!partition_.Conclude()) {
     result.Fail(stepper.error());
   } else if (result.outcome != Outcome::kApplied && command.kind == CommandKind::kEvent) {
-    result.mutable_details().message = ExplainOutcome(
-        ref.table->machine(), stepper.context().before(), command.id, command.name, result.outcome);
+    result.mutable_details().message =
+        ExplainOutcome(ref.table->machine(), stepper.context(), command.name, result.outcome);
   }
   if (batch_->dry_run) return stepper.Discard();
+  if (result.outcome != Outcome::kApplied && command.kind == CommandKind::kEvent) {
+    partition_.RecordRefusal(ref, {.name = command.name, .data = command.data}, result.outcome,
+                             [&] { return result.details->message; });
+  }
   if (reading != nullptr && result.outcome != Outcome::kError)
     stepper.KeepSequence(reading->source, reading->sequence);
   if (command.kind == CommandKind::kEvent)
@@ -289,6 +312,7 @@ void CommandRunner::Migrate(const Command& command, uint64_t hash, const RowRef&
                                          ExtrasOf(command).state_map);
   }
   stepper.Migrate(ref.row(), matches->second, command.data);
+  stepper.set_input(MigrationInput(command.data, ExtrasOf(command).state_map));
   if (ConcludeDraft(hash, stepper, result)) KeepDraft(hash, *definition, ref, result);
 }
 

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "engine/base/check.h"
 #include "engine/base/text.h"
@@ -21,6 +22,13 @@ void WriteHeldRecord(ByteWriter& out, const Envelope& envelope) {
 void ReleaseSender(Envelope& envelope) {
   if (envelope.backlog != nullptr)
     std::exchange(envelope.backlog, {})->Add(-BytesOf(envelope.message));
+}
+
+// Gives steps the message's trace, and returns what puts the earlier one back.
+auto TraceAs(const Envelope& envelope, Partition& partition) {
+  return [&partition, earlier = std::exchange(partition.trace(), envelope.trace)] {
+    partition.trace() = earlier;
+  };
 }
 
 Mailbox* FindMailbox(Shard& shard, absl::string_view id) {
@@ -49,6 +57,7 @@ Account& Inbox::Receive(const Envelope& envelope) {
     return partition_.no_account();
   }
   const absl::string_view id = envelope.message.to.string();
+  const absl::Cleanup traced = TraceAs(envelope, partition_);
   // What a parent orders is never held, since it also applies to a child that is paused.
   if (const auto order = FamilyMessage::Of(envelope.message);
       order.has_value() && !order->is_for_parent()) {
@@ -157,6 +166,7 @@ void Inbox::Release(Shard& shard, absl::string_view id) {
 }
 
 void Inbox::Deliver(const Envelope& envelope, const std::optional<RowRef>& receiver) {
+  const absl::Cleanup traced = TraceAs(envelope, partition_);
   if (envelope.message.data.is_array()) {
     const std::optional<FamilyMessage> news = FamilyMessage::Of(envelope.message);
     if (news.has_value() && receiver.has_value()) nursery_.Report(envelope, *news, *receiver);
@@ -184,6 +194,11 @@ void Inbox::Deliver(const Envelope& envelope, const std::optional<RowRef>& recei
     Stepper& stepper = partition_.Begin(*receiver);
     const Outcome outcome = stepper.SendEvent(name, envelope.message.data, envelope.sender);
     ++stats.events[static_cast<int>(stepper.context().failed() ? Outcome::kError : outcome)];
+    if (outcome != Outcome::kApplied && !stepper.context().failed()) {
+      partition_.RecordRefusal(*receiver, stepper.cause(), outcome, [&] {
+        return ExplainOutcome(receiver->table->machine(), stepper.context(), name, outcome);
+      });
+    }
   }
   partition_.ConcludeUnattended();
   partition_.Keep(*receiver);

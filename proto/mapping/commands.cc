@@ -169,7 +169,10 @@ class CommandMaker {
 
   void Order(const WireMessage& control) {
     const int operation = control.Int32(v1::Control::kOperationFieldNumber);
-    Set(Command::Kind::kControl, {}, control.Text(v1::Control::kReasonFieldNumber), operation);
+    const bool purges = control.Bool(v1::Control::kPurgeFieldNumber);
+    Set(Command::Kind::kControl, purges ? Value::Bool(true) : Value(),
+        control.Text(v1::Control::kReasonFieldNumber), operation);
+    if (purges && !command_.is_deletion()) reading_.Refuse("only a delete can purge");
     if (operation < static_cast<int>(Control::kPause) ||
         operation > static_cast<int>(Control::kDelete)) {
       reading_.Refuse("a control needs an operation: pause, resume, stop, restart or delete");

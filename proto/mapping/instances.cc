@@ -253,6 +253,7 @@ void WriteTask(int field, const PendingTask& task, absl::string_view name, WireW
       out.Text(Field::kClaimedByFieldNumber, task.claimed_by.string());
     out.Number(Field::kAttemptFieldNumber, task.attempt);
     out.Number(Field::kFirstIdFieldNumber, task.first_id);
+    if (task.trace.is_string()) out.Text(Field::kTraceparentFieldNumber, task.trace.string());
   });
 }
 
@@ -306,6 +307,27 @@ void WriteChange(const StoredChange& change, const Clock& clock, WireWriter& out
   out.Number(Field::kDeletedFieldNumber, change.deleted ? 1 : 0);
   WriteCompletedTasks(change, out);
   WriteChangedTags(change, clock, out);
+  if (change.trace.is_string()) out.Text(Field::kTraceparentFieldNumber, change.trace.string());
+}
+
+void WriteRefusal(const Refusal& refusal, const Clock& clock, WireWriter& out) {
+  using Field = v1::Change;
+  out.Text(Field::kInstanceIdFieldNumber, refusal.id);
+  out.Text(Field::kDefinitionFieldNumber, refusal.definition->name);
+  out.Number(Field::kVersionFieldNumber, refusal.definition->version);
+  out.Number(Field::kRevisionFieldNumber, refusal.revision);
+  WriteTime(Field::kChangeTimeFieldNumber, clock.ToWall(refusal.time), out);
+  out.Message(Field::kCauseFieldNumber, [&] {
+    out.Number(v1::Cause::kKindFieldNumber, v1::Cause::KIND_EVENT);
+    out.Text(v1::Cause::kNameFieldNumber, refusal.event);
+    WriteStruct(v1::Cause::kDataFieldNumber, refusal.data, out);
+    out.Text(v1::Cause::kSenderFieldNumber, refusal.sender);
+  });
+  if (refusal.trace.is_string()) out.Text(Field::kTraceparentFieldNumber, refusal.trace.string());
+  out.Message(Field::kRefusalFieldNumber, [&] {
+    out.Number(v1::Refusal::kOutcomeFieldNumber, static_cast<int>(refusal.outcome));
+    out.Text(v1::Refusal::kMessageFieldNumber, refusal.message);
+  });
 }
 
 void WriteFilterErrors(int field, const FilterErrors& errors, WireWriter& out) {

@@ -13,6 +13,7 @@ namespace statehive {
 // Write the fields of a v1::Instance or a v1::Change. `clock` converts their times to wall time.
 void WriteInstance(const InstanceView& instance, const Clock& clock, WireWriter& out);
 void WriteChange(const StoredChange& change, const Clock& clock, WireWriter& out);
+void WriteRefusal(const Refusal& refusal, const Clock& clock, WireWriter& out);
 // Nothing if there are none.
 void WriteTask(int field, const PendingTask& task, absl::string_view name, WireWriter& out);
 void WriteFilterErrors(int field, const FilterErrors& errors, WireWriter& out);

@@ -23,6 +23,7 @@
 #include "server/app/preload.h"
 #include "server/app/signals.h"
 #include "server/cluster/member.h"
+#include "server/history/history_keeper.h"
 #include "server/metrics/metrics_server.h"
 #include "server/query/backup.h"
 #include "server/rpc/rpc_server.h"
@@ -177,6 +178,7 @@ absl::Status Serve(ServerFlags flags) {
   std::atomic<bool> listening = false;
   flags.cluster.is_listening = [&] { return listening.load(); };
   flags.hive.log = Log;
+  flags.hive.make_keeper = MakeHistoryKeeper;
   HealthRelay health;
   flags.hive.on_health_change = [&](const absl::Status& status) { health.Report(status); };
   flags.cluster.on_cut_off = [&](bool cut_off) { health.ReportCutOff(cut_off); };

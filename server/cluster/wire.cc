@@ -155,6 +155,7 @@ void WriteShare(ByteWriter& out, const BatchShare& share) {
     out.Varint(batch.id->answered_through);
   }
   if (batch.only_if != nullptr) WriteFilter(out, *batch.only_if);
+  out.Data(batch.trace);
   out.Word(share.fingerprint);
   out.Varint(share.routed.size());
   for (const RoutedCommand& routed : share.routed) {
@@ -174,6 +175,7 @@ int64_t ReadShare(ByteReader& in, Batch& batch, Filter& filter) {
     ReadFilter(in, filter);
     batch.only_if = &filter;
   }
+  batch.trace = in.Data();
   batch.origin = {in.Word()};
   const int count = in.Below(kMaxBatchCommands + 1);
   batch.commands.reserve(count);

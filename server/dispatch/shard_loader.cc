@@ -117,6 +117,9 @@ bool ShardLoader::Apply(const Record& record, const Source& source) {
     case RecordKind::kMessageTaken:
     case RecordKind::kRequest:
       return ApplyOfInstance(record, source);
+    case RecordKind::kRefusal:
+    case RecordKind::kPurge:
+      return true;
     case RecordKind::kAcknowledgement:
       while (!in.empty()) {
         const Ack ack = ReadAck(in, shard_count);

@@ -141,7 +141,8 @@ void Definitions::AddForgettable(std::vector<DefinitionPtr>& changes) {
             .first->second;
     still_retired[retired->id] = since;
     if (journal_.retention().kept() > since.position &&
-        context_.clock.Now() - since.time > context_.options.dedup_window) {
+        context_.clock.Now() - since.time > context_.options.dedup_window &&
+        (keeper_ == nullptr || !keeper_->NeedsDefinition(retired->id))) {
       changes.push_back(ForgottenFormOf(*retired));
     }
   }

@@ -12,6 +12,7 @@
 #include "engine/records/catalog.h"
 #include "server/dispatch/scanner.h"
 #include "server/hive/cluster.h"
+#include "server/hive/keeper.h"
 
 namespace statehive {
 
@@ -45,6 +46,8 @@ class Definitions {
   // Every stored definition, and the end of the journal, as they were at one moment.
   absl::StatusOr<std::pair<std::vector<Blob>, Position>> Copy();
 
+  void set_keeper(Keeper* keeper) { keeper_ = keeper; }
+
  private:
   // The point after which nothing new can refer to a retired definition.
   struct Retirement {
@@ -69,6 +72,7 @@ class Definitions {
   Store& store_;
   Scanner& scanner_;
   Cluster& cluster_;
+  Keeper* keeper_ = nullptr;
   std::mutex writer_;  // Held for the whole of a change. It guards `retirements_`.
   absl::flat_hash_map<uint32_t, Retirement> retirements_;
 };

@@ -50,6 +50,8 @@ absl::StatusOr<std::shared_ptr<Hive>> Hive::Open(
   if (!opened.ok()) return opened;
   hive->StartThreads();
   if (absl::Status joined = hive->cluster_->Join(); !joined.ok()) return joined;
+  if (options.make_keeper) hive->keeper_ = options.make_keeper(*hive);
+  hive->definitions_.set_keeper(hive->keeper());
   return hive;
 }
 
@@ -110,6 +112,7 @@ void Hive::StartThreads() {
 }
 
 void Hive::Stop() {
+  if (keeper_ != nullptr) keeper_->Stop();
   cluster_->Leave();
   dispatcher_.StopWaiting();
   if (driver_.has_value()) driver_->Stop();

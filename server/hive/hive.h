@@ -17,6 +17,7 @@
 #include "server/dispatch/scanner.h"
 #include "server/hive/cluster.h"
 #include "server/hive/definitions.h"
+#include "server/hive/keeper.h"
 #include "server/hive/memory_watch.h"
 #include "server/hive/server_clock.h"
 #include "server/hive/timekeeper.h"
@@ -79,6 +80,7 @@ class Hive final : private ShardHost {
   WorkerPool& workers() { return workers_; }
   Journal& journal() { return journal_; }
   Feed& feed() { return feed_; }
+  Keeper* keeper() { return keeper_.get(); }  // May be null.
 
  private:
   const Routes& local_routes() const override { return routes_.local(); }
@@ -119,6 +121,7 @@ class Hive final : private ShardHost {
   const std::unique_ptr<Cluster> cluster_;
   Definitions definitions_;
   std::optional<ManualDriver> driver_;
+  std::unique_ptr<Keeper> keeper_;
 };
 
 }  // namespace statehive

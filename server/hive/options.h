@@ -17,6 +17,8 @@
 namespace statehive {
 
 class Cluster;
+class Hive;
+class Keeper;
 class ShardHost;
 
 enum class LogLevel : uint8_t { kInfo, kWarning, kError };
@@ -40,6 +42,8 @@ struct HiveOptions : WorldOptions {
   std::function<void(const absl::Status&)> on_health_change;
   // Needed with a shared store. It is called for each hive, before that has started.
   std::function<std::unique_ptr<Cluster>(ShardHost&)> make_cluster;
+  // Without it the only history is the journal. It is called for each hive, once that has joined.
+  std::function<std::unique_ptr<Keeper>(Hive&)> make_keeper;
 };
 
 }  // namespace statehive

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "engine/base/check.h"
 #include "os/clocks.h"
+#include "server/journal/store_header.h"
 
 namespace statehive {
 namespace {
@@ -87,6 +88,29 @@ absl::Status Journal::ChangeStore(absl::FunctionRef<absl::Status()> change) {
 absl::Status Journal::WriteBeside(absl::Span<const Blob> blobs) {
   if (absl::Status ended = status(); !ended.ok()) return ended;
   return ChangeStore([&] { return store_.Write({}, blobs); });
+}
+
+absl::Status Journal::Swap(const Blob& expected, absl::Span<const Blob> blobs) {
+  if (absl::Status ended = status(); !ended.ok()) return ended;
+  absl::StatusOr<bool> swapped = false;
+  if (shared_ != nullptr) {
+    swapped = shared_->Swap(expected, blobs);
+    if (swapped.value_or(false)) retention_.NoteReaders(blobs, /*only_lower=*/true);
+  } else {
+    const absl::Status written = ChangeStore([&] {
+      const absl::StatusOr<std::optional<std::string>> found = ReadBlob(store_, expected.key);
+      swapped = found.ok() && found->value_or("") == expected.bytes;
+      absl::Status status = *swapped ? store_.Write({}, blobs) : found.status();
+      if (*swapped && status.ok()) retention_.NoteReaders(blobs, /*only_lower=*/false);
+      return status;
+    });
+    if (!written.ok()) {
+      Fail(written);
+      return absl::UnavailableError(written.message());
+    }
+  }
+  if (!swapped.ok()) return swapped.status();
+  return *swapped ? absl::OkStatus() : absl::AbortedError(expected.key + " has changed meanwhile");
 }
 
 void Journal::NoteCheckpoint(int shard, CheckpointInfo checkpoint) {

@@ -61,6 +61,10 @@ class Journal {
   // Writes blobs on the caller's thread, and not as part of a commit.
   absl::Status WriteBeside(absl::Span<const Blob> blobs);
   void NoteCheckpoint(int shard, CheckpointInfo checkpoint);
+  // As WriteBeside, but ABORTED unless the store still has `expected`, whose key is a reader's; see
+  // kReaderPrefix. Empty bytes stand for no blob.
+  absl::Status Swap(const Blob& expected, absl::Span<const Blob> blobs);
+  Store& store() { return store_; }
   // May call `done` before it returns.
   void WhenDurable(Ticket ticket, Done done);
   // `ticket` is that of the caller's latest entry.

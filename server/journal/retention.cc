@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "engine/base/byte_size.h"
 #include "engine/base/text.h"
+#include "server/journal/store_header.h"
 
 namespace statehive {
 namespace {
@@ -94,6 +96,9 @@ absl::Status RetentionPolicy::Open(Position end, std::vector<CheckpointInfo> che
     next = std::max(entry.end(), std::min(entry.end() + (end - trimmed_) / kAgeSamples, end - 1));
   }
   kept_ = trimmed();
+  const absl::StatusOr<std::vector<Blob>> readers = ReadAllBlobs(store_, kReaderPrefix);
+  if (!readers.ok()) return readers.status();
+  NoteReaders(*readers, /*only_lower=*/false);
   const std::optional<Position> until = Review(end);
   return until.has_value() ? store_.Trim(*until) : absl::OkStatus();
 }
@@ -111,9 +116,31 @@ absl::Status RetentionPolicy::NoteOtherNodes(SharedStore& store, Position end, u
   absl::StatusOr<std::vector<CheckpointInfo>> infos =
       ReadCheckpointInfos(store, static_cast<int>(checkpoints_.size()));
   if (!infos.ok()) return infos.status();
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
+  const uint64_t lowered_before = readers_lowered_;
+  lock.unlock();
+  // Readers are read after the checkpoints, so any that is missed begins after those.
+  const absl::StatusOr<std::vector<BlobHead>> readers = store.ReadBlobHeads(kReaderPrefix);
+  if (!readers.ok()) return readers.status();
+  lock.lock();
+  if (readers_lowered_ != lowered_before) return absl::OkStatus();
   std::ranges::copy(*infos, checkpoints_.begin());
+  readers_.clear();
+  for (const BlobHead& reader : *readers)
+    readers_[reader.key] = ByteReader(reader.first_bytes).Word();
   return absl::OkStatus();
+}
+
+void RetentionPolicy::NoteReaders(absl::Span<const Blob> blobs, bool only_lower) {
+  const std::lock_guard lock(mutex_);
+  for (const Blob& blob : blobs) {
+    if (!absl::StartsWith(blob.key, kReaderPrefix)) continue;
+    const Position position = blob.bytes.empty() ? UINT64_MAX : ByteReader(blob.bytes).Word();
+    Position& known = readers_.try_emplace(blob.key, UINT64_MAX).first->second;
+    readers_lowered_ += position < known ? 1 : 0;
+    known = only_lower ? std::min(known, position) : position;
+    if (known == UINT64_MAX) readers_.erase(blob.key);
+  }
 }
 
 void RetentionPolicy::NoteCheckpoint(int shard, CheckpointInfo checkpoint) {
@@ -133,8 +160,11 @@ uint64_t RetentionPolicy::ReplayLimit(uint64_t checkpoint_bytes) const {
 std::optional<Position> RetentionPolicy::Review(Position end) {
   for (AgeBound* bound : {&too_old_, &too_old_to_build_on_, &too_old_to_keep_})
     bound->Follow(clock_, kept());
-  Position position = std::max(too_old_.end, Behind(end, retention_.bytes));
+  for (AgeBound* bound : {&too_old_, &too_old_to_build_on_, &too_old_to_keep_})
+    bound->end = std::max(bound->end, expired_.load());
+  Position position = wanted_ = std::max(too_old_.end, Behind(end, retention_.bytes));
   const std::lock_guard lock(mutex_);
+  for (const auto& [key, needed] : readers_) position = std::min(position, needed);
   uint64_t checkpoint_bytes = 0;
   if (store_.outlives_process()) {
     for (const CheckpointInfo& checkpoint : checkpoints_) {
@@ -162,7 +192,9 @@ std::optional<Position> RetentionPolicy::Review(Position end) {
   if (has_edits()) {
     const Position by_size =
         Behind(position, reach / kKeptShare * kReachShare + kKeptForCommitsUnderWay);
-    keep = std::min(position, std::max(by_size, too_old_to_keep_.end));
+    // While a reader or a checkpoint holds the history back, its edits still need their bases.
+    keep = position < too_old_.end ? by_size
+                                   : std::min(position, std::max(by_size, too_old_to_keep_.end));
   }
   if (!pins_.empty()) {
     keep = std::clamp(*pins_.begin(), Behind(keep, std::max(kPinnedBytes, retention_.bytes)), keep);

@@ -14,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "engine/time/clock.h"
 #include "server/journal/checkpoint_format.h"
@@ -29,6 +30,9 @@ struct Retention {
 
 // Reads `24h`, `1GiB` or `24h,1GiB`.
 absl::StatusOr<Retention> ParseRetention(absl::string_view text);
+
+// A blob with this prefix begins with a word: a position from which the journal must be kept.
+inline constexpr absl::string_view kReaderPrefix = "reader/";
 
 class RetentionPolicy {
  public:
@@ -59,6 +63,12 @@ class RetentionPolicy {
 
   // The rest is thread-safe.
   void NoteCheckpoint(int shard, CheckpointInfo checkpoint);
+  // Takes in those of the blobs that are readers'.
+  void NoteReaders(absl::Span<const Blob> blobs, bool only_lower);
+  // The history up to `position` counts as too old from now on.
+  void Expire(Position position) { expired_ = std::max(expired_.load(), position); }
+  // How far the history would be trimmed, were it not for checkpoints and readers.
+  Position wanted() const { return wanted_.load(); }
   // From now on, the entries that edits may build on are kept somewhat past the retention.
   void NoteEdits() { has_edits_.store(true, std::memory_order_relaxed); }
   bool has_edits() const { return has_edits_.load(std::memory_order_relaxed); }
@@ -100,12 +110,16 @@ class RetentionPolicy {
   std::atomic<bool> has_edits_ = false;
   std::atomic<Position> trimmed_ = 0;
   std::atomic<Position> kept_ = 0;
+  std::atomic<Position> wanted_ = 0;
+  std::atomic<Position> expired_ = 0;
   std::atomic<Position> checkpoint_target_ = 0;
   std::atomic<uint64_t> oldest_base_ = 0;
   std::atomic<uint64_t> base_reach_ = 0;
   std::mutex mutex_;  // Guards the rest, and changes to `trimmed_` and `kept_`.
   std::vector<CheckpointInfo> checkpoints_;  // By shard.
   std::multiset<Position> pins_;
+  absl::flat_hash_map<std::string, Position> readers_;
+  uint64_t readers_lowered_ = 0;
 };
 
 }  // namespace statehive

@@ -44,12 +44,22 @@ absl::StatusOr<StoreHeader> StoreHeader::Decode(absl::string_view bytes) {
 }
 
 absl::StatusOr<std::optional<std::string>> ReadBlob(Store& store, absl::string_view key) {
-  std::optional<std::string> found;
-  // An exact match sorts first among the keys with this prefix, so stop after one.
-  absl::Status read = store.ReadBlobs(key, [&](absl::string_view first, absl::string_view bytes) {
-    if (first == key) found = std::string(bytes);
-    return absl::AlreadyExistsError("");
-  });
+  // An exact match sorts first among the keys with this prefix.
+  absl::StatusOr<std::optional<Blob>> first = ReadNextBlob(store, key, std::string(key));
+  if (!first.ok()) return first.status();
+  std::optional<Blob>& blob = *first;
+  if (!blob.has_value() || blob->key != key) return std::nullopt;
+  return std::move(blob->bytes);
+}
+
+absl::StatusOr<std::optional<Blob>> ReadNextBlob(Store& store, absl::string_view prefix,
+                                                 std::string from) {
+  std::optional<Blob> found;
+  absl::Status read = store.ReadBlobsFrom(prefix, std::move(from),
+                                          [&](absl::string_view key, absl::string_view bytes) {
+                                            found = {std::string(key), std::string(bytes)};
+                                            return absl::AlreadyExistsError("");
+                                          });
   if (!read.ok() && !absl::IsAlreadyExists(read)) return read;
   return found;
 }

@@ -31,6 +31,9 @@ struct StoreHeader {
 };
 
 absl::StatusOr<std::optional<std::string>> ReadBlob(Store& store, absl::string_view key);
+// The first blob with the prefix whose key is not below `from`.
+absl::StatusOr<std::optional<Blob>> ReadNextBlob(Store& store, absl::string_view prefix,
+                                                 std::string from);
 absl::StatusOr<std::vector<Blob>> ReadAllBlobs(Store& store, absl::string_view prefix);
 absl::StatusOr<bool> IsEmpty(Store& store);
 // A new header if the store is empty.

@@ -14,6 +14,8 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
+#include "server/history/history_keeper.h"
+#include "server/history/subscription.h"
 #include "server/metrics/expected_series.h"
 #include "server/query/census.h"
 
@@ -236,6 +238,36 @@ void AddMemoryAndClock(const Hive& hive, Scrape& scrape) {
                history->holds_timers() && !hive.clock().manual() ? 1 : 0);
 }
 
+void AddHistory(Hive& hive, Scrape& scrape) {
+  const HistoryFigures history = MeasureHistory(hive).value_or(HistoryFigures());
+  scrape.Gauge("journal_age_seconds", "Age of the oldest change that a watch can resume from.", {},
+               ToSeconds(history.journal_age));
+  scrape.Limit(kMaxSeriesOfADefinition, [&] {
+    for (const auto& [name, kept] : history.definitions) {
+      scrape.Gauge("history_age_seconds", "How far back the definition's history reaches.",
+                   {{"definition", name}}, ToSeconds(kept.age));
+      scrape.Gauge("history_bytes", "Its archived history, compressed.", {{"definition", name}},
+                   kept.archived_bytes);
+    }
+  });
+  v1::ListSubscriptionsResponse list;
+  ListSubscriptions(hive, list).IgnoreError();
+  for (const v1::SubscriptionStatus& one : list.subscriptions()) {
+    const auto add = [&](const char* name, const char* help, int64_t value) {
+      scrape.Gauge(name, help, {{"subscription", one.subscription().name()}},
+                   static_cast<double>(value));
+    };
+    add("subscription_backlog_bytes", "What it has kept from beyond the retention.",
+        one.backlog_bytes());
+    add("subscription_max_backlog_bytes", "The cap on its backlog.",
+        one.subscription().max_backlog_bytes());
+    add("subscription_journal_bytes", "The journal that its slowest member has yet to pass.",
+        one.journal_bytes());
+    add("subscription_members", "Members that have a lease.", one.members());
+    add("subscription_broken", "1 once it has reached its cap.", one.broken() ? 1 : 0);
+  }
+}
+
 class Collector final : public prometheus::Collectable {
  public:
   Collector(const Supervisor& supervisor, const RpcStats& rpc_stats,
@@ -252,6 +284,7 @@ class Collector final : public prometheus::Collectable {
     if (census.ok()) {
       AddZeros(hive->catalog(), *census, AddDefinitions(*census, scrape), scrape);
       AddServerFigures(*census, scrape);
+      AddHistory(*hive, scrape);
       scrape.Gauge("shards_damaged", "Shards that are set aside, as no node could load them.", {},
                    hive->cluster().CountDamagedShards());
     }

@@ -183,7 +183,12 @@ absl::Status WriteBackup(Hive& hive, absl::FunctionRef<bool(absl::string_view)> 
   absl::Status status = frames.AddBlob(FrameKind::kHeader, hive.header().ToBlob());
   for (int shard = 0; shard < hive.header().shard_count && status.ok(); ++shard)
     status = WriteCheckpoint(hive, shard, frames);
+  if (status.ok() && hive.keeper() != nullptr) {
+    status = hive.keeper()->Copy(
+        [&](const Blob& blob) { return frames.AddBlob(FrameKind::kBlob, blob); });
+  }
   if (!status.ok()) return status;
+
   // The checkpoints are of different moments, and the journal up to `end` brings them all to one.
   const auto copy = hive.definitions().Copy();
   if (!copy.ok()) return copy.status();

@@ -105,7 +105,7 @@ absl::StatusOr<InstancePage> ListSorted(Hive& hive, const Filter& filter, size_t
 // Submits all the batches at once, and shows each to `on_batch` once all are done.
 absl::Status BroadcastTo(Hive& hive, absl::Span<const absl::string_view> ids, const Filter& filter,
                          const Command& command, bool dry_run, BroadcastIds& batch_ids,
-                         absl::FunctionRef<bool(const Submission&)> on_batch) {
+                         absl::FunctionRef<bool(const Submission&)> on_batch, const Value& trace) {
   batch_ids.AcknowledgeAll();
   std::vector<Submission> batches((ids.size() + kBroadcastBatch - 1) / kBroadcastBatch);
   Countdown countdown(static_cast<int>(batches.size()));
@@ -113,6 +113,7 @@ absl::Status BroadcastTo(Hive& hive, absl::Span<const absl::string_view> ids, co
     if (hive.in_cluster()) batch.id = batch_ids.Next();
     batch.only_if = &filter;
     batch.dry_run = dry_run;
+    batch.trace = trace;
     batch.queue_even_if_full = true;
     batch.commands.assign(std::min(kBroadcastBatch, ids.size()), command);
     for (size_t index = 0; index < batch.commands.size(); ++index)
@@ -198,7 +199,7 @@ absl::StatusOr<InstanceCount> CountInstances(Hive& hive, const Filter& filter) {
 }
 
 absl::Status Broadcast(Hive& hive, const Filter& filter, const Command& command, bool dry_run,
-                       absl::FunctionRef<bool(const Submission&)> on_batch) {
+                       absl::FunctionRef<bool(const Submission&)> on_batch, const Value& trace) {
   // Each round takes every eighth shard, so that all the worker threads have work at once.
   constexpr size_t kRounds = 8;
   BroadcastIds batch_ids;
@@ -217,7 +218,8 @@ absl::Status Broadcast(Hive& hive, const Filter& filter, const Command& command,
         std::erase_if(readers, [](const ByteReader& in) { return in.empty(); });
         for (ByteReader& in : readers) ids.push_back(in.Text());
       }
-      absl::Status sent = BroadcastTo(hive, ids, filter, command, dry_run, batch_ids, on_batch);
+      absl::Status sent =
+          BroadcastTo(hive, ids, filter, command, dry_run, batch_ids, on_batch, trace);
       if (!sent.ok()) return sent;
     }
   }

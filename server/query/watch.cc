@@ -22,6 +22,18 @@ absl::Status TooOld() {
       "the changes after this point are past --retention; watch again with with_current");
 }
 
+bool PublishesOneOf(const absl::flat_hash_set<std::string>& actions, const StoredChange& change) {
+  for (size_t at = 0; at < change.effect_values.size(); at += 2) {
+    if (actions.contains(change.effect_values[at].string())) return true;
+  }
+  return std::ranges::any_of(change.effects, [&](const Effect& effect) {
+    return effect.kind == Effect::Kind::kAction &&
+           actions.contains(change.definition->layout().actions[effect.symbol]);
+  });
+}
+
+}  // namespace
+
 bool ChangedOnlyVariables(const StoredChange& change) {
   const RowView before = change.before_row.view();
   const RowView after = change.after_row.view();
@@ -32,8 +44,6 @@ bool ChangedOnlyVariables(const StoredChange& change) {
                     after.words() + layout.tags_word) &&
          DifferOnlyInSequences(before, after);
 }
-
-}  // namespace
 
 Watch::Watch(std::shared_ptr<Hive> hive, WatchSpec spec)
     : hive_(std::move(hive)),
@@ -49,7 +59,11 @@ absl::StatusOr<std::unique_ptr<Watch>> Watch::Start(std::shared_ptr<Hive> hive, 
   }
   if (absl::Status ended = hive->journal().CatchUp(); !ended.ok()) return ended;
   spec.filter.for_watch = true;
-  if (absl::Status checked = spec.filter.Check(hive->catalog()); !checked.ok()) return checked;
+  if (absl::Status checked = spec.start == WatchSpec::Start::kSubscribed
+                                 ? absl::OkStatus()
+                                 : spec.filter.Check(hive->catalog());
+      !checked.ok())
+    return checked;
   auto watch = std::make_unique<Watch>(std::move(hive), std::move(spec));
   if (absl::Status found = watch->Seek(); !found.ok()) return found;
   return watch;
@@ -59,6 +73,7 @@ absl::Status Watch::Seek() {
   Journal& journal = hive_->journal();
   position_ = first_end_ = journal.durable();
   if (spec_.start == WatchSpec::Start::kToken) return SeekToken();
+  if (spec_.start == WatchSpec::Start::kSubscribed) position_ = spec_.position;
   if (spec_.start == WatchSpec::Start::kWithCurrent) {
     skip_before_.resize(hive_->header().shard_count);
     unread_pieces_ = ShardsFor(spec_.filter, hive_->header().shard_count);
@@ -264,13 +279,19 @@ absl::StatusOr<bool> Watch::Offer(const Record& record, const JournalEntry* entr
   }
   const absl::StatusOr<bool> is_read = ReadChange(record, entry);
   if (!is_read.ok()) return is_read;
-  if (!*is_read) return true;
+  if (!*is_read || (!spec_.actions.empty() && !PublishesOneOf(spec_.actions, change_))) return true;
+  if (spec_.start == WatchSpec::Start::kOldest && hive_->keeper() != nullptr &&
+      hive_->keeper()->IsPurged(HashId(id), change_.after().row.revision()))
+    return true;
   if (!spec_.filter.where.empty())
     matcher_.set_wall_offset(hive_->clock().ToWall(change_.time) - change_.time);
   const bool matched = matcher_.Matches(change_.before(), change_.time);
   if (!matcher_.errors().empty())
     matcher_.TakeErrors();  // The previous change reported these errors.
-  const bool matches = !change_.deleted && matcher_.Matches(change_.after(), change_.time);
+  const bool matches =
+      !change_.deleted &&
+      (matcher_.Matches(change_.after(), change_.time) ||
+       (spec_.start == WatchSpec::Start::kSubscribed && !matcher_.errors().empty()));
   if (!matcher_.errors().empty()) reader.OnFilterErrors(matcher_.TakeErrors());
   if (!matched && !matches) return true;
   if (spec_.skip_variable_only && matched == matches && ChangedOnlyVariables(change_)) return true;

@@ -15,7 +15,9 @@
 namespace statehive {
 
 struct WatchSpec {
-  enum class Start : uint8_t { kNow, kToken, kWithCurrent, kOldest };
+  // A subscription starts at `position`. Its filter was checked when it was made, and a `where`
+  // that fails counts as a match, so that no change is dropped in silence.
+  enum class Start : uint8_t { kNow, kToken, kWithCurrent, kOldest, kSubscribed };
 
   Filter filter;
   Start start = Start::kNow;
@@ -25,7 +27,12 @@ struct WatchSpec {
   bool stop_when_caught_up = false;
   // Otherwise the rows of a large instance's change may lack the variables that it left alone.
   bool with_all_variables = false;
+  Position position = 0;
+  absl::flat_hash_set<std::string> actions;  // If there are any, a change must publish one of them.
 };
+
+// What WatchSpec::skip_variable_only leaves out.
+bool ChangedOnlyVariables(const StoredChange& change);
 
 class Watch {
  public:
@@ -51,6 +58,8 @@ class Watch {
   void Interrupt() { subscription_.Interrupt(); }
   // Whether the next Read may take long: it waits for the worker threads, or evaluates `where`.
   bool may_be_slow() const { return reading_current() || !spec_.filter.where.empty(); }
+  // During OnChange, where that change is. Otherwise, how far the watch has read.
+  Position position() const { return position_; }
   // Resumes right after what has been read. Empty while current instances are still to come.
   std::string Token() const;
 

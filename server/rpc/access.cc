@@ -29,7 +29,9 @@ Role RoleNeededFor(absl::string_view method) {
       {"WatchInstances", Role::kRead},    {"GetDefinition", Role::kRead},
       {"ListDefinitions", Role::kRead},   {"GetStats", Role::kRead},
       {"GetCluster", Role::kRead},        {"WaitInstance", Role::kRead},
-      {"StreamTasks", Role::kWrite}};
+      {"StreamTasks", Role::kWrite},      {"PullChanges", Role::kWrite},
+      {"ListSubscriptions", Role::kRead}, {"ReadHistory", Role::kRead},
+      {"ExplainChange", Role::kRead}};
   for (const auto& [name, role] : kBelowAdmin) {
     if (name == method) return role;
   }

@@ -70,6 +70,33 @@ class ApiService final : public ApiBase {
                           v1::GetClusterResponse* response) override {
     return Serve("GetCluster", *context, *request, *response);
   }
+  grpc::Status ReadHistory(grpc::ServerContext* context, const v1::ReadHistoryRequest* request,
+                           v1::ReadHistoryResponse* response) override {
+    return Serve("ReadHistory", *context, *request, *response);
+  }
+  grpc::Status ExplainChange(grpc::ServerContext* context, const v1::ExplainChangeRequest* request,
+                             v1::ExplainChangeResponse* response) override {
+    return Serve("ExplainChange", *context, *request, *response);
+  }
+  grpc::Status PutSubscription(grpc::ServerContext* context,
+                               const v1::PutSubscriptionRequest* request,
+                               v1::PutSubscriptionResponse* response) override {
+    return Serve("PutSubscription", *context, *request, *response);
+  }
+  grpc::Status ListSubscriptions(grpc::ServerContext* context,
+                                 const v1::ListSubscriptionsRequest* request,
+                                 v1::ListSubscriptionsResponse* response) override {
+    return Serve("ListSubscriptions", *context, *request, *response);
+  }
+  grpc::Status DeleteSubscription(grpc::ServerContext* context,
+                                  const v1::DeleteSubscriptionRequest* request,
+                                  v1::DeleteSubscriptionResponse* response) override {
+    return Serve("DeleteSubscription", *context, *request, *response);
+  }
+  grpc::Status PullChanges(grpc::ServerContext* context, const v1::PullChangesRequest* request,
+                           v1::PullChangesResponse* response) override {
+    return Serve("PullChanges", *context, *request, *response);
+  }
   grpc::Status BroadcastCommand(grpc::ServerContext* context,
                                 const v1::BroadcastCommandRequest* request,
                                 grpc::ServerWriter<v1::BroadcastCommandResponse>* writer) override {
@@ -93,7 +120,8 @@ class ApiService final : public ApiBase {
 
  private:
   Call CallOf(grpc::ServerContext& context) {
-    return {supervisor.hive(), stats, [&context] { return context.IsCancelled(); }};
+    return {supervisor.hive(), stats, [&context] { return context.IsCancelled(); },
+            TraceOf(context)};
   }
 
   grpc::Status RunCounted(absl::string_view method, grpc::ServerContext& context, auto handle) {

@@ -163,7 +163,7 @@ class SlowCall final : public Stream, public std::enable_shared_from_this<SlowCa
     has_slot_ = status.ok();
     if (!status.ok()) return Finish(status);
     const auto self = this->shared_from_this();
-    Call call{service_.supervisor.hive(), service_.stats};
+    Call call{service_.supervisor.hive(), service_.stats, nullptr, TraceOf(context_)};
     if constexpr (kIsList) {
       service_.threads.slow.Post([self, call = std::move(call)] { self->List(call); });
     } else if constexpr (kWhich == SlowMethod::kTasks) {
@@ -237,6 +237,7 @@ class BatchCall final : public QueuedCall {
     if (refusal.ok() && request_.Valid()) CopyBytes(request_, bytes_.bytes);
     request_.Clear();
     if (refusal.ok()) refusal = kRead(bytes_, batch_);
+    batch_.trace = TraceOf(context_);
     if (!refusal.ok()) {
       batch_.commands.resize(1);
       return batch_.Refuse(refusal);

@@ -33,17 +33,17 @@ absl::StatusOr<std::vector<JournalEntry>> MemoryStore::ReadJournal(Position from
   return entries;
 }
 
-absl::Status MemoryStore::ReadBlobs(absl::string_view prefix, BlobVisitor visit) {
-  std::unique_lock lock(mutex_);
-  std::vector<Blob> found;
-  for (const auto& [key, bytes] : blobs_) {
-    if (absl::StartsWith(key, prefix)) found.push_back({key, bytes});
+absl::Status MemoryStore::ReadBlobsFrom(absl::string_view prefix, std::string from,
+                                        BlobVisitor visit) {
+  for (;; from.push_back('\0')) {
+    std::unique_lock lock(mutex_);
+    const auto next = blobs_.lower_bound(from);
+    if (next == blobs_.end() || !absl::StartsWith(next->first, prefix)) return absl::OkStatus();
+    from = next->first;
+    const std::string bytes = next->second;
+    lock.unlock();
+    if (absl::Status status = visit(from, bytes); !status.ok()) return status;
   }
-  lock.unlock();
-  for (const Blob& blob : found) {
-    if (absl::Status status = visit(blob.key, blob.bytes); !status.ok()) return status;
-  }
-  return absl::OkStatus();
 }
 
 absl::Status MemoryStore::Trim(Position position) {

@@ -16,7 +16,8 @@ class MemoryStore : public Store {
  public:
   absl::Status Write(absl::Span<const JournalEntry> entries, absl::Span<const Blob> blobs) override;
   absl::StatusOr<std::vector<JournalEntry>> ReadJournal(Position from, size_t max_bytes) override;
-  absl::Status ReadBlobs(absl::string_view prefix, BlobVisitor visit) override;
+  absl::Status ReadBlobsFrom(absl::string_view prefix, std::string from,
+                             BlobVisitor visit) override;
   absl::Status Trim(Position position) override;
   absl::Status Reopen() override { return absl::OkStatus(); }
   bool outlives_process() const override { return false; }

@@ -57,9 +57,17 @@ class Store {
     return ReadJournal(offset, 1);
   }
   // In order of key. Stops at the visitor's first error, and returns it.
-  virtual absl::Status ReadBlobs(absl::string_view prefix, BlobVisitor visit) = 0;
+  absl::Status ReadBlobs(absl::string_view prefix, BlobVisitor visit) {
+    return ReadBlobsFrom(prefix, std::string(prefix), visit);
+  }
+  // The same, from the first key that is not below `from`.
+  virtual absl::Status ReadBlobsFrom(absl::string_view prefix, std::string from,
+                                     BlobVisitor visit) = 0;
   // Allows entries that end at or before `position` to be dropped, oldest first. Some may stay.
   virtual absl::Status Trim(Position position) = 0;
+  // Rewrites files, so that none holds a replaced blob or an entry that ends at or before
+  // `position`. It may be called beside the other methods.
+  virtual absl::Status Scrub(Position /*position*/) { return absl::OkStatus(); }
   virtual absl::Status Reopen() = 0;
   // False when nothing will ever be recovered from it, so that checkpoints would be wasted.
   virtual bool outlives_process() const = 0;
@@ -89,6 +97,9 @@ class SharedStore : public Store {
   // stands for any that are missing.
   virtual absl::StatusOr<std::vector<JournalEntry>> ReadLogsOf(absl::Span<const int> shards,
                                                                Position from, size_t max_bytes) = 0;
+  // Writes the blobs only if the one with the key of `expected` has its bytes. Gives whether it
+  // did.
+  virtual absl::StatusOr<bool> Swap(const Blob& expected, absl::Span<const Blob> blobs) = 0;
   virtual absl::StatusOr<std::vector<BlobHead>> ReadBlobHeads(absl::string_view prefix) = 0;
   // While this is true, no other server can have taken this one's place.
   virtual bool holds_lease() const = 0;

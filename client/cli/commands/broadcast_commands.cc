@@ -10,6 +10,7 @@
 #include "client/cli/commands/change_flags.h"
 #include "client/cli/output/text.h"
 #include "client/cli/shared_flags.h"
+#include "client/lib/messages.h"
 
 namespace statehive::cli {
 namespace {
@@ -18,6 +19,7 @@ struct BroadcastOptions {
   v1::Filter filter;
   v1::Command command;
   bool dry_run = false;
+  absl::Duration replay;
 };
 
 std::string FormatRefusals(const v1::BroadcastCommandResponse& response) {
@@ -37,6 +39,8 @@ absl::Status BroadcastAndReport(const BroadcastOptions& options, absl::string_vi
   *request.mutable_filter() = options.filter;
   *request.mutable_command() = options.command;
   request.set_validate_only(options.dry_run);
+  if (options.replay > absl::ZeroDuration())
+    *request.mutable_replay() = client::ToProto(options.replay);
   int64_t applied = 0;
   int64_t refused = 0;
   int64_t total = 0;
@@ -62,7 +66,8 @@ absl::Status BroadcastAndReport(const BroadcastOptions& options, absl::string_vi
   }
   if (!status.ok() || refused == 0) return status;
   return absl::FailedPreconditionError(
-      absl::StrCat(refused, options.dry_run ? " would be" : "", " refused"));
+      absl::StrCat(refused, options.dry_run ? " would be" : "", " refused",
+                   request.has_replay() ? ", or would have gone otherwise" : ""));
 }
 
 void DeclareBroadcast(CommandLine& cli) {
@@ -99,6 +104,7 @@ void DeclareBroadcast(CommandLine& cli) {
       return run(context);
     });
     AddReason(subcommand, options->command);
+    if (word.operation == v1::Control::OPERATION_DELETE) AddPurge(subcommand, options->command);
   }
 }
 
@@ -133,6 +139,14 @@ void DeclareMigrate(CommandLine& cli) {
   AddJsonObject(migrate, "--vars", "Variables to set",
                 [&] { return settings.mutable_variables(); });
   AddDryRun(migrate, options.dry_run);
+  migrate.Duration(
+      "--replay", "With --dry-run: also run this much of their history on the new version",
+      [&](absl::Duration time) { options.replay = time; }, absl::Milliseconds(1));
+  migrate.CheckAfterParsing([&] {
+    return options.dry_run || options.replay == absl::ZeroDuration()
+               ? absl::OkStatus()
+               : absl::InvalidArgumentError("--replay needs --dry-run");
+  });
 }
 
 }  // namespace

@@ -74,6 +74,11 @@ void AddTags(const CommandSpec& spec, v1::Command& command) {
   });
 }
 
+void AddPurge(const CommandSpec& spec, v1::Command& command) {
+  spec.Switch("--purge", "Erase its history too",
+              [&] { command.mutable_control()->set_purge(true); });
+}
+
 void AddReason(const CommandSpec& spec, v1::Command& command) {
   spec.Text("--reason", "Shown on the instance and in its history",
             [&](auto& reason) { command.mutable_control()->set_reason(reason); });

@@ -29,6 +29,7 @@ void AddRequestId(const CommandSpec& spec, v1::Command& command);
 void AddEvent(const CommandSpec& spec, v1::Command& command);
 void AddVariables(const CommandSpec& spec, v1::Command& command);
 void AddTags(const CommandSpec& spec, v1::Command& command);
+void AddPurge(const CommandSpec& spec, v1::Command& command);
 void AddReason(const CommandSpec& spec, v1::Command& command);
 
 // Respells the -Swim of `tag ID -Swim` as --remove=Swim. The parser would read it as short flags.

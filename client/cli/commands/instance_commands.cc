@@ -217,6 +217,7 @@ void DeclareControl(CommandLine& cli, const ControlWord& word) {
   v1::Command& command = control.Handle(ApplyAndPrint);
   command.mutable_control()->set_operation(word.operation);
   AddReason(control, command);
+  if (word.operation == v1::Control::OPERATION_DELETE) AddPurge(control, command);
   AddTarget(control, command);
 }
 

@@ -1,4 +1,4 @@
-// The commands that read instances: get, list, count, watch and history.
+// The commands that read instances: get, list, count and watch.
 
 #include <algorithm>
 #include <map>
@@ -83,16 +83,46 @@ absl::Status PrintWatched(const v1::WatchInstancesResponse& response, CommandCon
   return context.Flush();
 }
 
-absl::Status Get(const std::string& id, CommandContext& context) {
-  const auto instance = context.client().GetInstance(id);
+struct GetOptions {
+  std::string id;
+  std::optional<google::protobuf::Timestamp> at;
+};
+
+absl::StatusOr<v1::Instance> GetAsItWas(const GetOptions& options,
+                                        const google::protobuf::Timestamp& time,
+                                        CommandContext& context) {
+  v1::ReadHistoryRequest request;
+  request.set_instance_id(options.id);
+  *request.mutable_until() = time;
+  request.set_limit(1);
+  request.set_with_instance(true);
+  const absl::StatusOr<v1::ReadHistoryResponse> history = context.client().ReadHistory(request);
+  if (!history.ok()) return history.status();
+  if (history->instance_may_be_older())
+    context.Note(
+        "the changes after this revision are no longer kept, and some may have come before that "
+        "time");
+  if (history->has_instance()) return history->instance();
+  const bool is_unknown = history->changes().empty() && history->earlier_changes_gone();
+  return absl::NotFoundError(absl::StrCat(
+      Quote(options.id), is_unknown ? " has no history left from " : " did not exist at ",
+      FormatTime(time)));
+}
+
+absl::Status Get(const GetOptions& options, CommandContext& context) {
+  const auto instance = options.at.has_value() ? GetAsItWas(options, *options.at, context)
+                                               : context.client().GetInstance(options.id);
   if (!instance.ok()) return instance.status();
   context.Print(*instance, FormatInstance(*instance));
   return absl::OkStatus();
 }
 
 void DeclareGet(CommandLine& cli) {
-  const CommandSpec get = cli.Add("get", "Show an instance", "get light-1");
-  AddInstanceId(get, get.Handle(Get));
+  const CommandSpec get =
+      cli.Add("get", "Show an instance", "get light-1\nget door-1 --at 2030-01-31T02:15Z");
+  GetOptions& options = get.Handle(Get);
+  AddInstanceId(get, options.id);
+  AddTime(get, "--at", "As it was at this time", [&] { return &options.at.emplace(); });
 }
 
 struct ListOptions {
@@ -172,8 +202,6 @@ void DeclareCount(CommandLine& cli) {
              *request.mutable_group_by());
 }
 
-constexpr char kSkipVariableOnlyHelp[] = "Leave out changes that only set variables";
-
 struct WatchOptions {
   v1::WatchInstancesRequest request;
   bool print_token = false;
@@ -221,39 +249,6 @@ void DeclareWatch(CommandLine& cli) {
                [&] { request.set_skip_variable_only(true); });
 }
 
-struct HistoryOptions {
-  std::string id;
-  bool skip_variable_only = false;
-};
-
-absl::Status History(const HistoryOptions& options, CommandContext& context) {
-  const std::string& id = options.id;
-  v1::WatchInstancesRequest request;
-  request.mutable_filter()->add_ids(id);
-  request.set_from_oldest(true);
-  request.set_stop_when_caught_up(true);
-  request.set_skip_variable_only(options.skip_variable_only);
-  bool found = false;
-  absl::Status status =
-      context.client().Watch(request, [&](const v1::WatchInstancesResponse& response) {
-        found = found || !response.changes().empty();
-        context.ShowProgress("reading the journal");
-        return PrintWatched(response, context);
-      });
-  if (!status.ok() || found) return status;
-  const absl::StatusOr<v1::Instance> instance = context.client().GetInstance(id);
-  if (instance.ok()) context.Note("its changes are older than the server's --retention keeps");
-  return instance.status();
-}
-
-void DeclareHistory(CommandLine& cli) {
-  const CommandSpec history =
-      cli.Add("history", "Tell what happened to an instance, and why", "history door-1");
-  HistoryOptions& options = history.Handle(History);
-  AddInstanceId(history, options.id);
-  history.Switch("--skip-variable-only", kSkipVariableOnlyHelp, options.skip_variable_only);
-}
-
 }  // namespace
 
 void DeclareQueryCommands(CommandLine& cli) {
@@ -261,7 +256,6 @@ void DeclareQueryCommands(CommandLine& cli) {
   DeclareList(cli);
   DeclareCount(cli);
   DeclareWatch(cli);
-  DeclareHistory(cli);
 }
 
 }  // namespace statehive::cli

@@ -47,26 +47,28 @@ Result Playground::Create(absl::string_view definition, absl::string_view id,
                 .extras = std::make_shared<Command::Extras>(Command::Extras{.seed = seed})});
 }
 
-Result Playground::EndTask(absl::string_view id, absl::string_view task, bool succeeded,
-                           const Value& output, bool no_retry) {
+Result Playground::ApplyToTask(absl::string_view task, Command command) {
   std::vector<std::string> others;
-  if (const std::optional<InstanceSnapshot> instance = world_.Look(id)) {
+  if (const std::optional<InstanceSnapshot> instance = world_.Look(command.id)) {
     for (const PendingTask& pending : PendingTasks(instance->row.view())) {
       const std::string& name = instance->definition->layout().tasks[pending.task].public_name;
-      if (name == task) {
-        return Apply(
-            {.kind = succeeded ? Command::Kind::kSucceed : Command::Kind::kFail,
-             .id = id,
-             .data = output,
-             .number = pending.id,
-             .extras = std::make_shared<Command::Extras>(Command::Extras{.no_retry = no_retry})});
-      }
+      command.number = pending.id;
+      if (name == task) return Apply(std::move(command));
       others.push_back(Quote(name));
     }
   }
   return ResultOf(absl::NotFoundError(absl::StrCat("no task ", Quote(task), " is pending",
                                                    others.empty() ? "" : "; it waits for ",
                                                    absl::StrJoin(others, ", "))));
+}
+
+Result Playground::EndTask(absl::string_view id, absl::string_view task, bool succeeded,
+                           const Value& output, bool no_retry) {
+  return ApplyToTask(
+      task, {.kind = succeeded ? Command::Kind::kSucceed : Command::Kind::kFail,
+             .id = id,
+             .data = output,
+             .extras = std::make_shared<Command::Extras>(Command::Extras{.no_retry = no_retry})});
 }
 
 Result Playground::AdvanceTo(absl::string_view date) {

@@ -148,8 +148,10 @@ class Details {
 std::string FormatChange(const v1::Change& change) {
   std::string out =
       absl::StrCat(FormatTime(change.change_time()), "  ", Printable(change.instance_id()), "  r",
-                   change.revision(), "  ", FormatMove(change));
+                   change.revision(), "  ", change.has_refusal() ? "refused" : FormatMove(change));
   absl::StrAppend(&out, "  (", FormatCause(change.cause()), ")");
+  if (change.has_refusal())
+    return absl::StrCat(out, "  ", Printable(change.refusal().message()), "\n");
   const auto add = [&](absl::string_view label, const std::string& value) {
     if (!value.empty()) absl::StrAppend(&out, "  ", label, ": ", value);
   };

@@ -37,6 +37,7 @@ class ScenarioRun {
     WorldOptions options;
     options.tick_rate = file_.tick_rate.value_or(options.tick_rate);
     options.trail = &trail_;
+    options.sends = !file_.alone;
     if (explain_) {
       options.explain = [this](absl::string_view line) {
         KeepLatest(reasons_, std::string(line), kReasonsShown);
@@ -95,13 +96,23 @@ class ScenarioRun {
         return playground_->Create(step.name.empty() ? first_definition_ : step.name, id, step.data,
                                    step.seed);
       case Verb::kSend:
-        return playground_->Apply({Command::Kind::kEvent, id, step.name, step.data, 0,
-                                   std::make_shared<Command::Extras>(Command::Extras{
-                                       .source = step.source, .sequence = step.sequence})});
+        return playground_->Apply(
+            {Command::Kind::kEvent, id, step.name, step.data, 0,
+             std::make_shared<Command::Extras>(Command::Extras{
+                 .sender = step.sender, .source = step.source, .sequence = step.sequence})});
       case Verb::kSet:
         return playground_->Apply({Command::Kind::kSet, id, "", step.data});
       case Verb::kTag:
         return playground_->Apply({Command::Kind::kTags, id, "", step.data, step.duration});
+      case Verb::kClaim:
+        return playground_->ApplyToTask(
+            step.name,
+            {Command::Kind::kClaim,
+             id,
+             "scenario",
+             {},
+             0,
+             std::make_shared<Command::Extras>(Command::Extras{.lease = step.duration})});
       case Verb::kComplete:
       case Verb::kFail:
         return playground_->EndTask(id, step.name, step.verb == Verb::kComplete, step.data,
@@ -212,6 +223,10 @@ absl::Status RunScenarios(const RunnerOptions& options, Coverage& coverage, File
   if (!file.ok()) return file.status();
   std::vector<DefinitionSource> sources;
   for (const ScenarioFile::Use& use : file->definitions) {
+    if (!use.held.files.empty()) {
+      sources.push_back(use.held);
+      continue;
+    }
     const auto request = ReadDefinition(use.path, use.with_paths);
     if (!request.ok()) {
       return absl::InvalidArgumentError(

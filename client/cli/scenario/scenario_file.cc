@@ -22,9 +22,10 @@ constexpr int kMaxScenarioTickRate = 1000;
 // For each ScenarioStep::Verb, in order: its key, then the other keys that its step may have.
 const std::vector<NativeReader::Keys> kVerbKeys = {
     {"create", "definition", "vars", "seed", "expect"},
-    {"send", "data", "source", "sequence", "id", "expect"},
+    {"send", "data", "from", "source", "sequence", "id", "expect"},
     {"set", "id", "expect"},
     {"tag", "for", "id", "expect"},
+    {"claim", "for", "id", "expect"},
     {"complete", "output", "id", "expect"},
     {"fail", "output", "noRetry", "id", "expect"},
     {"control", "reason", "id", "expect"},
@@ -44,10 +45,11 @@ class ScenarioReader {
       reader_.Error(root, "this is not a scenario file, which has `definition` and `scenarios`");
       return builder_.diagnostics().status();
     }
-    reader_.CheckMap(root, "a scenario file",
-                     {"definition", "scenarios", "setup", "tickRate", "startTime", "$schema"});
+    reader_.CheckMap(
+        root, "a scenario file",
+        {"definition", "scenarios", "setup", "tickRate", "startTime", "alone", "files", "$schema"});
     for (const DocumentNode& item : NativeReader::Items(root.Find("definition"))) {
-      file.definitions.push_back(ReadUse(item));
+      file.definitions.push_back(ReadUse(item, root.Find("files")));
     }
     if (file.definitions.empty()) {
       reader_.Error(root, "a scenario file needs `definition`, the path of what it tests");
@@ -56,6 +58,7 @@ class ScenarioReader {
       file.tick_rate = WholeNumber(*rate, 1, kMaxScenarioTickRate);
     }
     if (const DocumentNode* start = root.Find("startTime")) file.start_time = Date(*start);
+    file.alone = reader_.Flag(root.Find("alone"));
     if (const DocumentNode* setup = root.Find("setup")) file.setup = ReadSteps(*setup);
     for (const DocumentNode& entry : reader_.Entries(root.Find("scenarios"))) {
       file.scenarios.push_back(
@@ -106,7 +109,25 @@ class ScenarioReader {
     return {};
   }
 
-  ScenarioFile::Use ReadUse(const DocumentNode& node) {
+  // Empty unless `files` has the main file. It then gets all of them, since it may include any.
+  DefinitionSource HeldFiles(const DocumentNode* files, const std::string& main,
+                             const DocumentNode* with) {
+    DefinitionSource source;
+    if (files == nullptr || files->Find(main) == nullptr) return source;
+    for (const DocumentNode& name : NativeReader::Items(with)) {
+      const DocumentNode* text = files->Find(name.text);
+      if (text == nullptr) reader_.Error(name, absl::StrCat("`files` lacks ", Quote(name.text)));
+      if (text != nullptr) source.with_files.push_back({name.text, text->text});
+    }
+    for (const DocumentNode& entry : reader_.Entries(files)) {
+      if (std::ranges::count(source.with_files, entry.key, &SourceFile::path) > 0) continue;
+      source.files.insert(entry.key == main ? source.files.begin() : source.files.end(),
+                          {entry.key, entry.text});
+    }
+    return source;
+  }
+
+  ScenarioFile::Use ReadUse(const DocumentNode& node, const DocumentNode* files) {
     const DocumentNode* path = &node;
     if (node.kind == DocumentNode::Kind::kMap) {
       reader_.CheckMap(node, "a definition to test", {"file", "with", "name"});
@@ -118,7 +139,8 @@ class ScenarioReader {
     }
     ScenarioFile::Use use{.name = NameOr(node.Find("name")),
                           .path = ResolvePath(path_, reader_.Name(*path)),
-                          .place = {node.line, node.column}};
+                          .place = {node.line, node.column},
+                          .held = HeldFiles(files, path->text, node.Find("with"))};
     for (const DocumentNode& with : NativeReader::Items(node.Find("with"))) {
       use.with_paths.push_back(ResolvePath(path_, reader_.Name(with)));
     }
@@ -204,6 +226,7 @@ class ScenarioReader {
           step.data = WrapEventData(reader_.Literal(*data));
         }
         ReadSequence(node, step);
+        step.sender = NameOr(node.Find("from"));
         step.no_retry = reader_.Flag(node.Find("noRetry"));
         break;
       case Verb::kSet:
@@ -213,6 +236,11 @@ class ScenarioReader {
         step.data = ReadTagChanges(head);
         if (const DocumentNode* duration = node.Find("for"))
           step.duration = reader_.Duration(*duration);
+        break;
+      case Verb::kClaim:
+        step.name = reader_.Name(head);
+        step.duration = node.Find("for") != nullptr ? reader_.Duration(*node.Find("for"))
+                                                    : Command::Extras().lease;
         break;
       case Verb::kControl:
         step.control = ReadControl(head);

@@ -32,6 +32,7 @@ struct ScenarioStep {
     kSend,
     kSet,
     kTag,
+    kClaim,
     kComplete,
     kFail,
     kControl,
@@ -47,8 +48,9 @@ struct ScenarioStep {
   std::string name;  // The definition, event or task; or the reason for a control.
   Value data;        // As in Command::data.
   Control control = Control::kPause;
-  Micros duration = 0;  // How far to advance, or how long the added tags last.
+  Micros duration = 0;  // How far to advance, or how long the added tags or a claim last.
   std::string date;     // To advance to, in place of `duration`.
+  std::string sender;
   std::string source;
   int64_t sequence = 0;
   bool no_retry = false;
@@ -63,6 +65,7 @@ struct ScenarioFile {
     std::string path;
     std::vector<std::string> with_paths;
     LineAndColumn place;
+    DefinitionSource held;  // If the scenario file holds the files itself.
   };
   struct Scenario {
     std::string name;
@@ -77,6 +80,7 @@ struct ScenarioFile {
   std::vector<Use> definitions;
   std::optional<int> tick_rate;
   Micros start_time = 0;
+  bool alone = false;
   std::vector<ScenarioStep> setup;
   std::vector<Scenario> scenarios;
 };

@@ -50,7 +50,7 @@ std::optional<TreeLibrary> ReadEmbeddedNative(NativeReader& reader, DocumentNode
   CheckFileKeys(reader, root, BehaviorFileKeys());
   for (const char* key : {"on", "invariants", "transient", "tagRules", "systems", "deleteAfterDone",
                           "deleteAfterIdle", "at", "contextTypes", "events", "timezone",
-                          "maxLateness", "outageGrace"}) {
+                          "maxLateness", "outageGrace", "retention"}) {
     if (const DocumentNode* entry = root.Find(key)) {
       diagnostics.Warn(reader.AtKey(*entry),
                        absl::StrCat(Quote(key), " has no effect in a file that runs as a task"));

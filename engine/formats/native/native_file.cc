@@ -23,10 +23,28 @@ namespace {
 
 const NativeReader::Keys kKeysOfAnyFile = {
     "id", "transient", "invariants", "tagRules", "systems", "deleteAfterDone", "deleteAfterIdle",
-    "imports", "contextTypes", "events", "timezone", "maxLateness", "outageGrace",
+    "imports", "contextTypes", "events", "timezone", "maxLateness", "outageGrace", "retention",
     // Editors write these keys, which do not affect how the machine runs.
     "$schema", "version", "types", "schema", "schemas", "tsTypes", "predictableActionArguments",
     "preserveActionOrder"};
+
+MachineParts::Retention ReadRetention(NativeReader& reader, const DocumentNode& node) {
+  const auto age = [&](const DocumentNode& given) {
+    const Micros duration = reader.Duration(given);
+    if (duration < kSecond) reader.Error(given, "a retention is at least 1s; write such as 400d");
+    return duration;
+  };
+  if (node.kind != DocumentNode::Kind::kMap) {
+    const Micros all = age(node);
+    return {all, all};
+  }
+  reader.CheckMap(node, "`retention`", {"transitions", "others"});
+  const DocumentNode* transitions = node.Find("transitions");
+  const DocumentNode* others = node.Find("others");
+  if (transitions == nullptr)
+    reader.Error(node, "`retention` is an age such as 400d, or has `transitions`");
+  return {transitions == nullptr ? 0 : age(*transitions), others == nullptr ? 0 : age(*others)};
+}
 
 // Call after reading the machine, since its evaluators declare variables that `transient` may name.
 void ReadRules(NativeReader& reader, const DocumentNode& root) {
@@ -41,6 +59,8 @@ void ReadRules(NativeReader& reader, const DocumentNode& root) {
   }
   ReadSystems(reader, root);
   ReadTimeRules(reader, root);
+  if (const DocumentNode* node = reader.FindNewKey(root, "retention"))
+    builder.parts().retention = ReadRetention(reader, *node);
   builder.parts().invariants = reader.Expressions(root.Find("invariants"));
   if (const DocumentNode* node = root.Find("deleteAfterDone")) {
     builder.ExpireAfterDone(reader.Duration(*node));

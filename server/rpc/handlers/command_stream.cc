@@ -104,6 +104,7 @@ class CommandStream : public std::enable_shared_from_this<CommandStream> {
     status.Update(batch.Check());
     if (!status.ok()) return End(status);
     batch.queue_even_if_full = true;
+    batch.trace = call_.trace;
     flight.window_bytes =
         flight.request.bytes.size() + batch.commands.size() * (sizeof(Command) + sizeof(Result));
     for (const Command& command : batch.commands) {

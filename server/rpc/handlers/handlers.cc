@@ -8,6 +8,7 @@
 #include "proto/mapping/requests.h"
 #include "proto/mapping/responses.h"
 #include "proto/mapping/values.h"
+#include "server/history/history_queries.h"
 #include "server/query/backup.h"
 #include "server/query/queries.h"
 #include "server/query/token.h"
@@ -152,6 +153,11 @@ absl::Status Handle(const Call& call, const v1::BroadcastCommandRequest& request
   RequestBytes command_bytes{request.command().SerializeAsString()};
   const Command command = ReadCommand(command_bytes);
   if (command.kind == Command::Kind::kMalformed) return command.extras->error;
+  const absl::StatusOr<Micros> replay = ToMicros(request.replay());
+  if (!replay.ok()) return replay.status();
+  if (*replay > 0 && !(request.validate_only() && command.kind == Command::Kind::kMigrate)) {
+    return absl::InvalidArgumentError("`replay` is only for a dry run of a migration");
+  }
   const absl::StatusOr<InstanceCount> count = CountInstances(*call.hive, *filter);
   if (!count.ok()) return count.status();
 
@@ -159,10 +165,20 @@ absl::Status Handle(const Call& call, const v1::BroadcastCommandRequest& request
   progress.set_total(count->total + count->errors.count);
   if (!send(progress)) return absl::CancelledError();
   return Broadcast(
-      *call.hive, *filter, command, request.validate_only(), [&](const Submission& batch) {
+      *call.hive, *filter, command, request.validate_only(),
+      [&](const Submission& batch) {
         progress.clear_not_applied();
         for (size_t index = 0; index < batch.commands.size(); ++index) {
-          const Result& result = batch.results[index];
+          Result rehearsed;
+          if (*replay > 0 && !batch.results[index].skipped && batch.results[index].status().ok()) {
+            if (call.is_cancelled()) return false;
+            const absl::StatusOr<std::string> divergence =
+                RehearseMigration(*call.hive, batch.commands[index].id, command, *replay);
+            if (!divergence.ok() || !divergence->empty())
+              rehearsed.Fail(divergence.ok() ? absl::FailedPreconditionError(*divergence)
+                                             : divergence.status());
+          }
+          const Result& result = rehearsed.status().ok() ? batch.results[index] : rehearsed;
           if (result.skipped) continue;
           if (result.outcome == Outcome::kApplied) {
             progress.set_applied(progress.applied() + 1);
@@ -172,7 +188,8 @@ absl::Status Handle(const Call& call, const v1::BroadcastCommandRequest& request
           }
         }
         return send(progress);
-      });
+      },
+      call.trace);
 }
 
 absl::Status Handle(const Call& call, const v1::BackupRequest&, Send<v1::BackupResponse> send) {

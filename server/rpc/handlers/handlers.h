@@ -20,6 +20,7 @@ struct Call {
   std::shared_ptr<Hive> hive;
   RpcStats& stats;
   std::function<bool()> is_cancelled;  // Also once the deadline has passed.
+  Value trace;
 };
 
 // Sends one response. It blocks while the client is not reading, and returns false once it is gone.
@@ -42,6 +43,18 @@ absl::Status Handle(const Call& call, const v1::AdvanceClockRequest& request,
                     v1::AdvanceClockResponse& response);
 absl::Status Handle(const Call& call, const v1::AcceptClockRequest& request,
                     v1::AcceptClockResponse& response);
+absl::Status Handle(const Call& call, const v1::ReadHistoryRequest& request,
+                    v1::ReadHistoryResponse& response);
+absl::Status Handle(const Call& call, const v1::ExplainChangeRequest& request,
+                    v1::ExplainChangeResponse& response);
+absl::Status Handle(const Call& call, const v1::PutSubscriptionRequest& request,
+                    v1::PutSubscriptionResponse& response);
+absl::Status Handle(const Call& call, const v1::ListSubscriptionsRequest& request,
+                    v1::ListSubscriptionsResponse& response);
+absl::Status Handle(const Call& call, const v1::DeleteSubscriptionRequest& request,
+                    v1::DeleteSubscriptionResponse& response);
+absl::Status Handle(const Call& call, const v1::PullChangesRequest& request,
+                    v1::PullChangesResponse& response);
 // The figures of this node alone, without the rest of its cluster.
 absl::Status FillNodeStats(const Call& call, const std::string& definition,
                            v1::GetStatsResponse& response);

@@ -376,6 +376,18 @@ BEGIN
   RETURN ending;
 END $$;
 
+-- Writes parts if the one called `name` holds expected[1], or is absent and that is empty.
+CREATE FUNCTION statehive.swap(writer bigint, name text, expected bytea[], keys bytea[],
+                               parts bytea[]) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+  PERFORM statehive.check_epoch(writer), pg_advisory_xact_lock(1937012070, hashtext(name));
+  IF expected[1] <> coalesce((SELECT bytes FROM statehive.parts WHERE key = name), '') THEN
+    RETURN false;
+  END IF;
+  PERFORM statehive.write(writer, 0, '{}', keys, parts);
+  RETURN true;
+END $$;
+
 -- What each open log has that is not in the journal. A log's last stretch outlives its entries.
 CREATE VIEW statehive.unmerged AS
   SELECT log, NOT EXISTS (SELECT FROM statehive.epochs WHERE epoch = open.log) AS is_over,

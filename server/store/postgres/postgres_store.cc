@@ -176,6 +176,15 @@ absl::StatusOr<std::vector<JournalEntry>> PostgresStore::ReadLog(int64_t log, ui
            {log, ToBigint(offset)}));
 }
 
+absl::StatusOr<bool> PostgresStore::Swap(const Blob& expected, absl::Span<const Blob> blobs) {
+  const absl::StatusOr<SqlRows> rows =
+      Read("SELECT statehive.swap($1, $2, $3, $4, $5)",
+           {epoch(), expected.key, SqlValue::Blobs({expected.bytes}), BlobsOf(blobs, &Blob::key),
+            BlobsOf(blobs, &Blob::bytes)});
+  if (!rows.ok()) return rows.status();
+  return rows->Number(0, 0) != 0;
+}
+
 absl::StatusOr<Position> PostgresStore::Merge() {
   const std::lock_guard lock(merging_);
   return ToPosition(Run("SELECT statehive.merge()", {}));
@@ -186,12 +195,13 @@ absl::StatusOr<Position> PostgresStore::Locate(uint64_t offset) {
 }
 
 // One at a time, since a blob may be large.
-absl::Status PostgresStore::ReadBlobs(absl::string_view prefix, BlobVisitor visit) {
-  for (std::string from(prefix);; from.push_back('\1')) {
-    const absl::StatusOr<SqlRows> blob =
-        Run("SELECT key, bytes FROM statehive.parts WHERE key >= $1 AND starts_with(key, $2) "
-            "ORDER BY key LIMIT 1",
-            {from, std::string(prefix)});
+absl::Status PostgresStore::ReadBlobsFrom(absl::string_view prefix, std::string from,
+                                          BlobVisitor visit) {
+  for (;; from.push_back('\1')) {
+    const absl::StatusOr<SqlRows> blob = Read(
+        "SELECT key, bytes FROM statehive.parts WHERE key >= $1 AND key < $2 || '~' "
+        "ORDER BY key LIMIT 1",
+        {from, std::string(prefix)});
     if (!blob.ok() || blob->size() == 0) return blob.status();
     from = std::string(blob->Bytes(0, 0));
     if (absl::Status status = visit(from, blob->Bytes(0, 1)); !status.ok()) return status;
@@ -215,7 +225,8 @@ absl::StatusOr<std::vector<Blob>> PostgresStore::ReadBlobsSince(int64_t version,
 
 absl::StatusOr<std::vector<BlobHead>> PostgresStore::ReadBlobHeads(absl::string_view prefix) {
   const absl::StatusOr<SqlRows> rows =
-      Run("SELECT key, length(bytes), first_bytes FROM statehive.parts WHERE starts_with(key, $1)",
+      Run("SELECT key, length(bytes), first_bytes FROM statehive.parts WHERE key >= $1 AND key < "
+          "$1 || '~'",
           {std::string(prefix)});
   if (!rows.ok()) return rows.status();
   std::vector<BlobHead> heads;

@@ -36,9 +36,11 @@ class PostgresStore final : public SharedStore {
   absl::StatusOr<std::vector<JournalEntry>> ReadLog(int64_t log, uint64_t offset) override;
   absl::StatusOr<std::vector<JournalEntry>> ReadLogsOf(absl::Span<const int> shards, Position from,
                                                        size_t max_bytes) override;
+  absl::StatusOr<bool> Swap(const Blob& expected, absl::Span<const Blob> blobs) override;
   absl::StatusOr<Position> Merge() override;
   absl::StatusOr<Position> Locate(uint64_t offset) override;
-  absl::Status ReadBlobs(absl::string_view prefix, BlobVisitor visit) override;
+  absl::Status ReadBlobsFrom(absl::string_view prefix, std::string from,
+                             BlobVisitor visit) override;
   absl::StatusOr<std::vector<BlobHead>> ReadBlobHeads(absl::string_view prefix) override;
   absl::Status Trim(Position position) override;
   // Forgets the epoch, and every connection.

@@ -154,8 +154,9 @@ class RocksDbStore final : public Store {
   }
 
   // The lock is not held while the visitor runs, since that may wait for a slow client.
-  absl::Status ReadBlobs(absl::string_view prefix, BlobVisitor visit) override {
-    for (std::string from(prefix);;) {
+  absl::Status ReadBlobsFrom(absl::string_view prefix, std::string from,
+                             BlobVisitor visit) override {
+    for (;;) {
       std::shared_lock lock(mutex_);
       if (database_ == nullptr) return Closed();
       std::unique_ptr<rocksdb::Iterator> next(database_->NewIterator({}));
@@ -176,6 +177,22 @@ class RocksDbStore final : public Store {
     const std::string key = JournalKey(position);
     const rocksdb::Slice end(key);
     return Convert(rocksdb::DeleteFilesInRange(database_.get(), journal_.get(), nullptr, &end));
+  }
+
+  absl::Status Scrub(Position position) override {
+    const std::shared_lock lock(mutex_);
+    if (database_ == nullptr) return Closed();
+    const std::string key = JournalKey(position + 1);
+    const rocksdb::Slice end(key);
+    rocksdb::WriteOptions synced;
+    synced.sync = true;
+    rocksdb::CompactRangeOptions thorough;
+    thorough.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForce;
+    rocksdb::Status status = database_->DeleteRange(synced, journal_.get(), JournalKey(0), end);
+    if (status.ok()) status = database_->Flush({}, {blobs_.get(), journal_.get()});
+    if (status.ok()) status = database_->CompactRange(thorough, journal_.get(), nullptr, &end);
+    if (status.ok()) status = database_->CompactRange(thorough, blobs_.get(), nullptr, nullptr);
+    return Convert(status);
   }
 
   absl::Status Reopen() override {

@@ -72,8 +72,9 @@ void WriteDiary(Rig& rig, absl::string_view id) {
   for (int page = 0; page < 30; ++page) rig.Do(Event(id, "write"));
 }
 
-// The old half is only in checkpoints, and the new half only in the journal.
-void WriteSample(Rig& rig) {
+// The old half is only in checkpoints, and the new half only in the journal. Gives where the
+// history begins; what is before that is kept only as a base.
+Position WriteSample(Rig& rig) {
   rig.options.retention.bytes = 1000;
   rig.options.piece_bytes = 100;
   rig.Start();
@@ -85,6 +86,7 @@ void WriteSample(Rig& rig) {
   rig.Put(absl::StrCat(kLift, "  spare: {}"));
   WriteHalf(rig, "old");
   rig.OutgrowJournal();
+  const Position trimmed = rig.hive()->journal().trimmed();
   rig.Do(Order("padding", Control::kDelete));
   rig.options.retention = {};
   rig.Start();
@@ -95,6 +97,7 @@ void WriteSample(Rig& rig) {
   rig.Do(Create("relay", "lift"));
   rig.Do(Event("relay", "pass", R"({"left": 105})"));
   rig.Crash();
+  return trimmed;
 }
 
 std::vector<Blob> AllBlobs(Store& store) {
@@ -219,7 +222,7 @@ TEST(SampleStoreTest, Format1SurvivesAPowerCutAtEachWriteOfItsFirstCheckpoints) 
 
 TEST(SampleStoreTest, ThatOfThisBuildOpensWhole) {
   Rig rig;
-  WriteSample(rig);
+  const Position first_needed = WriteSample(rig);
   const TempFolder scratch;
   const char* kept = std::getenv("STATEHIVE_WRITE_SAMPLE");
   const std::filesystem::path folder = kept != nullptr ? kept : scratch / "store";
@@ -227,7 +230,8 @@ TEST(SampleStoreTest, ThatOfThisBuildOpensWhole) {
   // Reopening puts the parts in a table, and the journal stays in RocksDB's log.
   ASSERT_EQ(disk->Write({}, AllBlobs(*rig.store)), absl::OkStatus());
   ASSERT_EQ(disk->Reopen(), absl::OkStatus());
-  ASSERT_EQ(disk->Write(rig.store->ReadJournal(0, SIZE_MAX).value(), {}), absl::OkStatus());
+  ASSERT_EQ(disk->Write(rig.store->ReadJournal(first_needed, SIZE_MAX).value(), {}),
+            absl::OkStatus());
   disk.reset();
   for (const auto& file : std::filesystem::directory_iterator(folder)) {
     // RocksDB writes these only for people to read.
