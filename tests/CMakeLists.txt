@@ -38,6 +38,8 @@ target_compile_options(statehive_test_support PRIVATE -O0)
 target_compile_definitions(statehive_test_support PRIVATE
   STATEHIVE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
+statehive_test(history server/history statehive_history statehive_test_support)
+target_sources(history_test PRIVATE server/hive/rig.cc)
 statehive_test(step engine/step statehive_test_support)
 statehive_test(statechart engine/statechart statehive_test_support)
 statehive_test(scxml engine/scxml statehive_test_support statehive_hive statehive_rocksdb)

@@ -18,13 +18,13 @@ void DeclareGraph(CommandLine& cli);                 // diagram/graph_command.cc
 void DeclareInspect(CommandLine& cli);               // inspector/inspect_command.cc
 void DeclareTop(CommandLine& cli);                   // top/top_command.cc
 void DeclareServerCommands(CommandLine& cli);        // commands/server_commands.cc
-void DeclareBridge(CommandLine& cli);  // bridge/bridge_command.cc
+void DeclareBridge(CommandLine& cli);                // bridge/bridge_command.cc
 void DeclareDemo(CommandLine& cli);                  // demo/demo_command.cc
 void DeclareBench(CommandLine& cli);                 // bench/bench_command.cc
 void DeclareValidate(CommandLine& cli);              // commands/validate_command.cc
 void DeclareRun(CommandLine& cli);                   // commands/run_command.cc
 void DeclareTest(CommandLine& cli);                  // commands/test_command.cc
-void DeclareTypes(CommandLine& cli);  // commands/types_command.cc
+void DeclareTypes(CommandLine& cli);                 // commands/types_command.cc
 void DeclareCompletion(CommandLine& cli);            // commands/completion_command.cc
 
 inline void DeclareAllCommands(CommandLine& cli) {

@@ -9,7 +9,7 @@
 namespace statehive {
 namespace {
 
-constexpr size_t kChunkBytes = 1 << 20;
+constexpr size_t kBacklogChunkBytes = 1 << 20;
 constexpr Micros kTurn = 100 * kMillisecond;
 
 class ChunkMaker final : public Watch::Reader {
@@ -26,7 +26,7 @@ class ChunkMaker final : public Watch::Reader {
     const size_t begin = out.BeginSized();
     WriteDelivery(change, left_filter, clock_, out);
     out.EndSized(begin);
-    return out.size() < kChunkBytes;
+    return out.size() < kBacklogChunkBytes;
   }
 
   ByteWriter out;
@@ -110,8 +110,9 @@ absl::StatusOr<bool> Spill(Hive& hive, Subscription& subscription) {
   Watch& watch = **started;
   ChunkMaker chunk(subscription, watch, hive.clock());
   absl::StatusOr<bool> caught_up = false;
-  for (const Micros end = SteadyMicros() + kTurn;
-       caught_up.ok() && !*caught_up && chunk.out.size() < kChunkBytes && SteadyMicros() < end;) {
+  for (const Micros end = SteadyMicros() + kTurn; caught_up.ok() && !*caught_up &&
+                                                  chunk.out.size() < kBacklogChunkBytes &&
+                                                  SteadyMicros() < end;) {
     caught_up = watch.Read(chunk);
   }
   if (!caught_up.ok()) return caught_up;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "engine/row/limits.h"
 #include "server/history/archivist.h"
 #include "server/history/segment_io.h"
 

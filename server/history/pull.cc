@@ -19,9 +19,9 @@ namespace statehive {
 namespace {
 
 using Member = Subscription::Member;
-using Field = v1::PullChangesResponse;
+using PullField = v1::PullChangesResponse;
 
-constexpr size_t kResponseBytes = 2 << 20;
+constexpr size_t kDeliveryBytes = 2 << 20;
 constexpr size_t kMaxMembers = 256;
 constexpr Micros kDefaultLease = 30 * kSecond;
 constexpr Micros kLongestWait = 20 * kSecond;
@@ -126,9 +126,9 @@ class Gatherer final : public Watch::Reader {
   bool Wants(int lane, Position position) const {
     return (lanes_ >> lane & 1) != 0 && position >= subscription_.acknowledged[lane];
   }
-  bool is_full() const { return count >= room_ || out_.size() >= kResponseBytes; }
+  bool is_full() const { return count >= room_ || out_.size() >= kDeliveryBytes; }
   void Add(auto write) {
-    WireWriter(out_).Message(Field::kChangesFieldNumber, write);
+    WireWriter(out_).Message(PullField::kChangesFieldNumber, write);
     ++count;
   }
 
@@ -195,9 +195,9 @@ class Pull {
       if (own.count == 0 && is_broken && given_.lanes != 0) return Broken();
       if (own.count > 0 || SteadyMicros() >= until || is_retry_ || is_cancelled()) {
         WireWriter response(out);
-        response.Text(Field::kReceiptFieldNumber, given_.Encode());
+        response.Text(PullField::kReceiptFieldNumber, given_.Encode());
         const bool has_none = own.count == 0 && (own.caught_up || given_.lanes == 0);
-        response.Number(Field::kCaughtUpFieldNumber, has_none && OthersHaveNone() ? 1 : 0);
+        response.Number(PullField::kCaughtUpFieldNumber, has_none && OthersHaveNone() ? 1 : 0);
         return absl::OkStatus();
       }
       if (given_.lanes == 0) hive_.journal().WaitPast(UINT64_MAX, look_until - SteadyMicros());
