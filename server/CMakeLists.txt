@@ -2,7 +2,7 @@ statehive_library(store store)
 statehive_library(rocksdb store/rocksdb statehive_store RocksDB::rocksdb-shared)
 statehive_library(postgres store/postgres statehive_store statehive_os PkgConfig::pq)
 statehive_library(hive "journal;dispatch;hive;query" statehive_world statehive_store statehive_os)
-statehive_library(history history statehive_hive statehive_mapping PkgConfig::zstd)
+statehive_library(history history statehive_hive statehive_mapping PkgConfig::zstandard)
 statehive_library(metrics metrics statehive_history prometheus-cpp::pull)
 statehive_library(cluster cluster statehive_hive statehive_postgres statehive_peer_service
   OpenSSL::Crypto)

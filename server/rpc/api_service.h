@@ -95,7 +95,10 @@ class ApiService final : public ApiBase {
   }
   grpc::Status PullChanges(grpc::ServerContext* context, const v1::PullChangesRequest* request,
                            v1::PullChangesResponse* response) override {
-    return Serve("PullChanges", *context, *request, *response);
+    // Pulls wait, so they get only some of the slots.
+    return RunCounted("PullChanges", *context, [&] {
+      return pulls_.Run([&] { return Handle(CallOf(*context), *request, *response); });
+    });
   }
   grpc::Status BroadcastCommand(grpc::ServerContext* context,
                                 const v1::BroadcastCommandRequest* request,
@@ -146,6 +149,7 @@ class ApiService final : public ApiBase {
   }
 
   const Access access_;
+  CallSlots pulls_{kMaxSlowCalls / 2};
 };
 
 }  // namespace statehive
