@@ -87,6 +87,33 @@ groups:
           summary: "{{ $value }} of the shards could not be loaded, and answer DATA_LOSS."
           action: Run statehive cluster, which says how to restore them.
 
+      - alert: StatehiveHistoryShort
+        expr: |
+          max by (job, definition) (statehive_history_age_seconds) < 600
+          and on (job) min by (job) (statehive_uptime_seconds) > 3600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The history of {{ $labels.definition }} reaches back only {{ $value | humanizeDuration }}.
+          action: Give the definition a retention, make it write less, or raise the size in --retention.
+
+      - alert: StatehiveBacklogLarge
+        expr: |
+          max by (job, subscription) (
+            statehive_subscription_backlog_bytes / statehive_subscription_max_backlog_bytes
+          ) > 0.5
+        labels: {severity: warning}
+        annotations:
+          summary: The backlog of {{ $labels.subscription }} is at {{ $value | humanizePercentage }} of its cap.
+          action: Start its members, or delete it if nobody needs it.
+
+      - alert: StatehiveSubscriptionBroken
+        expr: max by (job, subscription) (statehive_subscription_broken) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.subscription }} has reached its cap, and keeps no more changes."
+          action: Read what it has kept, then delete it and make it again.
+
       - alert: StatehiveDown
         expr: up{job="statehive"} == 0
         for: 1m

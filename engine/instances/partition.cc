@@ -171,18 +171,28 @@ void Partition::RecordRefusal(const RowRef& ref, const Cause& event, Outcome out
   Micros& of_instance =
       refusals_paid_until_[(HashId(ref.id()) >> 32) % refusals_paid_until_.size()];
   Micros& of_definition = ref.table->account().refusals_paid_until;
-  if (std::max(of_instance, of_definition) >= now_ + kBurst * kSecond) return;
-  of_instance = std::max(of_instance, now_) + kOfAnInstance;
-  of_definition = std::max(of_definition, now_) + kOfADefinition;
-  std::string message = explain();
+  const bool was_declined = outcome == Outcome::kUnhandled || outcome == Outcome::kGuardRefused;
+  // An eventless transition may have followed. Its change then tells of the event.
+  if (was_declined && stepper_.impact() >= Impact::kVariables)
+    return stepper_.set_input(Value::Number(static_cast<int>(outcome)));
+  // A replay must repeat whatever left a trace, such as a guard's random number.
+  const bool had_effect =
+      (was_declined || outcome == Outcome::kApplied) && stepper_.impact() == Impact::kHidden;
+  if (!had_effect) {
+    if (std::max(of_instance, of_definition) >= now_ + kBurst * kSecond) return;
+    of_instance = std::max(of_instance, now_) + kOfAnInstance;
+    of_definition = std::max(of_definition, now_) + kOfADefinition;
+  }
+  std::string message = outcome == Outcome::kApplied ? "" : explain();
   size_t size = std::min(message.size(), kMaxBytes);
   while (size < message.size() && (message[size] & 0xc0) == 0x80) --size;  // Whole characters.
   message.resize(size);
-  Refusal{ref.id(),     ref.table->definition().get(),
-          now_,         ref.row().revision(),
-          event.name,   event.data.byte_size() <= kMaxBytes ? event.data : Value(),
-          event.sender, outcome,
-          message,      trace()}
+  Refusal{
+      ref.id(),     ref.table->definition().get(),
+      now_,         ref.row().revision(),
+      event.name,   had_effect || event.data.byte_size() <= kMaxBytes ? event.data : Value::Null(),
+      event.sender, outcome,
+      message,      trace()}
       .Write(records_);
 }
 

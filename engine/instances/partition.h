@@ -105,8 +105,8 @@ class Partition {
   void ConcludeUnattended(bool must_halt = false) {
     if (!Conclude()) ConcludeAsFault(must_halt);
   }
-  // Records an event that was not applied, unless its instance or definition has had too many.
-  // `explain` gives the reason.
+  // Records an event that made no change, unless its instance or definition has had too many.
+  // `explain` gives the reason why it was not applied. Call it between Conclude and Keep.
   void RecordRefusal(const RowRef& ref, const Cause& event, Outcome outcome,
                      absl::FunctionRef<std::string()> explain);
   // The trace that steps get, apart from those of timers. See StepContext::trace.

@@ -125,7 +125,8 @@ absl::string_view BaseLinkBytes(const Record& record);
 // Applies StoredChange::Edit::variables to a row that has the base's variables. False if damaged.
 bool ApplyEdit(absl::string_view variables, MutableRow row);
 
-// An event that changed nothing, because it was declined or its step failed.
+// An event that made no change: it was declined, its step failed, or what it did is hidden.
+// With no `event`, it is a setting of variables whose effect is hidden.
 struct Refusal {
   void Write(ByteWriter& out) const;
   // Its views then point into the record's bytes.
@@ -136,7 +137,7 @@ struct Refusal {
   Micros time = 0;
   int64_t revision = 0;
   absl::string_view event;
-  Value data;
+  Value data;  // Null if it was too large to keep.
   absl::string_view sender;
   Outcome outcome = Outcome::kError;
   absl::string_view message;

@@ -210,8 +210,10 @@ void CommandRunner::Step(const Command& command, const RowRef& ref, Result& resu
     result.mutable_details().message =
         absl::StrCat("the event is stale: ", Quote(reading->source), " has already sent number ",
                      reading->sequence, " or a later one");
-    if (!batch_->dry_run) ++ref.table->stats().events[static_cast<int>(Outcome::kStale)];
-    return;
+    if (batch_->dry_run) return;
+    ++ref.table->stats().events[static_cast<int>(Outcome::kStale)];
+    return partition_.RecordRefusal(ref, {.name = command.name, .data = command.data},
+                                    result.outcome, [&] { return result.details->message; });
   }
   Stepper& stepper = partition_.Begin(ref);
   Perform(command, stepper, result);
@@ -222,14 +224,16 @@ void CommandRunner::Step(const Command& command, const RowRef& ref, Result& resu
         ExplainOutcome(ref.table->machine(), stepper.context(), command.name, result.outcome);
   }
   if (batch_->dry_run) return stepper.Discard();
-  if (result.outcome != Outcome::kApplied && command.kind == CommandKind::kEvent) {
-    partition_.RecordRefusal(ref, {.name = command.name, .data = command.data}, result.outcome,
-                             [&] { return result.details->message; });
+  const bool is_event = command.kind == CommandKind::kEvent;
+  if (result.outcome != Outcome::kApplied ? is_event
+                                          : stepper.impact() == Impact::kHidden &&
+                                                (is_event || command.kind == CommandKind::kSet)) {
+    partition_.RecordRefusal(ref, {.name = is_event ? command.name : "", .data = command.data},
+                             result.outcome, [&] { return result.details->message; });
   }
   if (reading != nullptr && result.outcome != Outcome::kError)
     stepper.KeepSequence(reading->source, reading->sequence);
-  if (command.kind == CommandKind::kEvent)
-    ++ref.table->stats().events[static_cast<int>(result.outcome)];
+  if (is_event) ++ref.table->stats().events[static_cast<int>(result.outcome)];
   if (stepper.impact() >= Impact::kVariables) ++result.revision;
   partition_.Keep(ref);
 }

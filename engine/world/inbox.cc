@@ -194,11 +194,14 @@ void Inbox::Deliver(const Envelope& envelope, const std::optional<RowRef>& recei
     Stepper& stepper = partition_.Begin(*receiver);
     const Outcome outcome = stepper.SendEvent(name, envelope.message.data, envelope.sender);
     ++stats.events[static_cast<int>(stepper.context().failed() ? Outcome::kError : outcome)];
-    if (outcome != Outcome::kApplied && !stepper.context().failed()) {
+    const bool failed = stepper.context().failed();
+    partition_.ConcludeUnattended();
+    if (!failed && (outcome != Outcome::kApplied || stepper.impact() == Impact::kHidden)) {
       partition_.RecordRefusal(*receiver, stepper.cause(), outcome, [&] {
         return ExplainOutcome(receiver->table->machine(), stepper.context(), name, outcome);
       });
     }
+    return partition_.Keep(*receiver);
   }
   partition_.ConcludeUnattended();
   partition_.Keep(*receiver);

@@ -405,9 +405,9 @@ Explanation Explain(const StoredChange& change, const StoredChange* previous, co
 }
 
 // Both versions are run here, so that only they differ, and not the timing of a real server too.
-std::string FindDivergence(absl::Span<const StoredChange* const> history,
-                           const Rehearsal& rehearsal, const Clock& clock) {
-  const StoredChange& first = *history.front();
+std::string FindDivergence(absl::Span<const PastStep> history, const Rehearsal& rehearsal,
+                           const Clock& clock) {
+  const StoredChange& first = *history.front().change;
   const Machine* old_machine = first.definition->machine.get();
   if (old_machine == nullptr || HasCppNodes(*old_machine) ||
       HasCppNodes(*rehearsal.target.machine)) {
@@ -431,20 +431,26 @@ std::string FindDivergence(absl::Span<const StoredChange* const> history,
   real.Settle(first.time);
   rehearsed.Settle(first.time);
 
-  for (const StoredChange* change : history.subspan(1)) {
-    if (IsOfTime(change->cause)) continue;
+  for (const PastStep& step : history.subspan(1)) {
+    const StoredChange* change = step.change;
+    if (change != nullptr && IsOfTime(change->cause)) continue;
+    const absl::string_view sender =
+        change != nullptr ? change->cause.sender : step.declined->sender;
     const auto play = [&](Stage& stage) {
-      stage.RunUntil(change->time);
-      return stage.Step(change->time, change->cause.sender.empty(),
-                        [&](Stepper& stepper) { Reenact(*change, stepper); });
+      stage.RunUntil(step.time());
+      return stage.Step(step.time(), sender.empty(), [&](Stepper& stepper) {
+        if (change != nullptr) return Reenact(*change, stepper);
+        if (step.declined->event.empty()) return stepper.SetVariables(step.declined->data);
+        HearFrom(sender, step.declined->event, step.declined->data, stepper);
+      });
     };
-    const bool was_taken = play(real).ok();
+    const bool was_taken = play(real).ok() && change != nullptr;
     const absl::Status error = play(rehearsed);
     const absl::Status refusal = was_taken ? error : absl::OkStatus();
     std::string difference = CompareSights(real, rehearsed, clock);
     if (difference.empty() && refusal.ok()) continue;
     if (difference.empty())
-      difference = absl::StrCat("at ", TimeText(change->time, clock), " it took a command");
+      difference = absl::StrCat("at ", TimeText(step.time(), clock), " it took a command");
     return absl::StrCat(difference, refusal.ok()
                                         ? ""
                                         : absl::StrCat(" (the new version refuses revision ",

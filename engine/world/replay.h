@@ -1,6 +1,7 @@
 // Runs recorded steps again. Steps are pure, so the row before and the cause are all that it takes.
 // Where a record would not tell the cause in full, Cause::input has the rest:
 //
+//   event      Its Outcome, if it was declined and an eventless transition followed.
 //   variables  Those that were given, unless they are just those that changed. An undefined one
 //              still had its value afterwards.
 //   tags       [added, removed, and the duration if there is one]
@@ -36,6 +37,19 @@ inline bool IsOfTime(const Cause& cause) {
 Outcome HearFrom(absl::string_view sender, absl::string_view event, const Value& data,
                  Stepper& stepper);
 
+// A step of an instance's past: a change, or else an event that made none.
+struct PastStep {
+  Micros time() const { return change != nullptr ? change->time : declined->time; }
+
+  const StoredChange* change = nullptr;
+  const Refusal* declined = nullptr;
+};
+// Whether its step ran to the end, and its data was not too large to keep.
+inline bool CanBeReplayed(const Refusal& refusal) {
+  return refusal.outcome != Outcome::kError && refusal.outcome != Outcome::kStale &&
+         !refusal.data.is_null();
+}
+
 struct Explanation {
   std::vector<std::string> lines;
   bool is_exact = false;  // Whether the step arrived at the recorded result.
@@ -47,15 +61,15 @@ Explanation Explain(const StoredChange& change, const StoredChange* previous, co
 
 // Runs an instance's history on the version that it ran on and on `target`, until the time `end`,
 // and tells where they first part. Empty if they never do. The first record gives the row to begin
-// with, and the rest are changes of that version.
+// with, and the rest are steps on that version.
 struct Rehearsal {
   const Definition& target;
   const StateMap& state_map;
   Value variables;
   Micros end = 0;
 };
-std::string FindDivergence(absl::Span<const StoredChange* const> history,
-                           const Rehearsal& rehearsal, const Clock& clock);
+std::string FindDivergence(absl::Span<const PastStep> history, const Rehearsal& rehearsal,
+                           const Clock& clock);
 
 }  // namespace statehive
 

@@ -320,7 +320,7 @@ void WriteRefusal(const Refusal& refusal, const Clock& clock, WireWriter& out) {
   out.Message(Field::kCauseFieldNumber, [&] {
     out.Number(v1::Cause::kKindFieldNumber, v1::Cause::KIND_EVENT);
     out.Text(v1::Cause::kNameFieldNumber, refusal.event);
-    WriteStruct(v1::Cause::kDataFieldNumber, refusal.data, out);
+    if (!refusal.data.is_null()) WriteStruct(v1::Cause::kDataFieldNumber, refusal.data, out);
     out.Text(v1::Cause::kSenderFieldNumber, refusal.sender);
   });
   if (refusal.trace.is_string()) out.Text(Field::kTraceparentFieldNumber, refusal.trace.string());

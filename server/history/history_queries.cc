@@ -55,18 +55,25 @@ absl::StatusOr<std::vector<std::unique_ptr<ReadItem>>> ReadBackTo(
   size_t bytes = 0;
   absl::Status problem;
   problem.Update(WalkHistory(hive, id, [&](Item&& item) {
-    if (item.kind == RecordKind::kRefusal) return true;
     items.push_back(ReadItem::Of(item, definitions));
     bytes += sizeof(ReadItem) + 3 * item.rest.size();
     if (items.back() == nullptr) problem = Unreadable();
     if (bytes > kMaxBytesToReplay)
       problem = absl::ResourceExhaustedError(
           absl::StrCat("the history of ", Quote(id), " is too long to run again"));
-    return problem.ok() && !is_enough(*items.back());
+    if (!problem.ok()) return false;
+    if (item.kind != RecordKind::kRefusal) return !is_enough(*items.back());
+    if (!CanBeReplayed(items.back()->refusal)) items.pop_back();
+    return true;
   }));
   if (!problem.ok()) return problem;
   std::ranges::reverse(items);
   return items;
+}
+
+PastStep StepOf(const ReadItem& read) {
+  return read.kind == RecordKind::kRefusal ? PastStep{.declined = &read.refusal}
+                                           : PastStep{&read.change};
 }
 
 // One page of a history, which is gathered from its end.
@@ -135,6 +142,7 @@ class Page {
     ends_at_creation_ = IsCreation(*read);
     const bool is_listed =
         item.kind != RecordKind::kState &&
+        !(item.kind == RecordKind::kRefusal && read->refusal.outcome == Outcome::kApplied) &&
         !(request_.skip_variable_only() && item.is_change() && ChangedOnlyVariables(read->change));
     is_complete_ = is_complete_ || (request_.has_since() && time < TimeOf(request_.since()));
     const bool is_full =
@@ -186,18 +194,19 @@ absl::Status WriteAsScenario(Hive& hive, const v1::ReadHistoryRequest& request, 
   CurrentRevision(hive, request.instance_id()).IgnoreError();
   DefinitionCache definitions = hive.NewDefinitionCache();
   const auto is_late = [&](const ReadItem& read) {
-    return request.has_until() && hive.clock().ToWall(read.change.time) > TimeOf(request.until());
+    return request.has_until() &&
+           hive.clock().ToWall(StepOf(read).time()) > TimeOf(request.until());
   };
   const auto items =
       ReadBackTo(hive, request.instance_id(), definitions,
                  [&](const ReadItem& read) { return IsCreation(read) && !is_late(read); });
   if (!items.ok()) return items.status();
-  std::vector<const StoredChange*> changes;
+  std::vector<PastStep> steps;
   for (const std::unique_ptr<ReadItem>& read : *items) {
-    if (read->kind != RecordKind::kState && !is_late(*read)) changes.push_back(&read->change);
+    if (read->kind != RecordKind::kState && !is_late(*read)) steps.push_back(StepOf(*read));
   }
-  if (changes.empty()) return NoHistory(request.instance_id());
-  const absl::StatusOr<std::string> scenario = WriteScenario(changes, hive.clock());
+  if (steps.empty()) return NoHistory(request.instance_id());
+  const absl::StatusOr<std::string> scenario = WriteScenario(steps, hive.clock());
   if (!scenario.ok()) return scenario.status();
   if (scenario->size() > 2 * kResponseBytes - 1000)
     return absl::ResourceExhaustedError(
@@ -254,17 +263,19 @@ absl::StatusOr<std::string> RehearseMigration(Hive& hive, absl::string_view id,
            (read.kind == RecordKind::kChange && read.change.cause.kind == Cause::Kind::kMigrate);
   });
   if (!items.ok()) return items.status();
-  std::vector<const StoredChange*> history;
+  std::vector<PastStep> history;
+  int64_t revision = 0;
   for (const std::unique_ptr<ReadItem>& read : *items) {
+    const bool is_refusal = read->kind == RecordKind::kRefusal;
+    const int64_t next = is_refusal ? read->refusal.revision : read->change.after().row.revision();
     // After a gap, only what follows can be run.
-    if (!history.empty() &&
-        read->change.after().row.revision() > history.back()->after().row.revision() + 1)
-      history.clear();
-    if (history.empty() || read->kind != RecordKind::kState) history.push_back(&read->change);
+    if (next > std::exchange(revision, next) + (is_refusal ? 0 : 1)) history.clear();
+    if (history.empty() ? !is_refusal : read->kind != RecordKind::kState)
+      history.push_back(StepOf(*read));
   }
   if (history.empty()) return "";
-  const absl::StatusOr<DefinitionPtr> target =
-      hive.catalog().Find(history.front()->definition->name, static_cast<int>(migration.number));
+  const absl::StatusOr<DefinitionPtr> target = hive.catalog().Find(
+      history.front().change->definition->name, static_cast<int>(migration.number));
   if (!target.ok()) return target.status();
   const StateMap state_map = migration.extras == nullptr ? StateMap() : migration.extras->state_map;
   return FindDivergence(history, {**target, state_map, migration.data, end}, hive.clock());

@@ -42,6 +42,21 @@ std::string TagsOf(absl::Span<const Value> input) {
   return absl::StrCat("tag: [", absl::StrJoin(words, ", "), "]", DurationOption(input));
 }
 
+// Tells the task from older pending ones of its name.
+std::string NthOption(const StoredChange& change) {
+  const Cause& cause = change.cause;
+  const Layout& layout = change.definition->layout();
+  const Value& first = cause.input.items().empty() ? Value() : cause.input.items().front();
+  const int64_t id =
+      first.is_number() ? static_cast<int64_t>(first.number()) : cause.completed_task_id;
+  int nth = 1;
+  for (const PendingTask& task : PendingTasks(change.before().row)) {
+    if (task.id == id || cause.symbol == kNone) break;
+    if (layout.tasks[task.task].public_name == layout.tasks[cause.symbol].public_name) ++nth;
+  }
+  return nth == 1 ? "" : Option("nth", Value::Number(nth));
+}
+
 // Empty for what a scenario need not repeat.
 std::string CommandOf(const StoredChange& change) {
   const Cause& cause = change.cause;
@@ -67,7 +82,8 @@ std::string CommandOf(const StoredChange& change) {
       return TagsOf(cause.input.items());
     case Cause::Kind::kTask: {
       const std::string task =
-          Literal(cause.symbol == kNone ? "" : layout.tasks[cause.symbol].public_name);
+          Literal(cause.symbol == kNone ? "" : layout.tasks[cause.symbol].public_name) +
+          NthOption(change);
       if (cause.input.is_array())
         return absl::StrCat("claim: ", task, DurationOption(cause.input.items()));
       return absl::StrCat(cause.input.is_bool() ? "fail: " : "complete: ", task,
@@ -82,21 +98,38 @@ std::string CommandOf(const StoredChange& change) {
   }
 }
 
-std::string ExpectationOf(const StoredChange& change) {
+const char* OutcomeKey(Outcome outcome) {
+  if (outcome == Outcome::kApplied) return "outcome: applied";
+  return outcome == Outcome::kUnhandled ? "outcome: unhandled" : "outcome: refused";
+}
+
+std::string DeclinedStepOf(const Refusal& refusal) {
+  if (refusal.event.empty()) return "set: " + ToJson(refusal.data);
+  return absl::StrCat("send: ", Literal(refusal.event), Option("data", refusal.data),
+                      Option("from", refusal.sender), "\n      expect: {",
+                      OutcomeKey(refusal.outcome), "}");
+}
+
+std::string ExpectationOf(const StoredChange& change, bool with_variables) {
   if (change.deleted) return "expect: {exists: false}";
   const RowView row = change.after().row;
   const Layout& layout = row.layout();
   std::vector<std::string> leaves;
   for (const int leaf : row.ActiveLeaves()) leaves.push_back(Literal(layout.paths[leaf]));
   Value variables = Value::Object();
-  for (int slot = 1; slot < layout.hidden_slot; ++slot) {
+  for (int slot = 1; with_variables && slot < layout.hidden_slot; ++slot) {
     const Value& value = row.variable(slot);
     if (value == change.before().row.variable(slot) || value.byte_size() > kMaxExpectedBytes ||
         ParseJson(ToJson(value)).value_or(Value()) != value)
       continue;
     if (!value.is_undefined()) variables.Set(layout.variables[slot], value);
   }
-  return absl::StrCat("expect: {state: [", absl::StrJoin(leaves, ", "), "]",
+  const Cause& cause = change.cause;
+  const std::string outcome =
+      cause.kind == Cause::Kind::kEvent && cause.input.is_number()
+          ? absl::StrCat(OutcomeKey(static_cast<Outcome>(cause.input.number())), ", ")
+          : "";
+  return absl::StrCat("expect: {", outcome, "state: [", absl::StrJoin(leaves, ", "), "]",
                       row.status() == RunStatus::kRunning
                           ? ""
                           : absl::StrCat(", status: ", RunStatusName(row.status())),
@@ -129,41 +162,49 @@ absl::StatusOr<std::string> HeadOf(const StoredChange& creation, const Clock& cl
 
 }  // namespace
 
-absl::StatusOr<std::string> WriteScenario(absl::Span<const StoredChange* const> changes,
-                                          const Clock& clock) {
-  const StoredChange& first = *changes.front();
-  if (first.cause.kind != Cause::Kind::kCreate) {
+absl::StatusOr<std::string> WriteScenario(absl::Span<const PastStep> steps, const Clock& clock) {
+  const StoredChange* first = steps.front().change;
+  if (first == nullptr || first->cause.kind != Cause::Kind::kCreate) {
     return absl::FailedPreconditionError(
-        absl::StrCat("a scenario begins with the creation of ", Quote(first.id),
-                     ", which is no longer kept; give its definition a longer `retention`"));
+        "a scenario begins with the instance's creation, which is no longer kept; give its "
+        "definition a longer `retention`");
   }
-  absl::StatusOr<std::string> text = HeadOf(first, clock);
-  Micros now = first.time;
-  for (size_t at = 0; text.ok() && at < changes.size(); ++at) {
-    const StoredChange& change = *changes[at];
-    const int64_t revision = change.after().row.revision();
-    if (change.cause.kind == Cause::Kind::kMigrate ||
-        revision != first.after().row.revision() + static_cast<int64_t>(at)) {
+  absl::StatusOr<std::string> text = HeadOf(*first, clock);
+  const auto is_of_time = [](const PastStep& step) {
+    return step.change != nullptr && IsOfTime(step.change->cause);
+  };
+  Micros now = first->time;
+  int64_t revision = first->after().row.revision() - 1;
+  for (size_t at = 0; text.ok() && at < steps.size(); ++at) {
+    const PastStep& step = steps[at];
+    const bool follows = step.change != nullptr ? step.change->after().row.revision() == ++revision
+                                                : step.declined->revision == revision;
+    if (!follows || (step.change != nullptr && step.change->cause.kind == Cause::Kind::kMigrate)) {
       absl::StrAppend(&*text, "# It ends here, since ",
-                      change.cause.kind == Cause::Kind::kMigrate
-                          ? "the instance was migrated"
-                          : "what followed is no longer kept",
+                      follows ? "the instance was migrated" : "what followed is no longer kept",
                       ".\n");
       break;
     }
     // Of all that time brings about at one moment, only the outcome can be seen.
-    const StoredChange* next = at + 1 < changes.size() ? changes[at + 1] : nullptr;
-    const bool is_of_time = IsOfTime(change.cause);
-    if (is_of_time && next != nullptr && IsOfTime(next->cause) && next->time <= change.time)
+    if (is_of_time(step) && at + 1 < steps.size() && is_of_time(steps[at + 1]) &&
+        steps[at + 1].time() <= step.time())
       continue;
-    const std::string expectation =
-        absl::StrCat("\n      ", ExpectationOf(change), "  # r", revision, "\n");
-    if (change.time > now || is_of_time)
-      absl::StrAppend(&*text,
-                      "    - advance: ", FormatDuration(std::max<Micros>(change.time - now, 0)),
-                      is_of_time ? expectation : "\n");
-    now = std::max(now, change.time);
-    if (!is_of_time) absl::StrAppend(&*text, "    - ", CommandOf(change), expectation);
+    if (step.time() > now || is_of_time(step))
+      absl::StrAppend(
+          &*text, "    - advance: ", FormatDuration(std::max<Micros>(step.time() - now, 0)), "\n");
+    now = std::max(now, step.time());
+    if (step.change == nullptr) {
+      absl::StrAppend(&*text, "    - ", DeclinedStepOf(*step.declined), "\n");
+      continue;
+    }
+    if (!is_of_time(step)) absl::StrAppend(&*text, "    - ", CommandOf(*step.change), "\n");
+    // A tick follows a timer of the same moment, and its variables may be in the next change.
+    const bool tick_follows = is_of_time(step) && at + 1 < steps.size() &&
+                              is_of_time(steps[at + 1]) &&
+                              step.change->cause.kind == Cause::Kind::kTimer &&
+                              steps[at + 1].change->cause.kind == Cause::Kind::kTick;
+    absl::StrAppend(&*text, "      ", ExpectationOf(*step.change, !tick_follows), "  # r", revision,
+                    "\n");
   }
   return text;
 }

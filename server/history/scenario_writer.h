@@ -6,14 +6,13 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "engine/records/records.h"
 #include "engine/time/clock.h"
+#include "engine/world/replay.h"
 
 namespace statehive {
 
 // FAILED_PRECONDITION unless the changes begin with the creation, and have no gap.
-absl::StatusOr<std::string> WriteScenario(absl::Span<const StoredChange* const> changes,
-                                          const Clock& clock);
+absl::StatusOr<std::string> WriteScenario(absl::Span<const PastStep> steps, const Clock& clock);
 
 }  // namespace statehive
 

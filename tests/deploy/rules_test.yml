@@ -153,3 +153,43 @@ tests:
             exp_annotations:
               summary: 1 of the shards could not be loaded, and answer DATA_LOSS.
               action: Run statehive cluster, which says how to restore them.
+
+  - name: a short history is an alarm, unless the server is new
+    interval: 1m
+    input_series:
+      - {series: 'statehive_uptime_seconds{job="statehive",instance="a"}', values: 0+60x70}
+      - {series: 'statehive_history_age_seconds{job="statehive",instance="a",definition="loud"}', values: 14x70}
+      - {series: 'statehive_history_age_seconds{job="statehive",instance="a",definition="quiet"}', values: 0+60x70}
+    alert_rule_test:
+      - {alertname: StatehiveHistoryShort, eval_time: 30m}
+      - alertname: StatehiveHistoryShort
+        eval_time: 70m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: statehive, definition: loud}
+            exp_annotations:
+              summary: The history of loud reaches back only 14s.
+              action: Give the definition a retention, make it write less, or raise the size in --retention.
+
+  - name: a backlog is an alarm well before its subscription breaks
+    interval: 1m
+    input_series:
+      - {series: 'statehive_subscription_backlog_bytes{job="statehive",instance="a",subscription="mail"}', values: 40 60 100}
+      - {series: 'statehive_subscription_max_backlog_bytes{job="statehive",instance="a",subscription="mail"}', values: 100x2}
+      - {series: 'statehive_subscription_broken{job="statehive",instance="a",subscription="mail"}', values: 0 0 1}
+    alert_rule_test:
+      - {alertname: StatehiveBacklogLarge, eval_time: 0m}
+      - alertname: StatehiveBacklogLarge
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: statehive, subscription: mail}
+            exp_annotations:
+              summary: The backlog of mail is at 60% of its cap.
+              action: Start its members, or delete it if nobody needs it.
+      - {alertname: StatehiveSubscriptionBroken, eval_time: 1m}
+      - alertname: StatehiveSubscriptionBroken
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: statehive, subscription: mail}
+            exp_annotations:
+              summary: mail has reached its cap, and keeps no more changes.
+              action: Read what it has kept, then delete it and make it again.

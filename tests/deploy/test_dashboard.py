@@ -123,6 +123,7 @@ def prometheus(tmp_path_factory, request):
     metrics_address = server.await_log(r"serving metrics on (\S+)\s")[1]
     (folder / "faulty.yaml").write_text(FAULTY)
     run(*cli, "put", folder / "faulty.yaml")
+    run(*cli, "subscribe", "faults", "--definition", "faulty", "--stop-when-caught-up")
     spawn(*cli, "demo").await_log("the demo is running")
     prometheus = start_prometheus(spawn, folder, metrics_address)
     # Twice, since a rate needs a scrape before what it counts, and a series begins with its first.

@@ -98,6 +98,12 @@ def test_the_tutorial(reader):
     assert reader.commands >= 20
 
 
+@pytest.mark.parametrize("name", ["history", "subscriptions"])
+def test_a_page_on_what_the_server_keeps(reader, name):
+    reader.follow(ROOT / "docs" / f"{name}.md")
+    assert reader.commands >= 5
+
+
 def test_the_scenario_of_the_page_on_testing(reader):
     (text,) = [text for language, text in blocks(ROOT / "docs/testing.md") if language == "yaml"]
     reader.save(text)

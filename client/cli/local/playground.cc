@@ -47,13 +47,13 @@ Result Playground::Create(absl::string_view definition, absl::string_view id,
                 .extras = std::make_shared<Command::Extras>(Command::Extras{.seed = seed})});
 }
 
-Result Playground::ApplyToTask(absl::string_view task, Command command) {
+Result Playground::ApplyToTask(absl::string_view task, Command command, int nth) {
   std::vector<std::string> others;
   if (const std::optional<InstanceSnapshot> instance = world_.Look(command.id)) {
     for (const PendingTask& pending : PendingTasks(instance->row.view())) {
       const std::string& name = instance->definition->layout().tasks[pending.task].public_name;
       command.number = pending.id;
-      if (name == task) return Apply(std::move(command));
+      if (name == task && --nth == 0) return Apply(std::move(command));
       others.push_back(Quote(name));
     }
   }
@@ -63,12 +63,14 @@ Result Playground::ApplyToTask(absl::string_view task, Command command) {
 }
 
 Result Playground::EndTask(absl::string_view id, absl::string_view task, bool succeeded,
-                           const Value& output, bool no_retry) {
+                           const Value& output, bool no_retry, int nth) {
   return ApplyToTask(
-      task, {.kind = succeeded ? Command::Kind::kSucceed : Command::Kind::kFail,
-             .id = id,
-             .data = output,
-             .extras = std::make_shared<Command::Extras>(Command::Extras{.no_retry = no_retry})});
+      task,
+      {.kind = succeeded ? Command::Kind::kSucceed : Command::Kind::kFail,
+       .id = id,
+       .data = output,
+       .extras = std::make_shared<Command::Extras>(Command::Extras{.no_retry = no_retry})},
+      nth);
 }
 
 Result Playground::AdvanceTo(absl::string_view date) {

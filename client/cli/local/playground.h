@@ -32,11 +32,11 @@ class Playground {
   Result Apply(Command command) { return world_.Apply(std::move(command)); }
   Result Create(absl::string_view definition, absl::string_view id, const Value& variables,
                 std::optional<int64_t> seed);
-  // Applies the command to its instance's oldest pending task of that name.
-  Result ApplyToTask(absl::string_view task, Command command);
+  // Applies the command to its instance's `nth` oldest pending task of that name.
+  Result ApplyToTask(absl::string_view task, Command command, int nth = 1);
   // Ends that task.
   Result EndTask(absl::string_view id, absl::string_view task, bool succeeded, const Value& output,
-                 bool no_retry = false);
+                 bool no_retry = false, int nth = 1);
   // For a date in ISO form, which is in UTC unless it has an offset. Refuses one in the past.
   Result AdvanceTo(absl::string_view date);
   Result Advance(Micros duration);

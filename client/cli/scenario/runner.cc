@@ -112,11 +112,12 @@ class ScenarioRun {
              "scenario",
              {},
              0,
-             std::make_shared<Command::Extras>(Command::Extras{.lease = step.duration})});
+             std::make_shared<Command::Extras>(Command::Extras{.lease = step.duration})},
+            step.nth);
       case Verb::kComplete:
       case Verb::kFail:
         return playground_->EndTask(id, step.name, step.verb == Verb::kComplete, step.data,
-                                    step.no_retry);
+                                    step.no_retry, step.nth);
       case Verb::kControl:
         return playground_->Apply(
             {Command::Kind::kControl, id, step.name, Value(), static_cast<int>(step.control)});

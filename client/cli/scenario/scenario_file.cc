@@ -25,9 +25,9 @@ const std::vector<NativeReader::Keys> kVerbKeys = {
     {"send", "data", "from", "source", "sequence", "id", "expect"},
     {"set", "id", "expect"},
     {"tag", "for", "id", "expect"},
-    {"claim", "for", "id", "expect"},
-    {"complete", "output", "id", "expect"},
-    {"fail", "output", "noRetry", "id", "expect"},
+    {"claim", "for", "nth", "id", "expect"},
+    {"complete", "output", "nth", "id", "expect"},
+    {"fail", "output", "noRetry", "nth", "id", "expect"},
     {"control", "reason", "id", "expect"},
     {"advance", "id", "expect"},
     {"tick", "id", "expect"},
@@ -208,6 +208,7 @@ class ScenarioReader {
   void ReadCommand(const DocumentNode& node, const DocumentNode& head, ScenarioStep& step) {
     const bool is_scalar = head.kind == DocumentNode::Kind::kScalar;
     step.text = absl::StrCat(head.key, ": ", is_scalar ? head.text : ToJson(reader_.Literal(head)));
+    if (const DocumentNode* nth = node.Find("nth")) step.nth = WholeNumber(*nth, 1, INT32_MAX);
     switch (step.verb) {
       case Verb::kCreate:
         step.id = reader_.Name(head);

@@ -54,6 +54,7 @@ struct ScenarioStep {
   std::string source;
   int64_t sequence = 0;
   bool no_retry = false;
+  int nth = 1;  // Among the pending tasks of that name, oldest first.
   int ticks = 0;
   std::optional<int64_t> seed;
   std::vector<Expectation> expectations;

@@ -132,7 +132,8 @@ TEST_F(Archive, FindsAnInstanceAsItWasAtATime) {
 
 TEST_F(Archive, KeepsRefusedEventsAtABoundedRate) {
   Start();
-  Put("{id: door, initial: shut, states: {shut: {on: {open: {if: event.key, target: shut}}}}}");
+  Put("{id: door, initial: shut, states: {shut: {on: {open: {if: event.data?.key, target: "
+      "shut}}}}}");
   Do(Create("a", "door"));
   for (int second = 0; second < 2; ++second) {
     for (int again = 0; again < 50; ++again) Try(Event("a", "open"));
@@ -140,8 +141,8 @@ TEST_F(Archive, KeepsRefusedEventsAtABoundedRate) {
   }
   OutgrowJournal();
   const v1::ReadHistoryResponse past = Past("a").value();
-  ASSERT_EQ(past.changes_size(), 3);
-  EXPECT_THAT(past.changes(1).refusal().message(), HasSubstr("event.key"));
+  ASSERT_EQ(past.changes_size(), 1 + 10 + 1);  // Its creation, a burst, and one a second.
+  EXPECT_THAT(past.changes(1).refusal().message(), HasSubstr("event.data?.key"));
   EXPECT_EQ(Get("a")->row.view().revision(), 1);
 }
 
@@ -182,6 +183,7 @@ TEST_F(Archive, HistoryOutlastsItsInstanceAndItsDefinition) {
   Do(Create("a", "c"));
   Do(Event("a", "flip"));
   Do(Order("a", Control::kDelete));
+  WaitUntil([&] { return Contents().policies.contains("c"); });
   ASSERT_EQ(hive()->definitions().Delete("c", 0), absl::OkStatus());
   OutgrowJournal();
   Advance(30 * kDay);

@@ -76,7 +76,7 @@ class Replaying : public HistoryTest {
 
   void PlayRandomRuns(const std::function<DefinitionSource(int seed)>& write,
                       const RandomMove& move, bool talks_to_itself = false) {
-    constexpr int kSeeds = 40;
+    constexpr int kSeeds = 100;
     int exact = 0;
     for (int seed = 0; seed < kSeeds && !HasFailure(); ++seed) {
       SCOPED_TRACE(absl::StrCat("seed ", seed));
@@ -137,16 +137,16 @@ TEST_F(Replaying, ChildrenRetriesCalendarsAndLargeVariables) {
 initial: idle
 at: {'* * * * *': {do: n += 100}}
 on:
-  note: {do: "log.push(event.what); raise('later', {}, {delay: 700, id: 'a'})"}
+  note: {do: "log.push(event.data.what); raise('later', {}, {delay: 700, id: 'a'})"}
   later: {do: n += Math.floor(random() * 9)}
   hire: {if: '!parent', do: "spawn('m', 'child' + n++)"}
   tell: {do: "send('child' + (n - 1), 'quit')"}
   quit: {if: parent, target: .gone}
-  statehive.child.done: {do: log.push(event.id)}
+  statehive.child.done: {do: log.push(event.data.id)}
 states:
   idle: {on: {work: busy}}
   busy:
-    invoke: {remote: job, retry: {attempts: 3, delay: 200ms}, onDone: idle, onError: idle}
+    invoke: {src: job, retry: {attempts: 3, delay: 200ms}, onDone: idle, onError: idle}
   gone: {type: final}
 )yaml"));
   };
@@ -159,12 +159,38 @@ states:
 TEST_F(Replaying, TellsTheValuesThatGuardsRead) {
   Start();
   Put(R"({id: door, context: {load: 7}, initial: shut, states: {wide: {}, ajar: {},
-          shut: {on: {open: [{if: load > event.most, target: wide}, {target: ajar}]}}}})");
+          shut: {on: {open: [{if: load > event.data.most, target: wide}, {target: ajar}]}}}})");
   Do(Create("a", "door"));
   const v1::ExplainChangeResponse told = Explained("a", Do(Event("a", "open", R"({"most": 9})")));
   EXPECT_TRUE(told.exact());
-  EXPECT_THAT(absl::StrJoin(told.reasons(), "\n"),
-              testing::AllOf(HasSubstr("load > event.most"), HasSubstr("7"), HasSubstr("ajar")));
+  EXPECT_THAT(
+      absl::StrJoin(told.reasons(), "\n"),
+      testing::AllOf(HasSubstr("load > event.data.most"), HasSubstr("7"), HasSubstr("ajar")));
+}
+
+TEST_F(Replaying, ARehearsalTellsWhereTheNewVersionWouldHaveGoneOtherwise) {
+  Start();
+  const auto put_door = [&](int most) {
+    Put(absl::StrCat(
+        "{id: door, initial: shut, states: {wide: {after: {5s: shut}}, shut: {on: {open: ",
+        "{target: wide, if: event.data.load <= ", most, "}}}}}"));
+  };
+  put_door(5);
+  Do(Create("a", "door"));
+  for (const char* load : {R"({"load": 3})", R"({"load": 7})"}) {
+    Advance(10 * kSecond);
+    Try(Event("a", "open", load));
+  }
+  const auto rehearse = [&](int most, Micros duration = kDay) {
+    put_door(most);
+    return RehearseMigration(*hive(), "a", {Command::Kind::kMigrate}, duration).value();
+  };
+  EXPECT_EQ(rehearse(6), "");
+  EXPECT_EQ(rehearse(2),
+            "at 1970-01-01T00:00:10.000Z it was running in wide; it would have been unchanged");
+  EXPECT_EQ(rehearse(2, 3 * kSecond), "");
+  EXPECT_EQ(rehearse(8),
+            "at 1970-01-01T00:00:20.000Z it was unchanged; it would have been running in wide");
 }
 
 TEST_F(Replaying, SaysWhenATransientVariableIsInTheWay) {
