@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 import connectors
 import growth
+import history
 import in_process
 import jobs
 import through_grpc
@@ -99,6 +100,10 @@ ROWS = [
     Row("The same with all changing at every tick", "tree", "bytes", "at most 256"),
     Row("**Spawns**, 100 from each parent", "spawns", "children/s", "500,000"),
     Row("**Tasks** through 100 workers, each holding 100", "tasks", "tasks/s", "100,000"),
+    Row("**A subscriber** to everything, acknowledging", "stream subscribed", RATE, "1,000,000"),
+    Row("**Archive**: a year of one door", "year of a door", "bytes a transition", "under 20"),
+    Row("100 million transitions of 10,000 doors", "fleet of doors", "bytes a transition"),
+    Row("The last 100 of one of those doors", "last 100", "ms", "under 10"),
     Row("EnTT, a million entities: add a tag", "entt add", "ns"),
     Row("**Tags**: add by row handle", "tag add", "ns", "at most 0.5", "entt add"),
     Row("EnTT: remove a tag", "entt remove", "ns"),
@@ -119,6 +124,8 @@ MEASUREMENTS: list[Callable[[Scale], Figures]] = [
     through_grpc.restart,
     jobs.spawns_and_tasks,
     through_grpc.on_the_clock,
+    history.archive,
+    history.subscriber,
     growth.large_instances,
     growth.many_instances,
     growth.slow_links,

@@ -8,6 +8,7 @@
 #include "engine/base/text.h"
 #include "engine/lifecycle/child_task.h"
 #include "engine/lifecycle/run_status.h"
+#include "engine/step/event_data.h"
 
 namespace statehive {
 
@@ -43,7 +44,7 @@ void EndTask(const Machine& machine, StepContext& context, const Task& task, boo
   context.NoteResult(task.index, failed);
   task.Settle(context);
   if (!failed && task.output != nullptr && !output.is_undefined()) {
-    context.Assign(task.output->slot, output);
+    context.Assign(task.output->slot, UnwrapEventData(output));
   }
   context.mutable_event().data = output;
   const Outcome outcome =

@@ -206,13 +206,15 @@ class Macrostep {
     const int source = transition.source;
     const int target = transition.reenters_source ? source : targets.front();
     Move move{target};
-    if (!row_.IsActive(target) || layout_.Contains(target, source)) {
+    if (target == kRoot) {
+      move.above = kNone;
+    } else if (!row_.IsActive(target) || layout_.Contains(target, source)) {
       int top = target;
       while (!row_.IsActive(layout_.states[top].parent)) top = layout_.states[top].parent;
       move.above = layout_.states[top].parent;
       if (layout_.states[move.above].parallel && row_.IsActive(top)) move.region = top;
     }
-    const Targets taken = TargetsBefore(layout_.states[TopOf(move)].end, targets);
+    const Targets taken = TargetsBefore(layout_.states[std::max(TopOf(move), kRoot)].end, targets);
     if (move.above == target && taken.size() == 1) {
       AddResetMoves(target, moves);
     } else {

@@ -123,9 +123,16 @@ absl::Status Archivist::ReadOn(Position end) {
     next_ = hive_.journal().trimmed();  // The store is older than its archive.
     return absl::OkStatus();
   }
-  if (is_missing)
-    return absl::DataLossError(
-        absl::StrCat("the store is damaged at byte ", next_, " of its journal"));
+  if (is_missing) {
+    // A node that was frozen may not know yet that others have its shards.
+    const absl::StatusOr<Manifest> manifest = Manifest::Read(hive_);
+    if (!manifest.ok()) return manifest.status();
+    const auto has_moved = [&](int shard) { return manifest->cursors[shard] != cursors_[shard]; };
+    return std::ranges::any_of(shards_, has_moved)
+               ? absl::AbortedError("another node has archived this")
+               : absl::DataLossError(
+                     absl::StrCat("the store is damaged at byte ", next_, " of its journal"));
+  }
   if (!entries.ok()) return entries.status();
   if (entries->empty()) next_ = end;
   for (const JournalEntry& entry : *entries) {

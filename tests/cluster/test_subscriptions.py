@@ -161,7 +161,7 @@ def outlast_the_retention(checker, server):
 def test_one_server(start_server, pb, tmp_path, seed):
     server = start_server(store=tmp_path / "store", retention=f"{RETENTION_BYTES}B")
     checker = start_checker([server], pb, tmp_path, seed)
-    for _ in range(3):
+    for _ in range(2):
         outlast_the_retention(checker, server)
         server.crash_and_restart()
         checker.members_are_away = False

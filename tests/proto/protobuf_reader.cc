@@ -79,6 +79,8 @@ class CommandConverter {
       case v1::Command::kControl: {
         const int operation = given.control().operation();
         malformed_ |= operation == 0 || !v1::Control::Operation_IsValid(operation);
+        if (given.control().purge()) command_.data = Value::Bool(true);
+        malformed_ |= given.control().purge() && operation != v1::Control::OPERATION_DELETE;
         return Set(Kind::kControl, given.control().reason(), operation);
       }
       case v1::Command::kMigrate:

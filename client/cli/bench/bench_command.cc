@@ -34,6 +34,7 @@ struct BenchOptions {
   bool append = false;
   int watchers = 0;
   bool watch_all = false;
+  bool subscribe = false;
 };
 
 // Every event causes a transition, so that the server must commit a change for each.
@@ -127,6 +128,12 @@ class Benchmark {
     v1::Filter filter;
     filter.set_definition(name_);
     absl::Status status = options_.watch_all ? watchers.Add(filter) : absl::OkStatus();
+    if (options_.subscribe && status.ok()) {
+      v1::Subscription subscription;
+      subscription.set_name(name_);
+      *subscription.mutable_filter() = filter;
+      status = watchers.Subscribe(subscription);
+    }
     filter.add_ids();
     for (int watcher = 0; watcher < options_.watchers && status.ok(); ++watcher) {
       filter.set_ids(0, ids_[watcher % ids_.size()]);
@@ -135,13 +142,14 @@ class Benchmark {
     if (status.ok() && options_.unary) status = MeasureSendEvent();
     const absl::Time start = absl::Now();
     if (status.ok() && options_.stream) status = MeasureStreamCommands();
-    // With --watch-all, the measured time includes delivering every change to that watch.
-    int64_t changes = options_.watch_all ? unary_.events + streamed_.events : 0;
+    // With a reader of every change, the measured time includes delivering them.
+    const int readers_of_all = (options_.watch_all ? 1 : 0) + (options_.subscribe ? 1 : 0);
+    int64_t changes = readers_of_all * (unary_.events + streamed_.events);
     streamed_.elapsed = absl::Now() - start;
     for (int watcher = 0; watcher < options_.watchers; ++watcher)
       changes += EventsAt(watcher % ids_.size());
     if (status.ok()) status = watchers.Await(changes);
-    if (options_.watch_all) streamed_.elapsed = absl::Now() - start;
+    if (readers_of_all > 0) streamed_.elapsed = absl::Now() - start;
     return status;
   }
 
@@ -297,6 +305,7 @@ void DeclareBench(CommandLine& cli) {
   bench.Switch("--append", "Events move that list's first item to its end instead", options.append);
   bench.Count("--watchers", "Watches meanwhile, each of one instance", options.watchers, 4'000);
   bench.Switch("--watch-all", "One watch meanwhile, of every change", options.watch_all);
+  bench.Switch("--subscribe", "One subscriber meanwhile, to every change", options.subscribe);
 }
 
 }  // namespace statehive::cli

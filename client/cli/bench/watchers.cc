@@ -26,6 +26,26 @@ absl::Status BenchWatchers::Add(const v1::Filter& filter) {
   return AwaitCount(begun_, std::ssize(threads_));
 }
 
+absl::Status BenchWatchers::Subscribe(const v1::Subscription& subscription) {
+  if (absl::Status made = client_.PutSubscription(subscription); !made.ok()) return made;
+  threads_.emplace_back([this, name = subscription.name()] {
+    v1::PullChangesRequest request;
+    request.set_subscription(name);
+    bool has_begun = false;
+
+    absl::Status ended = client_.Subscribe(request, /*stop_when_caught_up=*/false,
+                                           [&](const v1::PullChangesResponse& response) {
+                                             if (!std::exchange(has_begun, true)) ++begun_;
+                                             changes_ += response.changes_size();
+                                             return absl::OkStatus();
+                                           });
+    client_.WithCancellation({}).DeleteSubscription(name).IgnoreError();
+    const absl::MutexLock lock(&mutex_);
+    failure_.Update(ended);
+  });
+  return AwaitCount(begun_, std::ssize(threads_));
+}
+
 absl::Status BenchWatchers::Await(int64_t changes) {
   absl::Status status = AwaitCount(changes_, changes);
   if (!status.ok() || changes_ == changes) return status;

@@ -20,6 +20,8 @@ class BenchWatchers {
 
   // Opens a watch, and returns once the server has confirmed it.
   absl::Status Add(const v1::Filter& filter);
+  // The same through a subscription, which lasts as long as this object.
+  absl::Status Subscribe(const v1::Subscription& subscription);
   // Waits until the watches have received this many changes in total. More is an error.
   absl::Status Await(int64_t changes);
 

@@ -114,6 +114,18 @@ TEST(XstateVersion4, ATransitionLeavesItsSourceButNoOtherRegion) {
   EXPECT_EQ(five.Do("send dim").states(), "lamp.low fan.off");
 }
 
+TEST(XstateVersion4, TheRootMayTargetItsChildWithNoDot) {
+  Scenario flat(XstateJson(R"({"key": "m", "predictableActionArguments": true, "initial": "a",
+    "entry": "hello", "on": {"go": "b"}, "states": {"a": {}, "b": {}}})"));
+  EXPECT_EQ(flat.Do("send go").actions(), "hello");
+  EXPECT_EQ(flat.states(), "b");
+  Scenario desk(
+      XstateJson(R"({"key": "desk", "parallel": true, "on": {"dim": "lamp.low"}, "states": {
+    "fan": {"initial": "off", "states": {"off": {"on": {"go": "on"}}, "on": {}}},
+    "lamp": {"initial": "high", "states": {"high": {}, "low": {}}}}})"));
+  EXPECT_EQ(desk.Do("send go").Do("send dim").states(), "fan.on lamp.low");
+}
+
 TEST(XstateVersion4, ARegionThatTargetsItsChildWithNoDotIsEnteredAgain) {
   Scenario desk(XstateJson(R"({"key": "desk", "parallel": true, "states": {"fan": {}, "lamp": {
     "initial": "high", "on": {"dim": "lamp.low"}, "states": {"high": {}, "low": {}}}}})"));

@@ -102,5 +102,12 @@ TEST_F(RemoteTasks, ATreeSeesTheOutputWhenItChoosesTheNextState) {
   EXPECT_EQ(tree.Do(R"(complete FindPath success {"path": [1]})").states(), "go");
 }
 
+TEST(TaskOutput, ThatIsNoObjectReachesItsVariableAsItWasGiven) {
+  Scenario chart(
+      "{context: {got: null}, invoke: {src: Ask, output: got}, "
+      "initial: a, states: {a: {always: {if: got == 5, target: b}}, b: {}}}");
+  EXPECT_EQ(chart.Do(R"(complete Ask success {"": 5})").states(), "b");
+}
+
 }  // namespace
 }  // namespace statehive
