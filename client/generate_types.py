@@ -18,6 +18,8 @@ from google.protobuf import descriptor_pb2
 
 NOTICE = "Written by client/generate_types.py from statehive.proto."
 Field = descriptor_pb2.FieldDescriptorProto
+# These are in answers too, but users write them more often than they read them.
+MOSTLY_WRITTEN = {"Filter", "SourceFile", "Subscription"}
 # By the kind of a field: its type in Python, and in TypeScript.
 PLAIN_TYPES = {
     "string": ("str", "string"),
@@ -52,7 +54,7 @@ class Api:
         self._paths: dict[str, tuple[int, ...]] = {}
         self._collect("", file.message_type, file.enum_type, (4,))
         self.inputs = self._reach(method.input_type for method in self.methods)
-        self.inputs -= self._reach(method.output_type for method in self.methods) - {"SourceFile"}
+        self.inputs -= self._reach(method.output_type for method in self.methods) - MOSTLY_WRITTEN
 
     def _collect(self, prefix: str, messages: Any, enums: Any, path: tuple[int, ...]) -> None:
         for enum in enums:

@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "client/cli/bridge/ends.h"
@@ -14,8 +15,9 @@ namespace {
 
 // A name becomes part of those of sessions, subscriptions and metrics.
 void CheckBridgeName(const std::string& name, const Setting& where) {
-  if (name.size() > 60 || !std::ranges::all_of(name, IsUnreservedInUrls))
-    where.Fail("a name has up to 60 letters, digits, dashes and underscores");
+  const auto is_plain = [](char c) { return absl::ascii_isalnum(c) || c == '-' || c == '_'; };
+  if (name.size() > 48 || !std::ranges::all_of(name, is_plain))
+    where.Fail("a name has up to 48 letters, digits, dashes and underscores");
 }
 
 class BridgeReader {
@@ -47,7 +49,7 @@ class BridgeReader {
     auto log = std::make_unique<RouteLog>(settings.node().key, write_);
     const std::string name = absl::StrCat(name_, "-", log->route());
     const RouteParts parts{name, client_, *log};
-    std::unique_ptr<ParcelSource> source = ReadSource(settings["from"], parts);
+    std::unique_ptr<ParcelSource> source = ReadSource(settings, parts);
     if (source == nullptr) return std::nullopt;
     std::unique_ptr<ParcelSink> sink = ReadSink(settings["to"], *source, parts);
     std::unique_ptr<ParcelSink> dead_letters;
@@ -59,10 +61,12 @@ class BridgeReader {
                  std::move(dead_letters)};
   }
 
-  std::unique_ptr<ParcelSource> ReadSource(const Setting& from, const RouteParts& parts) {
+  std::unique_ptr<ParcelSource> ReadSource(const Setting& route, const RouteParts& parts) {
+    const Setting from = route["from"];
     if (from["task"]) return MakeTaskSource(from, parts);
-    // LATER    if (from["actions"]) return MakeActionSource(from, parts);
-    // LATER    if (from["states"]) return MakeStateSource(from, parts);
+    if (from["actions"]) return MakeActionSource(from, parts);
+    // A broker keeps the states, and may have lost them or never had them.
+    if (from["states"]) return MakeStateSource(from, static_cast<bool>(route["to"]["mqtt"]), parts);
     if (!from["mqtt"]) from.Fail("a route's `from` needs one of: mqtt, task, actions, states");
     if (!from["mqtt"] || !HasBroker(from)) return nullptr;
     return MakeMqttSource(from, *broker_, file_["mqtt"]["dead_letters"].Text(), parts);

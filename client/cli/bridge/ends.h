@@ -17,9 +17,9 @@ std::unique_ptr<ParcelSource> MakeMqttSource(const Setting& from, const MqttBrok
                                              const RouteParts& parts);
 // task_source.cc
 std::unique_ptr<ParcelSource> MakeTaskSource(const Setting& from, const RouteParts& parts);
-// change_sources.cc
+// change_sources.cc. With `with_current`, each start also gives the states of all instances.
 std::unique_ptr<ParcelSource> MakeActionSource(const Setting& from, const RouteParts& parts);
-std::unique_ptr<ParcelSource> MakeStateSource(const Setting& from, const RouteParts& parts);
+std::unique_ptr<ParcelSource> MakeStateSource(const Setting& from, bool with_current, const RouteParts& parts);
 
 // event_sink.cc
 std::unique_ptr<ParcelSink> MakeEventSink(const Setting& to, const ParcelSource& source,

@@ -1,10 +1,14 @@
 // Sends each parcel to an instance as an event.
 
+#include <openssl/sha.h>
+
+#include <array>
 #include <cmath>
 #include <mutex>
 #include <optional>
 #include <utility>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "client/cli/bridge/ends.h"
@@ -91,7 +95,7 @@ class EventSink final : public ParcelSink {
     v1::Event& event = *command.mutable_event();
     event.set_name(text_of(event_));
     if (definition_) command.mutable_create_if_missing()->set_definition(text_of(definition_));
-    if (id_ || !parcel.id.empty()) command.set_request_id(id_ ? text_of(id_) : parcel.id);
+    if (id_ || !parcel.id.empty()) command.set_request_id(id_ ? text_of(id_) : RequestIdOf(parcel));
     if (sequence_) {
       const std::string digits = text_of(sequence_);
       int64_t sequence = 0;
@@ -107,6 +111,14 @@ class EventSink final : public ParcelSink {
     if (!data->is_object() || !data->members().empty()) FillStruct(*data, *event.mutable_data());
     bytes += data->byte_size();
     return status;
+  }
+
+  // Two routes may send an event each for one action. A digest keeps the id within its limit.
+  std::string RequestIdOf(const Parcel& parcel) const {
+    const std::string whole = absl::StrCat(name_, "/", parcel.id);
+    std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+    SHA256(reinterpret_cast<const unsigned char*>(whole.data()), whole.size(), digest.data());
+    return absl::Base64Escape(std::string(digest.begin(), digest.begin() + 18));
   }
 
   void Settle(const v1::StreamCommandsResponse& response) {

@@ -51,6 +51,7 @@ struct WebRequest {
   std::string id;
   std::string body;
   const char* content_type;
+  std::string traceparent;
 };
 
 struct WebAnswer {
@@ -154,15 +155,16 @@ class HttpSink final : public ParcelSink {
     if (!url.ok()) return url.status();
     const absl::StatusOr<std::string> id = id_ ? id_.Text(parcel.values) : parcel.id;
     if (!id.ok()) return id.status();
-    const absl::StatusOr<Value> body = body_ ? body_.Evaluate(parcel.values) : parcel.body;
+    const absl::StatusOr<Value> body = body_ ? body_.Evaluate(parcel.values) : parcel.for_other_systems();
     if (!body.ok()) return body.status();
     // The specification keeps dots out of an id, since they part what is signed.
     const auto plain = [](unsigned char c) {
-      return c != '.' && (c == '/' || IsUnreservedInUrls(c));
+      return c != '.' && (c == '/' || c == '@' || IsUnreservedInUrls(c));
     };
+    const bool is_cloud_event = !body_ && !parcel.cloud_event.is_undefined();
     return WebRequest{*std::move(url), id->empty() ? client::RandomId() : PercentEncode(*id, plain),
                       method_ == "GET" ? "" : ToJson(*body),
-                      body_ ? "application/json" : parcel.content_type};
+                      is_cloud_event ? "application/cloudevents+json" : "application/json", parcel.traceparent};
   }
 
   // False if it was stopped before the parcel was settled.
@@ -198,6 +200,7 @@ class HttpSink final : public ParcelSink {
     headers.insert(headers.end(), {"Idempotency-Key: " + request.id, "webhook-id: " + request.id,
                                    "webhook-timestamp: " + time, "Expect:"});
     if (!has_content_type_) headers.push_back(absl::StrCat("Content-Type: ", request.content_type));
+    if (!request.traceparent.empty()) headers.push_back("traceparent: " + request.traceparent);
     if (signing_key_.empty()) return headers;
     const std::string content = absl::StrCat(request.id, ".", time, ".", request.body);
     std::array<unsigned char, 32> code{};

@@ -24,15 +24,18 @@ namespace statehive::cli {
 struct Parcel {
   std::vector<Value> values;  // For the source's names.
   Value body;                 // What a sink sends, unless the file says otherwise.
-  const char* content_type = "application/json";
+  Value cloud_event;  // If set, it wraps `body`, and is what other systems get.
   std::string key;  // Parcels with the same key are delivered in order.
   std::string id;   // The same each time that the source gives this parcel; empty if it has none.
+  std::string traceparent;
   bool is_gone = false;  // It says that what it is about no longer exists.
 
   // An error from the source, if it could not read the message, or else from the sink.
   absl::Status refusal;
   Value answer;            // The sink's, if it has one.
   bool is_repeat = false;  // The sink had it already.
+
+  const Value& for_other_systems() const { return cloud_event.is_undefined() ? body : cloud_event; }
 };
 
 // What a route's source and sink report to. Thread-safe.

@@ -61,6 +61,7 @@ class TaskSource final : public ParcelSource {
     Parcel parcel{.body = input.value_or(Value()),
                   .key = job.instance_id,
                   .id = absl::StrCat(job.instance_id, "/task/", job.task.first_id()),
+                  .traceparent = job.task.traceparent(),
                   .refusal = input.status()};
     parcel.values = {Value::String(job.instance_id), parcel.body,
                      Value::Number(job.task.attempt())};

@@ -9,11 +9,13 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from ._client import AsyncClient
 from ._connection import Options
+from ._subscriber import AsyncSubscriber
 from ._watch import AsyncWatch
 from .types import Change, Filter, Instance
 
 P = ParamSpec("P")
 T = TypeVar("T")
+U = TypeVar("U")
 
 _starting = threading.Lock()
 
@@ -55,19 +57,10 @@ def _blocking(
     return functools.update_wrapper(call, method)
 
 
-class Watch:
-    """An iterator of changes, with no gap and no repeat across outages."""
-
-    def __init__(self, watch: AsyncWatch) -> None:
-        self._watch = watch
-        self._changes = _iterate(watch)
-        # With `with_current`, the instances that matched at the start.
-        self.current = watch.current
-
-    @property
-    def resume_token(self) -> str:
-        """A watch that starts here misses no change that this one has yet to give."""
-        return self._watch.resume_token
+class _Changes:
+    def __init__(self, source: AsyncWatch | AsyncSubscriber) -> None:
+        self._source = source
+        self._changes = _iterate(source)
 
     def __iter__(self) -> Self:
         return self
@@ -82,15 +75,34 @@ class Watch:
         self.close()
 
     def close(self) -> None:
-        """Ends the watch, and any loop over it."""
-        _run(self._watch.close())
+        """Ends it, and any loop over it."""
+        _run(self._source.close())
+
+
+class Watch(_Changes):
+    """An iterator of changes, with no gap and no repeat across outages."""
+
+    def __init__(self, watch: AsyncWatch) -> None:
+        super().__init__(watch)
+        self._watch = watch
+        # With `with_current`, the instances that matched at the start.
+        self.current = watch.current
+
+    @property
+    def resume_token(self) -> str:
+        """A watch that starts here misses no change that this one has yet to give."""
+        return self._watch.resume_token
+
+
+class Subscriber(_Changes):
+    """An iterator of changes. A batch is acknowledged when the loop asks for what follows it."""
 
 
 def _then_wrap(
-    method: Callable[P, Coroutine[Any, Any, AsyncWatch]],
-) -> Callable[P, Coroutine[Any, Any, Watch]]:
-    async def call(*arguments: P.args, **named: P.kwargs) -> Watch:
-        return Watch(await method(*arguments, **named))
+    method: Callable[P, Coroutine[Any, Any, T]], wrap: Callable[[T], U]
+) -> Callable[P, Coroutine[Any, Any, U]]:
+    async def call(*arguments: P.args, **named: P.kwargs) -> U:
+        return wrap(await method(*arguments, **named))
 
     return functools.update_wrapper(call, method)
 
@@ -126,6 +138,7 @@ class Client:
     put = _blocking(AsyncClient.put)
     send = _blocking(AsyncClient.send)
     send_and_wait = _blocking(AsyncClient.send_and_wait)
+    subscribe = _blocking(_then_wrap(AsyncClient.subscribe, Subscriber))
     wait = _blocking(AsyncClient.wait)
-    watch = _blocking(_then_wrap(AsyncClient.watch))
+    watch = _blocking(_then_wrap(AsyncClient.watch, Watch))
     work = _blocking(AsyncClient.work)

@@ -11,6 +11,7 @@ from typing import Any, Self, TypeVar
 from ._connection import Backoff, Connection, Options
 from ._error import report_filter_errors
 from ._pipeline import Pipeline
+from ._subscriber import AsyncSubscriber
 from ._watch import AsyncWatch
 from ._worker import Handler, Worker
 from .types import (
@@ -21,6 +22,7 @@ from .types import (
     Event,
     Filter,
     Instance,
+    PullChangesRequest,
     Result,
     SendEventResponse,
     SourceFile,
@@ -49,6 +51,7 @@ class AsyncClient:
         self._connection = Connection(self.address, options or Options())
         self._pipeline = Pipeline(self._connection)
         self._workers: list[Worker] = []
+        self._subscribers: set[AsyncSubscriber] = set()
 
     async def __aenter__(self) -> Self:
         return self
@@ -57,7 +60,8 @@ class AsyncClient:
         await self.close()
 
     async def close(self) -> None:
-        """Waits for the commands that are under way, and ends watches and workers."""
+        """Waits for the commands that are under way, and ends all loops and workers."""
+        await asyncio.gather(*(subscriber.close() for subscriber in self._subscribers))
         await self._pipeline.close()
         await self._connection.close()
 
@@ -201,6 +205,38 @@ class AsyncClient:
         await watch.receive()
         return watch
 
+    async def subscribe(
+        self,
+        name: str,
+        filter: Filter | None = None,
+        *,
+        actions: Sequence[str] = (),
+        skip_variable_only: bool = False,
+        lease: float = 30,
+        max_changes: int = 100,
+        stop_when_caught_up: bool = False,
+    ) -> AsyncSubscriber:
+        """Joins a subscription. With a filter or another setting, first makes it if it is new."""
+        if filter is not None or actions or skip_variable_only:
+            subscription = {
+                "name": name,
+                "filter": filter or None,
+                "actions": actions,
+                "skip_variable_only": skip_variable_only,
+            }
+            await self.call("PutSubscription", {"subscription": subscription})
+        request: PullChangesRequest = {
+            "subscription": name,
+            "lease": lease,
+            "max_changes": max_changes,
+        }
+        subscriber = AsyncSubscriber(
+            self._connection, request, stop_when_caught_up, self._subscribers.discard
+        )
+        await subscriber.pull(wait=0)
+        self._subscribers.add(subscriber)
+        return subscriber
+
     def task(
         self, name: str, *, definition: str = "", concurrency: int = 1, lease: float = 30
     ) -> Callable[[H], H]:
@@ -235,5 +271,5 @@ class AsyncClient:
 
     async def call(self, method: str, request: Values | None = None) -> Any:
         """Makes any call of the API that has one answer. Reads and puts are retried."""
-        may_repeat = method.startswith(("Get", "List", "Count", "Put"))
+        may_repeat = method.startswith(("Get", "List", "Count", "Read", "Explain", "Put"))
         return await self._connection.call(method, request or {}, retry=may_repeat)

@@ -7,6 +7,7 @@ import { Backoff, Connection, type Options } from "./connection.js";
 import { reportFilterErrors } from "./error.js";
 import { Pipeline } from "./pipeline.js";
 import type { JsonObject } from "./schema.js";
+import { Subscriber, type SubscribeOptions } from "./subscriber.js";
 import { Watch, type WatchOptions } from "./watch.js";
 import { Worker, type Handler, type WorkerOptions } from "./worker.js";
 
@@ -43,6 +44,7 @@ function readFiles(paths: string[]): Promise<api.SourceFile[]> {
 export class Client {
   readonly #connection: Connection;
   readonly #pipeline: Pipeline;
+  readonly #subscribers = new Set<Subscriber>();
 
   constructor(
     readonly address = process.env.STATEHIVE_SERVER || "127.0.0.1:50051",
@@ -52,8 +54,9 @@ export class Client {
     this.#pipeline = new Pipeline(this.#connection);
   }
 
-  /** Waits for the commands that are under way, and ends watches and workers. */
+  /** Waits for the commands that are under way, and ends all loops and workers. */
   async close(): Promise<void> {
+    await Promise.all([...this.#subscribers].map((subscriber) => subscriber.close()));
     await this.#pipeline.close();
     this.#connection.close();
   }
@@ -157,6 +160,21 @@ export class Client {
     return Watch.open(this.#connection, { ...options, filter }, this.#connection.timeout);
   }
 
+  /** Joins a subscription. With a filter or another setting, first makes it if it is new. */
+  async subscribe(
+    name: string,
+    filter?: api.Filter,
+    options: SubscribeOptions = {},
+  ): Promise<Subscriber> {
+    const { actions, skipVariableOnly } = options;
+    if (filter || actions?.length || skipVariableOnly) {
+      const narrows = Object.keys(filter ?? {}).length > 0;
+      const subscription = { name, filter: narrows ? filter : undefined, actions, skipVariableOnly };
+      await this.call("PutSubscription", { subscription });
+    }
+    return Subscriber.join(this.#connection, name, options, this.#subscribers);
+  }
+
   /** Does the remote tasks of this name, until the client is closed. */
   async work(task: string, handler: Handler, options: WorkerOptions = {}): Promise<void> {
     await new Worker(this.#connection, this.#pipeline, task, handler, options).run();
@@ -172,6 +190,6 @@ export class Client {
     method: Method,
     request: api.Calls[Method]["request"],
   ): Promise<api.Calls[Method]["response"]> {
-    return this.#connection.call(method, request, /^(Get|List|Count|Put)/.test(method));
+    return this.#connection.call(method, request, /^(Get|List|Count|Read|Explain|Put)/.test(method));
   }
 }
