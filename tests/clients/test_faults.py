@@ -2,9 +2,10 @@
 
 Each has a driver, `driver MODE NAME`, which prints "CODE: message" and exits with 1 at an error.
 
-send    sends numbered events to NAME-0 to NAME-9, a hundred at once, until STOP_FILE exists
-watch   prints the id and revision of each change to those instances
-work    does the tasks of machines/chore.yaml, four at once, with a lease of 0.6 s
+send       sends numbered events to NAME-0 to NAME-9, a hundred at once, until STOP_FILE exists
+watch      prints the id and revision of each change to those instances
+subscribe  the same and the delivery id, with a lease of 1 s; it hangs after the event HANG_AT
+work       does the tasks of machines/chore.yaml, four at once, with a lease of 0.6 s
 """
 
 import collections
@@ -69,18 +70,35 @@ def assert_all_fail(processes, error):
         assert process.stderr.splitlines()[-1].startswith(error), name
 
 
+def revisions_heard(listener, expected, may_repeat=False):
+    """Waits for the last revision of each instance. A repeat must have the same delivery id."""
+
+    def heard():
+        assert listener.popen.poll() is None, listener.stderr
+        lines, revisions = lines_of(listener)[1:], collections.defaultdict(list)
+        for line in dict.fromkeys(lines) if may_repeat else lines:
+            revisions[line.split()[0]].append(int(line.split()[1]))
+        return revisions
+
+    wait_for(lambda: all(r[-1] in got[i] for got in [heard()] for i, r in expected.items()), "all")
+    return heard()
+
+
 @pytest.fixture
 def traffic(drive, stop_file):
-    """traffic(address) starts senders and watchers. It gives a probe, and a check for the end."""
+    """traffic(address) starts senders and listeners. It gives a probe, and a check for the end."""
 
     def start(address):
         watchers = drive("watch", address)
         await_each(watchers, lambda _, lines: lines, "to watch")
+        subscribers = drive("subscribe", address)
+        await_each(subscribers, lambda _, lines: lines, "to subscribe")
         senders = drive("send", address)
 
         def goes_on():
             await_progress(senders)
             await_progress(watchers, 100)
+            await_progress(subscribers, 100)
 
         def check(server):
             goes_on()
@@ -90,12 +108,9 @@ def traffic(drive, stop_file):
                 sent = int(lines_of(sender)[-1].split()[1])
                 instances = server.cli_lines("list", "--id-prefix", name)
                 assert [i["variables"] for i in instances] == [{"count": sent, "strays": 0}] * 10
-                last = {f"{i['id']} {i['revision']}" for i in instances}
-                await_each({name: watchers[name]}, lambda _, seen, last=last: last <= {*seen}, "")
-                revisions = collections.defaultdict(list)
-                for line in lines_of(watchers[name])[1:]:
-                    revisions[line.split()[0]].append(int(line.split()[1]))
-                assert list(revisions.values()) == [list(range(1, sent + 2))] * 10, name
+                every = {i["id"]: list(range(1, sent + 2)) for i in instances}
+                assert revisions_heard(watchers[name], every) == every, name
+                assert revisions_heard(subscribers[name], every, may_repeat=True) == every, name
 
         goes_on()
         return goes_on, check
@@ -132,7 +147,7 @@ def test_the_fault_of_one_node_is_only_a_pause(start_cluster, traffic, fault):
         check(cluster.servers[1])
 
 
-@pytest.mark.parametrize("mode", ["send", "watch"])
+@pytest.mark.parametrize("mode", ["send", "watch", "subscribe"])
 def test_an_outage_longer_than_the_timeout_is_an_error(hive, drive, mode):
     clients = drive(mode, hive.address, TIMEOUT_SECONDS="2")
     await_each(clients, lambda _, lines: lines, "to start")
@@ -140,7 +155,7 @@ def test_an_outage_longer_than_the_timeout_is_an_error(hive, drive, mode):
     assert_all_fail(clients, "UNAVAILABLE: ")
 
 
-@pytest.mark.parametrize("mode", ["send", "watch", "work"])
+@pytest.mark.parametrize("mode", ["send", "watch", "subscribe", "work"])
 def test_a_wrong_address_fails_at_once(hive, drive, mode):
     hive.process.kill()
     clients = drive(mode, hive.address, TIMEOUT_SECONDS="1000")
@@ -153,6 +168,48 @@ def test_a_watch_says_when_its_place_in_history_is_gone(start_server, drive):
     await_each(watchers, lambda _, lines: lines, "to watch")
     server.crash_and_restart()  # Its store was in memory.
     assert_all_fail(watchers, "OUT_OF_RANGE: ")
+
+
+def test_what_a_dead_subscriber_had_not_finished_goes_to_the_next(hive, drive):
+    first = drive("subscribe", hive.address, HANG_AT="next")
+    await_each(first, lambda _, lines: lines, "to subscribe")
+    for name in CLIENTS:
+        hive.cli("create", "ordered", name)
+    await_each(first, lambda _, lines: len(lines) == 2, "to hear of the creation")
+    for name in CLIENTS:
+        hive.cli("send", name, "next", '{"n": 1}')
+    await_each(first, lambda _, lines: len(lines) == 3, "to hang")
+    for name, subscriber in first.items():
+        subscriber.kill()
+        hive.cli("send", name, "next", '{"n": 2}')
+    hive.crash_and_restart()
+    for name, second in drive("subscribe", hive.address).items():
+        assert revisions_heard(second, {name: [2, 3]}) == {name: [2, 3]}
+        assert lines_of(second)[1] == lines_of(first[name])[2]
+
+
+def test_a_subscriber_that_lost_its_lease_joins_again(hive, drive):
+    frozen = drive("subscribe", hive.address)
+    await_each(frozen, lambda _, lines: lines, "to subscribe")
+    for name, subscriber in frozen.items():
+        subscriber.freeze()
+        hive.cli("create", "ordered", name)
+    others = drive("subscribe", hive.address)
+    await_each(others, lambda _, lines: len(lines) == 2, "to take over")
+    for name, subscriber in frozen.items():
+        others[name].kill()
+        subscriber.thaw()
+        hive.cli("send", name, "next", '{"n": 1}')
+    for name, subscriber in frozen.items():
+        revisions_heard(subscriber, {name: [2]})
+
+
+def test_a_subscriber_says_when_its_subscription_is_gone(hive, drive):
+    subscribers = drive("subscribe", hive.address)
+    await_each(subscribers, lambda _, lines: lines, "to subscribe")
+    for name in CLIENTS:
+        hive.cli("subscriptions", "delete", name)
+    assert_all_fail(subscribers, "NOT_FOUND: ")
 
 
 def test_tls_and_tokens(start_server, drive, tmp_path):

@@ -44,8 +44,9 @@ class ChangeSource : public ParcelSource {
       std::vector<Parcel> parcels;
       for (const v1::Change& change : response.changes()) AddParcels(change, parcels);
       const absl::Status status = forward(absl::MakeSpan(parcels), {});
-      const bool is_near_the_end =
-          response.changes().empty() ? response.caught_up() : response.changes_size() < kChangesAtOnce;
+      const bool is_near_the_end = response.changes().empty()
+                                       ? response.caught_up()
+                                       : response.changes_size() < kChangesAtOnce;
       if (!status.ok() || !is_near_the_end || !std::exchange(is_behind, false)) return status;
       return OnCaughtUp(client, forward);
     };

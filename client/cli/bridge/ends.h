@@ -19,7 +19,8 @@ std::unique_ptr<ParcelSource> MakeMqttSource(const Setting& from, const MqttBrok
 std::unique_ptr<ParcelSource> MakeTaskSource(const Setting& from, const RouteParts& parts);
 // change_sources.cc. With `with_current`, each start also gives the states of all instances.
 std::unique_ptr<ParcelSource> MakeActionSource(const Setting& from, const RouteParts& parts);
-std::unique_ptr<ParcelSource> MakeStateSource(const Setting& from, bool with_current, const RouteParts& parts);
+std::unique_ptr<ParcelSource> MakeStateSource(const Setting& from, bool with_current,
+                                              const RouteParts& parts);
 
 // event_sink.cc
 std::unique_ptr<ParcelSink> MakeEventSink(const Setting& to, const ParcelSource& source,

@@ -155,7 +155,8 @@ class HttpSink final : public ParcelSink {
     if (!url.ok()) return url.status();
     const absl::StatusOr<std::string> id = id_ ? id_.Text(parcel.values) : parcel.id;
     if (!id.ok()) return id.status();
-    const absl::StatusOr<Value> body = body_ ? body_.Evaluate(parcel.values) : parcel.for_other_systems();
+    const absl::StatusOr<Value> body =
+        body_ ? body_.Evaluate(parcel.values) : parcel.for_other_systems();
     if (!body.ok()) return body.status();
     // The specification keeps dots out of an id, since they part what is signed.
     const auto plain = [](unsigned char c) {
@@ -164,7 +165,8 @@ class HttpSink final : public ParcelSink {
     const bool is_cloud_event = !body_ && !parcel.cloud_event.is_undefined();
     return WebRequest{*std::move(url), id->empty() ? client::RandomId() : PercentEncode(*id, plain),
                       method_ == "GET" ? "" : ToJson(*body),
-                      is_cloud_event ? "application/cloudevents+json" : "application/json", parcel.traceparent};
+                      is_cloud_event ? "application/cloudevents+json" : "application/json",
+                      parcel.traceparent};
   }
 
   // False if it was stopped before the parcel was settled.

@@ -57,7 +57,8 @@ class MqttSink final : public ParcelSink {
     if (!topic.ok()) return topic.status();
     // An empty message takes the retained one away.
     if (parcel.is_gone) return connection_->Publish(*topic, "", retains_);
-    const absl::StatusOr<Value> body = body_ ? body_.Evaluate(parcel.values) : parcel.for_other_systems();
+    const absl::StatusOr<Value> body =
+        body_ ? body_.Evaluate(parcel.values) : parcel.for_other_systems();
     if (!body.ok()) return body.status();
     const bool is_text = body_ && body->is_string();
     return connection_->Publish(*topic, is_text ? std::string(body->string()) : ToJson(*body),

@@ -24,9 +24,9 @@ namespace statehive::cli {
 struct Parcel {
   std::vector<Value> values;  // For the source's names.
   Value body;                 // What a sink sends, unless the file says otherwise.
-  Value cloud_event;  // If set, it wraps `body`, and is what other systems get.
-  std::string key;  // Parcels with the same key are delivered in order.
-  std::string id;   // The same each time that the source gives this parcel; empty if it has none.
+  Value cloud_event;          // If set, it wraps `body`, and is what other systems get.
+  std::string key;            // Parcels with the same key are delivered in order.
+  std::string id;  // The same each time that the source gives this parcel; empty if it has none.
   std::string traceparent;
   bool is_gone = false;  // It says that what it is about no longer exists.
 

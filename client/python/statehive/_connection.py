@@ -7,6 +7,7 @@ import os
 import random
 import re
 import time
+import weakref
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -102,6 +103,7 @@ class Connection:
         self.options = options
         self.closed = False
         self._channel: Any = None
+        self._streams: weakref.WeakSet[Stream] = weakref.WeakSet()
         self._reached = False
         self._credentials = None
         files = [options.ca, options.client_key, options.client_cert]
@@ -174,10 +176,14 @@ class Connection:
         else:
             data = _codec.encode(f"{method}Request", request)
             call = self._channel.unary_stream(_SERVICE + method)(data, metadata=self._headers)
-        return Stream(method, call)
+        self._streams.add(stream := Stream(method, call))
+        return stream
 
     async def close(self) -> None:
         self.closed = True
+        # Closing a channel leaves the readers of its streams waiting.
+        for stream in self._streams:
+            stream.cancel()
         if self._channel is not None:
             await self._channel.close()
 

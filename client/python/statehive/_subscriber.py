@@ -18,7 +18,11 @@ class AsyncSubscriber:
     """An iterator of changes. A batch is acknowledged when the loop asks for what follows it."""
 
     def __init__(
-        self, connection: Connection, request: PullChangesRequest, stop_when_caught_up: bool, on_close: Callable[["AsyncSubscriber"], None]
+        self,
+        connection: Connection,
+        request: PullChangesRequest,
+        stop_when_caught_up: bool,
+        on_close: Callable[["AsyncSubscriber"], None],
     ) -> None:
         self._connection = connection
         self._request = request

@@ -169,7 +169,12 @@ export class Client {
     const { actions, skipVariableOnly } = options;
     if (filter || actions?.length || skipVariableOnly) {
       const narrows = Object.keys(filter ?? {}).length > 0;
-      const subscription = { name, filter: narrows ? filter : undefined, actions, skipVariableOnly };
+      const subscription = {
+        name,
+        filter: narrows ? filter : undefined,
+        actions,
+        skipVariableOnly,
+      };
       await this.call("PutSubscription", { subscription });
     }
     return Subscriber.join(this.#connection, name, options, this.#subscribers);
@@ -190,6 +195,10 @@ export class Client {
     method: Method,
     request: api.Calls[Method]["request"],
   ): Promise<api.Calls[Method]["response"]> {
-    return this.#connection.call(method, request, /^(Get|List|Count|Read|Explain|Put)/.test(method));
+    return this.#connection.call(
+      method,
+      request,
+      /^(Get|List|Count|Read|Explain|Put)/.test(method),
+    );
   }
 }

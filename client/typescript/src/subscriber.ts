@@ -5,7 +5,10 @@ import type * as api from "./api.js";
 import type { Connection } from "./connection.js";
 import { hasCode } from "./error.js";
 
-export interface SubscribeOptions extends Pick<api.PullChangesRequest, "lease" | "maxChanges">, Pick<api.Subscription, "actions" | "skipVariableOnly"> {
+export interface SubscribeOptions
+  extends
+    Pick<api.PullChangesRequest, "lease" | "maxChanges">,
+    Pick<api.Subscription, "actions" | "skipVariableOnly"> {
   /** End the loop when nothing is left, instead of waiting for more. */
   stopWhenCaughtUp?: boolean;
 }

@@ -65,6 +65,25 @@ absl::Status Watch(const Client& client, const std::string& name) {
   });
 }
 
+absl::Status Subscribe(const Client& client, const std::string& name) {
+  v1::Subscription subscription;
+  subscription.set_name(name);
+  subscription.mutable_filter()->set_id_prefix(name);
+  if (absl::Status made = client.PutSubscription(subscription); !made.ok()) return made;
+  v1::PullChangesRequest request;
+  request.set_subscription(name);
+  *request.mutable_lease() = ToProto(absl::Seconds(1));
+  bool begun = false;
+  return client.Subscribe(request, false, [&](const v1::PullChangesResponse& response) {
+    if (!std::exchange(begun, true)) Say("subscribed");
+    for (const v1::Change& change : response.changes()) {
+      Say(absl::StrCat(change.instance_id(), " ", change.revision(), " ", change.delivery_id()));
+      while (change.cause().name() == Variable("HANG_AT", "-")) absl::SleepFor(absl::Seconds(1));
+    }
+    return absl::OkStatus();
+  });
+}
+
 absl::StatusOr<google::protobuf::Struct> Chore(const Job& job) {
   Say("started " + job.instance_id);
   const std::string& how = job.task.input().fields().at("how").string_value();
@@ -93,6 +112,7 @@ absl::Status Drive(const std::string& mode, const std::string& name) {
   const Client client(options);
   if (mode == "send") return Send(client, name);
   if (mode == "watch") return Watch(client, name);
+  if (mode == "subscribe") return Subscribe(client, name);
   WorkerOptions worker;
   worker.task = "Chore";
   worker.lease = absl::Milliseconds(600);

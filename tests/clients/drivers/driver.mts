@@ -29,6 +29,15 @@ async function watch(hive: Client): Promise<void> {
   for await (const change of changes) console.log(`${change.instanceId} ${change.revision}`);
 }
 
+async function subscribe(hive: Client): Promise<void> {
+  const changes = await hive.subscribe(name, { idPrefix: name }, { lease: 1000 });
+  console.log("subscribed");
+  for await (const { instanceId, revision, deliveryId, cause } of changes) {
+    console.log(`${instanceId} ${revision} ${deliveryId}`);
+    while (cause.name === process.env.HANG_AT) await sleep(1000);
+  }
+}
+
 async function chore({ instanceId, input: { how, n }, signal }: Job): Promise<JsonObject> {
   console.log("started", instanceId);
   while (how === "wait" && !isStopped()) {
@@ -45,7 +54,7 @@ async function chore({ instanceId, input: { how, n }, signal }: Job): Promise<Js
 try {
   const hive = new Client(undefined, { timeout: Number(process.env.TIMEOUT_SECONDS ?? 30) * 1000 });
   if (mode === "work") await hive.work("Chore", chore, { concurrency: 4, lease: 600 });
-  else await (mode === "send" ? send : watch)(hive);
+  else await { send, watch, subscribe }[mode]!(hive);
 } catch (error) {
   if (!(error instanceof StatehiveError)) throw error;
   console.error(`${error.code}: ${error.message}`);

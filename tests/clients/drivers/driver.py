@@ -40,6 +40,15 @@ def watch() -> None:
         say(change["instance_id"], change["revision"])
 
 
+def subscribe() -> None:
+    with statehive.Client(options=options).subscribe(name, {"id_prefix": name}, lease=1) as changes:
+        say("subscribed")
+        for change in changes:
+            say(change["instance_id"], change["revision"], change["delivery_id"])
+            while change["cause"]["name"] == os.environ.get("HANG_AT"):
+                time.sleep(1)
+
+
 def work() -> None:
     hive = statehive.Client(options=options)
 
@@ -60,6 +69,8 @@ def work() -> None:
 
 
 try:
-    {"send": lambda: asyncio.run(send()), "watch": watch, "work": work}[mode]()
+    {"send": lambda: asyncio.run(send()), "watch": watch, "subscribe": subscribe, "work": work}[
+        mode
+    ]()
 except statehive.StatehiveError as error:
     sys.exit(f"{error.code}: {error.message}")

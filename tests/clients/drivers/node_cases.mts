@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
 import { afterEach, beforeEach, test } from "node:test";
-import { NoRetry, type Client, type JsonObject } from "statehive";
+import { Client, NoRetry, type JsonObject } from "statehive";
 import { manualServer } from "statehive/testing";
 
 const MACHINES = process.env.MACHINES!;
@@ -42,6 +42,31 @@ test("a declined event is an outcome, and a failure is an error", async () => {
   const late = hive.send("c", "add", {}, { expectedRevision: 99 });
   await assert.rejects(late, { code: "ABORTED", mayHaveApplied: false });
   await assert.rejects(hive.get("nobody"), { name: "StatehiveError", code: "NOT_FOUND" });
+});
+
+test("a subscription keeps what a loop has not finished", async () => {
+  await assert.rejects(hive.subscribe("counts"), { code: "NOT_FOUND" });
+  await (await hive.subscribe("counts", { definition: "counter" })).close();
+  for (let n = 0; n < 4; n++) await hive.send("c", "add", {}, { createIfMissing: "counter" });
+  for await (const { revision } of await hive.subscribe("counts", undefined, { maxChanges: 2 })) {
+    if (revision === 4) break;
+  }
+  for (const left of ["3,4,5", ""]) {
+    const rest = await collect(
+      await hive.subscribe("counts", undefined, { stopWhenCaughtUp: true }),
+    );
+    assert.equal(rest.map(({ revision }) => revision).join(), left);
+  }
+  const history = await hive.call("ReadHistory", { instanceId: "c" });
+  assert.equal(history.changes.at(-1)?.revision, 5);
+});
+
+test("closing a client ends its subscribers, and frees their share", async () => {
+  const other = new Client(hive.address);
+  const rest = collect(await other.subscribe("all", {}));
+  await other.close();
+  assert.deepEqual(await rest, []);
+  assert.equal((await hive.call("ListSubscriptions", {})).subscriptions[0].members, 0);
 });
 
 test("a bad command fails alone", async () => {

@@ -99,6 +99,29 @@ def test_a_watch_starts_with_what_is_there_and_can_be_taken_up_again(hive: Clien
     assert [change["cause"]["kind"] for change in history] == ["create", "event", "event"]
 
 
+def test_a_subscription_keeps_what_a_loop_has_not_finished(hive: Client) -> None:
+    with pytest.raises(StatehiveError, match="NOT_FOUND"):
+        hive.subscribe("counts")
+    hive.subscribe("counts", {"definition": "counter"}).close()
+    for _ in range(4):
+        hive.send("c", "add", create_if_missing="counter")
+    with hive.subscribe("counts", max_changes=2) as changes:
+        assert [next(changes)["revision"] for _ in range(4)] == [1, 2, 3, 4]
+    for left in [[3, 4, 5], []]:
+        assert [c["revision"] for c in hive.subscribe("counts", stop_when_caught_up=True)] == left
+    assert hive.call("ReadHistory", {"instance_id": "c"})["changes"][-1]["revision"] == 5
+
+
+def test_closing_a_client_ends_its_subscribers_and_frees_their_share(hive: Client) -> None:
+    other = Client(hive.address)
+    changes = other.subscribe("all", {})
+    with concurrent.futures.ThreadPoolExecutor() as threads:
+        rest = threads.submit(lambda: list(changes))
+        other.close()
+        assert rest.result(30) == []
+    assert hive.call("ListSubscriptions")["subscriptions"][0]["members"] == 0
+
+
 def test_closing_ends_watches_and_workers(hive: Client) -> None:
     hive.task("Square")(lambda job: {"square": job.input["n"] ** 2})
     changes = hive.watch({"state": "done"})

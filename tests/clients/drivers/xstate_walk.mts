@@ -51,11 +51,18 @@ class Clock {
 }
 
 let clock = new Clock();
+let hasFailed = false; // Version 4 only logs an error that follows a promise, or lets it escape.
 // The invoked actors that are running, oldest first. The walk ends them.
 let pending: { owner?: object; resolve(value: unknown): void; reject(error: unknown): void }[] = [];
 const machines: { machine: any; isMain: boolean }[] = [];
 
-const isMachine = (actor: any): boolean => actor !== outside && Boolean(actor?.states);
+const isMachine = (actor: any): boolean =>
+  actor !== outside &&
+  Boolean(
+    /^\(\) => [\w.]+$/.test(typeof actor === "function" ? String(actor) : "")
+      ? isMachine(actor())
+      : actor?.states,
+  );
 const list = (items: any): any[] => [items ?? []].flat();
 const mapValues = (object: any, change: (value: any) => any): any =>
   Object.fromEntries(Object.entries(object ?? {}).map(([key, value]) => [key, change(value)]));
@@ -176,16 +183,35 @@ function run(file: string): object {
     return found && name.startsWith(".") ? run(found.resolvedFileName) : outside;
   };
   const compilerOptions = { module: "commonjs", target: "es2022", jsx: "react" };
-  const { outputText } = ts.transpileModule(readFileSync(file, "utf8"), {
-    compilerOptions,
-    fileName: file,
-  });
+  const { outputText } = ts.transpileModule(
+    readFileSync(file, "utf8").replaceAll("import.meta", "process"),
+    {
+      compilerOptions,
+      fileName: file,
+    },
+  );
   const names =
     "console process window document localStorage navigator setTimeout setInterval React";
   const globals = Object.fromEntries(names.split(" ").map((name) => [name, outside]));
   const context = { ...globals, exports, require, Date: VirtualDate, structuredClone };
   vm.runInNewContext(`(async () => {${outputText}\n})().catch(() => {})`, context);
   return exports;
+}
+
+// Runs the file afresh, since a walk may have changed its objects. This also calls the exported
+// functions that make machines, with the members of `input` as their parameters.
+async function machinesOfSource(input: any = {}): Promise<any[]> {
+  loaded.clear();
+  machines.length = 0;
+  const exports = run(sourceFile);
+  await settle();
+  for (const make of Object.values(exports)) {
+    if (typeof make !== "function" || !/Machine\)?\(/.test(String(make))) continue;
+    const [first] = ts.createSourceFile("", `(${make})`, ts.ScriptTarget.Latest).statements;
+    const names = first.expression.expression.parameters.map(({ name }: any) => name.escapedText);
+    make(...names.map((name?: string) => structuredClone(name ? input[name] : input)));
+  }
+  return machines.filter(({ isMain }) => isMain).map(({ machine }) => machine);
 }
 
 // Random data with the members that the definition reads below `prefix`.
@@ -249,12 +275,17 @@ function compare(snapshot: any, instance: Instance, story: string[]): void {
 }
 
 // Returns the number of steps. A walk ends where XState fails, or where a value is no JSON.
-async function walk(hive: Client, machine: any, file: string, id: string): Promise<number> {
+async function walk(hive: Client, index: number, file: string, id: string): Promise<number> {
   const text = readFileSync(file, "utf8");
   const definition = await hive.put([file, ...definitions.filter((other) => other !== file)]);
-  const input = "input" in (yaml.parse(text).context ?? {}) ? dataFor(text, " input") : undefined;
+  const input =
+    "input" in (yaml.parse(text).context ?? {})
+      ? dataFor(text.replace(/\W(?=input\b)/g, " "), " input")
+      : undefined;
   const story = [`${file}: create with ${JSON.stringify(input)}`];
   [clock, pending] = [Object.assign(new Clock(), { now: Number(await hive.advance(0)) }), []];
+  const machine = (await machinesOfSource(input))[index];
+  hasFailed = false;
   const options = { id, clock, input, logger: () => {} };
   const actor =
     version === "4" ? xstate.interpret(machine, options) : xstate.createActor(machine, options);
@@ -268,7 +299,7 @@ async function walk(hive: Client, machine: any, file: string, id: string): Promi
       return false;
     }
     const { status, context } = actor.getSnapshot();
-    if (status === "error") return false;
+    if (status === "error" || hasFailed) return false;
     try {
       await ours();
       await hive.advance(0);
@@ -332,20 +363,21 @@ async function walk(hive: Client, machine: any, file: string, id: string): Promi
 }
 
 console.warn = () => {};
-process.on("unhandledRejection", () => {});
-run(sourceFile);
-await settle();
+const report = console.error;
+console.error = (...words) =>
+  /^Missing onError/.test(words[0]) ? void (hasFailed = true) : report(...words);
+process.on("unhandledRejection", () => (hasFailed = true));
 const hive = await manualServer();
 let steps = 0;
 try {
   for (const file of definitions)
     await hive.put([file, ...definitions.filter((other) => other !== file)]);
-  const own = machines.filter(({ isMain }) => isMain);
+  const own = await machinesOfSource();
   assert(own.length > 0, "running the file made no machine");
-  for (const [index, { machine }] of own.entries()) {
+  for (const [index, machine] of own.entries()) {
     const file =
       definitions.find((one) => path.parse(one).name === machine.id) ?? definitions[index];
-    for (let n = 0; n < WALKS; n++) steps += await walk(hive, machine, file, `walk-${index}-${n}`);
+    for (let n = 0; n < WALKS; n++) steps += await walk(hive, index, file, `walk-${index}-${n}`);
   }
   console.log(steps);
 } catch (error) {

@@ -10,6 +10,8 @@ import type { FunctionNode, Ref, Source } from "./source.js";
 /** What a machine's actions and guards refer to. */
 export interface Surroundings extends Names {
   version: 4 | 5;
+  /** What the names of the machine's own events start with. */
+  eventPrefix: string;
   /** The keys of the context. Translating adds those that it meets. */
   keys: Set<string>;
   /** The path of each state that has an id. */
@@ -19,8 +21,14 @@ export interface Surroundings extends Names {
   spawned(actor: Ref): string;
   /** The name of the action to publish in place of a function with effects outside the machine. */
   published(effect: Ref, name?: string): string;
-  /** Refuses a receiver that is no instance. */
-  checkReceiver(id: string, where: ts.Node): void;
+  /** Where a message for the actor with this id goes. It refuses a task. */
+  receiver(id: string, where: ts.Node): Receiver;
+}
+
+/** Code for the id of an instance, and what the name of an event for it must start with. */
+export interface Receiver {
+  instance: string;
+  prefix?: string;
 }
 
 /** A use of an action or a guard by its name. */
@@ -30,6 +38,10 @@ export interface Named {
 }
 
 const quote = (text: string): string => JSON.stringify(text);
+
+function prefixed(prefix: string | undefined, type: string): string {
+  return prefix ? `${quote(prefix)} + (${type})` : type;
+}
 
 export function namedUse(source: Source, ref: Ref): Named | undefined {
   const name = source.text(ref);
@@ -57,13 +69,14 @@ export class Behavior {
     this.code = new Code(machine, mayChange);
     this.#source = machine.source;
     this.code.library.set("spawn", (args) => this.#spawnAndRefer(args));
+    if (mayChange) this.code.publish = (call, name) => machine.published(call, name);
   }
 
   /** What XState passes to a function. */
   args(params = plain("params"), more: Record<string, Meaning> = {}): Meaning[] {
     const { keys, version } = this.machine;
     const context = more.context ?? contextMeaning(keys);
-    const event = eventMeaning(version, this.triggers);
+    const event = eventMeaning(version, this.triggers, this.machine.eventPrefix);
     if (version === 4) return [context, event, group("`meta`", { action: params, cond: params })];
     const self = { ...group("`self`", { id: plain("self") }), code: () => "self" };
     const spawn = this.#callable((args) => this.#spawnAndRefer(args));
@@ -149,6 +162,7 @@ export class Behavior {
     const effect = this.code.functionAt(ref);
     if (!effect) return false;
     const trial = new Behavior(this.machine, this.triggers, true);
+    trial.code.publish = undefined;
     const constants = new Map(this.machine.constants);
     const code = attempt(() => trial.code.statements(effect, trial.args()));
     this.machine.constants.clear();
@@ -191,10 +205,15 @@ export class Behavior {
   #builtIn(name: string, args: Ref[], where: ts.Node, params?: Meaning): string {
     const [first, second, third] = args;
     const options = (ref?: Ref): Map<string, Ref> => (ref ? this.#source.entries(ref) : new Map());
-    const send = (to: string, event: Ref | undefined, settings: Map<string, Ref>): string => {
+    const send = (to: Receiver, event: Ref | undefined, settings: Map<string, Ref>): string => {
       if (settings.has("delay")) throw new Untranslatable(where, "a message cannot be delayed");
-      if (!event) return `send(${to}, event.name, event.data);`;
-      return this.#withEvent(event, params, (type, data) => `send(${to}, ${type}, ${data});`);
+      // A machine may run with no parent.
+      const condition = to.instance === "parent" ? "if (parent) " : "";
+      const write = (type: string, data: string): string =>
+        `${condition}send(${to.instance}, ${prefixed(to.prefix, type)}, ${data});`;
+      if (event) return this.#withEvent(event, params, write);
+      const current = eventMeaning(5, new Set(["sent"]), this.machine.eventPrefix);
+      return write(current.member!("type", where).code(where), "event.data");
     };
     switch (name) {
       case "assign":
@@ -211,8 +230,7 @@ export class Behavior {
       case "forwardTo":
         return send(this.#receiver(first, params), undefined, options(second));
       case "sendParent":
-        this.machine.checkReceiver("#_parent", where);
-        return send("parent", first, options(second));
+        return send(this.machine.receiver("#_parent", where), first, options(second));
       case "spawnChild":
         return `{\n${this.#spawn(args)}\n}`;
       case "cancel":
@@ -225,6 +243,8 @@ export class Behavior {
         return this.#choose(first);
       case "enqueueActions":
         return this.#enqueue(first, params);
+      case "pure":
+        return this.#pure(first, params);
     }
     throw new Untranslatable(where, `a definition has nothing like XState's ${name}()`);
   }
@@ -245,19 +265,19 @@ export class Behavior {
     const wait = named === undefined ? delay : this.machine.implementation("delays", named);
     if (delay && !wait) throw new Untranslatable(delay.node, `no delay is named ${quote(named!)}`);
     return this.#withEvent(event, params, (type, data) => {
-      if (!wait && !isSend) return `raise(${type}${data === "{}" ? "" : `, ${data}`});`;
+      const name = prefixed(this.machine.eventPrefix, type);
+      if (!wait && !isSend) return `raise(${name}${data === "{}" ? "" : `, ${data}`});`;
       const key = id ? `, id: ${this.value(id)}` : isSend && wait ? `, id: ${type}` : "";
-      return `raise(${type}, ${data}, {delay: ${wait ? this.value(wait, params) : 0}${key}});`;
+      return `raise(${name}, ${data}, {delay: ${wait ? this.value(wait, params) : 0}${key}});`;
     });
   }
 
   // A spawned actor is an instance, and a reference to it is that instance's id.
-  #receiver(ref: Ref, params?: Meaning): string {
+  #receiver(ref: Ref, params?: Meaning): Receiver {
     const text = this.code.isDynamic(ref) ? undefined : this.#source.text(ref);
     const id = this.#source.libraryName(ref) === "Parent" ? "#_parent" : text;
-    if (id === undefined) return this.value(ref, params);
-    this.machine.checkReceiver(id, ref.node);
-    return id === "#_parent" ? "parent" : `self + ${quote(`/${id}`)}`;
+    if (id === undefined) return { instance: this.value(ref, params) };
+    return this.machine.receiver(id, ref.node);
   }
 
   #spawnAndRefer(args: Ref[]): string {
@@ -269,10 +289,26 @@ export class Behavior {
     const hasOptions = settings && this.#source.isObject(settings);
     const options = hasOptions ? this.#source.entries(settings) : new Map([["name", settings]]);
     const [id, input] = [options.get("id") ?? options.get("name"), options.get("input")];
-    const definition = quote(this.machine.spawned(actor));
+    const factory = this.#factoryCall(actor);
+    const definition = quote(this.machine.spawned(factory?.maker ?? actor));
     const name = id ? this.value(id) : "Math.floor(Math.random() * 2 ** 52).toString(36)";
-    const variables = input ? `, {input: ${this.value(input)}}` : "";
+    const given = input ? this.value(input) : factory?.input;
+    const variables = given ? `, {input: ${given}}` : "";
     return `const _id = self + "/" + (${name});\nspawn(${definition}, _id${variables});`;
+  }
+
+  // A function that makes a machine from values of this step. They become the machine's input.
+  #factoryCall(actor: Ref): { maker: Ref; input: string } | undefined {
+    const call = bare(actor.node);
+    if (!ts.isCallExpression(call) || !this.code.isDynamic(actor)) return undefined;
+    const maker = this.code.functionAt(at(call.expression, actor));
+    const members = maker?.node.parameters
+      .slice(0, call.arguments.length)
+      .map(({ name }, index) => {
+        const value = this.code.expression(at(call.arguments[index], actor));
+        return ts.isIdentifier(name) ? `${name.text}: ${value}` : `...${value}`;
+      });
+    return maker && { maker, input: `{${members!.join(", ")}}` };
   }
 
   #choose(branches: Ref): string {
@@ -286,8 +322,8 @@ export class Behavior {
     return written.join(" else ");
   }
 
-  // The function sees the context as it was, while the actions that it queues see one another's.
-  #enqueue(ref: Ref, params?: Meaning): string {
+  // A function sees the context as it was, while the actions that it queues see one another's.
+  #withContextAsItWas(translate: (context: Meaning) => string): string {
     const before = new Set<string>();
     const { keys } = this.machine;
     const snapshot = contextMeaning(keys, "_before");
@@ -296,6 +332,28 @@ export class Behavior {
       code: (where) => (keys.forEach((key) => before.add(key)), snapshot.code(where)),
       member: (key, where) => (before.add(key), snapshot.member!(key, where)),
     };
+    const body = translate(context);
+    const copies = [...before].map(variableFor).join(", ");
+    return copies ? `const _before = {${copies}};\n${body}` : body;
+  }
+
+  #pure(ref: Ref, params?: Meaning): string {
+    const run = (actions: Ref): string => {
+      const node = bare(actions.node);
+      if (ts.isConditionalExpression(node)) {
+        const [yes, no] = [node.whenTrue, node.whenFalse].map((one) => run(at(one, actions)));
+        return `if (${this.code.expression(at(node.condition, actions))}) {\n${yes}\n} else {\n${no}\n}`;
+      }
+      if (ts.isArrayLiteralExpression(node))
+        return node.elements.map((one) => run(at(one, actions))).join("\n");
+      return node.getText() === "undefined" ? "" : `{\n${this.action(actions)}\n}`;
+    };
+    return this.#withContextAsItWas((context) =>
+      this.code.statements(this.#function(ref), this.args(params, { context }), run),
+    );
+  }
+
+  #enqueue(ref: Ref, params?: Meaning): string {
     const block = (statements: string): string => `(() => {\n${statements}\n})()`;
     const members = ["assign", "raise", "sendTo", "sendParent", "spawnChild", "cancel", "emit"].map(
       (name) => [name, this.#callable((args, where) => queue(this.#builtIn(name, args, where)))],
@@ -314,10 +372,9 @@ export class Behavior {
         throw new Untranslatable(where, "this check would see the actions queued above it");
       return `(${this.guard(args[0])})`;
     });
-    const args = this.args(params, { context, enqueue, check });
-    const body = this.code.statements(this.#function(ref), args);
-    const copies = [...before].map(variableFor).join(", ");
-    return copies ? `const _before = {${copies}};\n${body}` : body;
+    return this.#withContextAsItWas((context) =>
+      this.code.statements(this.#function(ref), this.args(params, { context, enqueue, check })),
+    );
   }
 
   #assign(ref: Ref, params?: Meaning): string {

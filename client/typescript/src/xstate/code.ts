@@ -25,6 +25,8 @@ export interface Names {
   /** The names of the definition's variables, which no local may hide. */
   variables: ReadonlySet<string>;
   constants: Map<string, Json>;
+  /** Code for a parameter of the function that makes the machine. Nothing for any other name. */
+  factoryParameter(declaration: ts.Declaration): string | undefined;
 }
 
 /** Gives the statements for `return VALUE`, without leaving the function. */
@@ -60,10 +62,21 @@ function returnsOf(owner: FunctionNode): ts.ReturnStatement[] {
   );
 }
 
+// Version 4's third argument is no value, and few functions want it.
+function listOf([first, ...others]: Meaning[]): Meaning {
+  const items = (where: ts.Node) => [
+    first?.code(where),
+    ...others.map((one) => attempt(() => one.code(where)) ?? "undefined"),
+  ];
+  return { code: (where) => `[${items(where).join(", ")}]` };
+}
+
 /** The translation of one guard, action or value. */
 export class Code {
   /** How to translate a call of one of XState's own functions, by its name. */
   readonly library = new Map<string, (args: Ref[]) => string>();
+  /** If set, a call that only acts outside the machine is published. This gives the action's name. */
+  publish?: (call: Ref, name: string) => string;
   readonly #source: Source;
   readonly #meanings = new Map<ts.Symbol, Meaning>();
   readonly #translated = new Set<ts.Node>(); // The functions whose locals are copied.
@@ -170,7 +183,12 @@ export class Code {
   #bind(callee: Ref<FunctionNode>, args: Meaning[]): string {
     this.#enter(callee.node);
     return callee.node.parameters
-      .map(({ name }, index) => this.#bindName(at(name, callee), args[index] ?? plain("undefined")))
+      .map(({ name, dotDotDotToken }, index) =>
+        this.#bindName(
+          at(name, callee),
+          dotDotDotToken ? listOf(args.slice(index)) : (args[index] ?? plain("undefined")),
+        ),
+      )
       .join("");
   }
 
@@ -252,10 +270,36 @@ export class Code {
     if (ts.isExpressionStatement(node) && this.#isAssertion(at(node.expression, ref))) {
       return ts.isBlock(node.parent) ? "" : ";";
     }
+    if (ts.isExpressionStatement(node)) return this.#outsideCall(at(bare(node.expression), ref));
     if (ts.isVariableStatement(node)) return this.#alias(at(node.declarationList, ref));
     if (ts.isReturnStatement(node)) return this.#return(at(node, ref));
     if (ts.isArrowFunction(node) || ts.isFunctionExpression(node)) this.#checkIsCalled(node);
     return undefined;
+  }
+
+  // A call of something outside the machine, whose result is not used.
+  #outsideCall(ref: Ref): string | undefined {
+    const { node } = ref;
+    if (!this.publish || !ts.isCallExpression(node) || changedBy(node)) return undefined;
+    const callee = at(bare(node.expression), ref);
+    const name = callee.node.getText().replace(/\s|\?/g, "");
+    const isOutside =
+      ts.isIdentifier(rootOf(callee.node)) &&
+      !this.isDynamic(callee) &&
+      !this.functionAt(callee) &&
+      !(ts.isIdentifier(callee.node) && this.#source.libraryName(callee)) &&
+      !subset.FUNCTIONS.has(name) &&
+      !subset.CALLBACK_METHODS.has(name.split(".").at(-1)!);
+    // An unknown function may change an object that it is given.
+    const mayBeChanged = (argument: ts.Node): boolean => {
+      const meaning = this.meaningOf(argument);
+      const isPlace = ts.isIdentifier(rootOf(argument));
+      return meaning ? meaning.role !== undefined : isPlace && this.isDynamic(at(argument, ref));
+    };
+    const onlyReads = /^(window\.)?(localStorage|sessionStorage)\./.test(name);
+    if (!isOutside || (!onlyReads && node.arguments.some(mayBeChanged))) return undefined;
+    const args = node.arguments.map((argument) => this.expression(at(argument, ref)));
+    return `emit(${JSON.stringify(this.publish(ref, name))}, {args: [${args.join(", ")}]});`;
   }
 
   #return(ref: Ref<ts.ReturnStatement>): string | undefined {
@@ -296,6 +340,9 @@ export class Code {
       const isTypeof = ts.isTypeOfExpression(one);
       const meaning = this.meaningOf(isTypeof ? one.expression : one);
       const asks = (isTypeof ? /^.undefined.$/ : /^undefined$/).test(other.getText());
+      const text = !isTypeof && meaning?.comparedWith && this.#source.text(at(other, ref));
+      const shorter = text && meaning.comparedWith!(text);
+      if (shorter) return `${shorter} ${operator} ${JSON.stringify(text)}`;
       if (asks && meaning?.role === "variable") return `${meaning.code(one)} ${operator[0]}= null`;
     }
     return undefined;
@@ -540,6 +587,11 @@ export class Code {
     const written =
       ref.scope.get(this.#source.symbolOf(ref.node)!) ??
       (isDeclared && declaration.initializer && at(declaration.initializer, ref));
+    const parameter = !written && this.names.factoryParameter(declaration);
+    if (parameter) {
+      const { initializer } = declaration as ts.ParameterDeclaration;
+      return initializer ? `(${parameter} ?? ${this.expression(at(initializer, ref))})` : parameter;
+    }
     if (!written || isFunction(this.#source.resolve(ref).node)) throw this.#foreign(ref.node);
     if (this.#helpers.has(written.node)) return this.#helpers.get(written.node)!;
     const name = this.#freeName(ref.node.text);

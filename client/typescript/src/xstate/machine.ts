@@ -2,8 +2,8 @@
 
 import ts from "typescript";
 import type { Json, JsonObject } from "../schema.js";
-import { Behavior, namedUse, type Surroundings } from "./behavior.js";
-import { plain, variableFor, type Trigger } from "./meanings.js";
+import { Behavior, namedUse, type Receiver, type Surroundings } from "./behavior.js";
+import { CHILD_RESULT, memberCode, plain, variableFor, type Trigger } from "./meanings.js";
 import { at, attempt, excerpt, isFunction, lineOf, Untranslatable } from "./source.js";
 import type { Ref, Source } from "./source.js";
 
@@ -18,6 +18,11 @@ export interface MachineSource {
   context?: Ref;
   /** Objects with `actions`, `guards` and so on. Later ones win. */
   options: Ref[];
+  /**
+   * Set if it runs inside its parent's instance, where it is offered every event. A prefix then keeps
+   * its events apart from the parent's, and the two talk by messages to that one instance.
+   */
+  prefixes?: { own: string; parent: string };
 }
 
 /** Something for the user to do. If it `blocks`, the definition does not load until it is done. */
@@ -30,14 +35,16 @@ export interface Remark {
 export interface Translation {
   definition: JsonObject;
   remarks: Remark[];
-  events: Set<string>;
-  talksToParent: boolean;
+  /** It takes events, or sends some to its parent. */
+  talks: boolean;
 }
 
 /** The other machines of the program. */
 export interface Family {
   /** The machine that an actor is, if it is one. It gets a file too. */
   machineAt(actor: Ref): MachineSource | undefined;
+  /** A copy that has these `prefixes`. It gets a file too. */
+  invokedFormOf(machine: MachineSource, own: string, parent: string): MachineSource;
   /** Nothing if the machine is being translated, and so is its own ancestor. */
   translationOf(machine: MachineSource): Translation | undefined;
 }
@@ -53,9 +60,20 @@ const IGNORED_KEYS = [
   ...["predictableActionArguments", "preserveActionOrder", "context", "systemId"],
 ];
 
+// An initial state that depends on the input is reached through this one.
+const CHOOSING_STATE = "choosing-initial";
+
 // A list of one is written as its item, and a list of none is left out.
 function shortest(items: Json[]): Json | undefined {
   return items.length > 1 ? items : items[0];
+}
+
+// In version 4, the target "." is the state itself, which is not left.
+function spellOutDots(transitions: Json | undefined, state: string | undefined): Json | undefined {
+  if (Array.isArray(transitions)) return transitions.map((one) => spellOutDots(one, state)!);
+  const whole =
+    typeof transitions === "string" ? { target: transitions } : (transitions as JsonObject);
+  return state && whole?.target === "." ? { internal: true, ...whole, target: state } : transitions;
 }
 
 export function translateMachine(source: Source, machine: MachineSource, family: Family) {
@@ -63,7 +81,7 @@ export function translateMachine(source: Source, machine: MachineSource, family:
   const found = {
     keys: new Set<string>(),
     paths: new Map<string, string>(),
-    tasks: new Set<string>(),
+    invoked: new Map<string, Receiver | undefined>(),
   };
   new MachineTranslator(source, machine, family, found).run();
   return new MachineTranslator(source, machine, family, found).run();
@@ -75,25 +93,30 @@ class MachineTranslator implements Surroundings {
   readonly paths: Map<string, string>;
   readonly variables: ReadonlySet<string>;
   readonly constants = new Map<string, Json>();
-  readonly #invokeIds: Set<string>;
+  readonly eventPrefix: string;
+  readonly #invoked: Map<string, Receiver | undefined>; // By id. A task is no receiver.
   readonly #remarks = new Map<string, Remark>();
-  readonly #events = new Set<string>();
-  readonly #children: { node: ts.Node; child: Translation }[] = [];
   readonly #bindings: Record<Section, JsonObject> = { actions: {}, guards: {}, delays: {} };
   readonly #uses = new Map<string, { section: Section; name: string; triggers: Set<Trigger> }>();
   readonly #gaps = new Set<string>(); // For what is untranslated and has no place of its own.
   readonly #extraVariables: JsonObject = {};
-  #talksToParent = false;
+  readonly #invokes: { invoke: JsonObject; version4Id: string; runsMachine: boolean }[] = [];
+  #talks = false;
 
   constructor(
     readonly source: Source,
     private readonly machine: MachineSource,
     private readonly family: Family,
-    found: { keys: Set<string>; paths: Map<string, string>; tasks: Set<string> },
+    found: {
+      keys: Set<string>;
+      paths: Map<string, string>;
+      invoked: Map<string, Receiver | undefined>;
+    },
   ) {
     this.version = machine.version;
-    ({ keys: this.keys, paths: this.paths, tasks: this.#invokeIds } = found);
-    this.variables = new Set([...this.keys, "input", "output"].map(variableFor));
+    ({ keys: this.keys, paths: this.paths, invoked: this.#invoked } = found);
+    this.eventPrefix = machine.prefixes?.own ?? "";
+    this.variables = new Set([...this.keys, "input", "output", CHILD_RESULT].map(variableFor));
   }
 
   run(): Translation {
@@ -104,11 +127,7 @@ class MachineTranslator implements Surroundings {
     if (start) chart.entry = shortest([start, ...([chart.entry ?? []].flat() as Json[])]);
     for (const { section, name, triggers } of this.#uses.values())
       this.#bind(section, name, triggers);
-    for (const { node, child } of this.#children) {
-      const [shared] = [...child.events].filter((event) => this.#events.has(event));
-      if (shared)
-        this.#gaps.add(this.#block(node, `a child would take its parent's event "${shared}"`));
-    }
+    this.#completeInvokes(JSON.stringify([chart, this.#bindings]));
     const variables = [...this.keys].map((key) => [variableFor(key), defaults.get(key) ?? null]);
     const maps = {
       context: { ...Object.fromEntries(variables), ...this.#extraVariables },
@@ -124,7 +143,17 @@ class MachineTranslator implements Surroundings {
       ...nonEmpty({ ...this.#bindings, invariants: [...this.#gaps] }),
     };
     const remarks = [...this.#remarks.values()];
-    return { definition, remarks, events: this.#events, talksToParent: this.#talksToParent };
+    return { definition, remarks, talks: this.#talks };
+  }
+
+  // Adds to the invokes what only some code needs: a child's result, and version 4's ids.
+  #completeInvokes(code: string): void {
+    for (const { invoke, version4Id, runsMachine } of this.#invokes) {
+      if (this.version === 4 && code.includes("done.invoke.")) invoke.id ??= version4Id;
+      if (!runsMachine || !code.includes(`${CHILD_RESULT}.`)) continue;
+      invoke.output = CHILD_RESULT;
+      this.#extraVariables[CHILD_RESULT] = null;
+    }
   }
 
   #remark(node: ts.Node, message: string, blocks: boolean): void {
@@ -180,11 +209,32 @@ class MachineTranslator implements Surroundings {
     return name;
   }
 
-  checkReceiver(id: string, where: ts.Node): void {
-    if (id === "#_parent") this.#talksToParent = true;
-    if (this.#invokeIds.has(id)) {
-      throw new Untranslatable(where, `"${id}" is a task here, and a task gets no events`);
+  factoryParameter(declaration: ts.Declaration): string | undefined {
+    const isMember = ts.isBindingElement(declaration) && !declaration.dotDotDotToken;
+    const parameter = isMember ? declaration.parent.parent : declaration;
+    if (!ts.isParameter(parameter) || parameter.dotDotDotToken) return undefined;
+    if (isMember && !ts.isObjectBindingPattern(declaration.parent)) return undefined;
+    const makesThis = ts.findAncestor(this.machine.config.node, (up) => up === parameter.parent);
+    if (!makesThis || this.keys.has("input")) return undefined;
+    const name = (
+      isMember ? (declaration.propertyName ?? declaration.name) : parameter.name
+    ).getText();
+    this.#extraVariables.input = {};
+    this.#remark(declaration, `give "${name}" in the variable \`input\` of each instance`, false);
+    return memberCode("input", name);
+  }
+
+  receiver(id: string, where: ts.Node): Receiver {
+    if (id === "#_parent") {
+      this.#talks = true;
+      const { prefixes } = this.machine;
+      return prefixes ? { instance: "self", prefix: prefixes.parent } : { instance: "parent" };
     }
+    if (!this.#invoked.has(id)) return { instance: `self + ${JSON.stringify(`/${id}`)}` };
+    const child = this.#invoked.get(id);
+    if (!child)
+      throw new Untranslatable(where, `"${id}" is a task here, and a task gets no events`);
+    return child;
   }
 
   #expression(trigger: Trigger | Set<Trigger>, translate: (behavior: Behavior) => string): string {
@@ -256,14 +306,36 @@ class MachineTranslator implements Surroundings {
       )
         continue;
       const name = { onEntry: "entry", onExit: "exit" }[key] ?? key;
-      state[name] = this.#orGap(() => this.#stateMember(name, value, path));
+      if (key === "initial" && ts.isConditionalExpression(this.source.resolve(value).node))
+        continue;
+      state[name] = this.#orGap(() => this.#stateMember(name, value, path, id));
+    }
+    for (const [event, transitions] of Object.entries((state.on ?? {}) as JsonObject))
+      (state.on as JsonObject)[event] = spellOutDots(transitions, path.at(-1));
+    const initial = entries.get("initial");
+    if (initial && !("initial" in state) && !this.source.isUndefined(initial)) {
+      state.initial = CHOOSING_STATE;
+      const always = this.#orGap(() => this.#choices(initial));
+      state.states = { [CHOOSING_STATE]: { always }, ...(state.states as JsonObject) };
     }
     const output = entries.get(this.version === 4 ? "data" : "output");
     if (output) this.#orGap(() => this.#output(state, output, path.length));
     return state;
   }
 
-  #stateMember(key: string, ref: Ref, path: string[]): Json | undefined {
+  // The transitions to the states that `a ? "b" : "c"` may name.
+  #choices(ref: Ref): JsonObject[] {
+    const value = this.source.resolve(ref);
+    const { node } = value;
+    if (!ts.isConditionalExpression(node)) return [{ target: this.source.constant(ref) }];
+    const code = this.#expression("any", (b) => b.code.expression(at(node.condition, value)));
+    const guard = this.#inline("guards", value, code);
+    const target = this.source.constant(at(node.whenTrue, value));
+    const first = { ...(typeof guard === "string" ? { cond: guard } : guard), target };
+    return [first, ...this.#choices(at(node.whenFalse, value))];
+  }
+
+  #stateMember(key: string, ref: Ref, path: string[], stateId?: string): Json | undefined {
     const { source } = this;
     const each = (make: (key: string, value: Ref) => Json | undefined): JsonObject =>
       Object.fromEntries(
@@ -283,11 +355,7 @@ class MachineTranslator implements Surroundings {
       case "onDone":
         return this.#transitions(ref, "done");
       case "on":
-        return each((event, transitions) => {
-          this.#events.add(event);
-          const isBuiltIn = /^(xstate\.|done\.|error\.|\*?$)/.test(event);
-          return this.#transitions(transitions, isBuiltIn ? "any" : "sent") ?? {};
-        });
+        return this.#handlers(ref);
       case "after":
         return each((delay, transitions) => {
           if (Number.isNaN(Number(delay))) this.#use("delays", delay, "any", transitions);
@@ -295,13 +363,26 @@ class MachineTranslator implements Surroundings {
         });
       case "invoke":
         return shortest(
-          source.items(ref).map((invoke, index) => this.#invoke(invoke, path, index)),
+          source.items(ref).map((invoke, index) => this.#invoke(invoke, path, index, stateId)),
         );
       case "activities":
         return source.constant(ref);
     }
     this.#remark(ref.node, `"${key}" is left out, since XState ignores it too`, false);
     return undefined;
+  }
+
+  #handlers(ref: Ref): JsonObject {
+    const handlers: JsonObject = {};
+    for (const [event, transitions] of this.source.entries(ref)) {
+      const isBuiltIn = /^(xstate\.|done\.|error\.|$)/.test(event);
+      this.#talks ||= !isBuiltIn;
+      const trigger = isBuiltIn || event === "*" ? "any" : "sent";
+      handlers[isBuiltIn ? event : this.eventPrefix + event] = this.#orGap(
+        () => this.#transitions(transitions, trigger) ?? {},
+      );
+    }
+    return handlers;
   }
 
   // A machine's own output is kept in the variable `output`.
@@ -440,7 +521,7 @@ class MachineTranslator implements Surroundings {
     return wraps && !this.#givesObject(ref) ? { value } : value;
   }
 
-  #invoke(ref: Ref, path: string[], index: number): Json {
+  #invoke(ref: Ref, path: string[], index: number, stateId?: string): Json {
     const { source } = this;
     const entries = source.entries(ref);
     const src = entries.get("src");
@@ -449,13 +530,22 @@ class MachineTranslator implements Surroundings {
     const section = this.version === 4 ? "services" : "actors";
     const actor = named ? this.implementation(section, named.name) : src;
     const id = entries.has("id") ? String(source.constant(entries.get("id")!)) : undefined;
-    if (id !== undefined) this.#invokeIds.add(id);
     const child = actor && this.family.machineAt(actor);
+    const prefix = `${this.eventPrefix}${id ?? child?.name}.`;
+    if (id !== undefined) this.#invoked.set(id, child && { instance: "self", prefix });
     const invoke: JsonObject = { id };
+    const top = source.entries(this.machine.config);
+    const root = source.text(top.get("id") ?? top.get("key")) ?? "(machine)";
+    const owner = (path.length > 0 && stateId) || [root, ...path].join(".");
+    this.#invokes.push({
+      invoke,
+      version4Id: `${owner}:invocation[${index}]`,
+      runsMachine: !!child,
+    });
     const inputKey = this.version === 4 ? "data" : "input";
     const input = entries.get(inputKey);
     if (child) {
-      invoke.file = this.#embed(child, src.node);
+      invoke.file = this.#embed(child, prefix, src.node);
       const takesInput =
         this.version === 4 ||
         "input" in Object(this.family.translationOf(child)!.definition.context);
@@ -485,17 +575,12 @@ class MachineTranslator implements Surroundings {
     return invoke;
   }
 
-  #embed(machine: MachineSource, node: ts.Node): string {
+  #embed(machine: MachineSource, prefix: string, node: ts.Node): string {
     const child = this.family.translationOf(machine);
     if (!child) throw new Untranslatable(node, `${excerpt(node)} invokes itself`);
-    if (child.talksToParent) {
-      throw new Untranslatable(
-        node,
-        "an invoked machine cannot send to its parent; spawn it instead",
-      );
-    }
-    this.#children.push({ node, child });
-    return fileNameOf(machine);
+    return fileNameOf(
+      child.talks ? this.family.invokedFormOf(machine, prefix, this.eventPrefix) : machine,
+    );
   }
 
   // A service of version 4 is given the context and the event. Its task gets those that it takes.

@@ -9,6 +9,8 @@ export interface Meaning {
   code(where: ts.Node): string;
   member?(name: string, where: ts.Node): Meaning;
   call?(args: Ref[], where: ts.Node): string;
+  /** Shorter code, for when the value is only compared with this text. */
+  comparedWith?(text: string): string | undefined;
   role?: "context" | "variable" | "in a variable";
 }
 
@@ -57,16 +59,35 @@ export function contextMeaning(keys: Set<string>, owner = ""): Meaning {
   };
 }
 
+/** The variable in which an invoked machine leaves its variables. */
+export const CHILD_RESULT = "childResult";
+
+// Version 4 has other names for the events that say that something is done, or has failed.
+const TO_VERSION_4 =
+  '.replace("xstate.done.actor.", "done.invoke.").replace("xstate.error.actor.", "error.platform.").replace("xstate.done.", "done.")';
+
+function typeMeaning(hasOtherNames: boolean, prefix: string): Meaning {
+  const name = prefix ? `event.name.replace(${JSON.stringify(prefix)}, "")` : "event.name";
+  if (!hasOtherNames) return plain(name);
+  const comparedWith = (text: string) => (/^(done|error)\./.test(text) ? undefined : name);
+  return { ...plain(name + TO_VERSION_4), comparedWith };
+}
+
 // XState puts an event's data beside its type, and a task's result in one member. Here both are
 // `event.data`, so a function that may meet either has to ask which it is.
-export function eventMeaning(version: number, triggers: ReadonlySet<Trigger>): Meaning {
+export function eventMeaning(
+  version: number,
+  triggers: ReadonlySet<Trigger>,
+  prefix: string,
+): Meaning {
   const only = triggers.size === 1 ? [...triggers][0] : "any";
   const [done, error] = version === 4 ? ["data", "data"] : ["output", "error"];
   const isResult = (name: string): string =>
     `event.name.startsWith("xstate.${done === error ? "" : name === done ? "done." : "error."}")`;
   const result = (name: string): Meaning | undefined => {
     if (name !== done && name !== error) return undefined;
-    if (only === "child done") return plain(name === done ? "event.data.output" : "undefined");
+    if (only === "child done") return plain(name === done ? `${CHILD_RESULT}.output` : "undefined");
+    if (triggers.has("child done")) return group("an output from both a machine and a task", {});
     if (only === "any") return plain(`(${isResult(name)} ? event.data : event.data.${name})`);
     if (name !== (only === "done" ? done : error)) return plain("undefined");
     if (only === "done") return plain("event.data");
@@ -80,7 +101,7 @@ export function eventMeaning(version: number, triggers: ReadonlySet<Trigger>): M
   };
   const isSent = only === "sent" || only === "any";
   const member = (name: string): Meaning => {
-    if (name === "type") return plain("event.name");
+    if (name === "type") return typeMeaning(version === 4 && only !== "sent", prefix);
     const other = plain(isSent ? memberCode("event.data", name) : "undefined");
     return (only === "sent" ? undefined : result(name)) ?? other;
   };
@@ -88,6 +109,6 @@ export function eventMeaning(version: number, triggers: ReadonlySet<Trigger>): M
   return {
     member,
     code: (where) =>
-      `({type: event.name, ${isSent ? "...event.data" : `${key}: ${member(key).code(where)}`}})`,
+      `({type: ${member("type").code(where)}, ${isSent ? "...event.data" : `${key}: ${member(key).code(where)}`}})`,
   };
 }

@@ -33,8 +33,12 @@ function versionOf(file: ts.SourceFile): 4 | 5 {
     : 5;
 }
 
+function plainName(text: string): string {
+  return text.replace(/[^\p{L}\p{N}_-]+/gu, "-").replace(/^-|-$/g, "") || "machine";
+}
+
 class Program implements Family {
-  readonly machines = new Map<ts.Node, MachineSource>();
+  readonly machines = new Map<string, MachineSource>();
   readonly #translations = new Map<MachineSource, Translation | undefined>();
 
   constructor(
@@ -57,10 +61,14 @@ class Program implements Family {
       return base;
     }
     if ((name !== "createMachine" && name !== "Machine") || args.length === 0) return undefined;
-    if (!this.machines.has(call.node)) {
+    // A function makes another machine for each place that calls it with arguments.
+    const key = [call, ...call.scope.values()]
+      .map(({ node }) => `${node.getSourceFile().fileName}:${node.pos}:${node.end}`)
+      .join();
+    if (!this.machines.has(key)) {
       const [config, options] = args;
       const model = owner && source.libraryCall(owner);
-      this.machines.set(call.node, {
+      this.machines.set(key, {
         name: this.#nameOf(config, call.node),
         version: this.version,
         config,
@@ -68,7 +76,14 @@ class Program implements Family {
         options: [...this.#setups(owner), ...(options ? [options] : [])],
       });
     }
-    return this.machines.get(call.node);
+    return this.machines.get(key);
+  }
+
+  invokedFormOf(machine: MachineSource, own: string, parent: string): MachineSource {
+    const name = `${machine.name}-as-${plainName(own)}`;
+    const copy = { ...machine, name, prefixes: { own, parent } };
+    if (!this.machines.has(name)) this.machines.set(name, copy);
+    return this.machines.get(name)!;
   }
 
   #setups(owner: Ref | undefined): Ref[] {
@@ -82,7 +97,7 @@ class Program implements Family {
     const variable = ts.findAncestor(call, ts.isVariableDeclaration)?.name;
     const fallback = variable && ts.isIdentifier(variable) ? variable.text : undefined;
     const wanted = id ?? fallback ?? path.parse(call.getSourceFile().fileName).name;
-    let name = wanted.replace(/[^\p{L}\p{N}_-]+/gu, "-").replace(/^-|-$/g, "") || "machine";
+    let name = plainName(wanted);
     while ([...this.machines.values()].some((other) => other.name === name)) name += "_";
     return name;
   }
@@ -103,6 +118,14 @@ export function convertFile(file: string, version?: 4 | 5): Converted[] {
     const ref = { node, scope: new Map() };
     if (attempt(() => source.libraryName(at(node.expression, ref))))
       attempt(() => program.machineAt(ref));
+    // The hooks of version 4 take implementations, as `withConfig` does.
+    const [machine, options] = node.arguments.map((argument) => at(argument, ref));
+    if (
+      options &&
+      /^use(Machine|Interpret)$/.test(node.expression.getText()) &&
+      source.isObject(options)
+    )
+      attempt(() => program.machineAt(machine))?.options.push(options);
   }
   const converted: Converted[] = [];
   // Translating a machine may add others, which this loop then reaches.
