@@ -51,6 +51,7 @@ class Clock {
 }
 
 let clock = new Clock();
+let isWalking = false;
 let hasFailed = false; // Version 4 only logs an error that follows a promise, or lets it escape.
 // The invoked actors that are running, oldest first. The walk ends them.
 let pending: { owner?: object; resolve(value: unknown): void; reject(error: unknown): void }[] = [];
@@ -75,10 +76,12 @@ function harmless(action: any): any {
 }
 
 function actorOf(owner: object): unknown {
+  // A machine that is made during a walk is spawned, and so is another instance.
+  const isOfTheWalk = !isWalking;
   const start = ({ signal }: { signal?: AbortSignal }): Promise<unknown> =>
     new Promise((resolve, reject) => {
       const entry = { owner, resolve, reject };
-      pending.push(entry);
+      if (isOfTheWalk) pending.push(entry);
       signal?.addEventListener("abort", () => (pending = pending.filter((one) => one !== entry)));
     });
   return version === "4" ? () => start({}) : xstate.fromPromise(start);
@@ -118,6 +121,9 @@ function tamed(state: any, actors: any): any {
 function libraryFor(isMain: boolean): any {
   const createMachine = (config: any, options: any = {}): any => {
     const given = { ...options, actions: mapValues(options.actions, harmless) };
+    // A service would win over the walk's own for an invoke whose id is its name.
+    const services = Object.entries(options.services ?? {}).filter(([, one]) => isMachine(one));
+    if (version === "4") given.services = Object.fromEntries(services);
     const machine = xstate.createMachine(tamed(config, options.actors ?? options.services), given);
     const entry = { machine, isMain };
     machines.push(entry);
@@ -201,6 +207,7 @@ function run(file: string): object {
 // Runs the file afresh, since a walk may have changed its objects. This also calls the exported
 // functions that make machines, with the members of `input` as their parameters.
 async function machinesOfSource(input: any = {}): Promise<any[]> {
+  isWalking = false;
   loaded.clear();
   machines.length = 0;
   const exports = run(sourceFile);
@@ -237,13 +244,13 @@ function leaves(value: any): string[] {
   });
 }
 
-// As a definition stores it. A reference to an actor is the last part of the instance's id.
+// As a definition stores it. A reference to an actor is an id below the instance's, and may be random.
 function stored(value: unknown, instance: string): unknown {
   const text = JSON.stringify(value ?? null, function (this: any, key, item) {
     const original = this[key];
     if (original instanceof Date) return original.getTime();
-    if (original?.getSnapshot) return `${instance}/${original.id}`;
-    return item;
+    if (original?.getSnapshot) return "an actor";
+    return typeof item === "string" && item.startsWith(`${instance}/`) ? "an actor" : item;
   });
   return JSON.parse(text ?? "null");
 }
@@ -262,7 +269,7 @@ function compare(snapshot: any, instance: Instance, story: string[]): void {
     status: instance.status,
     variables: context.map(([key]) => [
       key,
-      stored(instance.variables[key] ?? instance.variables[`${key}_`], ""),
+      stored(instance.variables[key] ?? instance.variables[`${key}_`], instance.id),
     ]),
     tasks: instance.tasks.length,
   };
@@ -285,7 +292,7 @@ async function walk(hive: Client, index: number, file: string, id: string): Prom
   const story = [`${file}: create with ${JSON.stringify(input)}`];
   [clock, pending] = [Object.assign(new Clock(), { now: Number(await hive.advance(0)) }), []];
   const machine = (await machinesOfSource(input))[index];
-  hasFailed = false;
+  [isWalking, hasFailed] = [true, false];
   const options = { id, clock, input, logger: () => {} };
   const actor =
     version === "4" ? xstate.interpret(machine, options) : xstate.createActor(machine, options);
@@ -317,7 +324,9 @@ async function walk(hive: Client, index: number, file: string, id: string): Prom
     () => actor.start(),
     () => hive.create(definition.name, id, input === undefined ? {} : { input }),
   );
-  const events = definition.events.filter((name) => !/^(xstate|statehive)\./.test(name));
+  const events = definition.events.filter(
+    (name) => machine.events.includes(name) && !/^xstate\./.test(name),
+  );
   while (goesOn && story.length <= STEPS) {
     const { allowedEvents, tasks } = await hive.get(id);
     const allowed = allowedEvents.filter((name) => events.includes(name));

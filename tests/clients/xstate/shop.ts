@@ -89,7 +89,12 @@ export const shop = xstate
                   enqueue({ type: "note", params: `had ${context.lines.length}` });
                 }),
               },
-              remind: { actions: raise({ type: "swap" }, { delay: 50, id: "reminder" }) },
+              remind: {
+                actions: [
+                  cancel("reminder"),
+                  raise({ type: "swap" }, { delay: 50, id: "reminder" }),
+                ],
+              },
               forget: { actions: cancel("reminder") },
               pay: { guard: { type: "costsOver", params: { cents: 0 } }, target: "#shop.paying" },
             },

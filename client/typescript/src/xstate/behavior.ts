@@ -267,7 +267,10 @@ export class Behavior {
     return this.#withEvent(event, params, (type, data) => {
       const name = prefixed(this.machine.eventPrefix, type);
       if (!wait && !isSend) return `raise(${name}${data === "{}" ? "" : `, ${data}`});`;
-      const key = id ? `, id: ${this.value(id)}` : isSend && wait ? `, id: ${type}` : "";
+      // An id makes an event replace an earlier one that waits, so give none that is not needed.
+      const mayBeCancelled = /\bcancel\b/.test(event.node.getSourceFile().text);
+      const given = id ? this.value(id) : isSend && wait && type;
+      const key = given && mayBeCancelled ? `, id: ${given}` : "";
       return `raise(${name}, ${data}, {delay: ${wait ? this.value(wait, params) : 0}${key}});`;
     });
   }
