@@ -12,7 +12,7 @@ declare -A groups=(
     libpq-dev libpugixml-dev librocksdb-dev libspdlog-dev libssl-dev libxxhash-dev libyaml-dev
     libzstd-dev pkgconf prometheus-cpp-dev rapidjson-dev"
   [test]="chromium chromium-driver curl faketime fish fonts-dejavu-core git graphviz iproute2 jq libgmock-dev
-    libgtest-dev mosquitto mosquitto-clients openssl
+    libgtest-dev mosquitto mosquitto-clients mypy openssl
     pgbouncer postgresql prometheus python3-grpcio python3-jsonschema
     python3-protobuf python3-pytest python3-selenium python3-yaml systemd zsh"
   [package]="dpkg-dev file"

@@ -17,3 +17,6 @@ routes:
       http: http://tickets:8080/tickets
       body:
         title: ${instance} has had three faults, and is at floor ${input.floor}
+  states:
+    from: {states: elevator}
+    to: {mqtt: 'status/${instance}'}

@@ -23,7 +23,7 @@ def check(tmp_path, text, code, encoding="utf-8", newline="\n"):
     ("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")]
 )
 def test_the_file_of_the_page_is_sound_however_it_is_saved(tmp_path, encoding, newline):
-    assert "has 2 routes" in check(tmp_path, PAGE_FILE, 0, encoding, newline).stdout
+    assert "has 3 routes" in check(tmp_path, PAGE_FILE, 0, encoding, newline).stdout
 
 
 @pytest.mark.parametrize(
@@ -49,6 +49,8 @@ def test_the_file_of_the_page_is_sound_however_it_is_saved(tmp_path, encoding, n
         ("${kind}", "[a]", "expected text"),
         ("      instance: lift-${lift}\n", "", 'needs the key "instance"'),
         ("{task: OpenTicket}", "{kafka: x}", "needs one of"),
+        ("{task: OpenTicket}", "{actions: []}", "expected the name of an action"),
+        ("{task: OpenTicket}", "{states: elevator, state: a}", 'unknown key "state"'),
         ("tickets.example/api", "${instance}.example/api", "may not choose the host"),
         ("tickets.example/api/lifts/", "tickets.example", "may not choose the host"),
         ("https://", "file://", "starts with http"),
@@ -105,4 +107,5 @@ def test_the_compose_profile_goes_from_devices_to_a_ticket(start_server, spawn, 
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     (ticket,) = json.load(direct.open(f"http://127.0.0.1:{port}"))
     assert ticket["title"].startswith("lift-3 has had three faults")
+    wait_for(lambda: "health.alarm" in broker.retained("status/#")["status/lift-3"]["states"], "it")
     assert counters(bridge, "readings").keys() == {"delivered", "repeated"}

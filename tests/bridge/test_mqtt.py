@@ -143,6 +143,11 @@ def test_100000_duplicated_messages_and_kills_of_everything_give_exactly_the_rig
     routes = {
         "in": {"from": {"mqtt": "+lift/+kind"}, "to": to | {"create_if_missing": "elevator"}},
         "out": {"from": {"task": "OpenTicket"}, "to": {"http": web.url + "/${instance}"}},
+        "alarms": {
+            "from": {"states": "elevator"},
+            "if": "states.includes('health.alarm')",
+            "to": {"http": web.url + "/alarm", "body": "${instance}"},
+        },
     }
     lifts, readings = range(1000), 50
 
@@ -171,6 +176,7 @@ def test_100000_duplicated_messages_and_kills_of_everything_give_exactly_the_rig
             server.crash_and_restart()
         elif victim == "bridge":
             bridge.kill()
+            server.cli("advance", "10s")  # Past its lease on the subscription.
             bridge = start()
         else:
             broker.process.kill()
@@ -187,6 +193,15 @@ def test_100000_duplicated_messages_and_kills_of_everything_give_exactly_the_rig
     assert (
         sum(change["cause"]["kind"] == "KIND_EVENT" for change in changes) == len(lifts) * readings
     )
-    tickets = {request.headers["Idempotency-Key"]: request.path for request in web.requests}
-    assert sorted(tickets.values()) == sorted(f"/lift-{lift}" for lift in lifts if lift % 4 == 3)
+    server.cli("create", "elevator", "last", "--vars", '{"recentFaults": 3}')
+    expected = sorted(["last", *(f"lift-{lift}" for lift in lifts if lift % 4 == 3)])
+
+    def tickets_and_alarms():
+        requests = {r.headers["Idempotency-Key"]: r for r in list(web.requests)}.values()
+        tickets = sorted(r.path[1:] for r in requests if r.path != "/alarm")
+        return tickets, sorted(json.loads(r.body) for r in requests if r.path == "/alarm")
+
+    wait_for(lambda: all("last" in heard for heard in tickets_and_alarms()), "the last alarm")
+    wait_for(lambda: len(tickets_and_alarms()[1]) >= len(expected), "all alarms")
+    assert tickets_and_alarms() == (expected, expected)
     assert "refused" not in counters(bridge, "in")

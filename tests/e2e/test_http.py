@@ -87,6 +87,8 @@ def test_answers_are_those_of_grpc_as_protobuf_writes_them_and_fit_the_openapi_f
         ("GetDefinition", {"name": "light"}),
         ("CountInstances", {"filter": {"where": "n.a.length > 0"}}),
         ("GetCluster", {}),
+        ("ReadHistory", {"instanceId": "j"}),
+        ("ExplainChange", {"instanceId": "l"}),
     ]:
         theirs = getattr(hive.stub, name)(
             json_format.ParseDict(request, getattr(pb, f"{name}Request")())
@@ -230,6 +232,17 @@ def test_requests_may_follow_one_another_on_a_connection_and_noise_is_refused(hi
         answers = connection.makefile().read()
     assert re.findall(r"HTTP/1.1 (\d+)", answers) == ["200", "200", "200", "400"]
     assert re.search(r'rpc_duration_seconds_count{.*method="SendEvent".*} 3\n', hive.metrics())
+
+
+def test_a_subscription_gives_a_change_with_the_trace_of_its_call(hive):
+    trace = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
+    call(hive, "PutSubscription", {"subscription": {"name": "all"}})
+    call(hive, "SendEvent", ADD, traceparent=trace)
+    pulled = call(hive, "PullChanges", {"subscription": "all"})
+    assert [pulled["changes"][-1][key] for key in ["deliveryId", "traceparent"]] == ["c@2", trace]
+    assert call(hive, "PullChanges", {"subscription": "all", "receipt": pulled["receipt"]})[
+        "caughtUp"
+    ]
 
 
 def test_buf_curl(hive):

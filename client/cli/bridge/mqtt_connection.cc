@@ -2,7 +2,10 @@
 
 #include <mosquitto.h>
 #include <mqtt_protocol.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
+#include <sys/socket.h>
 
 #include <cerrno>
 #include <cstdint>
@@ -146,6 +149,7 @@ void MqttConnection::SetCallbacks() {
       handle_, [](mosquitto*, void* self, const mosquitto_message* message) {
         const absl::string_view payload(static_cast<const char*>(message->payload),
                                         message->payloadlen);
+        kSelf(self)->has_read_message_ = true;
         if (kSelf(self)->on_message) kSelf(self)->on_message(message->topic, payload);
       });
   mosquitto_publish_v5_callback_set(handle_,
@@ -182,17 +186,27 @@ absl::Status MqttConnection::Read(const std::function<bool()>& wants_more) {
   // Unless the last read came up empty, TLS may hold bytes that poll cannot see.
   if (pollfd socket{mosquitto_socket(handle_), events}; is_drained_)
     poll(&socket, 1, kMomentMilliseconds);
-  for (is_drained_ = false; !is_drained_ && wants_more(); is_drained_ = errno == EAGAIN) {
+  for (is_drained_ = false; !is_drained_ && wants_more();) {
     errno = 0;
+    has_read_message_ = false;
     if (const int error = mosquitto_loop_read(handle_, 1))
       return StatusOfMqtt(error, library_error_);
     if (mosquitto_socket(handle_) < 0) return StatusOfMqtt(MOSQ_ERR_CONN_LOST);
+    // Queueing a message's acknowledgement also sets EAGAIN, once the library's wake-up pipe is
+    // full.
+    is_drained_ = errno == EAGAIN && !has_read_message_;
   }
   return absl::OkStatus();
 }
 
 absl::Status MqttConnection::Flush() {
+  // The library writes each packet alone. Held back like this, they share segments.
+  const auto hold_back = [&](int on) {
+    setsockopt(mosquitto_socket(handle_), IPPROTO_TCP, TCP_CORK, &on, sizeof(on));
+  };
+  hold_back(1);
   const int error = mosquitto_loop_write(handle_, 1);
+  if (error == MOSQ_ERR_SUCCESS) hold_back(0);
   return StatusOfMqtt(error != MOSQ_ERR_SUCCESS ? error : mosquitto_loop_misc(handle_),
                       library_error_);
 }

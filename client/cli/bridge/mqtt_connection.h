@@ -63,6 +63,7 @@ class MqttConnection {
   mosquitto* handle_ = nullptr;
   std::optional<absl::Status> greeting_;  // The broker's answer to the connection.
   std::string library_error_;             // The last that libmosquitto has logged.
+  bool has_read_message_ = false;
   bool is_drained_ = true;
 };
 
