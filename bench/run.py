@@ -102,7 +102,7 @@ ROWS = [
     Row("**Tasks** through 100 workers, each holding 100", "tasks", "tasks/s", "100,000"),
     Row("**A subscriber** to everything, acknowledging", "stream subscribed", RATE, "1,000,000"),
     Row("**Archive**: a year of one door", "year of a door", "bytes a transition", "under 20"),
-    Row("100 million transitions of 10,000 doors", "fleet of doors", "bytes a transition"),
+    Row("100 million transitions of 100,000 doors", "fleet of doors", "bytes a transition"),
     Row("The last 100 of one of those doors", "last 100", "ms", "under 10"),
     Row("EnTT, a million entities: add a tag", "entt add", "ns"),
     Row("**Tags**: add by row handle", "tag add", "ns", "at most 0.5", "entt add"),

@@ -1,11 +1,11 @@
 # Uses the elevator door that has its number, at random times, about every three minutes.
 id: passengers
-context: {door: ''}
+context: {door: '', grain: 0.001}  # Its times are multiples of this many milliseconds.
 entry: {do: "door = 'door' + self.slice(6)"}
 initial: away
 delays:
-  pause: random() * 341000
-  motor: 2000 + random() * 500
+  pause: Math.ceil(random() * 341000 / grain) * grain
+  motor: Math.ceil((1500 + random() * 1000) / grain) * grain
 states:
   away: {after: {pause: {target: waiting, do: "send(door, 'open')"}}}
   waiting: {after: {motor: {target: boarding, do: "send(door, 'fully-open')"}}}

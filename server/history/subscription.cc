@@ -17,7 +17,7 @@ constexpr size_t kMaxSubscriptions = 1000;
 constexpr size_t kMaxSettingsBytes = 64 << 10;
 constexpr uint64_t kDefaultMaxBacklogBytes = uint64_t{10} << 30;
 
-absl::StatusOr<Subscription> Decode(std::string bytes) {
+absl::StatusOr<Subscription> Decode(absl::string_view name, std::string bytes) {
   Subscription read{.stored = std::move(bytes)};
   ByteReader in(read.stored);
   in.Word();
@@ -32,7 +32,7 @@ absl::StatusOr<Subscription> Decode(std::string bytes) {
   while (!in.empty())
     read.members.push_back(
         {in.Word(), in.Varint(), in.Word(), static_cast<Micros>(in.Varint()), in.Word()});
-  if (!in.ok())
+  if (!in.ok() || read.settings.name() != name)
     return absl::DataLossError("a stored subscription is damaged; restore it from a backup");
   return read;
 }
@@ -75,7 +75,7 @@ absl::StatusOr<Subscription> Subscription::Read(Hive& hive, absl::string_view na
   const absl::StatusOr<std::optional<std::string>> bytes =
       ReadBlob(hive.journal().store(), absl::StrCat(kPrefix, name));
   if (!bytes.ok()) return bytes.status();
-  if (bytes->has_value()) return Decode(bytes->value_or(""));
+  if (bytes->has_value()) return Decode(name, bytes->value_or(""));
   return absl::NotFoundError(
       absl::StrCat("no subscription ", Quote(name), "; `statehive subscriptions` lists them"));
 }
@@ -85,7 +85,8 @@ absl::StatusOr<std::vector<Subscription>> Subscription::ReadAll(Hive& hive) {
   if (!blobs.ok()) return blobs.status();
   std::vector<Subscription> all;
   for (Blob& blob : *blobs) {
-    absl::StatusOr<Subscription> one = Decode(std::move(blob.bytes));
+    absl::StatusOr<Subscription> one =
+        Decode(blob.key.substr(kPrefix.size()), std::move(blob.bytes));
     if (!one.ok()) return one.status();
     all.push_back(*std::move(one));
   }
