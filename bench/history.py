@@ -23,7 +23,9 @@ def run_doors(server: Server, folder: str, doors: int, seconds: int, grain: floa
     server.run("put", door)
     server.run("put", MACHINES / "passengers.yaml")
     server.run("create", "elevator-door", "door", "--count", doors)
-    server.run("create", "passengers", "people", "--count", doors, "--vars", json.dumps({"grain": grain}))
+    server.run(
+        "create", "passengers", "people", "--count", doors, "--vars", json.dumps({"grain": grain})
+    )
     for left in range(seconds, 0, -DAY):
         server.run("advance", f"{min(left, DAY)}s")
     size = 'history_bytes{definition="elevator-door"}'
@@ -35,7 +37,7 @@ def run_doors(server: Server, folder: str, doors: int, seconds: int, grain: floa
 
 
 def archive(scale: Scale) -> Figures:
-    # The manual clock commits at each moment, so this is in memory, and the fleet keeps to whole seconds.
+    # The manual clock commits at each moment, so this is in memory, and the fleet keeps to seconds.
     with scratch_folder() as folder, statehive("memory", "--clock", "manual") as server:
         result = {"year of a door": run_doors(server, folder, 1, scale.count(365 * DAY), 0.001)}
     doors = scale.count(100_000)

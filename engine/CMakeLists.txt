@@ -7,6 +7,6 @@ statehive_library(statetree statetree statehive_step)
 statehive_library(behavior behavior statehive_step)
 statehive_library(formats "formats;formats/document;formats/native;formats/scxml;formats/behavior"
   statehive_scxml statehive_statetree statehive_behavior PkgConfig::yaml pugixml::pugixml)
-statehive_library(world "records;time;instances;world" statehive_formats)
+statehive_library(world "records;time;replay;instances;world" statehive_formats)
 statehive_library(analysis analysis statehive_step)
 statehive_inline_freely(expr step statechart scxml statetree behavior world)

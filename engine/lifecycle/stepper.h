@@ -48,7 +48,7 @@ struct Cause {
   Value data;
   absl::string_view sender;
   int64_t completed_task_id = 0;
-  // What it takes to run the step again, if its record would not tell; see engine/world/replay.h.
+  // What it takes to run the step again, if its record would not tell; see engine/replay/reenact.h.
   Value input;
 };
 

@@ -8,9 +8,9 @@
 #include "engine/base/text.h"
 #include "engine/build/name_scopes.h"
 #include "engine/lifecycle/sequences.h"
+#include "engine/replay/reenact.h"
 #include "engine/row/limits.h"
 #include "engine/row/rare_fields.h"
-#include "engine/world/replay.h"
 
 namespace statehive {
 namespace {

@@ -4,7 +4,8 @@
 #include <ranges>
 
 #include "engine/base/text.h"
-#include "engine/world/replay.h"
+#include "engine/replay/explain.h"
+#include "engine/replay/rehearsal.h"
 #include "proto/mapping/instances.h"
 #include "proto/mapping/values.h"
 #include "server/history/instance_history.h"

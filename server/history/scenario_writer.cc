@@ -4,9 +4,9 @@
 #include "absl/strings/str_join.h"
 #include "absl/time/time.h"
 #include "engine/base/text.h"
+#include "engine/replay/reenact.h"
 #include "engine/row/rare_fields.h"
 #include "engine/value/json.h"
-#include "engine/world/replay.h"
 
 namespace statehive {
 namespace {

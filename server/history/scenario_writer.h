@@ -6,8 +6,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "engine/replay/rehearsal.h"
 #include "engine/time/clock.h"
-#include "engine/world/replay.h"
 
 namespace statehive {
 

@@ -1,7 +1,8 @@
 """What release 0.1.0 stored opens whole, however the first starts of this build end.
 
-That release wrote all that is in released/, so never change it. In each store it made eight diaries, sent d-3 four
-events with request ids, gave out the resume token in tokens.json, sent a fifth, and was killed.
+That release wrote all that is in released/, so never change it. In each store it made eight
+diaries, sent d-3 four events with request ids, gave out the resume token in tokens.json, sent a
+fifth, and was killed.
 """
 
 import json

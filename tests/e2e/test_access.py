@@ -23,9 +23,12 @@ READS = {
     "CountInstances",
     "WatchInstances",
     "WaitInstance",
+    "ReadHistory",
+    "ExplainChange",
+    "ListSubscriptions",
 }
 WRITES = {"CreateInstance", "SendEvent", "ApplyCommands", "StreamCommands", "BroadcastCommand"}
-WRITES |= {"StreamTasks"}
+WRITES |= {"StreamTasks", "PullChanges"}
 REFUSALS = {grpc.StatusCode.UNAUTHENTICATED, grpc.StatusCode.PERMISSION_DENIED}
 
 

@@ -51,7 +51,8 @@ def test_a_resume_publishes_the_unclaimed_tasks_again(server, put):
     server.cli("claim", "o", "Fan", "--worker", "w")
     server.cli("pause", "o")
     server.cli("resume", "o")
-    assert server.cli_lines("history", "o")[-1]["startedTasks"] == [{"id": "1", "name": "Heat"}]
+    started = server.cli_lines("history", "o")[-1]["startedTasks"]
+    assert started == [{"id": "1", "name": "Heat", "attempt": 1, "firstId": "1"}]
 
 
 def test_a_change_tells_of_stacks_and_renewals(server, put):

@@ -27,6 +27,7 @@ DEFINITION_MAPS = {
     "codeAction": ("{entry: {do: '1', @}}", set()),
     "retry": ("{invoke: {src: A, retry: {@}}}", set()),
     "fullType": ("{contextTypes: {a: {@}}}", set()),
+    "retention": ("{retention: {transitions: 1d, @}}", set()),
     "tagRule": ("{tagRules: {A: {@}}}", set()),
     "system": ("{systems: {do: '1', @}}", set()),
     "state": ("{initial: a, states: {a: {@}}}", set()),
@@ -56,7 +57,7 @@ LOOSE_MAPS = [
     "{nodes: {A: {as: Timeout, msec: {expr: 1, @}}}}",
 ]
 STEPS = {"create": "a", "send": "a", "set": "{}", "tag": "+A", "complete": "A", "fail": "A"}
-STEPS |= {"control": "stop", "advance": "1s", "tick": "1"}
+STEPS |= {"control": "stop", "advance": "1s", "tick": "1", "claim": "A"}
 SCENARIO_MAPS = {
     "scenarioFile": ("{definition: a, scenarios: {s: [tick: 1]}, @}", set()),
     "fullUse": ("{definition: {file: a, @}, scenarios: {s: [tick: 1]}}", set()),

@@ -271,14 +271,17 @@ def test_the_queue_is_bounded(start_server, pb, commands, size, fit, message):
 
 
 def test_timers_that_are_due_together_share_a_limit_on_work(server, pb):
-    for count in (130, 140):
-        again = f"{{0ms: {{target: a, reenter: true, if: x < {count}, do: x += 1}}}}"
+    # Each step writes 480,000 to 720,000 bytes, which count as 30,000 to 45,000 units.
+    context = f"context: {{x: 0, y: {'y' * 240_000}, z: {'z' * 240_000}}}"
+    for count in (180, 300):
+        swap = "x += 1; const old = y; y = z; z = old"
+        again = f"{{0ms: {{target: a, reenter: true, if: x < {count}, do: '{swap}'}}}}"
         states = f"initial: a\nstates: {{a: {{after: {again}}}}}"
-        put(server, pb, f"d{count}", native(f"context: {{x: 0, y: {'y' * 990_000}}}\n{states}"))
+        put(server, pb, f"d{count}", native(f"{context}\n{states}"))
         server.cli("create", f"d{count}", count)
         server.cli("advance", "1s")
-    assert "faulted" not in server.cli("get", 130).stdout
-    assert "limit of 8500000 units" in server.cli("get", 140).stdout
+    assert "faulted" not in server.cli("get", 180).stdout
+    assert "limit of 8500000 units" in server.cli("get", 300).stdout
 
 
 def test_a_filter_does_ten_thousand_units_of_work_for_an_instance(server, pb):

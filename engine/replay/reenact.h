@@ -11,14 +11,11 @@
 //   migrate    [variables, state map], if there are any.
 //
 // These functions keep no state.
-#ifndef STATEHIVE_ENGINE_WORLD_REPLAY_H_
-#define STATEHIVE_ENGINE_WORLD_REPLAY_H_
+#ifndef STATEHIVE_ENGINE_REPLAY_REENACT_H_
+#define STATEHIVE_ENGINE_REPLAY_REENACT_H_
 
 #include <optional>
-#include <string>
-#include <vector>
 
-#include "absl/functional/function_ref.h"
 #include "engine/migration/correspondence.h"
 #include "engine/records/records.h"
 #include "engine/time/clock.h"
@@ -37,40 +34,17 @@ inline bool IsOfTime(const Cause& cause) {
 Outcome HearFrom(absl::string_view sender, absl::string_view event, const Value& data,
                  Stepper& stepper);
 
-// A step of an instance's past: a change, or else an event that made none.
-struct PastStep {
-  Micros time() const { return change != nullptr ? change->time : declined->time; }
-
-  const StoredChange* change = nullptr;
-  const Refusal* declined = nullptr;
-};
-// Whether its step ran to the end, and its data was not too large to keep.
-inline bool CanBeReplayed(const Refusal& refusal) {
-  return refusal.outcome != Outcome::kError && refusal.outcome != Outcome::kStale &&
-         !refusal.data.is_null();
-}
-
-struct Explanation {
-  std::vector<std::string> lines;
-  bool is_exact = false;  // Whether the step arrived at the recorded result.
-  std::string doubt;      // If not, why.
-};
-
-// `previous` is the instance's last record before the change, or null if that is not kept.
-Explanation Explain(const StoredChange& change, const StoredChange* previous, const Clock& clock);
-
-// Runs an instance's history on the version that it ran on and on `target`, until the time `end`,
-// and tells where they first part. Empty if they never do. The first record gives the row to begin
-// with, and the rest are steps on that version.
-struct Rehearsal {
-  const Definition& target;
-  const StateMap& state_map;
-  Value variables;
-  Micros end = 0;
-};
-std::string FindDivergence(absl::Span<const PastStep> history, const Rehearsal& rehearsal,
-                           const Clock& clock);
+// Gives the step the cause of `change`. The row must be as it was before, or for a creation or a
+// migration empty; only a migration needs `previous`, the record before it.
+void Reenact(const StoredChange& change, const StoredChange* previous, const Clock& clock,
+             Stepper& stepper);
+// Copies a stored row, with the transient variables at their defaults.
+void BeginWith(RowView stored, const Machine& machine, MutableRow row);
+// Such a machine is never run again, since its nodes may act on the world.
+bool HasCppNodes(const Machine& machine);
+// The length of the tick at exactly that time, if there is one. Only a manual clock is so exact.
+std::optional<double> TickAt(Micros time, const Clock& clock);
 
 }  // namespace statehive
 
-#endif  // STATEHIVE_ENGINE_WORLD_REPLAY_H_
+#endif  // STATEHIVE_ENGINE_REPLAY_REENACT_H_
