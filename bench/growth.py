@@ -37,7 +37,7 @@ def large_instances(scale: Scale) -> Figures:
     result = {}
     large = ["--variable-bytes", 50_000]
     for name, flags in (
-        ("small", ["--variable-bytes", 50]),
+        ("small", ["--variable-bytes", 1]),
         ("count", large),
         ("append", [*large, "--append"]),
     ):

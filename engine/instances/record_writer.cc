@@ -11,7 +11,7 @@ namespace statehive {
 namespace {
 
 // A chain gets one link for this many bytes of its row, so writing the row again costs each link
-// about this much.
+// about this much. Longer chains would write less, but a reader who starts late walks them all.
 constexpr int64_t kRowBytesForALink = 256;
 // A chain also ends once its links take this many times the bytes of the row.
 constexpr int64_t kRowsForAChain = 4;

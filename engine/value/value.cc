@@ -33,19 +33,60 @@ struct Weight {
   bool has_nan;
 };
 
-// The children of a large container. The counts let it update its totals without a scan when a
-// child is removed.
-struct LargeChildren {
+// Items that several versions of one large array share, each seeing a stretch of them. A step keeps
+// the old version in case it fails, so without this, each push or shift would copy the array.
+//
+// The limits on bytes bound what a version keeps alive unseen. They also make each version larger
+// than any item that it cannot see, so no item can own a version of its own array, and leak it.
+class SharedItems {
+ public:
+  SharedItems(absl::Span<const Value> items, size_t bytes)
+      : items_(items.size() + items.size() / 8 + 4),
+        used_(items.size()),
+        bytes_(std::min(bytes, kMaxValueBytes)) {
+    std::ranges::copy(items, items_.begin());
+  }
+
+  Value* data() { return items_.data(); }
+  // Only one version can add the item after `end`.
+  bool TryAppend(size_t end, Value& item, size_t item_bytes) {
+    if (end == items_.size() || !used_.compare_exchange_strong(end, end + 1) ||
+        (added_bytes_ += item_bytes) > bytes_ / 4)
+      return false;
+    items_[end] = std::move(item);
+    return true;
+  }
+  bool MayDrop(size_t item_bytes, size_t version_bytes) const {
+    return item_bytes <= bytes_ / 4 && version_bytes - item_bytes > bytes_ / 2;
+  }
+
+ private:
+  std::vector<Value> items_;
+  std::atomic<size_t> used_;
+  std::atomic<size_t> added_bytes_ = 0;
+  const size_t bytes_;
+};
+
+// These let a large container update its totals without a scan when a child is removed.
+struct Counts {
   void Count(const Weight& child, int sign) {
     bytes += sign * child.bytes;
     nans += child.has_nan ? sign : 0;
     by_depth[child.depth] += sign;
   }
 
-  std::vector<Value> values;
   size_t bytes = kHeaderBytes;
   int nans = 0;
   std::array<int, kMaxStoredDepth + 1> by_depth{};
+};
+
+// The children of a large container: in `values`, or else in `shared` from `first` on.
+struct LargeChildren : Counts {
+  Value* data() { return shared == nullptr ? values.data() : shared->data() + first; }
+
+  std::vector<Value> values;
+  std::shared_ptr<SharedItems> shared;
+  size_t first = 0;
 };
 
 }  // namespace
@@ -78,9 +119,7 @@ struct Value::Container : Heap {
   }
   Value* inline_children() { return reinterpret_cast<Value*>(this + 1); }
   LargeChildren*& large() { return *reinterpret_cast<LargeChildren**>(this + 1); }
-  absl::Span<Value> children() {
-    return {is_large ? large()->values.data() : inline_children(), size()};
-  }
+  absl::Span<Value> children() { return {is_large ? large()->data() : inline_children(), size()}; }
   std::optional<size_t> PositionOf(absl::string_view key) const {
     return word.keys == nullptr ? std::nullopt : word.keys->Find(key);
   }
@@ -203,7 +242,7 @@ Value Value::Array(std::vector<Value> items) {
   if (is_large) {
     array->is_large = true;
     items.shrink_to_fit();
-    array->large() = new LargeChildren{std::move(items)};
+    array->large() = new LargeChildren{{}, std::move(items)};
     for (const Value& item : array->children()) array->large()->Count(Weight(item), 1);
   } else {
     std::uninitialized_move(items.begin(), items.end(), array->inline_children());
@@ -236,17 +275,35 @@ Value::Container& Value::container() const { return *static_cast<Container*>(hea
 
 Value::Container& Value::Unshare() {
   Container& old = container();
-  if (!shared()) return old;
-  Container* copy = old.CopyHeader(old.is_large ? 1 : old.size());
+  if (!shared() && (!old.is_large || old.large()->shared == nullptr)) return old;
+  const absl::Span<Value> children = old.children();
+  Container* copy = old.CopyHeader(old.is_large ? 1 : children.size());
   if (old.is_large) {
     copy->is_large = true;
-    copy->large() = new LargeChildren(*old.large());
+    copy->large() = new LargeChildren{Counts(*old.large()), {children.begin(), children.end()}};
   } else {
-    std::uninitialized_copy_n(old.inline_children(), old.size(), copy->inline_children());
+    std::uninitialized_copy_n(children.begin(), children.size(), copy->inline_children());
   }
   if (!old.is_array()) KeyList::Retain(old.word.keys);
   *this = Value(copy);
   return *copy;
+}
+
+Value::Container* Value::Branch() {
+  Container& old = container();
+  if (!old.is_large) return nullptr;
+  const LargeChildren& large = *old.large();
+  if (!shared()) return large.shared == nullptr ? nullptr : &old;
+  Container* branch = old.CopyHeader(1);
+  branch->is_large = true;
+  branch->large() = new LargeChildren{
+      Counts(large),
+      {},
+      large.shared != nullptr ? large.shared
+                              : std::make_shared<SharedItems>(old.children(), large.bytes),
+      large.first};
+  *this = Value(branch);
+  return branch;
 }
 
 Value::Type Value::type() const {
@@ -274,7 +331,10 @@ const Value* Value::Find(absl::string_view key) const {
 
 void Value::Append(Value item) {
   const Weight weight(item);
-  Container* array = Unshare().PushBack(std::move(item));
+  Container* array = Branch();
+  if (array == nullptr ||
+      !array->large()->shared->TryAppend(array->large()->first + array->size(), item, weight.bytes))
+    array = Unshare().PushBack(std::move(item));
   bits_ = reinterpret_cast<uint64_t>(array);
   ++array->word.item_count;
   array->Gain(weight);
@@ -287,6 +347,20 @@ void Value::SetItem(size_t index, Value item) {
 void Value::EraseItem(size_t index) { Splice(index, 1, {}); }
 
 void Value::Splice(size_t index, size_t count, absl::Span<const Value> inserted) {
+  if (count == 0 && index == items().size()) {
+    for (const Value& item : inserted) Append(item);
+    return;
+  }
+  if (Container* branch = index == 0 && count == 1 && inserted.empty() ? Branch() : nullptr) {
+    LargeChildren& large = *branch->large();
+    const Weight weight(branch->children().front());
+    if (large.shared->MayDrop(weight.bytes, large.bytes)) {
+      large.Count(weight, -1);
+      ++large.first;
+      --branch->word.item_count;
+      return branch->Summarize();
+    }
+  }
   Container& array = Unshare();
   array.EraseChildren(index, count);
   const size_t kept = array.word.item_count -= count;

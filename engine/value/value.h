@@ -158,6 +158,9 @@ class Value {
   explicit Value(Heap* heap) : bits_(reinterpret_cast<uint64_t>(heap)) {}
   Container& container() const;
   Container& Unshare();
+  // For a large array that would have to be copied: a header of its own over shared items. Else
+  // null.
+  Container* Branch();
   Heap* heap() const { return reinterpret_cast<Heap*>(bits_); }
   void Retain() const {
     if (on_heap()) heap()->owners.fetch_add(1, std::memory_order_relaxed);

@@ -47,6 +47,7 @@ std::optional<std::pair<size_t, size_t>> Realign(Items old_items, Items new_item
 
 size_t CountAlike(Items a, Items b) {
   const size_t most = std::min(a.size(), b.size());
+  if (a.data() == b.data()) return most;
   size_t count = 0;
   while (count < most && (a[count].bits() == b[count].bits() || AreIdentical(a[count], b[count])))
     ++count;

@@ -176,8 +176,8 @@ std::optional<Position> RetentionPolicy::Review(Position end) {
         std::max(too_old_.end, Behind(end, std::max(retention_.bytes, 2 * checkpoint_bytes)));
   }
 
-  // With a shorter reach than twice the instances' size, most of the log would be whole rows.
-  const uint64_t reach = std::max(retention_.bytes / kReachShare, 2 * checkpoint_bytes);
+  // With a reach of three times the instances' size, at most a third of the log is whole rows.
+  const uint64_t reach = std::max(retention_.bytes / kReachShare, 3 * checkpoint_bytes);
   const Position oldest_base = std::max(too_old_to_build_on_.end, Behind(end, reach));
   base_reach_ = reach;
   while (own_offsets_.size() > 1 && own_offsets_.front().first < oldest_base)

@@ -60,7 +60,7 @@ class CrewWorkload(Workload):
             for name in [crew, *hands]:
                 if (name in found) == (fate == "absent"):
                     yield f"{name} is {'an orphan' if name in found else 'missing'}"
-            for hand in filter(None, map(found.get, hands)):
+            for hand in [found[name] for name in hands if name in found]:
                 if hand.parent != crew or hand.status == self._pb.RUN_STATUS_RUNNING:
                     yield f"{hand.id} of {hand.parent} has not ended"
             if fate == "running" and crew in found:

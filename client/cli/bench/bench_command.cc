@@ -74,8 +74,7 @@ class Benchmark {
     v1::SourceFile& file = *request.add_files();
     file.set_path("bench.yaml");
     std::string extras = options_.with_data ? "if: event.data.speed > 10, " : "";
-    if (options_.variable_bytes > 0)
-      extras += options_.append ? "do: log.push(log.shift())" : "do: n += 1";
+    if (options_.variable_bytes > 0) extras += options_.append ? "do: log.push(n++)" : "do: n += 1";
     file.set_text(absl::StrCat(absl::StrReplaceAll(kBenchMachine, {{"GUARD", extras}}),
                                options_.variable_bytes > 0 ? "context: {n: 0, log: []}" : ""));
     if (auto put = context_.client().PutDefinition(request); !put.ok()) return put.status();
@@ -101,7 +100,7 @@ class Benchmark {
     v1::Command command;
     command.mutable_create()->set_definition(name_);
     constexpr int kItemBytes = 50;
-    for (int bytes = 0; bytes < options_.variable_bytes; bytes += kItemBytes) {
+    for (int bytes = 0; bytes + kItemBytes <= options_.variable_bytes; bytes += kItemBytes) {
       google::protobuf::Value& log =
           (*command.mutable_create()->mutable_variables()->mutable_fields())["log"];
       log.mutable_list_value()->add_values()->set_string_value(
@@ -302,7 +301,7 @@ void DeclareBench(CommandLine& cli) {
   bench.Count("--variable-bytes",
               "Each instance holds a list this large, and events count beside it",
               options.variable_bytes, 500'000);
-  bench.Switch("--append", "Events move that list's first item to its end instead", options.append);
+  bench.Switch("--append", "Events append to that list too", options.append);
   bench.Count("--watchers", "Watches meanwhile, each of one instance", options.watchers, 4'000);
   bench.Switch("--watch-all", "One watch meanwhile, of every change", options.watch_all);
   bench.Switch("--subscribe", "One subscriber meanwhile, to every change", options.subscribe);

@@ -110,6 +110,41 @@ TEST(Value, RandomChangesAgreeWithAPlainModelAndKeepTheTotalsRight) {
   }
 }
 
+TEST(Value, VersionsOfALargeArrayShareItemsButNeverSeeEachOthersChanges) {
+  const Value witness = Value::String("an item");
+  Dice dice(1);
+  std::vector<std::vector<Value>> models(4, std::vector<Value>(100, witness));
+  std::vector<Value> versions(4, Value::Array(models[0]));
+  int shared_steps = 0;
+  for (int step = 0; step < 20'000; ++step) {
+    const int from = dice.Below(4);
+    const int to = dice.OneIn(10) ? dice.Below(4) : from;
+    Value array = versions[from];
+    std::vector<Value> model = models[from];
+    if (dice.OneIn(50)) {
+      array.SetItem(7, model[7] = Value::Number(step));
+    } else if (dice.Below(200) >= std::ssize(model) || model.size() < 20) {
+      const bool adds_itself = dice.OneIn(100) && array.byte_size() < 5000;
+      array.Append(model.emplace_back(adds_itself     ? array
+                                      : dice.OneIn(2) ? witness
+                                                      : Value::Number(step)));
+    } else {
+      array.EraseItem(0);
+      model.erase(model.begin());
+    }
+    shared_steps += &array.items().back() == &versions[from].items().back() ? 1 : 0;
+    versions[to] = array;
+    models[to] = model;
+    for (int at = 0; at < 4; ++at) ASSERT_EQ(versions[at].items(), absl::MakeConstSpan(models[at]));
+    ASSERT_EQ(array.byte_size(), Value::Array(model).byte_size());
+    ASSERT_EQ(array.depth(), Value::Array(model).depth());
+  }
+  EXPECT_GT(shared_steps, 5000);
+  versions.clear();
+  models.clear();
+  EXPECT_FALSE(witness.shared()) << "an array has leaked";
+}
+
 TEST(Value, ObjectsWithTheSameKeysStoreThemOnce) {
   const Value list = ParseJson(R"([{"id": 1, "at": 2}, {"id": 3, "at": 4}])").value();
   EXPECT_EQ(&list.items()[0].members()[1].key, &list.items()[1].members()[1].key);
