@@ -50,6 +50,26 @@ Statechart::Statechart(MachineParts parts, Chart chart)
     chart_.has_history = chart_.has_history || !state.histories.empty();
   }
   FindHops();
+  if (!chart_.scxml_order) FindHandlers();
+}
+
+void Statechart::FindHandlers() {
+  constexpr size_t kMaxHandlerWords = 1 << 14;
+  const size_t words = layout().state_words;
+  const size_t rows = 1 + layout().events.size();
+  if (words * rows > kMaxHandlerWords) return;
+  chart_.handlers.resize(words * rows);
+  std::vector<uint64_t> for_any(words);
+  for (size_t state = kRoot; state < chart_.states.size(); ++state) {
+    for (const Chart::Transition& transition : chart_.states[state].on) {
+      uint64_t* bits = transition.symbol == kNone
+                           ? for_any.data()
+                           : &chart_.handlers[(transition.symbol + 1) * words];
+      bits[state / 64] |= uint64_t{1} << (state % 64);
+    }
+  }
+  for (size_t word = 0; word < chart_.handlers.size(); ++word)
+    chart_.handlers[word] |= for_any[word % words];
 }
 
 void Statechart::FindHops() {

@@ -21,6 +21,9 @@ struct CompiledChart : Chart {
   // selection. Indexed by state and event; null where there is none. Empty for a chart with
   // parallel or history states, and for a very large chart.
   std::vector<const Transition*> hops;
+  // The states with a transition that may match an event, as in a row: first for an event with no
+  // symbol, then by symbol. Empty for a very large chart.
+  std::vector<uint64_t> handlers;
   bool has_eventless = false;
   bool has_history = false;
   bool any_leaves_least = false;
@@ -41,6 +44,7 @@ class Statechart : public Machine {
  private:
   void SortCandidates(Chart::State& state);
   void FindHops();
+  void FindHandlers();
 
   CompiledChart chart_;
 };

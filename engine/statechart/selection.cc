@@ -1,6 +1,7 @@
 #include "engine/statechart/selection.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -22,15 +23,27 @@ class Selector {
   Selector(const CompiledChart& chart, StepContext& context, Transitions& chosen)
       : chart_(chart), context_(context), row_(context.row()), chosen_(chosen) {}
 
-  // Gives whether `state` or a descendant takes the event. A state is tried only if no descendant
-  // does.
-  bool ForEvent(int state) {
+  // Gives whether a state in [begin, end) takes the event. `handlers` has a bit for each that may.
+  bool ForEventAmong(const uint64_t* handlers, int begin, int end) {
     bool taken = false;
-    const int end = row_.layout().states[state].end;
-    for (int child = row_.FirstActive(state + 1, end); child != kNone;
-         child = row_.FirstActive(row_.layout().states[child].end, end)) {
-      taken |= ForEvent(child);
+    while (begin < end) {
+      const int word = begin / 64;
+      const uint64_t bits =
+          (row_.words()[Layout::kStatesWord + word] & handlers[word]) >> (begin % 64);
+      if (bits == 0) {
+        begin = 64 * (word + 1);
+        continue;
+      }
+      const int state = begin + std::countr_zero(bits);
+      if (state >= end) break;
+      begin = row_.layout().states[state].end;
+      taken |= ForEvent(state, begin > state + 1 && ForEventAmong(handlers, state + 1, begin));
     }
+    return taken;
+  }
+
+  // A state is tried only if no descendant has `taken` the event.
+  bool ForEvent(int state, bool taken) {
     if (context_.explaining()) {
       ForEachCandidate(state, [&](const Chart::Transition& candidate) {
         if (taken) {
@@ -186,7 +199,12 @@ Outcome SelectForEvent(const CompiledChart& chart, StepContext& context, Transit
       return MatchesByPrefix(candidate, event);
     });
   } else {
-    selector.ForEvent(kRoot);
+    const Layout& layout = context.layout();
+    const uint64_t* handlers =
+        chart.handlers.empty()
+            ? context.row().words() + Layout::kStatesWord
+            : &chart.handlers[static_cast<size_t>(context.event().symbol + 1) * layout.state_words];
+    selector.ForEventAmong(handlers, kRoot, layout.states[kRoot].end);
   }
   if (chosen.empty()) {
     return selector.refused() ? Outcome::kGuardRefused : Outcome::kUnhandled;
