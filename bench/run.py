@@ -16,6 +16,7 @@ import history
 import in_process
 import jobs
 import through_grpc
+import verifying
 from scale import Figures, Scale, three_digits
 
 
@@ -104,6 +105,17 @@ ROWS = [
     Row("**Archive**: a year of one door", "year of a door", "bytes a transition", "under 20"),
     Row("100 million transitions of 100,000 doors", "fleet of doors", "bytes a transition"),
     Row("The last 100 of one of those doors", "last 100", "ms", "under 10"),
+    Row("SPIN: two-phase commit of 8", "spin commit", "s"),
+    Row("**verify**, on all cores", "verify commit", "s", "at most 0.5", "spin commit"),
+    Row("Its processor time", "verify commit cpu", "s", "", "spin commit cpu"),
+    Row("Its states", "verify commit states", "states", "1,745,408"),
+    Row("The same of 10: states", "verify large states", "states", "61,515,776"),
+    Row("Memory for each", "verify large bytes", "bytes", "at most 24"),
+    Row("Its time", "verify large", "s"),
+    Row("SPIN: 12 dining philosophers", "spin dining", "s"),
+    Row("**verify**", "verify dining", "s", "", "spin dining"),
+    Row("Its states", "verify dining states", "states", "531,441"),
+    Row("Its dead ends", "verify dining dead ends", "states", "2"),
     Row("EnTT, a million entities: add a tag", "entt add", "ns"),
     Row("**Tags**: add by row handle", "tag add", "ns", "at most 0.5", "entt add"),
     Row("EnTT: remove a tag", "entt remove", "ns"),
@@ -133,6 +145,8 @@ MEASUREMENTS: list[Callable[[Scale], Figures]] = [
     in_process.scxml,
     in_process.footprint,
     in_process.tags,
+    verifying.beside_spin,
+    verifying.large_search,
 ]
 
 

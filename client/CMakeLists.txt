@@ -4,8 +4,8 @@ if(NOT STATEHIVE_BUILD_SERVER)
 endif()
 
 # The part of the command line that needs no gRPC. The engine's tests and a fuzzer link to it.
-statehive_library(cli_local "cli/output;cli/local;cli/scenario"
-  statehive_json statehive_mapping statehive_analysis statehive_os)
+statehive_library(cli_local "cli/output;cli/local;cli/scenario;cli/verify"
+  statehive_json statehive_mapping statehive_verify statehive_os)
 
 statehive_library(bridge cli/bridge statehive_cli_local statehive_client statehive_http
   PkgConfig::curl PkgConfig::mosquitto)

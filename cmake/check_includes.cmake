@@ -9,12 +9,13 @@ set(layers
   engine/row engine/step engine/migration engine/lifecycle engine/build
   engine/statechart engine/scxml engine/statetree engine/behavior
   engine/formats engine/analysis
-  engine/records engine/time engine/replay engine/instances engine/world
+  engine/records engine/time engine/replay engine/instances engine/world engine/verify
   os proto/json proto/mapping http
   server/store server/store/rocksdb server/store/postgres
   server/journal server/dispatch server/hive server/query server/history
   server/metrics server/cluster server/rpc/handlers server/rpc server/app
-  client/lib client/cli/output client/cli/local client/cli/scenario client/cli client/cli/commands
+  client/lib client/cli/output client/cli/local client/cli/scenario client/cli/verify
+  client/cli client/cli/commands
   client/cli/diagram client/cli/inspector client/cli/top client/cli/bench client/cli/demo
   client/cli/bridge)
 

@@ -5,7 +5,7 @@ function(statehive_fuzzer name)
 endfunction()
 
 add_library(statehive_fuzz_definition STATIC definition.cc)
-target_link_libraries(statehive_fuzz_definition PUBLIC statehive_formats)
+target_link_libraries(statehive_fuzz_definition PUBLIC statehive_verify)
 statehive_warnings(statehive_fuzz_definition)
 
 statehive_fuzzer(expression statehive_hive)

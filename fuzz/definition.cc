@@ -1,15 +1,18 @@
 #include "fuzz/definition.h"
 
+#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "engine/formats/gather.h"
 #include "engine/lifecycle/stepper.h"
 #include "engine/row/rare_fields.h"
 #include "engine/value/json.h"
+#include "engine/verify/search.h"
 #include "fuzz/require.h"
 
 namespace statehive {
@@ -108,7 +111,7 @@ class Life {
       (round == 2 ? remove : add).push_back(Value::String(tag));
     }
     std::string blocked;
-    Step([&] { stepper_.ChangeTags(add, remove, blocked); });
+    Step([&] { stepper_.ChangeTags(add, remove, /*duration=*/0, blocked); });
   }
 
   void MigrateToTheSameVersion() {
@@ -130,6 +133,19 @@ class Life {
   bool out_of_budget_ = false;
 };
 
+// The search checks for itself that each trace which it gives can be made again.
+void VerifyBriefly(LoadedDefinition loaded, DefinitionSource source) {
+  verify::Problem problem{.setup = {{"fuzzed", {verify::Move::Kind::kCreate, loaded.name}}}};
+  problem.definitions.push_back({std::move(loaded), std::move(source)});
+  const auto model = verify::Model::Of(std::move(problem));
+  RequirePlainText(model.status().message());
+  if (!model.ok()) return;
+  const auto has_few_moves = [](const auto& event) { return event.moves.size() < 10; };
+  const verify::Role& role = (*model)->roles.front();
+  if (role.inputs.size() > 3 || !std::ranges::all_of(role.events, has_few_moves)) return;
+  verify::Search(**model).Run({.max_depth = 3, .max_bytes = 2000});
+}
+
 }  // namespace
 
 void LoadAndStep(absl::string_view path, absl::string_view input) {
@@ -137,7 +153,7 @@ void LoadAndStep(absl::string_view path, absl::string_view input) {
   if (source.files.size() > 1) {
     GatherFiles(source, [](const std::string&) { return absl::NotFoundError(""); });
   }
-  const absl::StatusOr<LoadedDefinition> loaded = LoadDefinition(source, {});
+  absl::StatusOr<LoadedDefinition> loaded = LoadDefinition(source, {});
   RequirePlainText(loaded.status().message());
   const absl::StatusOr<LoadedDefinition> stored = LoadStoredDefinition(source, {});
   Require(stored.ok() || !loaded.ok(), "what a put accepts loads from the store", "");
@@ -154,6 +170,7 @@ void LoadAndStep(absl::string_view path, absl::string_view input) {
     }
   }
   Life(*loaded->machine).Live();
+  if (absl::StrContains(input, "verify")) VerifyBriefly(*std::move(loaded), std::move(source));
 }
 
 }  // namespace statehive

@@ -14,7 +14,7 @@ declare -A groups=(
   [test]="chromium chromium-driver curl faketime fish fonts-dejavu-core git graphviz iproute2 jq libgmock-dev
     libgtest-dev mosquitto mosquitto-clients mypy openssl
     pgbouncer postgresql prometheus python3-grpcio python3-jsonschema
-    python3-protobuf python3-pytest python3-selenium python3-yaml systemd zsh"
+    python3-protobuf python3-pytest python3-selenium python3-yaml spin systemd zsh"
   [package]="dpkg-dev file"
   # To build the packages for Python and TypeScript, besides the group client and npm.
   [wheel]="python3-pip python3-protobuf python3-setuptools python3-venv python3-wheel"

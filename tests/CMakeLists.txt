@@ -47,6 +47,7 @@ statehive_test(statetree engine/statetree statehive_test_support statehive_hive)
 statehive_test(behavior engine/behavior statehive_test_support)
 statehive_test(formats engine/formats statehive_test_support)
 statehive_test(analysis engine/analysis statehive_test_support)
+statehive_test(verify engine/verify statehive_test_support)
 statehive_test(jobs engine/jobs statehive_test_support)
 statehive_test(tags engine/tags statehive_test_support statehive_hive)
 

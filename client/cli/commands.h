@@ -24,6 +24,7 @@ void DeclareBench(CommandLine& cli);                 // bench/bench_command.cc
 void DeclareValidate(CommandLine& cli);              // commands/validate_command.cc
 void DeclareRun(CommandLine& cli);                   // commands/run_command.cc
 void DeclareTest(CommandLine& cli);                  // commands/test_command.cc
+void DeclareVerify(CommandLine& cli);                // commands/verify_command.cc
 void DeclareTypes(CommandLine& cli);                 // commands/types_command.cc
 void DeclareCompletion(CommandLine& cli);            // commands/completion_command.cc
 
@@ -51,6 +52,7 @@ inline void DeclareAllCommands(CommandLine& cli) {
   DeclareValidate(cli);
   DeclareRun(cli);
   DeclareTest(cli);
+  DeclareVerify(cli);
   DeclareTypes(cli);
   DeclareCompletion(cli);
 }

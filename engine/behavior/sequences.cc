@@ -192,8 +192,8 @@ class RandomSelectorNode final : public BehaviorNode {
     }
     for (; next != nullptr || !untried.empty(); next = nullptr) {
       if (next == nullptr) {
-        const double draw = walk.context().Random() * static_cast<double>(untried.size());
-        next = std::exchange(untried[static_cast<size_t>(draw)], untried.back());
+        const int drawn = walk.context().PickOneOf(static_cast<int>(untried.size()));
+        next = std::exchange(untried[drawn], untried.back());
         untried.pop_back();
       }
       const NodeStatus result = walk.Tick(*next);

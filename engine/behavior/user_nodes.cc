@@ -154,6 +154,7 @@ void TaskLeaf::NoteEnd(TreeWalk& walk, bool succeeded) const {
   walk.Set(*this, succeeded ? NodeFlag::kSucceeded : NodeFlag::kFailed);
   StepContext& context = walk.context();
   for (const auto& [port, variable] : outputs_) {
+    context.TellProbe(Probe::Reading::kTaskOutput, port);
     if (const Value* value = context.event().data.Find(port))
       context.Assign(variable->slot, *value);
   }

@@ -205,7 +205,10 @@ Delay MachineBuilder::DelayOf(const Source& text) {
     if (!date.ok()) diagnostics_.Error(text.location, date.message());
     return {.program = &parts_.programs.emplace_back(Program::Constant(Value::String(text.text)))};
   }
-  if (!LooksLikeDuration(text.text)) return {.program = code_.ReadInput(text)};
+  if (!LooksLikeDuration(text.text)) {
+    parts_.input_delays.push_back(text.text);
+    return {.program = code_.ReadInput(text)};
+  }
   const absl::StatusOr<Micros> duration = ParseDuration(text.text);
   if (!duration.ok()) diagnostics_.Error(text.location, duration.status().message());
   return {.fixed = duration.value_or(0)};

@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "engine/base/diagnostics.h"
+#include "engine/formats/verify_spec.h"
 #include "engine/step/machine.h"
 
 namespace statehive {
@@ -31,6 +32,7 @@ struct LoadedDefinition {
   // Filled only by LoadStoredDefinition. Lists each place that the releases of store format 1 read
   // differently, or accepted though a put now refuses it.
   std::vector<Diagnostic> changes;
+  VerifySpec verify;
 };
 
 // Returns INVALID_ARGUMENT if the files are wrong, with a "path:line:column: cause" line for each

@@ -32,6 +32,8 @@ struct WorldOptions {
   // Gets the reasoning behind each step, a line at a time, on the thread that drives the world.
   std::function<void(absl::string_view line)> explain;
   Trail* trail = nullptr;  // Gathers the states and transitions that steps reach.
+  Probe* probe = nullptr;
+  bool by_hand = false;  // See engine/world/by_hand.h.
 };
 
 }  // namespace statehive

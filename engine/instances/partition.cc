@@ -43,6 +43,7 @@ Partition::Partition(const WorldContext& context, int first_shard, int end_shard
   shards_.reserve(end_shard - first_shard);
   for (int number = first_shard; number < end_shard; ++number) shards_.emplace_back(number);
   stepper_.set_explainer(options_.explain, options_.trail);
+  stepper_.set_probe(options_.probe);
 }
 
 void Partition::CatchUpWithClock() {
@@ -276,7 +277,7 @@ Micros Partition::StepTimeOf(Micros deadline, const Shard& shard) {
 
 // The tick's length if `time` falls on a tick. Only the manual clock ticks at such exact times.
 std::optional<double> Partition::TickSecondsAt(Micros time) const {
-  if (!clock_.manual() || clock_.TimeOfTick(clock_.FirstTickFrom(time)) != time)
+  if (!clock_.manual() || options_.by_hand || clock_.TimeOfTick(clock_.FirstTickFrom(time)) != time)
     return std::nullopt;
   return 1.0 / clock_.tick_rate();
 }

@@ -65,7 +65,34 @@ void PassOnEffects(const StepContext& child, StepContext& parent, Child::Result&
   if (child.deferred()) parent.MarkDeferred();
 }
 
+Value PackWithShape(const Value& shape, RowView row) {
+  const Layout& layout = row.layout();
+  const absl::string_view bytes(reinterpret_cast<const char*>(row.words()),
+                                layout.values_word * sizeof(uint64_t));
+  std::vector<Value> items = {shape, Value::String(absl::Base64Escape(bytes))};
+  for (int slot = 0; slot < layout.variables.size(); ++slot) items.push_back(row.variable(slot));
+  return Value::Array(std::move(items));
+}
+
 }  // namespace
+
+bool UnpackChildRow(const Value& packed, MutableRow row) {
+  const absl::Span<const Value> parts = packed.items();
+  std::string bytes;
+  const Layout& layout = row.layout();
+  if (parts.size() != kPackedValues + layout.variables.size() || !parts[kPackedWords].is_string() ||
+      !absl::Base64Unescape(parts[kPackedWords].string(), &bytes) ||
+      bytes.size() != layout.values_word * sizeof(uint64_t)) {
+    return false;
+  }
+  std::memcpy(row.words(), bytes.data(), bytes.size());
+  std::ranges::copy(parts.subspan(kPackedValues), row.values());
+  return IsWellFormed(row);
+}
+
+void RepackChildRow(RowView row, Value& packed) {
+  packed = PackWithShape(packed.items()[kPackedShape], row);
+}
 
 Child::Child(std::shared_ptr<const Machine> machine, ParentParts parts)
     : machine_(std::move(machine)),
@@ -95,7 +122,8 @@ absl::Status Child::Validate(RowView parent) const {
 Child::Result Child::Start(StepContext& parent, absl::string_view id,
                            const Value& variables) const {
   std::optional<int64_t> seed;
-  if (machine_->parts().random_slot != kNone) seed = static_cast<int64_t>(parent.Random() * 0x1p53);
+  if (machine_->parts().random_slot != kNone)
+    seed = static_cast<int64_t>(parent.NextRandom() * 0x1p53);
   Forget(parent);
   return Run(parent, id, [&](Stepper& stepper) {
     stepper.Create(variables, seed, /*floor=*/0);
@@ -146,6 +174,7 @@ Child::Result Child::Run(StepContext& parent, absl::string_view id,
   }
   Stepper stepper;
   stepper.set_wall_offset(parent.wall_offset());
+  stepper.set_probe(parent.probe());
   if (parent.observed()) {
     StepContext::Explainer explainer;
     if (parent.explaining()) {
@@ -176,18 +205,7 @@ Child::Result Child::Run(StepContext& parent, absl::string_view id,
 }
 
 bool Child::Unpack(const StepContext& parent, MutableRow row) const {
-  const absl::Span<const Value> packed = parent.variable(packed_->slot).items();
-  std::string bytes;
-  const Layout& layout = row.layout();
-  if (packed.size() != kPackedValues + layout.variables.size() ||
-      !packed[kPackedWords].is_string() ||
-      !absl::Base64Unescape(packed[kPackedWords].string(), &bytes) ||
-      bytes.size() != layout.values_word * sizeof(uint64_t)) {
-    return false;
-  }
-  std::memcpy(row.words(), bytes.data(), bytes.size());
-  std::ranges::copy(packed.subspan(kPackedValues), row.values());
-  if (!IsWellFormed(row)) return false;
+  if (!UnpackChildRow(parent.variable(packed_->slot), row)) return false;
   if (timer_ != kNone) row.ShiftTimers(Postponement(parent, timer_, row.next_deadline()));
   return true;
 }
@@ -195,16 +213,8 @@ bool Child::Unpack(const StepContext& parent, MutableRow row) const {
 void Child::Pack(RowView row, StepContext& parent) const {
   const bool running = row.status() == RunStatus::kRunning;
   if (timer_ != kNone) SetDeadline(parent.row(), timer_, running ? row.next_deadline() : kNever);
-  Value packed;
-  if (running) {
-    const Layout& layout = row.layout();
-    const absl::string_view bytes(reinterpret_cast<const char*>(row.words()),
-                                  layout.values_word * sizeof(uint64_t));
-    std::vector<Value> items = {shape_, Value::String(absl::Base64Escape(bytes))};
-    for (int slot = 0; slot < layout.variables.size(); ++slot) items.push_back(row.variable(slot));
-    packed = Value::Array(std::move(items));
-    parent.Fail(CheckValueLimits(packed));
-  }
+  Value packed = running ? PackWithShape(shape_, row) : Value();
+  parent.Fail(CheckValueLimits(packed));
   parent.Assign(packed_->slot, std::move(packed));
 }
 

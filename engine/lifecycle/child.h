@@ -15,6 +15,11 @@
 
 namespace statehive {
 
+// Reads the value that holds a child's row. False when it is damaged.
+bool UnpackChildRow(const Value& packed, MutableRow row);
+// Replaces the row that `packed` holds.
+void RepackChildRow(RowView row, Value& packed);
+
 class Child {
  public:
   struct Result {

@@ -146,6 +146,7 @@ class Stepper {
   void set_input(Value input) { cause_.input = std::move(input); }
   Value& trace() { return context_.mutable_trace(); }
   void set_wall_offset(Micros offset) { context_.set_wall_offset(offset); }
+  void set_probe(Probe* probe) { context_.set_probe(probe); }
   void set_explainer(StepContext::Explainer explainer, Trail* trail = nullptr) {
     context_.set_explainer(std::move(explainer), trail);
   }

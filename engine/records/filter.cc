@@ -53,6 +53,10 @@ absl::Status ProblemWithAll(const Filter& filter, const std::vector<DefinitionPt
 
 }  // namespace
 
+absl::StatusOr<Program> CompileCondition(absl::string_view source, const Layout& layout) {
+  return Program::Compile(source, Program::Kind::kExpression, FilterScope(layout));
+}
+
 void FilterErrors::Add(absl::string_view id, absl::Status error) {
   ++count;
   if (listed.size() < kMaxListed) listed.emplace_back(id, std::move(error));
@@ -137,8 +141,7 @@ absl::Status Matcher::Resolve(const Definition& definition, Binding& binding) co
 absl::Status Matcher::Compile(const std::string& source, const Layout& layout,
                               std::optional<Program>& program) const {
   if (source.empty()) return absl::OkStatus();
-  absl::StatusOr<Program> where =
-      Program::Compile(source, Program::Kind::kExpression, FilterScope(layout));
+  absl::StatusOr<Program> where = CompileCondition(source, layout);
   if (!where.ok()) return where.status();
   if (where->uses().random) return absl::InvalidArgumentError("`where` cannot use random()");
   for (const auto& [name, slot] : where->uses().variables) {

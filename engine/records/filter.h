@@ -130,6 +130,9 @@ class Matcher {
   std::function<bool(absl::string_view id)> gate_;
 };
 
+// Compiles an expression that reads an instance's public variables, states and tags.
+absl::StatusOr<Program> CompileCondition(absl::string_view source, const Layout& layout);
+
 }  // namespace statehive
 
 #endif  // STATEHIVE_ENGINE_RECORDS_FILTER_H_

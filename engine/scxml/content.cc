@@ -152,6 +152,7 @@ Instruction DataInstruction(std::string id, const VariableRef* variable, const P
 
 Instruction CopyBackInstruction(std::string name, const Assignee* location) {
   return [name = std::move(name), location](StepContext& context) {
+    context.TellProbe(Probe::Reading::kTaskOutput, name);
     if (const Value* value = context.event().data.Find(name)) location->Set(context, *value);
     return true;
   };

@@ -128,6 +128,7 @@ int PathFinder::Descend(int state) {
 int PathFinder::DescendByScore(int state) {
   const std::vector<Layout::State>& states = context_.layout().states;
   const Select rule = tree_.states[state].select;
+  const bool is_probed = rule != Select::kUtility && context_.probe() != nullptr;
   absl::InlinedVector<Candidate, 8> candidates;
   for (int child = state + 1; child < states[state].end; child = states[child].end) {
     if (!MayEnter(child)) continue;
@@ -136,7 +137,7 @@ int PathFinder::DescendByScore(int state) {
       candidates.push_back({child, score});
     } else if (score > 0) {
       // Sorting by this key draws without replacement, each time in proportion to the weights.
-      candidates.push_back({child, std::log1p(-context_.Random()) / score});
+      candidates.push_back({child, is_probed ? 0 : std::log1p(-context_.NextRandom()) / score});
     } else {
       Refuse(child, "its weight is not above 0");
     }
@@ -144,8 +145,10 @@ int PathFinder::DescendByScore(int state) {
   std::ranges::sort(candidates, [](const Candidate& a, const Candidate& b) {
     return a.score != b.score ? a.score > b.score : a.state < b.state;
   });
-  for (const Candidate& candidate : candidates) {
-    if (const int leaf = Descend(candidate.state); leaf != kNone) return leaf;
+  for (auto* next = candidates.begin(); next != candidates.end(); ++next) {
+    if (is_probed)
+      std::swap(*next, next[context_.PickOneOf(static_cast<int>(candidates.end() - next))]);
+    if (const int leaf = Descend(next->state); leaf != kNone) return leaf;
   }
   return kNone;
 }

@@ -239,9 +239,11 @@ class TreeStep {
     if (context_.row().FindArmed(transition.timer) != kNone) return;
     Micros delay = transition.delay.Evaluate(context_);
     if (const Micros jitter = transition.jitter.Evaluate(context_); jitter > 0) {
-      delay += static_cast<Micros>((2 * context_.Random() - 1) * static_cast<double>(jitter));
+      delay = context_.RandomDelay([&](double draw) {
+        const auto offset = static_cast<Micros>((2 * draw - 1) * static_cast<double>(jitter));
+        return std::max<Micros>(delay + offset, 0);
+      });
     }
-    delay = std::max<Micros>(delay, 0);
     context_.row().Arm(transition.timer, context_.now() + delay);
     if (transition.delayed_event != nullptr) {
       context_.Assign(

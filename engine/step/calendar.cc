@@ -118,6 +118,7 @@ absl::StatusOr<Micros> ToDelay(const Value& value, StepContext& context) {
   const absl::StatusOr<absl::Time> date =
       ParseDate(value.string(), ZoneNamed(OwnZoneName(context), context));
   if (!date.ok()) return date.status();
+  context.TellProbe(Probe::Reading::kClock, value.string());
   return std::clamp<Micros>(absl::ToUnixMicros(*date) - WallNow(context), 0, kMaxDuration);
 }
 

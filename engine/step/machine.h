@@ -144,6 +144,7 @@ struct MachineParts {
   // What the definition expects from its clients.
   std::vector<std::string> events;
   std::vector<std::string> input_guards;
+  std::vector<std::string> input_delays;  // Those of `input_guards` that are read as delays.
   std::vector<Mention> mentions;
 
   std::vector<Location> state_locations;  // By state.

@@ -164,10 +164,14 @@ void StepContext::TakeRaised() {
             next.data};
 }
 
-Value StepContext::EventName() { return Value::String(event_.name); }
+Value StepContext::EventName() {
+  TellProbe(Probe::Reading::kEventName, event_.name);
+  return Value::String(event_.name);
+}
 
 // An event without data has an empty object, so that `event.data.x` is merely undefined.
 Value StepContext::EventData() {
+  TellProbe(Probe::Reading::kEventData, event_.name);
   return event_.data.is_undefined() ? Value::Object() : UnwrapEventData(event_.data);
 }
 
@@ -181,16 +185,32 @@ double StepContext::DtSeconds() {
 }
 
 double StepContext::NowMilliseconds() {
+  TellProbe(Probe::Reading::kClock);
   MarkVolatile();
   return static_cast<double>(now_ + wall_offset_) / kMillisecond;
 }
 
 // SplitMix64, whose whole state is one word. Its sequence is part of the stored format.
-double StepContext::Random() {
+double StepContext::NextRandom() {
   uint64_t bits = *row_.word_slot(parts_->random_slot) += 0x9e3779b97f4a7c15;
   bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
   bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
   return static_cast<double>((bits ^ (bits >> 31)) >> 11) * 0x1p-53;
+}
+
+double StepContext::Random() {
+  const double drawn = NextRandom();
+  return probe() == nullptr ? drawn : probe()->Fraction(drawn);
+}
+
+int StepContext::PickOneOf(int count) {
+  const int drawn = static_cast<int>(NextRandom() * count);
+  return probe() == nullptr ? drawn : probe()->Pick(count, drawn);
+}
+
+Micros StepContext::RandomDelay(absl::FunctionRef<Micros(double)> delay_of) {
+  const Micros drawn = delay_of(NextRandom());
+  return probe() == nullptr ? drawn : probe()->Delay(delay_of(0), delay_of(1 - 0x1p-53), drawn);
 }
 
 void StepContext::Raise(Value name, Value data) {

@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/strings/string_view.h"
 #include "engine/expr/eval/environment.h"
 #include "engine/row/rare_fields.h"
@@ -204,6 +205,12 @@ class StepContext final : public Environment {
   // Whether there is an explainer or a trail.
   bool observed() const { return observed_; }
   Trail* trail() const { return trail_; }
+
+  // The engine's own random choices. Unlike Random, these tell a probe what is being chosen.
+  int PickOneOf(int count);
+  // `delay_of` grows with its argument, which is from 0 up to 1.
+  Micros RandomDelay(absl::FunctionRef<Micros(double)> delay_of);
+  double NextRandom();  // A probe has no say in this.
 
   Value EventName() override;
   Value EventData() override;

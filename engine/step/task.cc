@@ -129,10 +129,12 @@ class NodeTask final : public Task {
 Micros RetryPolicy::DelayAfter(int attempt, StepContext& context) const {
   const auto first = static_cast<double>(delay.Evaluate(context));
   const auto most = static_cast<double>(max_delay.Evaluate(context));
-  double wait = first == 0 ? 0 : std::min(first * std::pow(factor, attempt - 1), most);
+  const double wait = first == 0 ? 0 : std::min(first * std::pow(factor, attempt - 1), most);
   const double spread = static_cast<double>(jitter.Evaluate(context)) + jitter_share * wait;
-  if (spread > 0) wait += (2 * context.Random() - 1) * spread;
-  return static_cast<Micros>(std::clamp<double>(wait, 0, kMaxDuration));
+  const auto delay_of = [&](double draw) {
+    return static_cast<Micros>(std::clamp<double>(wait + (2 * draw - 1) * spread, 0, kMaxDuration));
+  };
+  return spread > 0 ? context.RandomDelay(delay_of) : delay_of(0);
 }
 
 void Task::Settle(StepContext& context) const {

@@ -13,6 +13,10 @@ constexpr int kMaxMessageRounds = 100;
 // Rows keep some times in doubles, which are exact up to the year 2255.
 constexpr Micros kLatestTime = (Micros{1} << 53) - 1;
 
+absl::Status PastLatestTime() {
+  return absl::OutOfRangeError("the clock cannot pass the year 2255");
+}
+
 }  // namespace
 
 absl::Status Lockstep::FinishBatch(const Batch& batch) {
@@ -69,9 +73,15 @@ absl::Status Lockstep::MoveTo(Micros target, absl::FunctionRef<bool()> is_cancel
   return DeliverMessages();
 }
 
+absl::StatusOr<Micros> Lockstep::Skip(Micros duration) {
+  if (clock_.Now() + duration > kLatestTime) return PastLatestTime();
+  clock_.SetManualTime(clock_.Now() + duration);
+  return clock_.Now();
+}
+
 absl::StatusOr<Micros> Lockstep::Advance(Micros duration, absl::FunctionRef<bool()> is_cancelled) {
   const Micros target = clock_.Now() + duration;
-  if (target > kLatestTime) return absl::OutOfRangeError("the clock cannot pass the year 2255");
+  if (target > kLatestTime) return PastLatestTime();
   do {
     const absl::StatusOr<Micros> stop = NextStop(target);
     if (!stop.ok()) return stop.status();

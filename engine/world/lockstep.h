@@ -32,6 +32,8 @@ class Lockstep {
   absl::Status FinishBatch(const Batch& batch);
   // Returns the time reached, which falls short if `is_cancelled` returns true on the way.
   absl::StatusOr<Micros> Advance(Micros duration, absl::FunctionRef<bool()> is_cancelled);
+  // Moves the clock, and runs nothing.
+  absl::StatusOr<Micros> Skip(Micros duration);
 
  private:
   size_t world_count() const { return worlds_.world_of_shard.back() + 1; }

@@ -40,7 +40,9 @@ World::World(const WorldOptions& options)
     job(scheduler_, 0);
     return absl::OkStatus();
   };
-  const auto take_sent = [this] { return partition_.outbox().TakeOutgoing(); };
+  const auto take_sent = [this] {
+    return context_.options.by_hand ? MessageBatch() : partition_.outbox().TakeOutgoing();
+  };
   whole_->lockstep.emplace(whole_->clock, Lockstep::Worlds{whole_->place_of_shard, run, take_sent});
   for (Shard& shard : partition_.shards()) Serve(shard, /*since_version=*/0);
 }
@@ -89,6 +91,11 @@ Result World::Apply(Command command) {
 
 absl::Status World::Advance(Micros duration) {
   constexpr Micros kTidyPeriod = 60 * kSecond;
+  if (context_.options.by_hand) {
+    const absl::StatusOr<Micros> reached = lockstep().Skip(duration);
+    if (reached.ok()) partition_.AdvanceNow(*reached);
+    return reached.status();
+  }
   const absl::StatusOr<Micros> reached = lockstep().Advance(duration, [] { return false; });
   if (!reached.ok()) return reached.status();
   PublishAll();

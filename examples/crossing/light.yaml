@@ -1,13 +1,16 @@
-# One direction's light. It tells whoever stopped it when the road is clear.
+# One direction's light. It obeys only its controller, and tells it when the road is clear.
 id: crossing-light
-context: {controller: null}
+context: {controller: crossing}
+guards: {fromController: event.sender == controller}
 initial: red
 states:
   red:
-    on: {go: green}
+    on:
+      go: {guard: fromController, target: green}
+      stop: {guard: fromController, do: "send(controller, 'cleared')"}
   green:
     on:
-      stop: {target: yellow, do: controller = event.sender}
+      stop: {guard: fromController, target: yellow}
   yellow:
     after:
-      3s: {target: red, do: "if (controller) send(controller, 'cleared')"}
+      3s: {target: red, do: "send(controller, 'cleared')"}

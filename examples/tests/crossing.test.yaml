@@ -5,6 +5,11 @@ setup:
   - {create: ew, definition: crossing-light}
   - {create: button, definition: crossing-button}
   - {create: crossing, definition: crossing-controller}
+verify:
+  try: [restart]
+  inFlight: 2  # Restarts and presses send messages, and could otherwise pile up without end.
+  never: [{ns: "!In('red')", ew: "!In('red')"}]
+  reach: [{ew: In('green')}, {button: In('walking')}]
 scenarios:
   each direction waits for the other to clear:
     - advance: 29s
@@ -39,13 +44,20 @@ scenarios:
     - advance: 34s
       expect: [{state: out-of-order}, {id: ns, state: red}]
 
-  a light that was stopped by hand never reports that it is clear:
-    - {send: stop, id: ns}
-    - advance: 1s
-    - {control: restart, id: ns}
-    - {advance: 39s, expect: {entered: [north-south-clearing, out-of-order]}}
+  a light does not obey a client:
+    - {send: go, id: ew, expect: {outcome: refused, state: red}}
 
-  the same holds for the other light:
+  a restarted controller first waits for east-west to clear:
     - advance: 34s
-    - {control: restart, id: ew}
+    - {control: restart, expect: [{id: ns, state: red}, {id: ew, state: yellow}]}
+    - {advance: 3s, expect: [{id: ns, state: green}, {id: ew, state: red}]}
+
+  it gives up if east-west does not answer then:
+    - {control: pause, id: ew}
+    - control: restart
+    - {advance: 10s, expect: {state: out-of-order}}
+
+  or at the end of its round:
+    - advance: 34s
+    - {control: pause, id: ew}
     - {advance: 40s, expect: {entered: [east-west-clearing, out-of-order]}}

@@ -131,6 +131,7 @@ def test_a_reference_page_opens_with_a_definition_that_loads(tmp_path, name):
         ("statecharts", 2),
         ("tags", 2),
         ("testing", 2),
+        ("verifying", 2),
     ],
 )
 def test_the_example_that_opens_a_page_prints_what_it_shows(reader, name, first_blocks):

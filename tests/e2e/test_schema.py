@@ -25,6 +25,9 @@ DEFINITION_MAPS = {
     "actionBinding": ("{actions: {a: {do: '1', @}}}", set()),
     "options": ("{options: {@}}", set()),
     "codeAction": ("{entry: {do: '1', @}}", set()),
+    "verify": ("{verify: {@}}", set()),
+    "assumption": ("{verify: {assume: {never: send, @}}}", set()),
+    "response": ("{verify: {leadsTo: {if: a, then: b, within: 1, @}}}", set()),
     "retry": ("{invoke: {src: A, retry: {@}}}", set()),
     "fullType": ("{contextTypes: {a: {@}}}", set()),
     "retention": ("{retention: {transitions: 1d, @}}", set()),
@@ -58,9 +61,13 @@ LOOSE_MAPS = [
 ]
 STEPS = {"create": "a", "send": "a", "set": "{}", "tag": "+A", "complete": "A", "fail": "A"}
 STEPS |= {"control": "stop", "advance": "1s", "tick": "1", "claim": "A"}
+STEPS |= {"fire": "a", "deliver": "a"}
 SCENARIO_MAPS = {
     "scenarioFile": ("{definition: a, scenarios: {s: [tick: 1]}, @}", set()),
     "fullUse": ("{definition: {file: a, @}, scenarios: {s: [tick: 1]}}", set()),
+    "verify": ("{definition: a, verify: {@}}", set()),
+    "assumption": ("{definition: a, verify: {assume: {never: send, @}}}", set()),
+    "response": ("{definition: a, verify: {leadsTo: {if: a, then: b, within: 1, @}}}", set()),
     "expectation": ("{definition: a, scenarios: {s: [expect: {@}]}}", set()),
     "expectStep": ("{definition: a, scenarios: {s: [{expect: {in: a}, @}]}}", set(STEPS)),
 } | {

@@ -10,6 +10,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/diagram/formats.h"
 #include "client/cli/diagram/source.h"
+#include "client/cli/diagram/trace.h"
 #include "client/cli/output/read.h"
 #include "client/cli/shared_flags.h"
 #include "engine/base/text.h"
@@ -63,13 +64,21 @@ absl::StatusOr<std::string> WriteGraph(const Picture& picture, const GraphOption
       svg.status().message(), "; draw a part with --around or --max-states, or raise --timeout"));
 }
 
-absl::Status Graph(const GraphOptions& options, CommandContext& context) {
+absl::StatusOr<Picture> PictureOf(const GraphOptions& options, CommandContext& context) {
+  if (HasDefinitionSuffix(options.source)) {
+    const SourceFile file{options.source, ReadSourceBytes(options.source).value_or("")};
+    if (IsScenarioFile(file)) return PictureOfScenario(file, options.direction == "right");
+  }
   const absl::StatusOr<DiagramSource> source = LoadGraphSource(options, context);
   if (!source.ok()) return source.status();
   PictureOptions layout{.max_states = options.max_states, .around = options.around};
   if (!options.around.empty()) layout.max_states = options.max_states.value_or(kStatesAround);
   if (!options.direction.empty()) layout.sideways = options.direction == "right";
-  const absl::StatusOr<Picture> picture = MakePicture(source->name, source->outline, layout);
+  return MakePicture(source->name, source->outline, layout);
+}
+
+absl::Status Graph(const GraphOptions& options, CommandContext& context) {
+  const absl::StatusOr<Picture> picture = PictureOf(options, context);
   if (!picture.ok()) return picture.status();
   const absl::StatusOr<std::string> text = WriteGraph(*picture, options, context);
   if (!text.ok()) return text.status();
@@ -82,7 +91,7 @@ absl::Status Graph(const GraphOptions& options, CommandContext& context) {
 }  // namespace
 
 void DeclareGraph(CommandLine& cli) {
-  const CommandSpec graph = cli.Add("graph", "Draw a definition",
+  const CommandSpec graph = cli.Add("graph", "Draw a definition, or the run of a scenario",
                                     "graph door.yaml\ngraph door.yaml --format svg > door.svg\n"
                                     "graph elevator-door --around closing --max-states 3");
   GraphOptions& options = graph.Handle(Graph);

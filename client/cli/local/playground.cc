@@ -12,18 +12,22 @@
 namespace statehive::cli {
 namespace {
 
-Result ResultOf(const absl::Status& status) {
-  Result result;
-  if (!status.ok()) result.Fail(status);
-  return result;
-}
-
 WorldOptions WithTimeZones(WorldOptions options) {
   options.nodes.find_time_zone = FindSystemTimeZone;
   return options;
 }
 
 }  // namespace
+
+Result ResultOf(const absl::Status& status) {
+  Result result;
+  if (!status.ok()) result.Fail(status);
+  return result;
+}
+
+std::string TaskKey(const Layout& layout, int task) {
+  return absl::StrCat(layout.paths[layout.tasks[task].state], "/", layout.tasks[task].name);
+}
 
 Playground::Playground(const WorldOptions& options) : world_(WithTimeZones(options)) {}
 
@@ -51,9 +55,11 @@ Result Playground::ApplyToTask(absl::string_view task, Command command, int nth)
   std::vector<std::string> others;
   if (const std::optional<InstanceSnapshot> instance = world_.Look(command.id)) {
     for (const PendingTask& pending : PendingTasks(instance->row.view())) {
-      const std::string& name = instance->definition->layout().tasks[pending.task].public_name;
+      const Layout& layout = instance->definition->layout();
+      const std::string& name = layout.tasks[pending.task].public_name;
       command.number = pending.id;
-      if (name == task && --nth == 0) return Apply(std::move(command));
+      if ((name == task || TaskKey(layout, pending.task) == task) && --nth == 0)
+        return Apply(std::move(command));
       others.push_back(Quote(name));
     }
   }

@@ -21,6 +21,10 @@ namespace statehive::cli {
 // are no words, or if one lacks its sign.
 std::optional<Value> ToTagChanges(const std::vector<std::string>& words);
 
+Result ResultOf(const absl::Status& status);
+// Such as `left/MoveTo`. It tells a task from others of its name.
+std::string TaskKey(const Layout& layout, int task);
+
 class Playground {
  public:
   // The world gets the system's time zones.
@@ -32,7 +36,7 @@ class Playground {
   Result Apply(Command command) { return world_.Apply(std::move(command)); }
   Result Create(absl::string_view definition, absl::string_view id, const Value& variables,
                 std::optional<int64_t> seed);
-  // Applies the command to its instance's `nth` oldest pending task of that name.
+  // Applies the command to its instance's `nth` oldest pending task of that name or key.
   Result ApplyToTask(absl::string_view task, Command command, int nth = 1);
   // Ends that task.
   Result EndTask(absl::string_view id, absl::string_view task, bool succeeded, const Value& output,

@@ -1,6 +1,7 @@
 #include "client/cli/scenario/runner.h"
 
 #include <algorithm>
+#include <cmath>
 #include <deque>
 #include <memory>
 #include <set>
@@ -14,6 +15,7 @@
 #include "client/cli/output/read.h"
 #include "client/cli/scenario/expectations.h"
 #include "engine/base/text.h"
+#include "engine/world/by_hand.h"
 #include "proto/mapping/requests.h"
 
 namespace statehive::cli {
@@ -28,13 +30,42 @@ void KeepLatest(std::deque<Item>& items, Item item, size_t most) {
   if (items.size() > most) items.pop_front();
 }
 
+// Settles random choices by a step's `chance`, for as long as that lasts.
+class Chances final : public Probe {
+ public:
+  void Set(const std::vector<double>& chances) { left_ = chances; }
+
+  double Fraction(double drawn) override { return std::min(Next(drawn), 1 - 0x1p-53); }
+  int Pick(int count, int drawn) override {
+    return static_cast<int>(std::min<double>(Next(drawn), count - 1));
+  }
+  Micros Delay(Micros least, Micros most, Micros drawn) override {
+    const Micros given = DurationFromMilliseconds(Next(-1)).value_or(drawn);
+    return std::clamp(given, least, most);
+  }
+
+ private:
+  double Next(double otherwise) {
+    return left_.empty() ? otherwise : std::exchange(left_, left_.subspan(1)).front();
+  }
+
+  absl::Span<const double> left_;
+};
+
 // Runs one scenario: loads its definitions, then takes its steps.
 class ScenarioRun {
  public:
   ScenarioRun(const ScenarioFile& file, bool explain) : file_(file), explain_(explain) {}
 
-  absl::Status Open(const std::vector<DefinitionSource>& sources) {
+  absl::Status Open(const std::vector<DefinitionSource>& sources,
+                    const ScenarioFile::Scenario& scenario) {
     WorldOptions options;
+    options.by_hand = file_.by_hand;
+    const auto has_chances = [](const ScenarioStep& step) { return !step.chances.empty(); };
+    if (std::ranges::any_of(file_.setup, has_chances) ||
+        std::ranges::any_of(scenario.steps, has_chances)) {
+      options.probe = &chances_;
+    }
     options.tick_rate = file_.tick_rate.value_or(options.tick_rate);
     options.trail = &trail_;
     options.sends = !file_.alone;
@@ -44,6 +75,7 @@ class ScenarioRun {
       };
     }
     playground_ = std::make_unique<Playground>(options);
+    by_hand_.emplace(playground_->world());
     for (size_t next = 0; next < sources.size(); ++next) {
       const ScenarioFile::Use& use = file_.definitions[next];
       const absl::StatusOr<PutResult> put = playground_->world().Load(use.name, sources[next]);
@@ -59,7 +91,7 @@ class ScenarioRun {
   }
 
   // Returns the report of the first step that fails, or an empty string.
-  std::string Run(const ScenarioFile::Scenario& scenario) {
+  std::string Run(const ScenarioFile::Scenario& scenario, Playback* playback = nullptr) {
     std::vector<ScenarioStep> steps = file_.setup;
     steps.insert(steps.end(), scenario.steps.begin(), scenario.steps.end());
     if (steps.front().verb != Verb::kCreate) {
@@ -70,6 +102,12 @@ class ScenarioRun {
     }
     for (const ScenarioStep& step : steps) {
       if (step.verb != Verb::kOnlyExpect) Take(step);
+      if (playback != nullptr) {
+        Playback::Step& played =
+            playback->steps.emplace_back(Playback::Step{step.text, step.place.line});
+        if (step.verb != Verb::kOnlyExpect)
+          played.changes.assign(response_.changes().begin(), response_.changes().end());
+      }
       if (std::string failure = Judge(step); !failure.empty()) return failure + Background();
     }
     return "";
@@ -125,7 +163,12 @@ class ScenarioRun {
         return step.date.empty() ? playground_->Advance(step.duration)
                                  : playground_->AdvanceTo(step.date);
       case Verb::kTick:
-        return playground_->Tick(step.ticks);
+        if (!file_.by_hand) return playground_->Tick(step.ticks);
+        return ResultOf(by_hand_->Tick(id, step.ticks));
+      case Verb::kFire:
+        return ResultOf(by_hand_->FireDueTimers(id));
+      case Verb::kDeliver:
+        return ResultOf(by_hand_->Deliver(step.sender, id));
       case Verb::kOnlyExpect:
         break;
     }
@@ -135,6 +178,7 @@ class ScenarioRun {
   void Take(const ScenarioStep& step) {
     reasons_.clear();
     latest_command_ = step.text;
+    chances_.Set(step.chances);
     if (step.verb == Verb::kCreate) created_.insert(latest_id_ = step.id);
     response_ = playground_->Report(Apply(step), IdOf(step));
     // The engines leave a top-level instance's states out of the trail; add them from its changes.
@@ -207,7 +251,9 @@ class ScenarioRun {
   const bool explain_;
   Trail trail_;
   std::deque<std::string> reasons_;
+  Chances chances_;
   std::unique_ptr<Playground> playground_;
+  std::optional<ByHand> by_hand_;
   std::map<std::string, DefinitionPtr> definitions_;
   std::string first_definition_;
   std::set<std::string> created_;
@@ -222,24 +268,13 @@ absl::Status RunScenarios(const RunnerOptions& options, Coverage& coverage, File
   if (!bytes.ok()) return bytes.status();
   const absl::StatusOr<ScenarioFile> file = ReadScenarioFile({result.path, *bytes});
   if (!file.ok()) return file.status();
-  std::vector<DefinitionSource> sources;
-  for (const ScenarioFile::Use& use : file->definitions) {
-    if (!use.held.files.empty()) {
-      sources.push_back(use.held);
-      continue;
-    }
-    const auto request = ReadDefinition(use.path, use.with_paths);
-    if (!request.ok()) {
-      return absl::InvalidArgumentError(
-          absl::StrCat(file->Where(use.place), ": ", request.status().message()));
-    }
-    sources.push_back(ToSource(*request));
-  }
+  const absl::StatusOr<std::vector<DefinitionSource>> sources = ReadSourcesOf(*file);
+  if (!sources.ok()) return sources.status();
   for (const ScenarioFile::Scenario& scenario : file->scenarios) {
     if (!absl::StrContains(scenario.name, options.filter)) continue;
     const absl::Time start = absl::Now();
     ScenarioRun run(*file, options.explain);
-    if (absl::Status opened = run.Open(sources); !opened.ok()) return opened;
+    if (absl::Status opened = run.Open(*sources, scenario); !opened.ok()) return opened;
     std::string failure = run.Run(scenario);
     run.AddTo(coverage);
     result.scenarios.push_back(
@@ -249,6 +284,33 @@ absl::Status RunScenarios(const RunnerOptions& options, Coverage& coverage, File
 }
 
 }  // namespace
+
+absl::StatusOr<std::vector<DefinitionSource>> ReadSourcesOf(const ScenarioFile& file) {
+  std::vector<DefinitionSource> sources;
+  for (const ScenarioFile::Use& use : file.definitions) {
+    if (!use.held.files.empty()) {
+      sources.push_back(use.held);
+      continue;
+    }
+    const auto request = ReadDefinition(use.path, use.with_paths);
+    if (!request.ok()) {
+      return absl::InvalidArgumentError(
+          absl::StrCat(file.Where(use.place), ": ", request.status().message()));
+    }
+    sources.push_back(ToSource(*request));
+  }
+  return sources;
+}
+
+absl::StatusOr<Playback> PlayFirstScenario(const ScenarioFile& file,
+                                           const std::vector<DefinitionSource>& sources) {
+  if (file.scenarios.empty()) return absl::InvalidArgumentError(file.path + " has no scenario");
+  ScenarioRun run(file, /*explain=*/false);
+  if (absl::Status opened = run.Open(sources, file.scenarios.front()); !opened.ok()) return opened;
+  Playback playback;
+  playback.failure = run.Run(file.scenarios.front(), &playback);
+  return playback;
+}
 
 FileResult RunScenarioFile(const std::string& path, const RunnerOptions& options,
                            Coverage& coverage) {

@@ -7,6 +7,8 @@
 
 #include "absl/time/time.h"
 #include "client/cli/scenario/coverage.h"
+#include "client/cli/scenario/scenario_file.h"
+#include "statehive/v1/statehive.pb.h"
 
 namespace statehive::cli {
 
@@ -30,6 +32,23 @@ struct FileResult {
 
 FileResult RunScenarioFile(const std::string& path, const RunnerOptions& options,
                            Coverage& coverage);
+
+// The files of each of the file's definitions.
+absl::StatusOr<std::vector<DefinitionSource>> ReadSourcesOf(const ScenarioFile& file);
+
+// What happened in a scenario, up to its first step that fails.
+struct Playback {
+  struct Step {
+    std::string text;  // Such as `send: open`.
+    int line = 0;
+    std::vector<v1::Change> changes;
+  };
+  std::vector<Step> steps;
+  std::string failure;  // As in ScenarioResult.
+};
+
+absl::StatusOr<Playback> PlayFirstScenario(const ScenarioFile& file,
+                                           const std::vector<DefinitionSource>& sources);
 
 }  // namespace statehive::cli
 

@@ -31,6 +31,8 @@ const std::vector<NativeReader::Keys> kVerbKeys = {
     {"control", "reason", "id", "expect"},
     {"advance", "id", "expect"},
     {"tick", "id", "expect"},
+    {"fire", "expect"},
+    {"deliver", "id", "expect"},
     {"expect", "id"},
 };
 
@@ -45,9 +47,9 @@ class ScenarioReader {
       reader_.Error(root, "this is not a scenario file, which has `definition` and `scenarios`");
       return builder_.diagnostics().status();
     }
-    reader_.CheckMap(
-        root, "a scenario file",
-        {"definition", "scenarios", "setup", "tickRate", "startTime", "alone", "files", "$schema"});
+    reader_.CheckMap(root, "a scenario file",
+                     {"definition", "scenarios", "setup", "tickRate", "startTime", "alone",
+                      "byHand", "files", "verify", "$schema"});
     for (const DocumentNode& item : NativeReader::Items(root.Find("definition"))) {
       file.definitions.push_back(ReadUse(item, root.Find("files")));
     }
@@ -59,12 +61,14 @@ class ScenarioReader {
     }
     if (const DocumentNode* start = root.Find("startTime")) file.start_time = Date(*start);
     file.alone = reader_.Flag(root.Find("alone"));
+    by_hand_ = file.by_hand = reader_.Flag(root.Find("byHand"));
+    ReadVerifySpec(reader_, root, /*in_scenario=*/true, file.verify);
     if (const DocumentNode* setup = root.Find("setup")) file.setup = ReadSteps(*setup);
     for (const DocumentNode& entry : reader_.Entries(root.Find("scenarios"))) {
       file.scenarios.push_back(
           {reader_.KeyName(entry), {entry.key_line, entry.key_column}, ReadSteps(entry)});
     }
-    if (file.scenarios.empty() && builder_.diagnostics().ok()) {
+    if (file.scenarios.empty() && root.Find("verify") == nullptr && builder_.diagnostics().ok()) {
       reader_.Error(root, "a scenario file needs `scenarios`, a map of names to lists of steps");
     }
     if (!builder_.diagnostics().ok()) return builder_.diagnostics().status();
@@ -169,12 +173,23 @@ class ScenarioReader {
     if (keys == kVerbKeys.end() || step.verb == Verb::kOnlyExpect) {
       if (!CheckStepWithoutCommand(node)) return step;
     } else if (HasOneCommand(node, keys->front())) {
-      reader_.CheckMap(node, absl::StrCat("a step with `", keys->front(), "`"), *keys);
+      NativeReader::Keys known = *keys;
+      known.emplace_back("chance");
+      reader_.CheckMap(node, absl::StrCat("a step with `", keys->front(), "`"), known);
+      ReadChances(node.Find("chance"), step);
       ReadCommand(node, *node.Find(keys->front()), step);
     }
-    if (step.verb != Verb::kCreate) step.id = NameOr(node.Find("id"));
+    if (step.verb != Verb::kCreate && step.verb != Verb::kFire) step.id = NameOr(node.Find("id"));
     if (const DocumentNode* expect = node.Find("expect")) ReadExpect(*expect, step);
     return step;
+  }
+
+  void ReadChances(const DocumentNode* list, ScenarioStep& step) {
+    for (const DocumentNode& item : NativeReader::Items(list)) {
+      double& chance = step.chances.emplace_back();
+      if (!absl::SimpleAtod(item.text, &chance) || !(chance >= 0))
+        reader_.Error(item, "`chance` takes a list of numbers from 0 up");
+    }
   }
 
   static NativeReader::Keys Verbs() {
@@ -254,6 +269,11 @@ class ScenarioReader {
       case Verb::kTick:
         step.ticks = WholeNumber(head, 1, std::numeric_limits<int>::max());
         break;
+      case Verb::kFire:
+      case Verb::kDeliver:
+        (step.verb == Verb::kFire ? step.id : step.sender) = reader_.Name(head);
+        if (!by_hand_) reader_.Error(node, absl::StrCat("`", head.key, "` needs `byHand: true`"));
+        break;
       case Verb::kOnlyExpect:
         break;
     }
@@ -289,6 +309,7 @@ class ScenarioReader {
   }
 
   absl::string_view path_;
+  bool by_hand_ = false;
   const NodeRegistry no_nodes_;
   const DefinitionSource itself_{{{std::string(path_)}}};  // A scenario file includes no others.
   MachineBuilder builder_{no_nodes_};
@@ -300,6 +321,12 @@ class ScenarioReader {
 
 std::string ScenarioFile::Where(LineAndColumn place) const {
   return absl::StrCat(path, ":", place.line, ":", place.column);
+}
+
+bool IsScenarioFile(const SourceFile& file) {
+  if (IsXmlPath(file.path) || !HasDefinitionSuffix(file.path)) return false;
+  const absl::StatusOr<DocumentNode> root = ReadDocument(file);
+  return root.ok() && root->Find("definition") != nullptr && root->Find("states") == nullptr;
 }
 
 absl::StatusOr<ScenarioFile> ReadScenarioFile(const SourceFile& file) {

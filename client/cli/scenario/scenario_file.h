@@ -38,6 +38,8 @@ struct ScenarioStep {
     kControl,
     kAdvance,
     kTick,
+    kFire,
+    kDeliver,
     kOnlyExpect,
   };
 
@@ -57,6 +59,7 @@ struct ScenarioStep {
   int nth = 1;  // Among the pending tasks of that name, oldest first.
   int ticks = 0;
   std::optional<int64_t> seed;
+  std::vector<double> chances;
   std::vector<Expectation> expectations;
 };
 
@@ -82,10 +85,14 @@ struct ScenarioFile {
   std::optional<int> tick_rate;
   Micros start_time = 0;
   bool alone = false;
+  bool by_hand = false;
+  VerifySpec verify;
   std::vector<ScenarioStep> setup;
   std::vector<Scenario> scenarios;
 };
 
+// Whether it is meant as a scenario file, and not as a definition.
+bool IsScenarioFile(const SourceFile& file);
 // An error has a "path:line:column: cause" line for each problem.
 absl::StatusOr<ScenarioFile> ReadScenarioFile(const SourceFile& file);
 

@@ -11,6 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "engine/expr/eval/probe.h"
 #include "engine/value/value.h"
 
 namespace statehive {
@@ -48,10 +49,20 @@ class Environment {
   bool Spend(int64_t units) { return (budget_ -= units) >= 0 || FailOnBudget(); }
 
   // These two record clues for ExplainNan. The text must outlive the step.
-  void NoteMissing(const std::string& member) { last_missing_ = &member; }
+  void NoteMissing(const std::string& member) {
+    last_missing_ = &member;
+    TellProbe(Probe::Reading::kMissing, member);
+  }
   void NoteNan(const std::string& source, const Value& left, const Value& right);
   // Where a NaN of this step came from, as a clause for a message.
   std::string ExplainNan() const;
+
+  Probe* probe() const { return probe_; }  // Null on a server.
+  void set_probe(Probe* probe) { probe_ = probe; }
+  void TellProbe(Probe::Reading reading, absl::string_view name = {}) const {
+    if (probe_ != nullptr) [[unlikely]]
+      probe_->Note(reading, name);
+  }
 
   // The built-in names. States and tags are numbered by the Scope they were compiled in.
   virtual Value EventName() = 0;
@@ -96,6 +107,7 @@ class Environment {
   void PrepareWrite(int slot);
 
   const std::vector<WriteWatch>* watches_ = nullptr;
+  Probe* probe_ = nullptr;
 };
 
 }  // namespace statehive

@@ -24,6 +24,7 @@ namespace {
 const NativeReader::Keys kKeysOfAnyFile = {
     "id", "transient", "invariants", "tagRules", "systems", "deleteAfterDone", "deleteAfterIdle",
     "imports", "contextTypes", "events", "timezone", "maxLateness", "outageGrace", "retention",
+    "verify",
     // Editors write these keys, which do not affect how the machine runs.
     "$schema", "version", "types", "schema", "schemas", "tsTypes", "predictableActionArguments",
     "preserveActionOrder"};
@@ -132,7 +133,7 @@ absl::StatusOr<LoadedDefinition> CompileNative(NativeFile main_file,
   Bindings bindings;
   ReadBindings(reader, root, bindings);
   NativeReader::Keys with_keys = BindingKeys();
-  with_keys.insert(with_keys.end(), {"contextTypes", "events"});
+  with_keys.insert(with_keys.end(), {"contextTypes", "events", "verify"});
   ReadWithFiles(with_files, builder, sources, bindings, with_keys);
   ApplyBindings(bindings, builder, sources);
   for (const NativeFile& file : with_files) MergeTypes(reader, file, main_file.root);
@@ -146,6 +147,11 @@ absl::StatusOr<LoadedDefinition> CompileNative(NativeFile main_file,
                                "`main` has no effect, since the definition has no tree in XML");
   }
   ReadRules(reader, root);
+  ReadVerifySpec(reader, root, /*in_scenario=*/false, loaded.verify);
+  for (const NativeFile& file : with_files) {
+    NativeReader with_reader(builder, file.path, sources);
+    ReadVerifySpec(with_reader, file.root, /*in_scenario=*/false, loaded.verify);
+  }
   MachineParts parts = builder.Finish(reader.At(root));
   if (!builder.diagnostics().ok()) return builder.diagnostics().status();
 

@@ -22,10 +22,12 @@ absl::StatusOr<LoadedDefinition> ScxmlLibrary::Load(const SourceFile& file,
                                                     const std::vector<NativeFile>& with_files) {
   MachineBuilder builder(nodes_);
   NativeReader::Keys keys = BindingKeys();
-  keys.emplace_back("code");
+  keys.insert(keys.end(), {"code", "verify"});
+  VerifySpec verify;
   ReadWithFiles(with_files, builder, sources_, bindings_, keys);
   for (const NativeFile& with_file : with_files) {
     NativeReader reader(builder, with_file.path, sources_);
+    ReadVerifySpec(reader, with_file.root, /*in_scenario=*/false, verify);
     stand_ins_.Read(reader, with_file.root.Find("code"));
     if (with_file.root.Find("nodes") == nullptr && with_file.root.Find("main") == nullptr) continue;
     builder.diagnostics().Warn({with_file.path, 1, 1},
@@ -36,6 +38,7 @@ absl::StatusOr<LoadedDefinition> ScxmlLibrary::Load(const SourceFile& file,
   LoadedDefinition loaded{std::string(root->Get("name")),
                           ReadScxmlChart(*root, /*is_child=*/false, builder, *this)};
   if (loaded.machine == nullptr) return builder.diagnostics().status();
+  loaded.verify = std::move(verify);
   stand_ins_.WarnOfUnused(builder.diagnostics());
   loaded.warnings = builder.diagnostics().warnings();
   return loaded;
