@@ -9,7 +9,8 @@ set(layers
   engine/row engine/step engine/migration engine/lifecycle engine/build
   engine/statechart engine/scxml engine/statetree engine/behavior
   engine/formats engine/analysis
-  engine/records engine/time engine/replay engine/instances engine/world engine/verify
+  engine/records engine/time engine/replay engine/instances engine/world
+  engine/verify/model engine/verify
   os proto/json proto/mapping http
   server/store server/store/rocksdb server/store/postgres
   server/journal server/dispatch server/hive server/query server/history

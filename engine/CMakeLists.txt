@@ -9,5 +9,5 @@ statehive_library(formats "formats;formats/document;formats/native;formats/scxml
   statehive_scxml statehive_statetree statehive_behavior PkgConfig::yaml pugixml::pugixml)
 statehive_library(world "records;time;replay;instances;world" statehive_formats)
 statehive_library(analysis analysis statehive_step)
-statehive_library(verify verify statehive_world statehive_analysis)
+statehive_library(verify "verify/model;verify" statehive_world statehive_analysis)
 statehive_inline_freely(expr step statechart scxml statetree behavior world verify)

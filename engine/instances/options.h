@@ -33,7 +33,7 @@ struct WorldOptions {
   std::function<void(absl::string_view line)> explain;
   Trail* trail = nullptr;  // Gathers the states and transitions that steps reach.
   Probe* probe = nullptr;
-  bool by_hand = false;  // See engine/world/by_hand.h.
+  bool by_hand = false;  // Its owner fires the timers, ticks, and delivers the messages.
 };
 
 }  // namespace statehive

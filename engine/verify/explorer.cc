@@ -8,7 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "engine/base/text.h"
 #include "engine/row/rare_fields.h"
-#include "engine/verify/domain.h"
+#include "engine/verify/model/domain.h"
 
 namespace statehive::verify {
 namespace {

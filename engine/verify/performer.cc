@@ -9,7 +9,7 @@
 #include "absl/strings/strip.h"
 #include "engine/base/text.h"
 #include "engine/row/rare_fields.h"
-#include "engine/verify/domain.h"
+#include "engine/verify/model/domain.h"
 
 namespace statehive::verify {
 namespace {

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "engine/step/trail.h"
-#include "engine/verify/plain_row.h"
+#include "engine/verify/model/plain_row.h"
 #include "engine/verify/snapshot.h"
 
 namespace statehive::verify {

@@ -6,7 +6,7 @@
 
 #include "engine/row/rare_fields.h"
 #include "engine/step/family.h"
-#include "engine/verify/plain_row.h"
+#include "engine/verify/model/plain_row.h"
 
 namespace statehive::verify {
 namespace {

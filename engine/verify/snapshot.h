@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
-#include "engine/verify/model.h"
+#include "engine/verify/model/model.h"
 #include "engine/verify/zone.h"
 
 namespace statehive::verify {

@@ -13,9 +13,9 @@
 #include "client/cli/local/playground.h"
 #include "client/cli/output/print.h"
 #include "client/cli/output/read.h"
+#include "client/cli/scenario/by_hand.h"
 #include "client/cli/scenario/expectations.h"
 #include "engine/base/text.h"
-#include "engine/world/by_hand.h"
 #include "proto/mapping/requests.h"
 
 namespace statehive::cli {

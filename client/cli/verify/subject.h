@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "client/cli/scenario/scenario_file.h"
-#include "engine/verify/model.h"
+#include "engine/verify/model/model.h"
 
 namespace statehive::cli {
 

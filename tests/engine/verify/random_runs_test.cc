@@ -12,10 +12,10 @@
 
 #include "absl/strings/str_join.h"
 #include "client/cli/local/playground.h"
+#include "client/cli/scenario/by_hand.h"
 #include "client/cli/verify/verdict.h"
 #include "engine/row/rare_fields.h"
 #include "engine/value/json.h"
-#include "engine/world/by_hand.h"
 #include "tests/engine/verify/random_definitions.h"
 
 namespace statehive::cli {

@@ -1,7 +1,7 @@
 // Finds what a definition's code reads in a way that can matter. It does not matter in a statement
 // that only writes a variable which is left out, or only publishes an action.
-#ifndef STATEHIVE_ENGINE_VERIFY_CODE_FACTS_H_
-#define STATEHIVE_ENGINE_VERIFY_CODE_FACTS_H_
+#ifndef STATEHIVE_ENGINE_VERIFY_MODEL_CODE_FACTS_H_
+#define STATEHIVE_ENGINE_VERIFY_MODEL_CODE_FACTS_H_
 
 #include <set>
 #include <string>
@@ -30,4 +30,4 @@ CodeFacts FindCodeFacts(const Machine& machine, absl::Span<const int> ignored);
 
 }  // namespace statehive::verify
 
-#endif  // STATEHIVE_ENGINE_VERIFY_CODE_FACTS_H_
+#endif  // STATEHIVE_ENGINE_VERIFY_MODEL_CODE_FACTS_H_

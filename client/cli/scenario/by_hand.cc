@@ -1,4 +1,4 @@
-#include "engine/world/by_hand.h"
+#include "client/cli/scenario/by_hand.h"
 
 #include <algorithm>
 #include <optional>
@@ -8,7 +8,7 @@
 #include "engine/base/check.h"
 #include "engine/base/text.h"
 
-namespace statehive {
+namespace statehive::cli {
 
 absl::Status ByHand::FireDueTimers(absl::string_view id) {
   if (!world_.Look(id).has_value()) return absl::NotFoundError("no instance " + Quote(id));
@@ -50,4 +50,4 @@ absl::Status ByHand::Deliver(absl::string_view sender, absl::string_view receive
   return absl::OkStatus();
 }
 
-}  // namespace statehive
+}  // namespace statehive::cli

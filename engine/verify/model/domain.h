@@ -1,6 +1,6 @@
 // Lists the values of a type, for the search to try each.
-#ifndef STATEHIVE_ENGINE_VERIFY_DOMAIN_H_
-#define STATEHIVE_ENGINE_VERIFY_DOMAIN_H_
+#ifndef STATEHIVE_ENGINE_VERIFY_MODEL_DOMAIN_H_
+#define STATEHIVE_ENGINE_VERIFY_MODEL_DOMAIN_H_
 
 #include <cstddef>
 #include <vector>
@@ -29,4 +29,4 @@ bool AreTooManyCombinations(absl::Span<const size_t> sizes);
 
 }  // namespace statehive::verify
 
-#endif  // STATEHIVE_ENGINE_VERIFY_DOMAIN_H_
+#endif  // STATEHIVE_ENGINE_VERIFY_MODEL_DOMAIN_H_

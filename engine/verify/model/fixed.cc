@@ -1,4 +1,4 @@
-#include "engine/verify/fixed.h"
+#include "engine/verify/model/fixed.h"
 
 #include <algorithm>
 

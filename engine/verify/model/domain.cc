@@ -1,4 +1,4 @@
-#include "engine/verify/domain.h"
+#include "engine/verify/model/domain.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "engine/verify/plain_row.h"
+#include "engine/verify/model/plain_row.h"
 
 #include <algorithm>
 #include <utility>

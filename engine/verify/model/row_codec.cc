@@ -1,10 +1,10 @@
-#include "engine/verify/row_codec.h"
+#include "engine/verify/model/row_codec.h"
 
 #include <cmath>
 
 #include "absl/container/inlined_vector.h"
 #include "engine/value/value_codec.h"
-#include "engine/verify/plain_row.h"
+#include "engine/verify/model/plain_row.h"
 
 namespace statehive::verify {
 namespace {

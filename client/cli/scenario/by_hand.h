@@ -2,14 +2,14 @@
 // arrive only when the owner says so. That repeats any order which a real server may take.
 //
 // Not thread-safe.
-#ifndef STATEHIVE_ENGINE_WORLD_BY_HAND_H_
-#define STATEHIVE_ENGINE_WORLD_BY_HAND_H_
+#ifndef STATEHIVE_CLIENT_CLI_SCENARIO_BY_HAND_H_
+#define STATEHIVE_CLIENT_CLI_SCENARIO_BY_HAND_H_
 
 #include <vector>
 
 #include "engine/world/world.h"
 
-namespace statehive {
+namespace statehive::cli {
 
 class ByHand {
  public:
@@ -29,6 +29,6 @@ class ByHand {
   uint64_t delivered_ = 0;
 };
 
-}  // namespace statehive
+}  // namespace statehive::cli
 
-#endif  // STATEHIVE_ENGINE_WORLD_BY_HAND_H_
+#endif  // STATEHIVE_CLIENT_CLI_SCENARIO_BY_HAND_H_

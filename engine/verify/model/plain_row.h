@@ -1,7 +1,7 @@
 // Makes rows plain, so that two which behave alike are equal. A plain row has no revision, entry
 // times, random seed or task ids of its own, and its deadlines are only ranks.
-#ifndef STATEHIVE_ENGINE_VERIFY_PLAIN_ROW_H_
-#define STATEHIVE_ENGINE_VERIFY_PLAIN_ROW_H_
+#ifndef STATEHIVE_ENGINE_VERIFY_MODEL_PLAIN_ROW_H_
+#define STATEHIVE_ENGINE_VERIFY_MODEL_PLAIN_ROW_H_
 
 #include <cstdint>
 
@@ -35,4 +35,4 @@ size_t CountDelayedEvents(RowView row);
 
 }  // namespace statehive::verify
 
-#endif  // STATEHIVE_ENGINE_VERIFY_PLAIN_ROW_H_
+#endif  // STATEHIVE_ENGINE_VERIFY_MODEL_PLAIN_ROW_H_

@@ -1,4 +1,4 @@
-#include "engine/verify/model.h"
+#include "engine/verify/model/model.h"
 
 #include <algorithm>
 #include <utility>
@@ -8,8 +8,8 @@
 #include "absl/strings/str_join.h"
 #include "engine/base/text.h"
 #include "engine/records/filter.h"
-#include "engine/verify/fixed.h"
-#include "engine/verify/role.h"
+#include "engine/verify/model/fixed.h"
+#include "engine/verify/model/role.h"
 
 namespace statehive::verify {
 namespace {

@@ -1,4 +1,4 @@
-#include "engine/verify/role.h"
+#include "engine/verify/model/role.h"
 
 #include <algorithm>
 #include <utility>
@@ -9,8 +9,8 @@
 #include "engine/analysis/flaws.h"
 #include "engine/base/text.h"
 #include "engine/step/event_data.h"
-#include "engine/verify/domain.h"
-#include "engine/verify/plain_row.h"
+#include "engine/verify/model/domain.h"
+#include "engine/verify/model/plain_row.h"
 
 namespace statehive::verify {
 namespace {

@@ -2,8 +2,8 @@
 // that must hold. docs/verifying.md says what each of these means to a user.
 //
 // A Model does not change once it is made, so threads share it.
-#ifndef STATEHIVE_ENGINE_VERIFY_MODEL_H_
-#define STATEHIVE_ENGINE_VERIFY_MODEL_H_
+#ifndef STATEHIVE_ENGINE_VERIFY_MODEL_MODEL_H_
+#define STATEHIVE_ENGINE_VERIFY_MODEL_MODEL_H_
 
 #include <cstdint>
 #include <memory>
@@ -15,8 +15,8 @@
 #include "absl/status/statusor.h"
 #include "engine/formats/loader.h"
 #include "engine/lifecycle/stepper.h"
-#include "engine/verify/code_facts.h"
-#include "engine/verify/row_codec.h"
+#include "engine/verify/model/code_facts.h"
+#include "engine/verify/model/row_codec.h"
 
 namespace statehive::verify {
 
@@ -151,4 +151,4 @@ struct Model {
 
 }  // namespace statehive::verify
 
-#endif  // STATEHIVE_ENGINE_VERIFY_MODEL_H_
+#endif  // STATEHIVE_ENGINE_VERIFY_MODEL_MODEL_H_

@@ -1,6 +1,6 @@
 // Packs a plain row into few bits. Equal rows give equal bits, and the bits give the row back.
-#ifndef STATEHIVE_ENGINE_VERIFY_ROW_CODEC_H_
-#define STATEHIVE_ENGINE_VERIFY_ROW_CODEC_H_
+#ifndef STATEHIVE_ENGINE_VERIFY_MODEL_ROW_CODEC_H_
+#define STATEHIVE_ENGINE_VERIFY_MODEL_ROW_CODEC_H_
 
 #include <algorithm>
 #include <bit>
@@ -93,4 +93,4 @@ class RowCodec {
 
 }  // namespace statehive::verify
 
-#endif  // STATEHIVE_ENGINE_VERIFY_ROW_CODEC_H_
+#endif  // STATEHIVE_ENGINE_VERIFY_MODEL_ROW_CODEC_H_

@@ -1,4 +1,4 @@
-#include "engine/verify/code_facts.h"
+#include "engine/verify/model/code_facts.h"
 
 #include <algorithm>
 #include <cmath>

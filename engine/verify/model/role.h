@@ -1,13 +1,13 @@
 // Works out from a definition all that its clients may do.
-#ifndef STATEHIVE_ENGINE_VERIFY_ROLE_H_
-#define STATEHIVE_ENGINE_VERIFY_ROLE_H_
+#ifndef STATEHIVE_ENGINE_VERIFY_MODEL_ROLE_H_
+#define STATEHIVE_ENGINE_VERIFY_MODEL_ROLE_H_
 
 #include <set>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "engine/verify/model.h"
+#include "engine/verify/model/model.h"
 
 namespace statehive::verify {
 
@@ -18,4 +18,4 @@ absl::StatusOr<Role> MakeRole(const Problem::Definition& definition,
 
 }  // namespace statehive::verify
 
-#endif  // STATEHIVE_ENGINE_VERIFY_ROLE_H_
+#endif  // STATEHIVE_ENGINE_VERIFY_MODEL_ROLE_H_
