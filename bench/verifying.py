@@ -86,30 +86,37 @@ def with_spin(model: models.Model, folder: Path, *, quickly: bool = True) -> Sea
     )
 
 
+def require_counts(search: Search, states: int, errors: int) -> None:
+    if (search.states, search.errors) != (states, errors):
+        raise RuntimeError(f"{search} should have {states} states and {errors} errors")
+
+
+def states_of_commit(count: int) -> int:
+    return int(6**count + 4**count + 2**count)
+
+
 def beside_spin(scale: Scale) -> Figures:
-    is_quick = scale.shrink > 1
+    managers, seats = (5, 8) if scale.shrink > 1 else (8, 12)
     result: Figures = {}
-    for name, model in [
-        ("commit", models.two_phase_commit(5 if is_quick else 8)),
-        ("dining", models.philosophers(8 if is_quick else 12)),
+    for name, model, states, dead_ends in [
+        ("commit", models.two_phase_commit(managers), states_of_commit(managers), 0),
+        ("dining", models.philosophers(seats), 3**seats, 2),
     ]:
         with scratch_folder() as folder:
             spin, ours = with_spin(model, Path(folder)), with_statehive(model, Path(folder))
-        if (ours.states, ours.errors) != (spin.states, spin.errors):
-            raise RuntimeError(f"{name}: statehive has {ours}, and SPIN {spin}")
         for who, search in [("spin", spin), ("verify", ours)]:
+            require_counts(search, states, dead_ends)
             result[f"{who} {name}"] = search.seconds
             result[f"{who} {name} cpu"] = search.processor_seconds
-        result[f"verify {name} states"] = ours.states
-        result[f"verify {name} dead ends"] = ours.errors
     return result
 
 
 def large_search(scale: Scale) -> Figures:
+    managers = 7 if scale.shrink > 1 else 10
     with scratch_folder() as folder:
-        ours = with_statehive(models.two_phase_commit(7 if scale.shrink > 1 else 10), Path(folder))
+        ours = with_statehive(models.two_phase_commit(managers), Path(folder))
+    require_counts(ours, states_of_commit(managers), 0)
     return {
-        "verify large": ours.seconds,
-        "verify large states": ours.states,
+        "verify large": ours.processor_seconds,
         "verify large bytes": ours.peak_bytes / ours.states,
     }

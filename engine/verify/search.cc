@@ -16,8 +16,8 @@ namespace {
 
 constexpr int kHarvestsInABatch = 32;
 constexpr size_t kLeastStatesInAHarvest = 8;
-constexpr size_t kBytesInABatch = 8 << 20;
-constexpr size_t kMostStatesInABatch = 1 << 16;
+constexpr size_t kBytesInABatch = 32 << 20;
+constexpr size_t kMostStatesInABatch = 1 << 18;
 constexpr size_t kDeadEndsShown = 5;
 
 bool IsOfSetup(absl::string_view key) { return (key.front() & 1) != 0; }

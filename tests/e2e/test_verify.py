@@ -444,3 +444,8 @@ def test_an_order_holds_with_its_children(write):
         "verify": {"noDeadEnd": True},
     }
     verify(write(json.dumps(scenario), "order.test.json"), "holds")
+
+
+@pytest.mark.parametrize("name", ["villager.yaml", "tests/squad.test.yaml"])
+def test_an_example_with_numbers_that_have_no_bounds_breaks_nothing_in_its_first_steps(name):
+    verify(EXAMPLES / name, "incomplete", "--max-depth", "5")

@@ -26,7 +26,7 @@ absl::Status ByHand::Tick(absl::string_view id, int count) {
   return absl::OkStatus();
 }
 
-std::vector<Envelope>& ByHand::UnderWay() {
+const std::vector<Envelope>& ByHand::UnderWay() {
   MessageBatch sent = world_.partition().outbox().TakeOutgoing();
   std::ranges::move(sent.envelopes, std::back_inserter(under_way_));
   world_.scheduler().Receive({.acks = std::move(sent.acks)});

@@ -20,10 +20,9 @@ class ByHand {
   absl::Status Tick(absl::string_view id, int count);  // The clock does not move.
   // Delivers the oldest message from `sender` to `receiver`.
   absl::Status Deliver(absl::string_view sender, absl::string_view receiver);
+  const std::vector<Envelope>& UnderWay();  // Oldest first.
 
  private:
-  std::vector<Envelope>& UnderWay();  // Oldest first.
-
   World& world_;
   std::vector<Envelope> under_way_;
   uint64_t delivered_ = 0;

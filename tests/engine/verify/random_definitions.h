@@ -81,12 +81,16 @@ class RandomDefinitions {
     };
     actions_ = {kCount, "send('peer', 'a')", "send('kid', 'b')", "spawn('kid', 'kid')"};
     const DefinitionSource main = write("main", R"(on:
+  c:
+    do: send('peer', 'ping'); send('kid', 'b'); send('main', 'echo')
+  pong: {do: x = (x + 1) % 3}
+  echo: {do: x = (2 * x) % 3}
   statehive.child.done: {do: x = 2}
   statehive.undelivered: {do: x = 1}
   statehive.spawn.failed: {do: x = 0}
 )");
     actions_ = {kCount, "if (!event.sender) send('main', 'b')"};
-    const DefinitionSource peer = write("peer", "");
+    const DefinitionSource peer = write("peer", "on: {ping: {do: \"send('main', 'pong')\"}}\n");
     const DefinitionSource kid{{{"kid.yaml", R"(
 id: kid
 context: {x: 0}

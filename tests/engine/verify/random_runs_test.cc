@@ -45,6 +45,17 @@ std::string Sight(const std::string& id, RowView row) {
   return text + "\n";
 }
 
+// Takes Envelopes or Letters. One that comes back has its reason for a name.
+std::string SightOfMessages(const auto& all) {
+  std::map<std::string, std::string> by_route;
+  for (const auto& one : all) {
+    const bool comes_back = one.is_return && !one.message.data.is_array();
+    absl::StrAppend(&by_route[absl::StrCat(one.sender, " to ", one.message.to.string())], " ",
+                    comes_back ? "undelivered" : one.message.name.string());
+  }
+  return absl::StrJoin(by_route, "\n", absl::PairFormatter(":"));
+}
+
 // A World under random commands, with its own seeds, ticks and delivery. A team's messages are
 // instead delivered by hand, in any order.
 class RealRun {
@@ -90,6 +101,7 @@ class RealRun {
     }
     return instances;
   }
+  std::string Messages() { return SightOfMessages(by_hand_.UnderWay()); }
   Micros now() const { return playground_.now(); }
 
  private:
@@ -241,7 +253,7 @@ class RandomRuns : public testing::TestWithParam<std::string> {
     search.ForEachZone(1, [&](const verify::Snapshot& snapshot) {
       std::string sight;
       for (const verify::Instance& one : snapshot.instances) sight += Sight(one.id, one.row.view());
-      explored.emplace(sight, snapshot);
+      explored.emplace(sight + SightOfMessages(snapshot.letters), snapshot);
     });
     for (int round = 0; round < 4; ++round) {
       RealRun run(sources_, has_controls_, *dice_);
@@ -250,6 +262,7 @@ class RandomRuns : public testing::TestWithParam<std::string> {
         const std::vector<InstanceSnapshot> real = run.Look();
         std::string sight;
         for (const InstanceSnapshot& one : real) sight += Sight(one.id, one.row.view());
+        sight += run.Messages();
         const auto [first, last] = explored.equal_range(sight);
         if (std::none_of(first, last,
                          [&](const auto& one) { return HasTiming(one.second, real, run.now()); })) {
