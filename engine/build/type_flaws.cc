@@ -113,6 +113,7 @@ class TypeFlawFinder {
 
   void NoteUnknownMember(const Known& object, absl::string_view name) {
     std::vector<std::string> known;
+    known.reserve(object.type->members.size());
     for (const ValueType& member : object.type->members) known.push_back(member.name);
     flaws_.push_back(absl::StrCat("the type of ", object.path, " has no member ", Quote(name),
                                   DidYouMean(name, known)));

@@ -51,7 +51,7 @@ class SharedItems {
   // Only one version can add the item after `end`.
   bool TryAppend(size_t end, Value& item, size_t item_bytes) {
     if (end == items_.size() || !used_.compare_exchange_strong(end, end + 1) ||
-        (added_bytes_ += item_bytes) > bytes_ / 4)
+        added_bytes_.fetch_add(item_bytes) + item_bytes > bytes_ / 4)
       return false;
     items_[end] = std::move(item);
     return true;

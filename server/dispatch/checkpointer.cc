@@ -123,6 +123,7 @@ void Checkpointer::SaveHead(const Progress& progress, ByteWriter& records) {
       head.Encode(shard, world_.partition().options().piece_bytes, saved.next_part);
   // Parts go ahead of the head that names them, and are deleted with the one that no longer does.
   std::vector<Blob> last;
+  last.reserve(saved.spent_parts.size() + 1);
   for (const uint64_t part : saved.spent_parts) last.push_back({PartKey(shard, part), ""});
   last.push_back(std::move(blobs.back()));
   blobs.pop_back();

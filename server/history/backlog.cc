@@ -61,7 +61,7 @@ absl::StatusOr<bool> DropAcknowledged(Hive& hive, Subscription& subscription) {
   const std::string last = subscription.BacklogKey(subscription.OldestOf(~LaneSet{0}));
   std::vector<Blob> deletions;
   uint64_t freed = 0;
-  const absl::Status listed = hive.journal().store().ReadBlobs(
+  absl::Status listed = hive.journal().store().ReadBlobs(
       subscription.BacklogPrefix(), [&](absl::string_view key, absl::string_view bytes) {
         if (key > last || deletions.size() == kDeletionsInAWrite) return absl::CancelledError();
         deletions.push_back({std::string(key), ""});
@@ -71,7 +71,7 @@ absl::StatusOr<bool> DropAcknowledged(Hive& hive, Subscription& subscription) {
   if (!listed.ok() && !absl::IsCancelled(listed)) return listed;
   // After a restore the count may include chunks that were acknowledged during the backup.
   if (listed.ok()) freed = subscription.backlog_bytes;
-  const absl::Status written = Update(hive, subscription, deletions, [&](Subscription& fresh) {
+  absl::Status written = Update(hive, subscription, deletions, [&](Subscription& fresh) {
     fresh.backlog_bytes -= std::min(freed, fresh.backlog_bytes);
   });
   if (!written.ok()) return written;
@@ -119,7 +119,7 @@ absl::StatusOr<bool> Spill(Hive& hive, Subscription& subscription) {
   std::vector<Blob> blobs;
   if (chunk.out.size() > 0)
     blobs.push_back({subscription.BacklogKey(watch.position()), Compress(chunk.out.view())});
-  const absl::Status written = Update(hive, subscription, blobs, [&](Subscription& fresh) {
+  absl::Status written = Update(hive, subscription, blobs, [&](Subscription& fresh) {
     fresh.spilled_to = watch.position();
     for (const Blob& blob : blobs) fresh.backlog_bytes += blob.bytes.size();
   });

@@ -117,8 +117,8 @@ class Walk {
       is_done_ = is_done_ || record.kind == RecordKind::kPurge;
       if (is_done_) break;
       absl::StatusOr<Item> item = maker_.Make(one, record);
-      if (item.ok()) Offer(*std::move(item), /*is_archived=*/false);
       if (!item.ok() && !absl::IsOutOfRange(item.status())) return item.status();
+      if (item.ok()) Offer(*std::move(item), /*is_archived=*/false);
     }
     return absl::OkStatus();
   }

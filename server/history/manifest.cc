@@ -11,8 +11,8 @@ namespace {
 Micros ReadTime(ByteReader& in) { return static_cast<Micros>(in.Varint()); }
 
 void WriteSegment(ByteWriter& out, const Segment& segment) {
-  for (const uint64_t number : {segment.id, uint64_t(segment.level), segment.chunks,
-                                uint64_t(segment.purged_at), segment.shares.size()})
+  for (const uint64_t number : {segment.id, static_cast<uint64_t>(segment.level), segment.chunks,
+                                static_cast<uint64_t>(segment.purged_at), segment.shares.size()})
     out.Varint(number);
   for (const auto& [kind, share] : segment.shares) {
     out.Varint(kind.first);

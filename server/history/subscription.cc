@@ -156,7 +156,7 @@ void WriteDelivery(const StoredChange& change, bool left_filter, const Clock& cl
 absl::Status FinishDeleting(Hive& hive, const Subscription& deleted) {
   for (;;) {
     std::vector<Blob> blobs;
-    const absl::Status listed = hive.journal().store().ReadBlobs(
+    absl::Status listed = hive.journal().store().ReadBlobs(
         deleted.BacklogPrefix(), [&](absl::string_view key, absl::string_view) {
           blobs.push_back({std::string(key), ""});
           return blobs.size() < 256 ? absl::OkStatus() : absl::CancelledError();

@@ -189,7 +189,7 @@ absl::Status Tidier::Merge(Manifest& manifest, std::vector<Segment> inputs) {
 absl::Status Tidier::DeleteGarbage(Manifest& manifest) {
   constexpr size_t kDeletionsInAWrite = 256;
   std::vector<Blob> deletions;
-  const absl::Status listed = hive_.journal().store().ReadBlobs(
+  absl::Status listed = hive_.journal().store().ReadBlobs(
       Segment::Prefix(manifest.garbage.back()), [&](absl::string_view key, absl::string_view) {
         deletions.push_back({std::string(key), ""});
         return deletions.size() < kDeletionsInAWrite ? absl::OkStatus() : absl::CancelledError();

@@ -140,7 +140,7 @@ absl::StatusOr<Position> Journal::Locate(Moment moment) {
   WaitUntilWritten(moment.ticket);
   if (absl::Status ended = status(); !ended.ok()) return ended;
   if (shared_ == nullptr || moment.ticket == 0) return std::max(moment.ticket, moment.at_least);
-  const absl::StatusOr<Position> position = shared_->Locate(moment.ticket);
+  absl::StatusOr<Position> position = shared_->Locate(moment.ticket);
   if (!position.ok()) return position;
   return std::max(*position, moment.at_least);
 }

@@ -277,7 +277,7 @@ absl::StatusOr<bool> Watch::Offer(const Record& record, const JournalEntry* entr
     if (position_ < skip_before_[shard << piece_bits_ | PieceOfHash(hash, piece_bits_)])
       return true;
   }
-  const absl::StatusOr<bool> is_read = ReadChange(record, entry);
+  absl::StatusOr<bool> is_read = ReadChange(record, entry);
   if (!is_read.ok()) return is_read;
   if (!*is_read || (!spec_.actions.empty() && !PublishesOneOf(spec_.actions, change_))) return true;
   if (spec_.start == WatchSpec::Start::kOldest && hive_->keeper() != nullptr &&

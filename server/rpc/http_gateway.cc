@@ -241,8 +241,9 @@ class ConnectGateway final : public HttpGateway {
                               auto& headers) { callers_.AddCorsHeaders(request, headers); },
         .warn = options.warn,
     });
-    if (server.ok()) server_ = *std::move(server);
-    return server.status();
+    if (!server.ok()) return server.status();
+    server_ = *std::move(server);
+    return absl::OkStatus();
   }
 
   int port() const override { return server_->port(); }

@@ -141,8 +141,9 @@ class GrpcServer final : public RpcServer {
     grpc::ChannelArguments arguments;
     arguments.SetMaxReceiveMessageSize(-1);
     auto http = HttpGateway::Start(options, server_->InProcessChannel(arguments), kMaxRequestBytes);
-    if (http.ok()) http_ = *std::move(http);
-    return http.status();
+    if (!http.ok()) return http.status();
+    http_ = *std::move(http);
+    return absl::OkStatus();
   }
 
   bool HasCallsUnderWay() const {

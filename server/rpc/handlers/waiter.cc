@@ -81,8 +81,9 @@ class Waiter final : public Watch::Reader, public std::enable_shared_from_this<W
   absl::Status StartWatch() {
     absl::StatusOr<std::unique_ptr<Watch>> watch = Watch::Start(
         call_.hive, {.filter = {.ids = {std::string(command().id)}}, .with_all_variables = true});
-    if (watch.ok()) watch_ = *std::move(watch);
-    return watch.status();
+    if (!watch.ok()) return watch.status();
+    watch_ = *std::move(watch);
+    return absl::OkStatus();
   }
 
   // The callback only hands its reference to a pool, since it runs on the journal's thread or under

@@ -24,7 +24,7 @@ struct Consumer {
   absl::StatusOr<std::vector<std::string>> Pull(Rig& rig) {
     request.set_subscription("mail");
     ByteWriter bytes;
-    const absl::Status pulled = PullChanges(*rig.hive(), request, [] { return false; }, bytes);
+    absl::Status pulled = PullChanges(*rig.hive(), request, [] { return false; }, bytes);
     if (!pulled.ok()) return pulled;
     EXPECT_TRUE(response.ParseFromString(bytes.ToString()));
     request.set_receipt(response.receipt());

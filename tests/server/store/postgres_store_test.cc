@@ -66,6 +66,7 @@ TEST_F(SharedPostgres, AnHeirReadsOnlyTheLogsThatHadItsShardsAndNoticesAHole) {
   const auto read = [&] {
     std::vector<std::string> texts;
     const std::vector<JournalEntry> entries = heir->ReadLogsOf({0}, 0, SIZE_MAX).value();
+    texts.reserve(entries.size());
     for (const JournalEntry& entry : entries) texts.push_back(*entry.bytes);
     return texts;
   };
