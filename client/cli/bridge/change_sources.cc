@@ -43,7 +43,7 @@ class ChangeSource : public ParcelSource {
     const auto deliver = [&](const v1::PullChangesResponse& response) {
       std::vector<Parcel> parcels;
       for (const v1::Change& change : response.changes()) AddParcels(change, parcels);
-      const absl::Status status = forward(absl::MakeSpan(parcels), {});
+      absl::Status status = forward(absl::MakeSpan(parcels), {});
       const bool is_near_the_end = response.changes().empty()
                                        ? response.caught_up()
                                        : response.changes_size() < kChangesAtOnce;

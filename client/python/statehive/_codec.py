@@ -17,9 +17,16 @@ Write = Callable[[Any, Any], object]
 
 
 def encode(type_name: str, plain: Mapping[str, Any]) -> bytes:
-    message = getattr(pb, type_name)()
-    _writer(message.DESCRIPTOR)(message, plain)
-    return bytes(message.SerializeToString())
+    make, write = _maker_and_writer(type_name)
+    write(message := make(), plain)
+    data: bytes = message.SerializeToString()
+    return data
+
+
+@functools.cache
+def _maker_and_writer(type_name: str) -> tuple[Any, Write]:
+    make = getattr(pb, type_name)
+    return make, _writer(make.DESCRIPTOR)
 
 
 def decode(type_name: str, data: bytes) -> Any:
@@ -163,7 +170,8 @@ _WRITERS: dict[str, Write] = {
 }
 
 
-def _field_writer(field: Any) -> Write:
+def _field_writer(field: Any) -> Write | None:
+    """None for a field that takes its value as it is."""
     name = field.name
     if _is_map(field):
         return lambda message, plain: getattr(message, name).update(plain)
@@ -181,7 +189,7 @@ def _field_writer(field: Any) -> Write:
     write = _writer(field.message_type) if field.message_type else None
 
     def write_list(message: Any, plain: Any) -> None:
-        if isinstance(plain, str | Mapping):
+        if type(plain) is not list and isinstance(plain, str | Mapping):
             raise TypeError(f"{name} must be a list")
         items = getattr(message, name)
         for item in plain:
@@ -198,9 +206,7 @@ def _field_writer(field: Any) -> Write:
 
     if _is_repeated(field):
         return write_list
-    if write:
-        return write_message
-    return lambda message, plain: setattr(message, name, plain)
+    return write_message if write else None
 
 
 @functools.cache
@@ -213,7 +219,11 @@ def _writer(descriptor: Any) -> Write:
         for name, value in plain.items():
             if name not in writers:
                 raise TypeError(f"{descriptor.name} has no {name!r}; it has: {', '.join(writers)}")
-            if value is not None:
-                writers[name](message, value)
+            if value is None:
+                continue
+            if write_field := writers[name]:
+                write_field(message, value)
+            else:
+                setattr(message, name, value)
 
     return write
