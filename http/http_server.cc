@@ -250,7 +250,7 @@ class Connection final : public HttpExchange, public std::enable_shared_from_thi
 
   void Linger() {
     Error ignored;
-    socket_.shutdown(Socket::shutdown_send, ignored);
+    ignored = socket_.shutdown(Socket::shutdown_send, ignored);
     deadline_ = Clock::now() + kLinger;
     WatchDeadline();
     Discard();
@@ -266,7 +266,7 @@ class Connection final : public HttpExchange, public std::enable_shared_from_thi
   void Close() {
     ReleaseBody();
     Error ignored;
-    socket_.close(ignored);
+    ignored = socket_.close(ignored);
   }
 
   Shared& shared_;
@@ -289,10 +289,11 @@ absl::Status SetUpTls(Shared& shared) {
   asio::ssl::context& tls = shared.tls.emplace(asio::ssl::context::tls_server);
   SSL_CTX_set_min_proto_version(tls.native_handle(), TLS1_2_VERSION);
   Error error;
-  tls.use_certificate_chain(asio::buffer(options.certificate), error);
-  if (!error) tls.use_private_key(asio::buffer(options.key), asio::ssl::context::pem, error);
+  error = tls.use_certificate_chain(asio::buffer(options.certificate), error);
+  if (!error)
+    error = tls.use_private_key(asio::buffer(options.key), asio::ssl::context::pem, error);
   if (!error && !options.client_authorities.empty()) {
-    tls.add_certificate_authority(asio::buffer(options.client_authorities), error);
+    error = tls.add_certificate_authority(asio::buffer(options.client_authorities), error);
     tls.set_verify_mode(asio::ssl::verify_peer | asio::ssl::verify_fail_if_no_peer_cert);
     // Without this, OpenSSL fails a client that resumes its session.
     constexpr unsigned char kSessionContext[] = "statehive";

@@ -39,7 +39,7 @@ class MqttSink final : public ParcelSink {
     for (int attempt = 1; !parcels.empty();) {
       // A connection that lay idle has sent no pings, so its loss is nothing to wait or warn for.
       const bool was_idle = connection_ != nullptr;
-      const absl::Status status = Publish(parcels, stop);
+      absl::Status status = Publish(parcels, stop);
       if (status.ok()) continue;
       connection_.reset();
       if (!absl::IsUnavailable(status)) return status;

@@ -35,7 +35,7 @@ class TaskSource final : public ParcelSource {
     absl::Status failure;
     const auto handle = [&](const client::Job& job) -> absl::StatusOr<google::protobuf::Struct> {
       Parcel parcel = ParcelOf(job);
-      const absl::Status status = forward(absl::MakeSpan(&parcel, 1), job.cancellation);
+      absl::Status status = forward(absl::MakeSpan(&parcel, 1), job.cancellation);
       if (!status.ok()) {
         // The fault is the bridge's, so leave the task pending.
         job.cancellation.Cancel();

@@ -94,6 +94,7 @@ class TypeWriter {
 
   void DeclareNames(absl::string_view name, const auto& names) {
     std::vector<std::string> literals;
+    literals.reserve(names.size());
     for (const std::string& one : names) literals.push_back(StringLiteral(one));
     Declare(name, OneOf(literals));
   }
