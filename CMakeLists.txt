@@ -3,7 +3,10 @@ project(statehive VERSION 0.1.0 LANGUAGES C CXX
   DESCRIPTION "gRPC server for state machines, state trees and behavior trees")
 
 include(CMakeDependentOption)
-option(STATEHIVE_BUILD_SERVER "Build the server and the command line, not only the client" ON)
+option(STATEHIVE_ENGINE_ONLY "Build only the engine and its C library, which need no gRPC" OFF)
+cmake_dependent_option(STATEHIVE_BUILD_SERVER
+  "Build the server, the command line and the engine, not only the client" ON
+  "NOT STATEHIVE_ENGINE_ONLY" OFF)
 cmake_dependent_option(STATEHIVE_BUILD_TESTS "Build the tests, benchmarks and examples"
   ${PROJECT_IS_TOP_LEVEL} STATEHIVE_BUILD_SERVER OFF)
 
@@ -16,9 +19,12 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 12 CACHE STRING "How many files compile togethe
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
-set(statehive_components client)
-if(STATEHIVE_BUILD_SERVER)
-  list(APPEND statehive_components server)
+if(STATEHIVE_ENGINE_ONLY)
+  set(statehive_components engine world)
+elseif(STATEHIVE_BUILD_SERVER)
+  set(statehive_components engine world client server)
+else()
+  set(statehive_components client)
 endif()
 
 include(cmake/dependencies.cmake)
@@ -26,7 +32,7 @@ statehive_find_dependencies(${statehive_components})
 if(statehive_missing)
   message(FATAL_ERROR "statehive needs these libraries, which were not found: ${statehive_missing}. "
     "On Debian 12, `scripts/packages.sh build` installs them. For the client library alone, set "
-    "STATEHIVE_BUILD_SERVER to OFF.")
+    "STATEHIVE_BUILD_SERVER to OFF; for the engine alone, STATEHIVE_ENGINE_ONLY to ON.")
 endif()
 include(cmake/targets.cmake)
 
@@ -35,16 +41,19 @@ if(NOT PROJECT_IS_TOP_LEVEL)
   set_directory_properties(PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
 
-if(STATEHIVE_BUILD_SERVER)
+if(engine IN_LIST statehive_components)
   add_subdirectory(engine)
-  add_subdirectory(os)
+  add_subdirectory(embed)
 endif()
-add_subdirectory(proto)
-if(STATEHIVE_BUILD_SERVER)
-  add_subdirectory(http)
-  add_subdirectory(server)
+if(client IN_LIST statehive_components)
+  add_subdirectory(proto)
+  if(STATEHIVE_BUILD_SERVER)
+    add_subdirectory(os)
+    add_subdirectory(http)
+    add_subdirectory(server)
+  endif()
+  add_subdirectory(client)
 endif()
-add_subdirectory(client)
 
 if(PROJECT_IS_TOP_LEVEL AND STATEHIVE_BUILD_SERVER)
   add_custom_target(check-includes ${CMAKE_COMMAND} -P cmake/check_includes.cmake
@@ -62,6 +71,7 @@ endif()
 if(STATEHIVE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(examples/custom-nodes)
+  add_subdirectory(examples/dungeon)
   add_subdirectory(tests)
   add_subdirectory(bench)
 endif()

@@ -9,6 +9,7 @@ COPY CMakeLists.txt CMakePresets.json ./
 COPY cmake cmake
 COPY proto proto
 COPY engine engine
+COPY embed embed
 COPY os os
 COPY http http
 COPY server server

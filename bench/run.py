@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import connectors
+import embedded
 import growth
 import history
 import in_process
@@ -121,6 +122,19 @@ ROWS = [
     Row("The same count", "tag query", "ms", "at most 0.5", "entt query"),
     Row("A whole tick that changes a tag, with its record", "tag step", "ns"),
     Row("Tag commands by id, in process, one thread", "tag commands", "commands/s"),
+    Row("**The C library**: a tick of the 15-node tree", "c tree tick", "ns", "at most 50"),
+    Row("Of the 12-state tree", "c tick", "ns", "at most 50"),
+    Row("A frame of 10,000, with three inputs each", "c frame", "ms", "under 1"),
+    Row("The same from C#", "csharp frame", "ms", "under 1"),
+    Row("Memory for each further 15-node tree", "c tree bytes", "bytes", "at most 256"),
+    Row("For each further 12-state tree", "c bytes", "bytes", "at most 256"),
+    Row("Adding a tag to each of a million", "c add", "ns", "1 times EnTT", "c entt add"),
+    Row("Adding one that has a duration", "c timed", "ns"),
+    Row("Removing a tag", "c remove", "ns", "1 times EnTT", "c entt remove"),
+    Row("Selecting by two tags", "c query", "ms", "1 times EnTT", "c entt query"),
+    Row("A system's pass over those", "c system", "ms", "1 times EnTT", "c entt system"),
+    Row("Saving 100,000", "c save", "ms", "at most 20"),
+    Row("Loading them", "c load", "ms", "at most 20"),
 ]
 MEASUREMENTS: list[Callable[[Scale], Figures]] = [
     in_process.xstate,
@@ -144,6 +158,7 @@ MEASUREMENTS: list[Callable[[Scale], Figures]] = [
     in_process.tags,
     verifying.beside_spin,
     verifying.large_search,
+    embedded.c_library,
 ]
 
 

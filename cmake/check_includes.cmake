@@ -9,8 +9,9 @@ set(layers
   engine/row engine/step engine/migration engine/lifecycle engine/build
   engine/statechart engine/scxml engine/statetree engine/behavior
   engine/formats engine/analysis
-  engine/records engine/time engine/replay engine/instances engine/world
+  engine/records engine/time engine/replay engine/snapshot engine/instances engine/world
   engine/verify/model engine/verify
+  embed/include embed
   os proto/json proto/mapping http
   server/store server/store/rocksdb server/store/postgres
   server/journal server/dispatch server/hive server/query server/history
@@ -26,6 +27,7 @@ set(system "fstream|iostream|unistd.h|fcntl.h|sys/.*|absl/synchronization/.*|abs
 set(rpc "grpc.*|google/protobuf/.*|statehive/.*")
 set(databases "rocksdb/.*|libpq.*")
 set(banned_in_engine "${threads}|${system}|${rpc}|${databases}")
+set(banned_in_embed "${banned_in_engine}")
 set(banned_in_client "server/.*|${databases}")
 set(banned_in_client/lib "engine/[^b].*|engine/b[^a].*|os/.*|proto/.*|http/.*")
 set(banned_in_server/rpc/handlers "grpc.*|.*grpc.pb.h")
@@ -40,7 +42,7 @@ function(find_layer path result)
 endfunction()
 
 set(faults "")
-file(GLOB_RECURSE files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} engine/* os/* proto/* http/* server/* client/*)
+file(GLOB_RECURSE files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} engine/* embed/* os/* proto/* http/* server/* client/*)
 list(FILTER files INCLUDE REGEX "\\.(cc|h)$")
 foreach(file IN LISTS files)
   find_layer(${file} own)

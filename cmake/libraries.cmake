@@ -1,4 +1,4 @@
-# The two libraries that other projects link to, statehive::client and statehive::server, and their
+# The libraries that other projects link to, statehive::engine, world, client and server, and their
 # installation. What each one consists of follows from what it links to.
 include(CMakePackageConfigHelpers)
 
@@ -49,24 +49,27 @@ function(statehive_install_libraries component)
     DESTINATION ${statehive_configs} COMPONENT development)
 endfunction()
 
-add_library(statehive::client ALIAS statehive_client)
-statehive_linked_libraries(client_libraries statehive_client)
-# So that the client can go into a shared library, such as a game's plugin, at no cost in inlining.
-foreach(target IN LISTS client_libraries)
-  get_target_property(type ${target} TYPE)
-  if(type STREQUAL STATIC_LIBRARY)
-    set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
-    target_compile_options(${target} PRIVATE -fno-semantic-interposition)
-  endif()
-endforeach()
-
 if(STATEHIVE_BUILD_SERVER)
   add_library(statehive_server INTERFACE)
   target_link_libraries(statehive_server INTERFACE statehive_app)
-  add_library(statehive::server ALIAS statehive_server)
-  statehive_linked_libraries(server_libraries statehive_server)
-  list(REMOVE_ITEM server_libraries ${client_libraries})
 endif()
+
+# Each library belongs to the first component that links to it.
+set(taken statehive_options)
+foreach(component IN LISTS statehive_components)
+  add_library(statehive::${component} ALIAS statehive_${component})
+  statehive_linked_libraries(${component}_libraries statehive_${component})
+  list(REMOVE_ITEM ${component}_libraries ${taken})
+  list(APPEND taken ${${component}_libraries})
+endforeach()
+
+# So that these can go into a shared library, such as a game's plugin, at no cost in inlining.
+foreach(target IN LISTS world_libraries client_libraries)
+  get_target_property(type ${target} TYPE)
+  if(type STREQUAL STATIC_LIBRARY)
+    statehive_position_independent(${target})
+  endif()
+endforeach()
 
 if(NOT PROJECT_IS_TOP_LEVEL)
   return()
@@ -75,8 +78,13 @@ endif()
 include(GNUInstallDirs)
 set(statehive_includes ${CMAKE_INSTALL_INCLUDEDIR}/statehive)
 set(statehive_configs ${CMAKE_INSTALL_LIBDIR}/cmake/statehive)
+statehive_install_libraries(options statehive_options)
 foreach(component IN LISTS statehive_components)
-  statehive_install_libraries(${component} ${${component}_libraries})
+  if(component STREQUAL engine)
+    include(cmake/install_engine.cmake)
+  else()
+    statehive_install_libraries(${component} ${${component}_libraries})
+  endif()
 endforeach()
 configure_file(cmake/statehive-config.cmake.in cmake/statehive-config.cmake @ONLY)
 write_basic_package_version_file(cmake/statehive-config-version.cmake

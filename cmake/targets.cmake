@@ -14,8 +14,8 @@ function(statehive_warnings target)
 endfunction()
 
 # Makes the library statehive_<name> of every source in `folders` but main.cc. The remaining
-# arguments are what it links to. It is installed, with its headers, if statehive::client or
-# statehive::server comes to link to it.
+# arguments are what it links to. It is installed, with its headers, if one of the components in
+# libraries.cmake comes to link to it.
 function(statehive_library name folders)
   set(sources "")
   foreach(folder IN LISTS folders)
@@ -37,8 +37,21 @@ function(statehive_inline_freely)
   endforeach()
 endfunction()
 
+function(statehive_position_independent target)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+endfunction()
+
 function(statehive_program name source)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE statehive_options ${ARGN})
   statehive_warnings(${name})
+endfunction()
+
+# A program in C99 that knows statehive only through its C library.
+function(statehive_c_program name source)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE statehive::engine)
+  set_target_properties(${name} PROPERTIES C_STANDARD 99 UNITY_BUILD OFF)
+  target_compile_options(${name} PRIVATE -Wall -Wextra -Wpedantic)
 endfunction()

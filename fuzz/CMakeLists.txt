@@ -13,6 +13,7 @@ statehive_fuzzer(native statehive_fuzz_definition)
 statehive_fuzzer(scxml statehive_fuzz_definition)
 statehive_fuzzer(behavior statehive_fuzz_definition)
 statehive_fuzzer(stored statehive_hive)
+statehive_fuzzer(snapshot statehive_embed)
 statehive_fuzzer(messages statehive_mapping)
 # The rest of its library needs gRPC, which is slow to build with.
 target_sources(fuzz_messages PRIVATE ../server/cluster/wire.cc)

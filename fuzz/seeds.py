@@ -119,6 +119,10 @@ def stored_seeds() -> Iterator[str]:
     yield from ["\0", "\1"]
 
 
+def snapshot_seeds() -> Iterator[str]:
+    yield from map(chr, range(4))  # Each sample, undamaged.
+
+
 def message_seeds() -> Iterator[str]:
     """A batch with each kind of command."""
 
@@ -148,6 +152,7 @@ TARGETS: dict[str, tuple[Callable[[], Iterator[str]], list[str]]] = {
         ["formats/xml_*", "formats/b*", "formats/element_*", "formats/tree_*", "behavior/*"],
     ),
     "stored": (stored_seeds, []),
+    "snapshot": (snapshot_seeds, []),
     "messages": (message_seeds, []),
     "scenario": (scenario_seeds, ["../client/cli/scenario/*"]),
 }

@@ -12,7 +12,8 @@ declare -A groups=(
     libpq-dev libpugixml-dev librocksdb-dev libspdlog-dev libssl-dev libxxhash-dev libyaml-dev
     libzstd-dev pkgconf prometheus-cpp-dev rapidjson-dev"
   [test]="chromium chromium-driver curl faketime fish fonts-dejavu-core git graphviz iproute2 jq libgmock-dev
-    libgtest-dev mosquitto mosquitto-clients mypy openssl
+    libgtest-dev libmono-system-core4.0-cil mono-mcs mono-runtime
+    mosquitto mosquitto-clients mypy openssl
     pgbouncer postgresql prometheus python3-grpcio python3-jsonschema
     python3-protobuf python3-pytest python3-selenium python3-yaml spin systemd zsh"
   [package]="dpkg-dev file"
@@ -21,6 +22,9 @@ declare -A groups=(
   [lint]="clang-format-19 clang-tidy-19 git mypy node-typescript shellcheck"
   [fuzz]="clang-19 libclang-rt-19-dev llvm-19 python3-yaml"
   [bench]="qt6-scxml-dev wrk"
+  # To cross-build the C library for Windows, and to run it.
+  [windows]="cmake dpkg-dev g++-mingw-w64-x86-64-posix ninja-build pkgconf rapidjson-dev"
+  [wine]="wine wine64"
   [node]="nodejs npm"
   # To try the image with no Docker engine, and the packages on a clean system.
   [image]="buildah debootstrap e2fsprogs git iproute2 qemu-system-x86"

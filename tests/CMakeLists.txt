@@ -24,6 +24,7 @@ statehive_test(rpc server/rpc statehive_rpc)
 target_sources(rpc_test PRIVATE server/hive/rig.cc)
 statehive_test(cluster server/cluster statehive_cluster)
 statehive_test(world engine/world statehive_world)
+statehive_test(embed embed statehive::engine PkgConfig::xxhash)
 statehive_test(mapping proto statehive_mapping)
 
 statehive_test(client client statehive_client statehive_cli_local)

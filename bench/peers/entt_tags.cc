@@ -1,7 +1,7 @@
-// The work of `statehive-bench tags` in EnTT: entt-tags INSTANCES
+// The work of `statehive-bench tags` and `embedded-bench tags` in EnTT: entt-tags INSTANCES
 
 #include <algorithm>
-#include <chrono>
+#include <ctime>
 #include <entt/entity/registry.hpp>
 #include <iostream>
 #include <random>
@@ -13,12 +13,15 @@ namespace {
 struct Poison {};
 struct Confusion {};
 struct Burning {};
+struct Health {
+  double hp = 100;
+};
 
+// In processor time, so that other work on the machine does not count.
 double Nanoseconds(const auto& work) {
-  const auto started = std::chrono::steady_clock::now();
+  const std::clock_t started = std::clock();
   work();
-  return std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - started)
-      .count();
+  return static_cast<double>(std::clock() - started) * 1e9 / CLOCKS_PER_SEC;
 }
 
 }  // namespace
@@ -52,7 +55,17 @@ int main(int, char** argv) {
   int matches = 0;
   const double query = Nanoseconds(
       [&] { registry.view<Poison>(entt::exclude<Confusion>).each([&] { ++matches; }); });
+  std::ranges::sort(entities);
+  registry.insert<Health>(entities.begin(), entities.end());
+  double system = 0;
+  for (int round = 0; round < 2; ++round) {  // The first warms the caches.
+    system = Nanoseconds([&] {
+      registry.view<Poison, Health>(entt::exclude<Confusion>).each([](Health& health) {
+        health.hp -= 5.0 / 60;
+      });
+    });
+  }
   std::cout << R"({"addNanoseconds":)" << add / count << R"(,"removeNanoseconds":)"
-            << remove / count << R"(,"queryMilliseconds":)" << query / 1e6 << R"(,"matches":)"
-            << matches << "}\n";
+            << remove / count << R"(,"queryMilliseconds":)" << query / 1e6
+            << R"(,"systemMilliseconds":)" << system / 1e6 << R"(,"matches":)" << matches << "}\n";
 }

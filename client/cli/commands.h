@@ -11,6 +11,7 @@ namespace statehive::cli {
 void DeclareDefinitionCommands(CommandLine& cli);    // commands/definition_commands.cc
 void DeclareInstanceCommands(CommandLine& cli);      // commands/instance_commands.cc
 void DeclareBroadcastCommands(CommandLine& cli);     // commands/broadcast_commands.cc
+void DeclareSnapshotCommands(CommandLine& cli);      // commands/snapshot_commands.cc
 void DeclareQueryCommands(CommandLine& cli);         // commands/query_commands.cc
 void DeclareHistoryCommands(CommandLine& cli);       // commands/history_commands.cc
 void DeclareSubscriptionCommands(CommandLine& cli);  // commands/subscription_commands.cc
@@ -35,6 +36,7 @@ inline void DeclareAllCommands(CommandLine& cli) {
   DeclareInstanceCommands(cli);
   cli.StartGroup("Changing many");
   DeclareBroadcastCommands(cli);
+  DeclareSnapshotCommands(cli);
   cli.StartGroup("Reading");
   DeclareQueryCommands(cli);
   DeclareHistoryCommands(cli);

@@ -327,6 +327,22 @@ absl::StatusOr<v1::AdvanceClockResponse> Client::AdvanceClock(absl::Duration dur
   return response;
 }
 
+absl::Status Client::ExportInstances(const v1::Filter& filter,
+                                     Visitor<v1::ExportInstancesResponse> write) const {
+  v1::ExportInstancesRequest request;
+  *request.mutable_filter() = filter;
+  return ReadStream<v1::ExportInstancesResponse>("ExportInstances", request, write);
+}
+
+absl::StatusOr<v1::ImportInstancesResponse> Client::ImportInstances(std::string snapshot) const {
+  v1::ImportInstancesRequest request;
+  request.set_snapshot(std::move(snapshot));
+  v1::ImportInstancesResponse response;
+  const absl::Status status = CallOnce(MethodPath("ImportInstances"), request, response);
+  if (!status.ok()) return status;
+  return response;
+}
+
 absl::Status Client::Backup(Visitor<absl::string_view> write) const {
   return ReadStream<v1::BackupResponse>(
       "Backup", v1::BackupRequest(),

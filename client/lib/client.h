@@ -124,6 +124,10 @@ class Client {
   absl::StatusOr<v1::AdvanceClockResponse> AdvanceClock(absl::Duration duration) const;
   // Releases the timers that the server holds back after a long downtime.
   absl::Status AcceptClock() const;
+  // Passes the pieces of a snapshot to `write`, in order. Neither of these two is retried.
+  absl::Status ExportInstances(const v1::Filter& filter,
+                               Visitor<v1::ExportInstancesResponse> write) const;
+  absl::StatusOr<v1::ImportInstancesResponse> ImportInstances(std::string snapshot) const;
   // Passes the pieces of a backup file to `write`, in order. Not retried.
   absl::Status Backup(Visitor<absl::string_view> write) const;
   // If `definition` is given, the other definitions are left out.

@@ -43,8 +43,10 @@ set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_NAME libstatehive-dev)
 set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_DEVELOPMENT_DESCRIPTION
   "Headers, static libraries and the CMake package, for C++ clients and for servers
-with C++ nodes. Only the latter need the recommended packages.")
+with C++ nodes, and the engine as a C library. Servers, and programs that link
+the engine statically, need the recommended packages.")
 statehive_debian_packages(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_DEPENDS client)
+string(APPEND CPACK_DEBIAN_DEVELOPMENT_PACKAGE_DEPENDS ", libpugixml1v5, libxxhash0, libyaml-0-2")
 statehive_debian_packages(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_RECOMMENDS server)
 
 include(CPack)

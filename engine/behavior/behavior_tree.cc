@@ -82,6 +82,8 @@ class BehaviorMachine final : public Machine {
     return outcome;
   }
 
+  bool ReactsToVariables() const override { return false; }
+
   std::vector<std::string> AllowedEvents(RowView) const override {
     std::vector<std::string> events = parts().events;
     std::ranges::sort(events);

@@ -25,7 +25,7 @@ class ScriptNode final : public BehaviorNode {
  public:
   explicit ScriptNode(Ports& ports) : code_(ports.Script("code")) {}
   NodeStatus Tick(TreeWalk& walk) const override {
-    code_->Evaluate(walk.context());
+    code_->Run(walk.context());
     return kSuccess;
   }
 

@@ -82,11 +82,6 @@ void TreeWalk::Cancel(int timer) {
   context_.row().Cancel(timer);
 }
 
-bool TreeWalk::IsArmed(int timer) const {
-  return context_.row().FindArmed(timer) != kNone ||
-         std::ranges::count(arming_, timer, &ArmedTimer::timer) > 0;
-}
-
 void TreeWalk::NoteStartOrEnd(const BehaviorNode& leaf) {
   if (leaf.state != kNone) moved_.push_back(&leaf);
 }

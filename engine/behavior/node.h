@@ -6,6 +6,7 @@
 #ifndef STATEHIVE_ENGINE_BEHAVIOR_NODE_H_
 #define STATEHIVE_ENGINE_BEHAVIOR_NODE_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -88,8 +89,7 @@ class TreeWalk {
   bool IsIdle(const BehaviorNode& node) const { return status(node) == NodeStatus::kIdle; }
   void set_status(const BehaviorNode& node, NodeStatus status) {
     uint8_t& byte = bytes_[node.index];
-    byte = (byte & ~(kStatusBits | static_cast<uint8_t>(NodeFlag::kEndedAsSkipped))) |
-           static_cast<uint8_t>(status);
+    byte = (byte & ~kRunBits) | static_cast<uint8_t>(status);
   }
   bool Has(const BehaviorNode& node, NodeFlag flag) const {
     return (bytes_[node.index] & static_cast<uint8_t>(flag)) != 0;
@@ -100,7 +100,7 @@ class TreeWalk {
   }
   uint64_t& counter(int slot) const { return *context_.row().word_slot(slot); }
 
-  NodeStatus Tick(const BehaviorNode& node) {
+  [[gnu::always_inline]] NodeStatus Tick(const BehaviorNode& node) {
     const NodeStatus result =
         node.hooks == nullptr && !observed_ ? node.Tick(*this) : TickAndReport(node);
     if (result != NodeStatus::kSkipped) {
@@ -119,8 +119,12 @@ class TreeWalk {
   }
   // Halts the node if it is running, and makes it idle.
   void Reset(const BehaviorNode& node) {
-    if (IsRunning(node) || Has(node, NodeFlag::kEndedAsSkipped)) Halt(node);
-    set_status(node, NodeStatus::kIdle);
+    uint8_t& byte = bytes_[node.index];
+    const uint8_t run = byte & kRunBits;
+    if (run == 0) return;
+    if (run == static_cast<uint8_t>(NodeStatus::kRunning) || run > kStatusBits) [[unlikely]]
+      Halt(node);
+    byte &= ~kRunBits;
   }
   void ResetChildren(const BehaviorNode& node, const BehaviorNode* except = nullptr) {
     for (const BehaviorNode* child : node.children) {
@@ -144,7 +148,10 @@ class TreeWalk {
   // stay running together share their space.
   void Arm(int timer, Micros delay);
   void Cancel(int timer);
-  bool IsArmed(int timer) const;
+  bool IsArmed(int timer) const {
+    return context_.row().FindArmed(timer) != kNone ||
+           std::ranges::count(arming_, timer, &ArmedTimer::timer) > 0;
+  }
   void NoteStartOrEnd(const BehaviorNode& leaf);
   void Commit() {
     if (!arming_.empty() || !moved_.empty()) CommitChanges();
@@ -152,6 +159,7 @@ class TreeWalk {
 
  private:
   static constexpr uint8_t kStatusBits = 3;
+  static constexpr uint8_t kRunBits = kStatusBits | static_cast<uint8_t>(NodeFlag::kEndedAsSkipped);
 
   // Ticks a node that has hooks, or any node while the step is observed.
   NodeStatus TickAndReport(const BehaviorNode& node);

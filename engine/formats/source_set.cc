@@ -61,7 +61,8 @@ bool SourceSet::NoteChange(const Location& where, absl::string_view message) {
 std::string ResolvePath(absl::string_view from, absl::string_view path) {
   // Editors on Windows write backslashes.
   const std::string relative = absl::StrReplaceAll(path, {{"\\", "/"}});
-  return (std::filesystem::path(std::string(from)).parent_path() / relative).lexically_normal();
+  const std::filesystem::path folder = std::filesystem::path(std::string(from)).parent_path();
+  return (folder / relative).lexically_normal().generic_string();
 }
 
 bool HasPartSuffix(absl::string_view path) {

@@ -8,7 +8,7 @@ namespace statehive {
 Account& Accounts::Of(absl::string_view name) {
   std::unique_ptr<Account>& account = accounts_[name];
   if (account == nullptr) {
-    account = std::make_unique<Account>();
+    account = std::make_unique<Account>(alarm_memory_);
     account->name = std::string(name);
   }
   return *account;

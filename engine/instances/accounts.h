@@ -45,13 +45,15 @@ struct Account {
     uint32_t row = 0;
   };
 
+  explicit Account(std::pmr::memory_resource* alarm_memory) : due(alarm_memory) {}
+
   bool has_timed_work() const { return !due.empty() || tick.elapsed > 0 || ticks_owed > 0; }
   bool has_work() const { return has_timed_work() || !commands.empty() || !mailboxes.empty(); }
 
   std::string name;
 
   // The work that is waiting.
-  std::deque<TimerWheel::Alarm> due;
+  TimerWheel::Queue due;
   std::deque<Commands> commands;
   std::deque<std::string> mailboxes;  // The ids of instances that have messages to take.
   Tick tick;
@@ -93,7 +95,8 @@ class Accounts {
  public:
   // On the manual clock, turns go in order of name, so that no result depends on how long steps
   // take.
-  explicit Accounts(const Clock& clock) : clock_(clock), by_name_(clock.manual()) {}
+  Accounts(const Clock& clock, std::pmr::memory_resource* alarm_memory)
+      : clock_(clock), by_name_(clock.manual()), alarm_memory_(alarm_memory) {}
 
   Account& Of(absl::string_view name);
   const absl::btree_map<std::string, std::unique_ptr<Account>>& all() const { return accounts_; }
@@ -166,6 +169,7 @@ class Accounts {
 
   const Clock& clock_;
   const bool by_name_;
+  std::pmr::memory_resource* const alarm_memory_;
   absl::btree_map<std::string, std::unique_ptr<Account>> accounts_;
   std::priority_queue<Ready, std::vector<Ready>, std::greater<>> ready_;
   std::vector<Account*> waiting_for_store_;

@@ -12,6 +12,8 @@
 
 namespace statehive {
 
+class StepObserver;
+
 inline constexpr int kMaxShards = 256;
 
 struct WorldOptions {
@@ -34,6 +36,9 @@ struct WorldOptions {
   Trail* trail = nullptr;  // Gathers the states and transitions that steps reach.
   Probe* probe = nullptr;
   bool by_hand = false;  // Its owner fires the timers, ticks, and delivers the messages.
+  // Sees each step as it is kept. The world then writes no records, which makes it quicker and
+  // smaller. It ignores `max_memory`, and a tick that changes only variables takes no revision.
+  StepObserver* observer = nullptr;
 };
 
 }  // namespace statehive

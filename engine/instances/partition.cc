@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "engine/base/check.h"
 #include "engine/base/text.h"
+#include "engine/lifecycle/arrival.h"
 #include "engine/time/held_timers.h"
 
 namespace statehive {
@@ -37,7 +38,8 @@ Partition::Partition(const WorldContext& context, int first_shard, int end_shard
       shard_count_(context.shard_count),
       instance_count_(context.instance_count),
       meter_(context.memory, options_.threads, shard_count_),
-      accounts_(clock_),
+      observer_(options_.observer),
+      accounts_(clock_, alarm_memory_),
       no_account_(accounts_.Of("")),
       outbox_(shard_count_, MessageRoom(options_)) {
   shards_.reserve(end_shard - first_shard);
@@ -88,8 +90,17 @@ absl::Status Partition::CheckRoomForAnInstance() const {
 
 Stepper& Partition::BeginDraft(const Definition& definition, absl::string_view id,
                                const std::optional<RowRef>& replaced) {
-  stepper_.Begin(*definition.machine, draft_.Reset(definition.layout()).words(), id, now_);
-  stepping_ = {&definition.machine->parts(), &accounts_.Of(definition.name), Footprint()};
+  draft_.Reset(definition.layout());
+  return BeginOnDraft(definition, id, replaced);
+}
+
+void Partition::AskForExplainer() { stepper_.set_explainer(observer_->ExplainerOfStep()); }
+
+Stepper& Partition::BeginOnDraft(const Definition& definition, absl::string_view id,
+                                 const std::optional<RowRef>& replaced) {
+  stepper_.Begin(*definition.machine, draft_.row().words(), id, now_);
+  stepping_ = {&definition.machine->parts(), &accounts_.Of(definition.name), kNoKey, Footprint()};
+  NoteStepOf(replaced.has_value() ? replaced->key() : kNoKey);
   if (replaced.has_value()) {
     stepping_.replaced = Footprint::Of(replaced->row(), replaced->table->machine().parts());
   }
@@ -104,7 +115,8 @@ bool Partition::CheckLimits() {
     if (sent == nullptr) sent = outbox_.NewBacklog();
     status = outbox_.CheckRoom(context.id(), *sent, context.messages());
   }
-  if (status.ok() && (stepper_.changed_heap() || stepping_.replaced.has_value())) {
+  if (status.ok() && observer_ == nullptr &&
+      (stepper_.changed_heap() || stepping_.replaced.has_value())) {
     status = meter_.CheckGrowth(stepper_, *stepping_.parts, *stepping_.account, stepping_.replaced);
   }
   if (!status.ok()) stepper_.Reject(status);
@@ -142,17 +154,12 @@ void Partition::Record(const RowRef& ref, RowView before, const Definition* old_
   Check(row.status() != RunStatus::kAbsent && ref.shard->served,
         "only an instance that is served changes");
   row.set_revision(row.revision() + 1);
-  Value rare_fields_before;  // Keeps the old value alive, since `before` may point at it.
-  if (holds_timers()) [[unlikely]] {
-    rare_fields_before = row.variable(Layout::kRareFieldsSlot);
-    NoteTimersArmedOnHold(hold_start_, before, row);
-  }
   const size_t size_before = records_.size();
-  writer_.WriteChange(ref, context.now(), before, old_definition, StepSummary::Of(stepper_));
-  DefinitionStats& stats = ref.table->stats();
-  stats.CountStep(context.effects());
-  if (context.faulted()) ++stats.faults;
-  if (context.deferred()) ++stats.deferred_steps;
+  if (observer_ == nullptr) {
+    WriteRecord(ref, before, old_definition);
+  } else if (stepper_.impact() != Impact::kVariables) {
+    observer_->OnChange(ref, before, stepper_);
+  }
   for (const Message& message : context.messages()) {
     if (options_.sends)
       outbox_.Send(ref.shard->number(), ref.id(), ref.table->account().sent, message, records_,
@@ -160,11 +167,26 @@ void Partition::Record(const RowRef& ref, RowView before, const Definition* old_
   }
   const size_t written = records_.size() - size_before;
   work_ += static_cast<int64_t>(written / kRecordBytesPerUnit);
-  accounts_.CountWritten(*stats.account, written);
+  accounts_.CountWritten(ref.table->account(), written);
+}
+
+void Partition::WriteRecord(const RowRef& ref, RowView before, const Definition* old_definition) {
+  const StepContext& context = stepper_.context();
+  Value rare_fields_before;  // Keeps the old value alive, since `before` may point at it.
+  if (holds_timers()) [[unlikely]] {
+    rare_fields_before = ref.row().variable(Layout::kRareFieldsSlot);
+    NoteTimersArmedOnHold(hold_start_, before, ref.row());
+  }
+  writer_.WriteChange(ref, context.now(), before, old_definition, StepSummary::Of(stepper_));
+  DefinitionStats& stats = ref.table->stats();
+  stats.CountStep(context.effects());
+  if (context.faulted()) ++stats.faults;
+  if (context.deferred()) ++stats.deferred_steps;
 }
 
 void Partition::RecordRefusal(const RowRef& ref, const Cause& event, Outcome outcome,
                               absl::FunctionRef<std::string()> explain) {
+  if (observer_ != nullptr) return;
   constexpr int kBurst = 10;  // Seconds' worth.
   constexpr Micros kOfAnInstance = kSecond;
   constexpr Micros kOfADefinition = kSecond / 100;
@@ -202,14 +224,17 @@ void Partition::Keep(const RowRef& ref) {
   const Impact impact = stepper_.impact();
   if (impact == Impact::kNothing) return;
   if (impact == Impact::kHidden) {
-    writer_.WriteState(ref, stepper_.context().now(), stepper_.context().before());
+    if (observer_ == nullptr)
+      writer_.WriteState(ref, stepper_.context().now(), stepper_.context().before());
   } else if (impact != Impact::kTransient) {
     Record(ref, stepper_.context().before(), nullptr);
   }
   if (stepper_.deleted()) {
     Remove(ref);
-  } else {
+  } else if (impact == Impact::kVisible) {
     Schedule(ref);
+  } else {
+    Wake(ref);
   }
 }
 
@@ -232,15 +257,41 @@ RowRef Partition::KeepDraft(uint64_t hash, const DefinitionPtr& definition,
     SetAwake(*replaced, false);
     writer_.EndChain(*replaced);
     ref.shard->Remove(*replaced);
+    has_removed_rows_ = true;
   } else {
-    Record(ref, stepper_.context().before(), nullptr);
+    const bool is_import = stepper_.cause().is_import();
+    Record(ref, is_import ? clear_row_.Reuse(definition->layout()) : stepper_.context().before(),
+           nullptr);
     instance_count_.fetch_add(1, std::memory_order_relaxed);
   }
   Schedule(ref);
   return ref;
 }
 
+absl::Status Partition::Import(const DefinitionPtr& definition, absl::string_view id, RowView row,
+                               Micros export_time) {
+  const uint64_t hash = HashId(id);
+  Shard& shard = ShardOf(hash);
+  shard.PrefetchIndex(hash);
+  if (absl::Status sound = CheckArrival(*definition->machine, id, row); !sound.ok()) return sound;
+  if (Open(hash, id).has_value()) {
+    return absl::AlreadyExistsError(
+        absl::StrCat("there is already an instance ", Quote(id), "; delete it first"));
+  }
+  if (absl::Status room = CheckRoomForAnInstance(); !room.ok()) return room;
+  if (shard.full()) return absl::ResourceExhaustedError("the instance's shard is full");
+  const MutableRow draft = draft_.Reuse(definition->layout());
+  draft.CopyFrom(row);
+  draft.set_revision(std::max(row.revision(), shard.floor));
+  MoveInTime(definition->machine->parts(), draft, export_time, now_);
+  BeginOnDraft(*definition, id, std::nullopt).Import(shard.floor);
+  if (!Conclude()) return stepper_.error();
+  KeepDraft(hash, definition, std::nullopt);
+  return absl::OkStatus();
+}
+
 void Partition::Remove(const RowRef& ref) {
+  has_removed_rows_ = true;
   instance_count_.fetch_sub(1, std::memory_order_relaxed);
   ref.shard->RaiseFloor(ref.row());
   meter_.Add(ref.table->account(),
@@ -259,11 +310,7 @@ void Partition::Schedule(const RowRef& ref) {
     wheel_.Add({deadline, ref.key()});
   }
   ref.table->NoteTags(ref.handle.row);
-  const MachineParts& parts = ref.table->machine().parts();
-  if (parts.ticks || parts.systems != nullptr) {
-    SetAwake(ref,
-             row.status() == RunStatus::kRunning && (parts.ticks || parts.systems->WantTicks(row)));
-  }
+  Wake(ref);
 }
 
 Micros Partition::StepTimeOf(Micros deadline, const Shard& shard) {
@@ -301,10 +348,9 @@ bool Partition::FireTimers(const RowRef& ref, Micros limit) {
     if (!clock_.manual() && work_ - work_before > kWorkOfCatchingUp) time = now_;
     Publish(ref, time);
     const int timer = ref.row().armed(0).timer;
-    if (options_.explain) {
-      options_.explain(absl::StrCat("timer ", ref.row().layout().TimerKey(timer)));
-    }
-    Begin(ref, time).FireNextTimer(TickSecondsAt(time));
+    if (const StepContext& step = Begin(ref, time).context(); step.explaining())
+      step.Explain(absl::StrCat("timer ", ref.row().layout().TimerKey(timer)));
+    stepper_.FireNextTimer(TickSecondsAt(time));
     // A deletion ends any loop, so the limits do not apply to it.
     const bool loops = !stepper_.deleted() &&
                        at_instant > kMaxTimersAtOneInstant + ref.row().layout().timer_capacity;
@@ -377,14 +423,30 @@ void Partition::PublishAll(Shard& shard) {
   }
 }
 
-void Partition::TickRow(const RowRef& ref, double dt_seconds, bool publish) {
-  Table& table = *ref.table;
-  if (table.alarm(ref.handle.row) <= now_ &&
-      (!FireTimers(ref, now_) || !table.awake.contains(ref.handle.row))) {
-    return;
+std::optional<uint32_t> Partition::TickRows(Shard& shard, RowHandle first, double dt_seconds,
+                                            bool publish) {
+  Table& table = *shard.tables()[first.table];
+  Account& account = table.account();
+  bool has_begun = false;
+  for (uint32_t row = table.awake.NextFrom(first.row); row != RowSet::kNoRow;
+       row = table.awake.NextFrom(row + 1)) {
+    const RowRef ref(&shard, &table, {first.table, row});
+    const bool has_timers_due = table.alarm(row) <= now_;
+    if (has_timers_due) has_begun = false;
+    if (!has_timers_due || (FireTimers(ref, now_) && table.awake.contains(row))) {
+      (std::exchange(has_begun, true) ? BeginAnother(ref) : Begin(ref)).Tick(dt_seconds);
+      ConcludeUnattended();
+      const bool has_nothing_to_keep = stepper_.impact() == Impact::kVariables &&
+                                       observer_ != nullptr && !stepper_.changed_heap();
+      if (!has_nothing_to_keep) KeepTick(ref, dt_seconds, publish);
+    }
+    if (!GoOn(account)) return row + 1;
   }
-  Begin(ref).Tick(dt_seconds);
-  ConcludeUnattended();
+  return std::nullopt;
+}
+
+void Partition::KeepTick(const RowRef& ref, double dt_seconds, bool publish) {
+  Table& table = *ref.table;
   const Impact impact = stepper_.impact();
   if (impact == Impact::kVisible && table.unpublished().contains(ref.handle.row)) {
     stepper_.set_input(Value::Null());
@@ -400,7 +462,8 @@ void Partition::TickRow(const RowRef& ref, double dt_seconds, bool publish) {
     Schedule(ref);
     return;
   }
-  if (impact >= Impact::kHidden) table.MarkUnpublished(ref.handle.row, stepper_.context().before());
+  if (impact >= Impact::kHidden && observer_ == nullptr)
+    table.MarkUnpublished(ref.handle.row, stepper_.context().before());
   // A tick that changed nothing, and read nothing but the row, would do the same again.
   const bool settled = impact == Impact::kNothing && !stepper_.context().is_volatile();
   if (settled && options_.sleep) SetAwake(ref, false);
@@ -472,6 +535,7 @@ void Partition::Drop(Shard& shard) {
 }
 
 void Partition::Tidy(const Catalog& catalog) {
+  has_removed_rows_ = false;
   size_t rows = 0;
   for (Shard& shard : shards_) {
     shard.ShrinkTables();

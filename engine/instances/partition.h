@@ -13,6 +13,7 @@
 #include <array>
 #include <atomic>
 #include <memory>
+#include <memory_resource>
 #include <optional>
 #include <string>
 #include <utility>
@@ -39,6 +40,18 @@ struct WorldContext {
   MemoryLimit& memory;
   std::atomic<int64_t>& instance_count;
   int shard_count = 0;
+};
+
+// For WorldOptions::observer. Its methods must not step the world.
+class StepObserver {
+ public:
+  virtual ~StepObserver() = default;
+
+  // Called for each step that does more than change variables. `before` is clear for a creation,
+  // and of the old version for a migration. A row that the step deletes is still there.
+  virtual void OnChange(const RowRef& ref, RowView before, const Stepper& stepper) = 0;
+  // After Partition::AskForExplainers, this is called before each step. It may give null.
+  virtual StepContext::Explainer ExplainerOfStep() { return nullptr; }
 };
 
 class Partition {
@@ -91,6 +104,12 @@ class Partition {
   }
 
   Stepper& Begin(const RowRef& ref) { return Begin(ref, now_); }
+  // The same, if the last Begin was at this time and for a row of the same table.
+  [[gnu::always_inline]] Stepper& BeginAnother(const RowRef& ref) {
+    stepper_.BeginAnother(ref.row().words(), ref.id());
+    NoteStepOf(ref.key());
+    return stepper_;
+  }
   absl::Status CheckRoomForAnInstance() const;
   // Starts a step on a clear row that is in no table, for a creation or a migration.
   Stepper& BeginDraft(const Definition& definition, absl::string_view id,
@@ -117,14 +136,52 @@ class Partition {
   RowRef KeepDraft(uint64_t hash, const DefinitionPtr& definition,
                    const std::optional<RowRef>& replaced);
 
+  // Adds an instance that was exported at `export_time`, with its times moved to the present.
+  absl::Status Import(const DefinitionPtr& definition, absl::string_view id, RowView row,
+                      Micros export_time);
+
+  // These are for a world with an observer.
+  static constexpr uint64_t kNoKey = UINT64_MAX;
+  // The RowRef::key of the instance in the latest step, from before it; kNoKey for a creation.
+  uint64_t stepped_key() const { return stepping_.key; }
+  void AskForExplainers(bool ask) {
+    asks_for_explainers_ = ask;
+    stepper_.set_explainer(nullptr);
+  }
+  // Adds a tag for which IsPlainTag holds, or with `max_stacks` 0 removes it, without a step. Gives
+  // false, having done nothing, if this instance needs a step after all.
+  [[gnu::always_inline]] bool ChangePlainTag(const RowRef& ref, int tag, int max_stacks) {
+    const MutableRow row = ref.row();
+    if (row.status() != RunStatus::kRunning || ref.table->alarm(ref.handle.row) <= now_ ||
+        !GetRareField(row, RareField::kPostbox).is_undefined()) {
+      return false;
+    }
+    const int stacks = std::min(row.added_stacks(tag) + 1, max_stacks);
+    if (stacks == row.added_stacks(tag)) return true;
+    row.set_added_stacks(tag, stacks);
+    row.set_revision(row.revision() + 1);
+    ref.table->NoteTag(ref.handle.row, tag, stacks > 0 || row.HasTag(tag));
+    Wake(ref);
+    return true;
+  }
+  // Whether a row has been removed since the last Tidy.
+  bool has_removed_rows() const { return has_removed_rows_; }
+
   // Hands the earliest alarm to its account, if it is due by `limit`, and gives its time.
   std::optional<Micros> ReleaseAlarm(Micros limit, absl::FunctionRef<void(Account&)> on_due);
   void FireAlarm(TimerWheel::Alarm alarm);
   Micros earliest_alarm() const { return holds_timers() ? kNever : wheel_.Earliest(); }
   bool any_awake() const { return awake_count_ > 0; }
   bool has_senders() const;  // Whether any instance has a definition that calls send().
-  // Ticks one instance. With `publish`, what ticks have done to its variables is recorded.
-  void TickRow(const RowRef& ref, double dt_seconds, bool publish);
+  // Ticks the table's awake rows from `first` on. If its account's turn ends, it gives the row to
+  // go on from. With `publish`, what ticks have done to variables is recorded.
+  std::optional<uint32_t> TickRows(Shard& shard, RowHandle first, double dt_seconds, bool publish);
+  // Ticks one instance, which has no timer due, and publishes it.
+  void TickRow(const RowRef& ref, double dt_seconds) {
+    Begin(ref).Tick(dt_seconds);
+    ConcludeUnattended();
+    KeepTick(ref, dt_seconds, /*publish=*/true);
+  }
   // Records what ticks have done to variables.
   void PublishAll(Shard& shard);
 
@@ -147,8 +204,17 @@ class Partition {
     stepping_.parts = &ref.table->machine().parts();
     stepping_.account = &ref.table->account();
     stepping_.replaced.reset();
+    NoteStepOf(ref.key());
     return stepper_;
   }
+  Stepper& BeginOnDraft(const Definition& definition, absl::string_view id,
+                        const std::optional<RowRef>& replaced);
+  void NoteStepOf(uint64_t key) {
+    stepping_.key = key;
+    if (asks_for_explainers_) [[unlikely]]
+      AskForExplainer();
+  }
+  void AskForExplainer();
   bool IsWithinLimits() {
     const bool may_exceed_a_limit = stepper_.changed_heap() || stepping_.replaced.has_value() ||
                                     !stepper_.context().messages().empty();
@@ -161,14 +227,25 @@ class Partition {
   // Counts what the concluded step has done to the size of its instance.
   void Weigh();
 
+  void KeepTick(const RowRef& ref, double dt_seconds, bool publish);
+
   void FollowHistory();
   void Record(const RowRef& ref, RowView before, const Definition* old_definition);
+  void WriteRecord(const RowRef& ref, RowView before, const Definition* old_definition);
   void Publish(const RowRef& ref, Micros time);
   // Returns false if a timer deleted the instance.
   bool FireTimers(const RowRef& ref, Micros limit);
   Micros StepTimeOf(Micros deadline, const Shard& shard);
   std::optional<double> TickSecondsAt(Micros time) const;
   void Schedule(const RowRef& ref);
+  // Wakes the instance if it needs ticks, and otherwise puts it to sleep.
+  [[gnu::always_inline]] void Wake(const RowRef& ref) {
+    const MachineParts& parts = ref.table->machine().parts();
+    if (!parts.ticks && parts.systems == nullptr) return;
+    const RowView row = ref.row();
+    SetAwake(ref,
+             row.status() == RunStatus::kRunning && (parts.ticks || parts.systems->WantTicks(row)));
+  }
   void SetAwake(const RowRef& ref, bool awake) {
     const int change = ref.table->awake.Set(ref.handle.row, awake);
     awake_count_ += change;
@@ -185,6 +262,13 @@ class Partition {
   const int shard_count_;
   std::atomic<int64_t>& instance_count_;
   MemoryMeter meter_;
+  StepObserver* const observer_;
+  bool asks_for_explainers_ = false;
+  bool has_removed_rows_ = false;
+  // With an observer, the queues of alarms reuse their memory, so that a frame allocates none.
+  std::pmr::unsynchronized_pool_resource alarm_pool_;
+  std::pmr::memory_resource* const alarm_memory_ =
+      observer_ != nullptr ? &alarm_pool_ : std::pmr::new_delete_resource();
 
   Accounts accounts_;
   Account& no_account_;
@@ -195,6 +279,7 @@ class Partition {
   struct {
     const MachineParts* parts = nullptr;
     Account* account = nullptr;
+    uint64_t key = kNoKey;
     std::optional<Footprint> replaced;  // Only for a draft: the size of what it replaces.
   } stepping_;
   int64_t work_ = 0;
@@ -203,10 +288,11 @@ class Partition {
   uint64_t history_version_ = 0;
   Micros hold_start_ = kNever;
   OwnedRow draft_;
+  OwnedRow clear_row_;  // What an imported instance was before.
   RecordWriter writer_;
   ByteWriter& records_ = writer_.records();
   Outbox outbox_;
-  TimerWheel wheel_;
+  TimerWheel wheel_{alarm_memory_};
   int64_t awake_count_ = 0;
   std::array<Micros, 1024> refusals_paid_until_{};  // By the hash of an id.
   ScheduleStats schedule_stats_;

@@ -31,6 +31,10 @@ class RowSet {
     return member ? 1 : -1;
   }
   int size() const { return size_; }
+  void Clear() {
+    std::fill(words_.begin(), words_.end(), 0);
+    size_ = 0;
+  }
   // `visit` may remove the row that it is given.
   template <typename Visit>
   void ForEach(Visit visit) const {
@@ -100,6 +104,9 @@ class Table {
   const std::vector<uint64_t>& tag_bits() const { return tag_bits_; }
   void NoteTags(uint32_t row) {
     if (!tag_bits_.empty()) tag_bits_[row] = this->row(row).TagBits();
+  }
+  void NoteTag(uint32_t row, int tag, bool held) {
+    if (tag < 64) tag_bits_[row] = (tag_bits_[row] & ~(uint64_t{1} << tag)) | uint64_t{held} << tag;
   }
 
   // The rows that ticks have changed since their last record. A copy of each, as recorded, is kept.

@@ -46,6 +46,15 @@ void Stepper::CreateChild(absl::string_view parent, const FamilyMessage& spawn, 
   Create(spawn.body, std::nullopt, floor);
 }
 
+void Stepper::Import(int64_t floor) {
+  cause_.kind = Cause::Kind::kCreate;
+  cause_.input = Value::Bool(true);
+  context_.set_detail("imported");
+  KeepTaskIdsAbove(*machine_, context_, floor);
+  const absl::Span<const Value> values(context_.row().values(), context_.layout().variables.size());
+  if (std::ranges::any_of(values, &Value::on_heap)) CheckStepSizes(context_, Value());
+}
+
 void Stepper::FollowParent(absl::string_view parent, FamilyMessage::Kind kind, bool by_force) {
   const bool stops = kind == FamilyMessage::Kind::kStop;
   const absl::string_view reason =
@@ -92,11 +101,7 @@ void Stepper::SetVariables(const Value& variables) {
     return;
   }
   AssignVariables(*machine_, context_, variables);
-  // A frozen instance sees its new variables when it resumes.
-  if (context_.row().status() == RunStatus::kRunning && !context_.failed() &&
-      CompareRows(context_.before(), context_.row()) != Impact::kNothing) {
-    machine_->Step({Input::Kind::kVariables}, context_);
-  }
+  ReactToVariables();
   NoteVariablesGiven(variables);
 }
 
@@ -397,7 +402,7 @@ void Stepper::RecordImpact() {
   }
 }
 
-bool Stepper::Conclude() {
+bool Stepper::ConcludeInFull() {
   if (const Systems* systems = machine_->parts().systems.get(); systems != nullptr && !deleted_) {
     tags_.Settle(*machine_, context_, /*tell_machine=*/false);
     if (context_.row().status() == RunStatus::kRunning) systems->UpdatePeriods(context_);

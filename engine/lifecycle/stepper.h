@@ -9,7 +9,9 @@
 #ifndef STATEHIVE_ENGINE_LIFECYCLE_STEPPER_H_
 #define STATEHIVE_ENGINE_LIFECYCLE_STEPPER_H_
 
+#include <cmath>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string>
 
@@ -19,6 +21,7 @@
 #include "engine/lifecycle/run_status.h"
 #include "engine/lifecycle/tag_driver.h"
 #include "engine/lifecycle/task_routing.h"
+#include "engine/lifecycle/value_checks.h"
 #include "engine/migration/correspondence.h"
 #include "engine/step/family.h"
 #include "engine/step/machine.h"
@@ -42,6 +45,8 @@ struct Cause {
     kControl = 8,
     kMigrate = 9,
   };
+  bool is_import() const { return kind == Kind::kCreate && input.is_bool(); }
+
   Kind kind = Kind::kTick;
   int symbol = kNone;      // The number of an event, timer or task in the layout, or a Control.
   absl::string_view name;  // The event's name, for an event that the layout lacks.
@@ -61,17 +66,20 @@ class Stepper {
     context_.set_watches(machine.parts().watches.get());
     const Systems* systems = machine.parts().systems.get();
     context_.set_tag_rules(systems != nullptr ? systems->rules.data() : nullptr);
-    tags_.Reset();
-    cause_ = {};
-    deleted_ = false;
-    always_visible_ = false;
-    changed_heap_ = false;
+    ForgetStep();
+  }
+  // The same for another instance of that machine, at that time.
+  [[gnu::always_inline]] void BeginAnother(uint64_t* words, absl::string_view id) {
+    context_.BeginAnother(words, id);
+    ForgetStep();
   }
 
   // Starts a new instance in a clear row. Its revisions and task ids continue from `floor`.
   void Create(const Value& variables, std::optional<int64_t> seed, int64_t floor);
   // The same, for an instance that `parent` has spawned.
   void CreateChild(absl::string_view parent, const FamilyMessage& spawn, int64_t floor);
+  // Takes in an instance from a snapshot. Begin with its row, which CheckArrival has accepted.
+  void Import(int64_t floor);
   // Stops or deletes a child with its parent. With `by_force`, it runs no exit action.
   void FollowParent(absl::string_view parent, FamilyMessage::Kind kind, bool by_force);
   // Takes in what `child` says of itself, and gives the machine the event `name` if there is one.
@@ -96,6 +104,21 @@ class Stepper {
   // the machine does not handle the event.
   void ReportUndelivered(const Value& data, absl::string_view reason);
   void SetVariables(const Value& variables);
+  // The same for settable slots of an instance that has not finished. `value_at` gives each one's
+  // value, which is no container. It notes no Cause::input, so it is for a world that writes no
+  // records.
+  void SetSlots(absl::Span<const int> slots, auto value_at) {
+    cause_.kind = Cause::Kind::kVariables;
+    bool has_changed = false;
+    for (size_t at = 0; at < slots.size(); ++at) {
+      Value value = value_at(at);
+      has_changed = has_changed || context_.variable(slots[at]) != value;
+      context_.Assign(slots[at], std::move(value));
+    }
+    if (machine_->parts().types != nullptr) [[unlikely]]
+      CheckVariableTypes(*machine_->parts().types, context_, absl::StatusCode::kInvalidArgument);
+    ReactToVariables(has_changed);
+  }
   // Takes tags by name. Each tag that another tag blocks is described in `blocked`.
   Outcome ChangeTags(absl::Span<const Value> add, absl::Span<const Value> remove, Micros duration,
                      std::string& blocked);
@@ -124,7 +147,7 @@ class Stepper {
 
   // Ends the step, and checks the invariants and limits. If it gives false, the row has been rolled
   // back and error() says why.
-  bool Conclude();
+  bool Conclude() { return ConcludeIfOnlyScalarsChanged() || ConcludeInFull(); }
   // Rolls back a step that Conclude accepted, as if Conclude had failed with `error`.
   void Reject(absl::Status error);
   // Undoes a step that has been concluded, for a dry run.
@@ -152,6 +175,16 @@ class Stepper {
   }
 
  private:
+  void ForgetStep() {
+    tags_.Reset();
+    cause_ = {};
+    deleted_ = false;
+    always_visible_ = false;
+    changed_heap_ = false;
+  }
+  // A short cut for most ticks and inputs. It gives false, having done nothing, for any other step.
+  bool ConcludeIfOnlyScalarsChanged();
+  bool ConcludeInFull();
   // Records the task as the step's cause. Fails the step, and gives nothing, unless the task is
   // pending and the instance is running.
   std::optional<PendingTask> FindPendingTask(int64_t task_id);
@@ -163,6 +196,14 @@ class Stepper {
   bool is_restart() const {
     return cause_.kind == Cause::Kind::kControl &&
            cause_.symbol == static_cast<int>(Control::kRestart);
+  }
+  void ReactToVariables(bool has_changed = false) {
+    // A frozen instance sees its new variables when it resumes.
+    if (context_.row().status() == RunStatus::kRunning && !context_.failed() &&
+        machine_->ReactsToVariables() &&
+        (has_changed || CompareRows(context_.before(), context_.row()) != Impact::kNothing)) {
+      machine_->Step({Input::Kind::kVariables}, context_);
+    }
   }
   void NoteVariablesGiven(const Value& variables);
   void RecordImpact();
@@ -180,6 +221,38 @@ class Stepper {
   TagDriver tags_;
   absl::Status error_;
 };
+
+inline bool Stepper::ConcludeIfOnlyScalarsChanged() {
+  const RowView row = context_.row();
+  const RowView before = context_.before();
+  const Layout& layout = row.layout();
+  const auto words_differ = [&](int begin, int end) {
+    return std::memcmp(row.words() + begin, before.words() + begin,
+                       (end - begin) * sizeof(uint64_t)) != 0;
+  };
+  if (!context_.effects().empty() || !context_.messages().empty() || context_.failed() ||
+      machine_->checks_every_step() || deleted_ || always_visible_ || cause_.data.on_heap() ||
+      row.status() != RunStatus::kRunning || words_differ(0, layout.engine_word)) {
+    return false;
+  }
+  const Value* values = &row.variable(0);
+  const Value* old_values = &before.variable(0);
+  Impact impact = Impact::kNothing;
+  for (int slot = layout.row_words - layout.values_word - 1; slot >= 0; --slot) {
+    const Value& value = values[slot];
+    if (value.bits() == old_values[slot].bits()) continue;
+    if (old_values[slot].on_heap() || (std::isnan(value.number()) && !value.is_bool()))
+      return false;
+    if (value.number() == old_values[slot].number()) continue;  // 0 and -0.
+    impact = slot < layout.hidden_slot      ? Impact::kVariables
+             : slot < layout.transient_slot ? Impact::kHidden
+                                            : Impact::kTransient;
+  }
+  const bool may_be_hidden = impact < Impact::kHidden;
+  impact_ = may_be_hidden && words_differ(layout.engine_word, layout.values_word) ? Impact::kHidden
+                                                                                  : impact;
+  return true;
+}
 
 // A message that says why an event was not applied, and which events the instance handles.
 std::string ExplainOutcome(const Machine& machine, const StepContext& step, absl::string_view event,

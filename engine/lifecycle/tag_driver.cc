@@ -63,11 +63,12 @@ void TagDriver::Settle(const Machine& machine, StepContext& context, bool tell_m
 
 void TagDriver::RunSystems(const Machine& machine, StepContext& context,
                            std::optional<double> tick_seconds) {
-  if (machine.parts().systems->Run(tick_seconds, context)) {
-    Settle(
-        machine, context,
-        context.has_raised() || CompareRows(context.before(), context.row()) != Impact::kNothing);
-  }
+  const Systems& systems = *machine.parts().systems;
+  if (!systems.Run(tick_seconds, context)) return;
+  const bool tell_machine =
+      context.has_raised() || (machine.ReactsToVariables() &&
+                               CompareRows(context.before(), context.row()) != Impact::kNothing);
+  if (tell_machine || !systems.watched_tags.empty()) Settle(machine, context, tell_machine);
 }
 
 void TagDriver::Expire(const Machine& machine, StepContext& context, int timer,
@@ -108,6 +109,22 @@ std::optional<double> ClaimTickForSystems(const Machine& machine, StepContext& c
   }
   if (early) last_early = static_cast<uint64_t>(context.now());
   return tick_seconds;
+}
+
+bool IsPlainTag(const Machine& machine, int tag) {
+  const MachineParts& parts = machine.parts();
+  if (machine.ReactsToVariables() || !parts.invariants.empty() || !parts.calendars.empty() ||
+      parts.after_idle.timer != kNone) {
+    return false;
+  }
+  if (parts.systems == nullptr) return true;
+  const auto may_start_or_end_period = [&](const System& system) {
+    return system.timer != kNone && (!system.conditions.empty() || system.Names(tag));
+  };
+  const TagRule& rule = parts.systems->rules[tag];
+  return rule.timer == kNone && rule.blocked_by.empty() && rule.removes.empty() &&
+         std::ranges::count(parts.systems->watched_tags, tag) == 0 &&
+         std::ranges::none_of(parts.systems->systems, may_start_or_end_period);
 }
 
 void RemoveExpiredTag(const Machine& machine, StepContext& context, int timer) {

@@ -44,6 +44,9 @@ class TagDriver {
 std::optional<double> ClaimTickForSystems(const Machine& machine, StepContext& context,
                                           std::optional<double> tick_seconds, bool early);
 
+// Whether adding or removing the tag, with no duration, does nothing but change its stacks.
+bool IsPlainTag(const Machine& machine, int tag);
+
 // Removes the tag that `timer` belongs to, without running its hook.
 void RemoveExpiredTag(const Machine& machine, StepContext& context, int timer);
 

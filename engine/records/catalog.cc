@@ -19,12 +19,13 @@ size_t SizeOfFiles(const std::vector<SourceFile>& files) {
   return bytes;
 }
 
-// Paths are not compared, so that a file which was moved makes no new version.
-bool HaveSameContent(const std::vector<SourceFile>& a, const std::vector<SourceFile>& b) {
-  return std::ranges::equal(a, b, {}, &SourceFile::bytes, &SourceFile::bytes);
-}
-
 }  // namespace
+
+bool HaveSameContent(const DefinitionSource& a, const DefinitionSource& b) {
+  constexpr auto kBytes = &SourceFile::bytes;
+  return std::ranges::equal(a.files, b.files, {}, kBytes, kBytes) &&
+         std::ranges::equal(a.with_files, b.with_files, {}, kBytes, kBytes);
+}
 
 absl::StatusOr<LoadedDefinition> LoadForCatalog(absl::string_view name,
                                                 const DefinitionSource& source,
@@ -56,10 +57,7 @@ class Catalog::Guard {
 
 DefinitionPtr Catalog::FindUnchanged(absl::string_view name, const DefinitionSource& source) const {
   const DefinitionPtr newest = Find(name, 0).value_or(nullptr);
-  const bool is_unchanged = newest != nullptr &&
-                            HaveSameContent(newest->source.files, source.files) &&
-                            HaveSameContent(newest->source.with_files, source.with_files);
-  return is_unchanged ? newest : nullptr;
+  return newest != nullptr && HaveSameContent(newest->source, source) ? newest : nullptr;
 }
 
 Definition Catalog::DraftVersion(absl::string_view name, DefinitionSource source,

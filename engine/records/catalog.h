@@ -29,6 +29,9 @@ absl::StatusOr<LoadedDefinition> LoadForCatalog(absl::string_view name,
                                                 const DefinitionSource& source,
                                                 const NodeRegistry& nodes);
 
+// Paths are not compared, so that a file which was moved makes no new version.
+bool HaveSameContent(const DefinitionSource& a, const DefinitionSource& b);
+
 class Catalog {
  public:
   virtual ~Catalog() = default;

@@ -120,14 +120,20 @@ void WriteStep(ByteWriter& out, const StepSummary& step, bool was_migrated) {
 }
 
 void ReadWords(ByteReader& in, MutableRow row, Micros time) {
-  for (int word = 0; word < row.layout().values_word; ++word) row.words()[word] = in.Packed(time);
+  ByteReader reader = in;  // A copy can stay in registers.
+  for (int word = 0; word < row.layout().values_word; ++word)
+    row.words()[word] = reader.Packed(time);
+  in = reader;
 }
 
 void ReadRow(ByteReader& in, MutableRow row, const Definition& definition, Micros time) {
   ReadWords(in, row, time);
   for (int slot = 0; slot < row.layout().transient_slot; ++slot) {
-    if (StartsWithPatch(in)) row.values()[slot] = OriginOf(slot, row, definition);
-    ApplyPatch(in, row.values()[slot]);
+    if (StartsWithPatch(in)) {
+      ApplyPatch(in, row.values()[slot] = OriginOf(slot, row, definition));
+    } else {
+      row.values()[slot] = in.Data();
+    }
   }
   if (!IsWellFormed(row)) in.Reject();
 }
@@ -163,18 +169,25 @@ void WriteSnapshot(ByteWriter& out, const InstanceView& instance) {
 }
 
 InstanceSnapshot ReadSnapshot(ByteReader& in, DefinitionCache& definitions) {
+  InstanceSnapshot snapshot;
+  ReadSnapshot(in, definitions, snapshot);
+  return snapshot;
+}
+
+void ReadSnapshot(ByteReader& in, DefinitionCache& definitions, InstanceSnapshot& snapshot) {
   ByteReader record(ReadRecord(in).body);
-  InstanceSnapshot snapshot{std::string(record.Text()), definitions.Find(record.Varint())};
+  const absl::string_view id = record.Text();
+  snapshot.id.assign(id.data(), id.size());
+  snapshot.definition = definitions.Find(record.Varint());
   if (snapshot.definition != nullptr) {
     const Layout& layout = snapshot.definition->layout();
-    const MutableRow row = snapshot.row.Reset(layout);
+    const MutableRow row = snapshot.row.Reuse(layout);
     ReadRow(record, row, *snapshot.definition, static_cast<Micros>(record.Word(kTimeBytes)));
     for (int slot = layout.transient_slot; slot < layout.variables.size(); ++slot) {
       row.values()[slot] = in.Data();
     }
   }
   if (snapshot.definition == nullptr || !record.ok()) in.Reject();
-  return snapshot;
 }
 
 size_t WriteChangeRecord(ByteWriter& out, const InstanceView& after, Micros time, RowView before,

@@ -81,9 +81,11 @@ struct InstanceSnapshot {
   OwnedRow row;
 };
 
-// Writes a state record followed by the transient variables. Snapshots are never stored.
+// Writes a state record followed by the transient variables.
 void WriteSnapshot(ByteWriter& out, const InstanceView& instance);
 InstanceSnapshot ReadSnapshot(ByteReader& in, DefinitionCache& definitions);
+// The same, into an earlier one, which saves allocations.
+void ReadSnapshot(ByteReader& in, DefinitionCache& definitions, InstanceSnapshot& snapshot);
 
 // What a step did, beyond what comparing its rows would tell.
 struct StepSummary {

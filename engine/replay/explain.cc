@@ -32,6 +32,7 @@ std::string WhyNotToRun(const StoredChange& change, const StoredChange* previous
   const Machine* machine = change.definition->machine.get();
   if (machine == nullptr || change.old_definition->machine == nullptr)
     return "the version that it ran on has been deleted, or compiled anew";
+  if (change.cause.is_import()) return "it was imported from a snapshot";
   if (HasCppNodes(*machine))
     return "its definition has C++ nodes, which are not run again since they may act on the world";
   if (change.cause.kind == Cause::Kind::kTick && change.cause.input.is_null())

@@ -2,6 +2,7 @@
 // Where a record would not tell the cause in full, Cause::input has the rest:
 //
 //   event      Its Outcome, if it was declined and an eventless transition followed.
+//   create     True if the instance was imported.
 //   variables  Those that were given, unless they are just those that changed. An undefined one
 //              still had its value afterwards.
 //   tags       [added, removed, and the duration if there is one]

@@ -52,11 +52,10 @@ bool IsWellFormedTask(const Value& entry, const Layout& layout) {
 
 }  // namespace
 
-const Value& GetRareField(RowView row, RareField field) {
-  static const Value kUnset;
-  const absl::Span<const Value> fields = row.variable(Layout::kRareFieldsSlot).items();
+const Value& GetRareFieldOf(const Value& rare_fields, RareField field) {
+  const absl::Span<const Value> fields = rare_fields.items();
   const auto index = static_cast<size_t>(field);
-  return index < fields.size() ? fields[index] : kUnset;
+  return index < fields.size() ? fields[index] : kUnsetField;
 }
 
 int64_t GetRareInteger(RowView row, RareField field) {
@@ -146,6 +145,25 @@ int64_t PendingTaskId(RowView row, int task) {
   return static_cast<int64_t>(entry.items()[0].number());
 }
 
+void VisitTaskChanges(RowView before, RowView after, int64_t completed_id,
+                      absl::FunctionRef<void(const PendingTask&)> on_start,
+                      absl::FunctionRef<void(const PendingTask&)> on_cancel) {
+  constexpr int kSlot = Layout::kRareFieldsSlot;
+  if (before.variable(kSlot).bits() == after.variable(kSlot).bits()) return;
+  const std::vector<PendingTask> old_tasks = PendingTasks(before);
+  const std::vector<PendingTask> tasks = PendingTasks(after);
+  for (const PendingTask& task : old_tasks) {
+    if (task.id != completed_id &&
+        !std::ranges::binary_search(tasks, task.id, {}, &PendingTask::id))
+      on_cancel(task);
+  }
+  const bool resumed = IsFrozen(before.status()) && after.status() == RunStatus::kRunning;
+  for (const PendingTask& task : tasks) {
+    const bool is_old = std::ranges::binary_search(old_tasks, task.id, {}, &PendingTask::id);
+    if (!is_old || (resumed && task.claimed_by.is_undefined())) on_start(task);
+  }
+}
+
 bool IsWellFormed(RowView row) {
   const Layout& layout = row.layout();
   const int state_count = static_cast<int>(layout.states.size());
@@ -154,6 +172,7 @@ bool IsWellFormed(RowView row) {
   for (int position = 0; position < layout.timer_capacity; ++position) {
     sound = sound && row.words()[layout.timers_word + 2 * position + 1] <= layout.timers.size();
   }
+  if (row.variable(Layout::kRareFieldsSlot).is_undefined()) return sound;
   const auto is_task = [&](const Value& entry) { return IsWellFormedTask(entry, layout); };
   return sound && std::ranges::all_of(GetRareField(row, RareField::kTasks).items(), is_task) &&
          std::ranges::all_of(GetRareField(row, RareField::kRetries).items(), is_task) &&

@@ -28,8 +28,14 @@ enum class RareField : uint8_t {
   kSequences,  // An array of each event source and its last sequence number, the latest last.
 };
 
-// Undefined when the field is not set.
-const Value& GetRareField(RowView row, RareField field);
+inline constinit const Value kUnsetField;
+
+// These two give undefined when the field is not set.
+const Value& GetRareFieldOf(const Value& rare_fields, RareField field);
+inline const Value& GetRareField(RowView row, RareField field) {
+  const Value& rare_fields = row.variable(Layout::kRareFieldsSlot);
+  return rare_fields.is_undefined() ? kUnsetField : GetRareFieldOf(rare_fields, field);
+}
 // Zero when the field is not set.
 int64_t GetRareInteger(RowView row, RareField field);
 void SetRareField(Value& rare_fields, RareField field, Value value);
@@ -61,6 +67,11 @@ void RemovePendingTask(Value& rare_fields, size_t position);
 int PendingPosition(RowView row, int task);
 // The id under which `task` is pending, or 0.
 int64_t PendingTaskId(RowView row, int task);
+// Visits the tasks that a step published, and those that it withdrew apart from `completed_id`.
+// A resume publishes the unclaimed ones again, since workers may have forgotten them.
+void VisitTaskChanges(RowView before, RowView after, int64_t completed_id,
+                      absl::FunctionRef<void(const PendingTask&)> on_start,
+                      absl::FunctionRef<void(const PendingTask&)> on_cancel);
 // Copies nothing, so it is cheap enough for a scan of all instances.
 bool HasPendingTask(RowView row, absl::string_view public_name);
 

@@ -47,19 +47,12 @@ bool RowView::IsAccepting() const {
   return accepting;
 }
 
-int RowView::FindArmed(int timer) const {
-  for (int position = 0;; ++position) {
-    const int found = armed(position).timer;
-    if (found == timer) return position;
-    if (found == kNone) return kNone;
-  }
-}
-
 void MutableRow::Arm(int timer, Micros deadline) const {
   Cancel(timer);
   uint64_t* entries = words() + layout().timers_word;
   int position = 0;
   while (armed(position).timer != kNone) ++position;
+  if (position == layout().timer_capacity) return;  // Only a forged snapshot leaves no room.
   for (; position > 0 && armed(position - 1).deadline > deadline; --position) {
     std::copy_n(entries + 2 * (position - 1), 2, entries + 2 * position);
   }
@@ -96,7 +89,7 @@ void MutableRow::Clear() const {
 void MutableRow::CopyFrom(RowView other) const {
   std::copy_n(other.words(), layout().values_word, words());
   for (int slot = 0; slot < layout().variables.size(); ++slot) {
-    values()[slot] = other.variable(slot);
+    if (values()[slot].bits() != other.variable(slot).bits()) values()[slot] = other.variable(slot);
   }
 }
 

@@ -107,8 +107,10 @@ class RowView {
   std::vector<int> Tags() const;  // In order of their numbers.
   // Whether the tag was added, or an active state grants it.
   bool HasTag(int tag) const {
-    return added_stacks(tag) > 0 || std::ranges::any_of(layout_->granting_states[tag],
-                                                        [&](int state) { return IsActive(state); });
+    return added_stacks(tag) > 0 ||
+           (layout_->states_grant_tags &&
+            std::ranges::any_of(layout_->granting_states[tag],
+                                [&](int state) { return IsActive(state); }));
   }
   int added_stacks(int tag) const {
     return reinterpret_cast<const uint8_t*>(words_ + layout_->tags_word)[tag];
@@ -125,7 +127,14 @@ class RowView {
     if (entry[1] == 0) return {};
     return {static_cast<int>(entry[1] - 1), static_cast<Micros>(entry[0])};
   }
-  int FindArmed(int timer) const;  // The timer's position for armed(), or kNone.
+  // The timer's position for armed(), or kNone.
+  int FindArmed(int timer) const {
+    for (int position = 0;; ++position) {
+      const int found = armed(position).timer;
+      if (found == timer) return position;
+      if (found == kNone) return kNone;
+    }
+  }
   Micros next_deadline() const { return IsFrozen(status()) ? kNever : armed(0).deadline; }
 
  private:
@@ -191,6 +200,14 @@ class OwnedRow {
 
   // Makes this an all-zero row of `layout`.
   MutableRow Reset(const Layout& layout);
+  // The same, but a row of that shape keeps its words: for a caller that writes all, or none.
+  MutableRow Reuse(const Layout& layout) {
+    if (std::ssize(words_) != layout.row_words ||
+        std::cmp_not_equal(values_word_, layout.values_word))
+      return Reset(layout);
+    layout_ = &layout;
+    return row();
+  }
   RowView view() const { return {*layout_, words_.data()}; }
   MutableRow row() { return {*layout_, words_.data()}; }
 

@@ -34,6 +34,7 @@ class Statechart : public Machine {
   Statechart(MachineParts parts, Chart chart);
 
   Outcome Step(const Input& input, StepContext& context) const override;
+  bool ReactsToVariables() const override { return chart_.has_eventless || chart_.scxml_order; }
   std::vector<std::string> AllowedEvents(RowView row) const override;
   absl::Status Validate(RowView row) const override;
   Outline Describe() const override;

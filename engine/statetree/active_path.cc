@@ -20,10 +20,8 @@ bool IsFreshResult(uint8_t status) { return status == kSucceededByte || status =
 
 }  // namespace
 
-void ActivePath::Compute(const Tree::Evaluator& evaluator) {
-  if (evaluator.value != nullptr) {
-    context_.Assign(evaluator.variable->slot, evaluator.value->Evaluate(context_));
-  } else if (evaluator.node != nullptr && evaluator.variable != nullptr) {
+void ActivePath::ComputeByNode(const Tree::Evaluator& evaluator) {
+  if (evaluator.node != nullptr && evaluator.variable != nullptr) {
     CallNode(
         evaluator.name, context_,
         [&](NodeContext& node) { node.SetOutput(evaluator.node->Current(node)); },
@@ -55,7 +53,8 @@ void ActivePath::EndTasks(const TaskUses& uses, bool may_sustain) {
   }
 }
 
-void ActivePath::TickTasks(const TaskUses& uses, bool& ran, bool& has_result) {
+[[gnu::always_inline]] inline void ActivePath::TickTasks(const TaskUses& uses, bool& ran,
+                                                         bool& has_result) {
   for (const Tree::TaskUse& use : uses) {
     uint8_t& status = row_.byte_slot(use.status_slot);
     if (status == kRunningByte && use.task->ticks) {

@@ -51,7 +51,11 @@ class ActivePath {
  private:
   using TaskUses = std::vector<Tree::TaskUse>;
 
-  void Compute(const Tree::Evaluator& evaluator);
+  [[gnu::always_inline]] void Compute(const Tree::Evaluator& evaluator) {
+    if (evaluator.value == nullptr) return ComputeByNode(evaluator);
+    evaluator.value->EvaluateInto(context_, evaluator.variable->slot);
+  }
+  void ComputeByNode(const Tree::Evaluator& evaluator);
   void RunHook(const Tree::Evaluator& evaluator, const Program* program,
                void (EvaluatorNode::*method)(NodeContext&) const);
   bool IsRunning(const Tree::TaskUse& use) const;

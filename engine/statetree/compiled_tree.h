@@ -2,6 +2,7 @@
 #ifndef STATEHIVE_ENGINE_STATETREE_COMPILED_TREE_H_
 #define STATEHIVE_ENGINE_STATETREE_COMPILED_TREE_H_
 
+#include <deque>
 #include <vector>
 
 #include "engine/statetree/tree.h"
@@ -9,6 +10,15 @@
 namespace statehive {
 
 struct CompiledTree : Tree {
+  // A state's tick transitions are a list, which goes on with those of its parent.
+  struct TickLink {
+    const Transition* transition = nullptr;
+    const TickLink* next = nullptr;
+    unsigned priorities = 0;  // A bit for each, from here on.
+  };
+
+  std::deque<TickLink> tick_links;
+  std::vector<const TickLink*> first_tick_link;  // By state.
   // By state: a bit for each priority among its transitions and those of its ancestors.
   std::vector<uint8_t> priorities;
   std::vector<const Transition*> transition_of_timer;

@@ -23,6 +23,7 @@ class StateTree final : public Machine {
         if (transition.timer != kNone) tree_.transition_of_timer[transition.timer] = &transition;
       }
       tree_.priorities.push_back(priorities);
+      LinkTickTransitions(tree_.states[state], parent);
       for (const Tree::TaskUse& use : tree_.states[state].tasks) {
         tree_.use_of_task[use.task->index] = &use;
       }
@@ -32,6 +33,8 @@ class StateTree final : public Machine {
   Outcome Step(const Input& input, StepContext& context) const override {
     return RunTreeStep(tree_, input, context);
   }
+
+  bool ReactsToVariables() const override { return !tree_.evaluators.empty(); }
 
   std::vector<std::string> AllowedEvents(RowView row) const override {
     std::vector<std::string> events;
@@ -53,6 +56,17 @@ class StateTree final : public Machine {
   Outline Describe() const override { return DescribeTree(tree_, parts()); }
 
  private:
+  void LinkTickTransitions(const Tree::State& state, int parent) {
+    const CompiledTree::TickLink* first = parent == kNone ? nullptr : tree_.first_tick_link[parent];
+    for (auto next = state.transitions.rbegin(); next != state.transitions.rend(); ++next) {
+      if ((next->triggers & Tree::Transition::kTick) == 0) continue;
+      const unsigned priorities = 1U << next->priority | (first != nullptr ? first->priorities : 0);
+      tree_.tick_links.push_back({&*next, first, priorities});
+      first = &tree_.tick_links.back();
+    }
+    tree_.first_tick_link.push_back(first);
+  }
+
   CompiledTree tree_;
 };
 

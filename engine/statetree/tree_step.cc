@@ -34,7 +34,7 @@ class TreeStep {
     switch (input.kind) {
       case Input::Kind::kTick: {
         const bool has_result = path_.Tick();
-        if (!has_result || !EndedByGlobalTask()) Search(Transition::kTick, path_.leaf());
+        if (!has_result || !EndedByGlobalTask()) SearchTicks(path_.leaf());
         ticks_tried_ = true;
         if ((has_result || rounds_ > 0) && !completions_held_) FollowCompletions();
         break;
@@ -182,8 +182,7 @@ class TreeStep {
     constexpr absl::string_view kWhy = "no transition matched: reselected from the root";
     if (context_.explaining()) context_.Explain(kWhy);
     if (!absl::EndsWith(context_.detail(), kWhy)) {
-      context_.set_detail(
-          absl::StrCat(context_.detail(), context_.detail().empty() ? "" : "; ", kWhy));
+      absl::StrAppend(&context_.mutable_detail(), context_.detail().empty() ? "" : "; ", kWhy);
     }
     SelectFromRoot();
   }
@@ -216,6 +215,26 @@ class TreeStep {
     return winner != nullptr;
   }
 
+  // Does what Search does for a tick, without looking at any other transition.
+  void SearchTicks(int leaf) {
+    if (context_.explaining()) {
+      Search(Transition::kTick, leaf);
+      return;
+    }
+    const CompiledTree::TickLink* first = tree_.first_tick_link[leaf];
+    for (unsigned left = first != nullptr ? first->priorities : 0; left != 0 && !IsOver();) {
+      const int priority = std::bit_width(left) - 1;
+      left ^= 1U << priority;
+      for (const CompiledTree::TickLink* link = first; link != nullptr; link = link->next) {
+        const Transition& transition = *link->transition;
+        if (transition.priority == priority &&
+            FirstRefusal(transition.conditions, context_) == nullptr && FireOrDelay(transition)) {
+          return;
+        }
+      }
+    }
+  }
+
   bool Try(const Transition& transition) {
     if (context_.explaining()) Explain("try", transition);
     refused_ = true;
@@ -223,6 +242,10 @@ class TreeStep {
       if (context_.explaining()) Explain("lost", transition, ", since its condition said no");
       return false;
     }
+    return FireOrDelay(transition);
+  }
+
+  bool FireOrDelay(const Transition& transition) {
     if (transition.timer == kNone) return Fire(transition);
     StartDelay(transition);
     // A delayed completion transition wins now, and its state waits for the delay. After a delayed
@@ -348,6 +371,11 @@ class TreeStep {
 }  // namespace
 
 Outcome RunTreeStep(const CompiledTree& tree, const Input& input, StepContext& context) {
+  // Most inputs from a game take this path, which needs none of a step's state.
+  if (input.kind == Input::Kind::kVariables && !context.has_raised()) {
+    ActivePath(tree, context).Refresh();
+    return Outcome::kApplied;
+  }
   return TreeStep(tree, context).Take(input);
 }
 

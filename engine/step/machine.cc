@@ -30,6 +30,18 @@ absl::Status Types::FitEvent(absl::string_view name, Value& data, int64_t& work)
   return absl::OkStatus();
 }
 
+Machine::Machine(MachineParts parts) : parts_(std::move(parts)) {
+  const auto has_period_with_conditions = [](const System& system) {
+    return system.timer != kNone && !system.conditions.empty();
+  };
+  const Systems* systems = parts_.systems.get();
+  checks_every_step_ =
+      !parts_.invariants.empty() || parts_.types != nullptr || !parts_.calendars.empty() ||
+      parts_.after_idle.timer != kNone ||
+      (systems != nullptr && (!systems->watched_tags.empty() ||
+                              std::ranges::any_of(systems->systems, has_period_with_conditions)));
+}
+
 absl::Status Machine::Validate(RowView row) const {
   const Layout& layout = parts_.layout;
   absl::Status status;

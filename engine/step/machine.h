@@ -159,20 +159,25 @@ struct MachineParts {
 // Immutable; shared by all instances and threads.
 class Machine : public Describable {
  public:
-  explicit Machine(MachineParts parts) : parts_(std::move(parts)) {}
+  explicit Machine(MachineParts parts);
 
   const MachineParts& parts() const { return parts_; }
   const Layout& layout() const { return parts_.layout; }
+  // Whether even a step that changes only variables has invariants, types, hooks or timers to mind.
+  bool checks_every_step() const { return checks_every_step_; }
 
   // Writes only to `context`. If `context` has failed afterwards, the caller rolls it back.
   virtual Outcome Step(const Input& input, StepContext& context) const = 0;
   // The events that the active states have a transition for, sorted.
   virtual std::vector<std::string> AllowedEvents(RowView row) const = 0;
+  // False if a step with kVariables does nothing, unless an event has been raised.
+  virtual bool ReactsToVariables() const { return true; }
   // Fails if the active states cannot be active together. Called after a migration.
   virtual absl::Status Validate(RowView row) const;
 
  private:
   MachineParts parts_;
+  bool checks_every_step_;
 };
 
 }  // namespace statehive

@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <string>
 #include <vector>
@@ -71,14 +72,18 @@ class StepContext final : public Environment {
 
   void Begin(MutableRow row, absl::string_view id, Micros now) {
     row_ = row;
-    id_ = id;
     now_ = now;
     const Layout& layout = row.layout();
     if (before_.size() < static_cast<size_t>(layout.row_words)) before_.resize(layout.row_words);
-    const uint64_t* words = row.words();
-    for (int word = 0; word < layout.row_words; ++word) before_[word] = words[word];
-    variables_ = row.values();
     bits_before_ = before_.data() + layout.values_word;
+    BeginAnother(row.words(), id);
+  }
+  // The same for a row of the layout, and at the time, that Begin was last given.
+  [[gnu::always_inline]] void BeginAnother(uint64_t* words, absl::string_view id) {
+    row_ = {layout(), words};
+    id_ = id;
+    variables_ = row_.values();
+    std::memcpy(before_.data(), words, layout().row_words * sizeof(uint64_t));
     replaced_.clear();
     dt_seconds_ = 0;
     ForgetEffects();
@@ -121,7 +126,9 @@ class StepContext final : public Environment {
   void NoteResult(int task, bool failed);
 
   // Stores a value that came from outside an expression.
-  void Assign(int slot, Value value) { mutable_variable(slot) = std::move(value); }
+  [[gnu::always_inline]] void Assign(int slot, Value value) {
+    mutable_variable(slot) = std::move(value);
+  }
   Value& mutable_rare_fields() { return mutable_variable(Layout::kRareFieldsSlot); }
   void SetRare(RareField field, Value value) {
     SetRareField(mutable_rare_fields(), field, std::move(value));
@@ -185,6 +192,7 @@ class StepContext final : public Environment {
   void MarkFaulted() { faulted_ = true; }
   bool faulted() const { return faulted_; }
   const std::string& detail() const { return detail_; }  // Published in the change's cause.
+  std::string& mutable_detail() { return detail_; }
   void set_detail(absl::string_view detail) { detail_.assign(detail.data(), detail.size()); }
 
   // Either may be null. A trail does not change which code a step runs; an explainer may, since
@@ -256,7 +264,7 @@ class StepContext final : public Environment {
   // Sets when the tag ends, for one whose rule has no duration. 0 is for never.
   void PostEndOfTag(int tag, Micros duration);
 
-  void ForgetEffects() {
+  [[gnu::always_inline]] void ForgetEffects() {
     effects_.clear();
     effect_values_.clear();
     messages_.clear();

@@ -13,17 +13,10 @@ bool Matches(const System& system, StepContext& context) {
 
 }  // namespace
 
-bool System::Selects(RowView row) const {
-  const auto held = [&](int tag) { return row.HasTag(tag); };
-  return row.IsActive(state) && std::ranges::all_of(with, held) &&
-         std::ranges::none_of(without, held) &&
-         (with_any.empty() || std::ranges::any_of(with_any, held));
-}
-
-bool Systems::WantTicks(RowView row) const {
-  return std::ranges::any_of(systems, [&](const System& system) {
-    return (system.timer == kNone || !system.conditions.empty()) && system.Selects(row);
-  });
+bool System::Names(int tag) const {
+  return std::ranges::count(with, tag) + std::ranges::count(without, tag) +
+             std::ranges::count(with_any, tag) >
+         0;
 }
 
 int Systems::TimerDueAt(RowView row, Micros time) const {
@@ -51,7 +44,7 @@ bool Systems::Run(std::optional<double> tick_seconds, StepContext& context) cons
     if (context.explaining()) context.Explain(absl::StrCat("system ", system.name));
     ran = true;
     if (system.body != nullptr) {
-      system.body->Evaluate(context);
+      system.body->Run(context);
     } else {
       CallNode(system.name, context, [&](NodeContext& node) { system.node->Run(node); });
     }

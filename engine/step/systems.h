@@ -3,6 +3,7 @@
 #ifndef STATEHIVE_ENGINE_STEP_SYSTEMS_H_
 #define STATEHIVE_ENGINE_STEP_SYSTEMS_H_
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
@@ -17,7 +18,18 @@ namespace statehive {
 struct System {
   // Whether the row's tags and states match. It leaves out `conditions`, which need a step to run
   // in.
-  bool Selects(RowView row) const;
+  bool Selects(RowView row) const {
+    for (const int tag : with) {
+      if (!row.HasTag(tag)) return false;
+    }
+    for (const int tag : without) {
+      if (row.HasTag(tag)) return false;
+    }
+    return row.IsActive(state) && (with_any.empty() || std::ranges::any_of(with_any, [&](int tag) {
+                                     return row.HasTag(tag);
+                                   }));
+  }
+  bool Names(int tag) const;  // In one of its three lists.
 
   std::string name;
   std::vector<int> with;
@@ -33,7 +45,12 @@ struct System {
 
 struct Systems {
   // Whether a tick could run a system for the instance, or start a period.
-  bool WantTicks(RowView row) const;
+  bool WantTicks(RowView row) const {
+    for (const System& system : systems) {
+      if ((system.timer == kNone || !system.conditions.empty()) && system.Selects(row)) return true;
+    }
+    return false;
+  }
   // The timer of a system whose period ends at `time`, or kNone.
   int TimerDueAt(RowView row, Micros time) const;
   // Runs the systems whose period has ended and, if `tick_seconds` is given, those with no period,

@@ -58,7 +58,7 @@ class InlineTask final : public Task {
 
  private:
   TaskStatus RunAndTest(const Program* program, StepContext& context) const {
-    if (program != nullptr) program->Evaluate(context);
+    if (program != nullptr) program->Run(context);
     const auto holds = [&](const Conditions& conditions) {
       return !conditions.empty() && FirstRefusal(conditions, context) == nullptr;
     };
@@ -159,14 +159,6 @@ TaskStatus Task::Begin(StepContext& context) const {
   } else if (timeout_timer != kNone) {
     context.row().Arm(timeout_timer, context.now() + timeout.Evaluate(context));
   }
-  return status;
-}
-
-TaskStatus Task::Advance(StepContext& context) const {
-  const TaskStatus status = Tick(context);
-  if (status == TaskStatus::kRunning) return status;
-  context.NoteResult(index, status == TaskStatus::kFailed);
-  Settle(context);
   return status;
 }
 

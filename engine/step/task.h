@@ -57,7 +57,13 @@ class Task {
   // Engines call these instead of Enter, Tick and Exit. They also handle the timeout, record the
   // result and settle the task.
   TaskStatus Begin(StepContext& context) const;
-  TaskStatus Advance(StepContext& context) const;
+  TaskStatus Advance(StepContext& context) const {
+    const TaskStatus status = Tick(context);
+    if (status == TaskStatus::kRunning) return status;
+    context.NoteResult(index, status == TaskStatus::kFailed);
+    Settle(context);
+    return status;
+  }
   void End(StepContext& context) const;
 
   int index = kNone;  // In Layout::tasks.

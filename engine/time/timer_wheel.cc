@@ -17,7 +17,7 @@ void TimerWheel::Place(Alarm alarm) {
   }
   const int level = (static_cast<int>(std::bit_width(grain ^ current_grain_)) - 1) / kLevelBits;
   const uint64_t index = grain >> (level * kLevelBits) & 63;
-  slots_[level][index].push_back(alarm);
+  slots_[level << kLevelBits | index].push_back(alarm);
   occupied_[level] |= uint64_t{1} << index;
 }
 
@@ -40,7 +40,7 @@ std::optional<TimerWheel::Alarm> TimerWheel::PopDue(Micros now) {
     current_grain_ = slot->first_grain;
     occupied_[slot->level] &= ~(uint64_t{1} << slot->index);
     // Move the slot's alarms to lower levels, one by one so that the freed memory is reused.
-    for (std::deque<Alarm>& alarms = slots_[slot->level][slot->index]; !alarms.empty();
+    for (Queue& alarms = slots_[slot->level << kLevelBits | slot->index]; !alarms.empty();
          alarms.pop_front()) {
       Place(alarms.front());
     }
@@ -60,9 +60,7 @@ Micros TimerWheel::Earliest() const {
 
 void TimerWheel::Clear() {
   near_ = {};
-  for (auto& level : slots_) {
-    for (std::deque<Alarm>& alarms : level) alarms.clear();
-  }
+  for (Queue& alarms : slots_) alarms.clear();
   occupied_ = {};
   size_ = 0;
 }

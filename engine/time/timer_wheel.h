@@ -13,8 +13,10 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <memory_resource>
 #include <optional>
 #include <queue>
+#include <vector>
 
 #include "engine/base/duration.h"
 
@@ -27,6 +29,11 @@ class TimerWheel {
     Micros time = 0;
     uint64_t key = 0;
   };
+
+  using Queue = std::pmr::deque<Alarm>;
+
+  explicit TimerWheel(std::pmr::memory_resource* memory = std::pmr::new_delete_resource())
+      : near_(std::greater<>(), Queue(memory)), slots_(kLevels << kLevelBits, memory) {}
 
   void Add(Alarm alarm);
   // The earliest alarm, if it is due by `now`. Ties come in order of key.
@@ -53,8 +60,8 @@ class TimerWheel {
 
   uint64_t current_grain_ = 0;
   // The alarms of the current grain and before, in exact order.
-  std::priority_queue<Alarm, std::deque<Alarm>, std::greater<>> near_;
-  std::array<std::array<std::deque<Alarm>, 64>, kLevels> slots_;
+  std::priority_queue<Alarm, Queue, std::greater<>> near_;
+  std::pmr::vector<Queue> slots_;  // Level by level.
   std::array<uint64_t, kLevels> occupied_{};
   size_t size_ = 0;
 };

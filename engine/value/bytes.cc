@@ -15,6 +15,7 @@ void ByteWriter::Clear() {
 void ByteWriter::Grow(size_t count) { buffer_.resize(std::max(2 * buffer_.size(), size_ + count)); }
 
 void ByteWriter::EncodeData(const Value& value) {
+  if (value.is_number()) return Keep(PutNumber(Room(kMaxNumberBytes), value.number()));
   scratch_.clear();
   EncodeValue(value, scratch_);
   Raw(scratch_);

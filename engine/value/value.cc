@@ -409,10 +409,8 @@ size_t Value::byte_size() const {
   return is_string() ? kHeaderBytes + string().size() : heap()->measure;
 }
 
-bool operator==(const Value& a, const Value& b) {
-  if (a.bits_ == b.bits_) return true;
-  if (a.is_number() && b.is_number()) return a.number() == b.number();
-  if (!a.on_heap() || !b.on_heap() || a.heap()->kind != b.heap()->kind) return false;
+bool Value::HaveSameContent(const Value& a, const Value& b) {
+  if (a.heap()->kind != b.heap()->kind) return false;
   if (a.is_string()) return a.string() == b.string();
   if (a.is_array()) return a.items() == b.items();
   return a.members().size() == b.members().size() &&

@@ -70,7 +70,7 @@ class Value {
     return !is_string() || !string().empty();
   }
 
-  // Each of these requires the value to be of its type.
+  // Each of these requires the value to be of its type, but number() is NaN for any other.
   bool boolean() const { return bits_ == kTrueBits; }
   double number() const { return std::bit_cast<double>(bits_ - kNumberOffset); }
   absl::string_view string() const {
@@ -108,7 +108,11 @@ class Value {
 
   // Compares by content, ignoring the order of members. NaN equals NaN, so that this can test
   // whether a value is unchanged.
-  friend bool operator==(const Value& a, const Value& b);
+  friend bool operator==(const Value& a, const Value& b) {
+    if (a.bits_ == b.bits_) return true;
+    if (a.is_number() && b.is_number()) return a.number() == b.number();
+    return a.on_heap() && b.on_heap() && HaveSameContent(a, b);
+  }
 
   // Rows are copied and compared as plain words. A copy of the bits owns nothing.
   uint64_t bits() const { return bits_; }
@@ -169,6 +173,7 @@ class Value {
     if (on_heap() && heap()->owners.fetch_sub(1, std::memory_order_acq_rel) == 1) Destroy(heap());
   }
   static void Destroy(Heap* heap);
+  static bool HaveSameContent(const Value& a, const Value& b);
 
   uint64_t bits_ = 0;
 };

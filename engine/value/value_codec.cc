@@ -1,6 +1,5 @@
 #include "engine/value/value_codec.h"
 
-#include <array>
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -36,18 +35,6 @@ void EncodeUint32(uint32_t number, std::string& out) {
 void EncodeText(absl::string_view text, std::string& out) {
   EncodeUint32(text.size(), out);
   out.append(text.data(), text.size());
-}
-
-void EncodeNumber(double number, std::string& out) {
-  const double magnitude = std::abs(number);
-  if (magnitude <= std::numeric_limits<uint32_t>::max() &&
-      static_cast<uint32_t>(magnitude) == magnitude) {
-    out.push_back(std::signbit(number) ? kTagNegativeWhole : kTagWhole);
-    EncodeUint32(static_cast<uint32_t>(magnitude), out);
-  } else {
-    out.push_back(kTagDouble);
-    out.append(std::bit_cast<std::array<char, sizeof number>>(number).data(), sizeof number);
-  }
 }
 
 // Refuses a varint that is cut short, is longer than five bytes or does not fit in 32 bits.
@@ -138,9 +125,22 @@ bool DecodeNested(absl::string_view& in, int levels_left, Value& out) {
 
 }  // namespace
 
+char* PutNumber(char* out, double number) {
+  const double magnitude = std::abs(number);
+  if (magnitude <= std::numeric_limits<uint32_t>::max() &&
+      static_cast<uint32_t>(magnitude) == magnitude) {
+    *out = std::signbit(number) ? kTagNegativeWhole : kTagWhole;
+    return PutVarint(out + 1, static_cast<uint32_t>(magnitude));
+  }
+  *out = kTagDouble;
+  std::memcpy(out + 1, &number, sizeof number);
+  return out + kMaxNumberBytes;
+}
+
 void EncodeValue(const Value& value, std::string& out) {
   if (value.is_number()) {
-    EncodeNumber(value.number(), out);
+    char bytes[kMaxNumberBytes];
+    out.append(bytes, PutNumber(bytes, value.number()) - bytes);
   } else if (value.is_bool()) {
     out.push_back(value.boolean() ? kTagTrue : kTagFalse);
   } else if (value.is_nullish()) {

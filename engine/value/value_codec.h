@@ -22,6 +22,9 @@ namespace statehive {
 // Deeper than kMaxValueDepth, since stored records wrap values in arrays of their own.
 inline constexpr int kMaxEncodedDepth = kMaxValueDepth + 8;
 
+// Writes a number at `out`, and gives the new end.
+inline constexpr size_t kMaxNumberBytes = 9;
+char* PutNumber(char* out, double number);
 // Appends to `out`.
 void EncodeValue(const Value& value, std::string& out);
 // Takes one value off the front of `in`. False if that is damaged or cut short.

@@ -31,18 +31,19 @@ struct Command {
   // These numbers go into stored fingerprints, so never change them.
   enum class Kind : uint8_t {
     kGet,
-    kCreate,    // Of definition `name` at version `number`, with the variables in `data`.
-    kEvent,     // `name`, with `data`.
-    kSet,       // The variables in `data`.
-    kClaim,     // Task `number`, for the remote worker `name`.
-    kSucceed,   // Task `number`, with the output in `data`, from the worker `name` if any.
-    kFail,      // Likewise.
-    kControl,   // The Control `number`, for the reason `name`. A deletion whose `data` is true
-                // purges.
-    kMigrate,   // To version `number`, setting the variables in `data`.
-    kTags,      // `data` is an array of two arrays of names: those to add, and those to remove.
-                // `number` is how long the added ones last, or 0.
-    kMalformed  // Answer with Extras::error.
+    kCreate,     // Of definition `name` at version `number`, with the variables in `data`.
+    kEvent,      // `name`, with `data`.
+    kSet,        // The variables in `data`.
+    kClaim,      // Task `number`, for the remote worker `name`.
+    kSucceed,    // Task `number`, with the output in `data`, from the worker `name` if any.
+    kFail,       // Likewise.
+    kControl,    // The Control `number`, for the reason `name`. A deletion whose `data` is true
+                 // purges.
+    kMigrate,    // To version `number`, setting the variables in `data`.
+    kTags,       // `data` is an array of two arrays of names: those to add, and those to remove.
+                 // `number` is how long the added ones last, or 0.
+    kMalformed,  // Answer with Extras::error.
+    kImport,  // Of definition `name`. `data` is from PackArrival, and `number` the export's time.
   };
   struct Creation {
     std::string definition;

@@ -91,7 +91,9 @@ inline std::optional<RowRef> CommandRunner::FindInstance(const BatchShare& share
 
 Account& CommandRunner::AccountOf(const Command& command, const std::optional<RowRef>& ref) {
   if (ref.has_value()) return ref->table->account();
-  absl::string_view name = command.kind == Command::Kind::kCreate ? command.name : "";
+  const bool creates =
+      command.kind == Command::Kind::kCreate || command.kind == Command::Kind::kImport;
+  absl::string_view name = creates ? command.name : "";
   if (command.extras != nullptr && command.extras->create_if_missing.has_value() && name.empty()) {
     name = command.extras->create_if_missing->definition;
   }

@@ -11,6 +11,7 @@
 #include "engine/replay/reenact.h"
 #include "engine/row/limits.h"
 #include "engine/row/rare_fields.h"
+#include "engine/snapshot/snapshot.h"
 
 namespace statehive {
 namespace {
@@ -135,9 +136,23 @@ void CommandRunner::RunOnce(const Command& command, uint64_t hash, std::optional
     return result.Fail(absl::ResourceExhaustedError(
         absl::StrCat(Quote(account.name), " takes no commands just now: ", account.refusal)));
   }
+  if (command.kind == CommandKind::kImport) [[unlikely]]
+    return Import(command, result);
   Apply(command, hash, ref, result);
   if (command.is_deletion() && command.data.truthy()) Purge(command, hash, result);
   if (has_request_id && !result.skipped) requests_.Remember(command, hash, account, result);
+}
+
+void CommandRunner::Import(const Command& command, Result& result) {
+  const std::optional<InstanceSnapshot> instance = UnpackArrival(command.data, catalog_);
+  if (!instance.has_value()) return result.Fail(absl::DataLossError("the instance is damaged"));
+  const DefinitionPtr* open = FindDefinition(command.name, instance->definition->version, result);
+  if (open == nullptr) return;
+  if (*open != instance->definition)
+    return result.Fail(absl::AbortedError("its definition has just been replaced; try again"));
+  const absl::Status imported =
+      partition_.Import(*open, command.id, instance->row.view(), command.number);
+  if (!imported.ok()) result.Fail(imported);
 }
 
 // An instance that is gone already may still have a history.

@@ -89,6 +89,7 @@ class CommandRunner {
                Result& result);
   void Apply(const Command& command, uint64_t hash, std::optional<RowRef>& ref, Result& result);
   void CountChanges(Result& result);
+  void Import(const Command& command, Result& result);
   void Purge(const Command& command, uint64_t hash, Result& result);
   void Step(const Command& command, const RowRef& ref, Result& result);
   // These give nothing after an error or a dry run.

@@ -5,13 +5,15 @@
 #include <tuple>
 #include <utility>
 
+#include "engine/lifecycle/arrival.h"
+
 namespace statehive {
 namespace {
 
 // Stops instances that answer each other for ever: at most this many rounds per batch or tick.
 constexpr int kMaxMessageRounds = 100;
-// Rows keep some times in doubles, which are exact up to the year 2255.
-constexpr Micros kLatestTime = (Micros{1} << 53) - 1;
+
+using TimeByWorld = absl::InlinedVector<Micros, 1>;
 
 absl::Status PastLatestTime() {
   return absl::OutOfRangeError("the clock cannot pass the year 2255");
@@ -46,7 +48,7 @@ absl::Status Lockstep::DeliverMessages() {
 // next tick that has work.
 absl::StatusOr<Micros> Lockstep::NextStop(Micros target) {
   std::atomic<bool> any_senders = false;
-  std::vector<Micros> next_work(world_count());
+  TimeByWorld next_work(world_count());
   absl::Status asked = worlds_.run([&](Scheduler& scheduler, int number) {
     next_work[number] = scheduler.NextWork();
     if (scheduler.partition().has_senders()) any_senders = true;
@@ -60,7 +62,7 @@ absl::StatusOr<Micros> Lockstep::NextStop(Micros target) {
 }
 
 absl::Status Lockstep::MoveTo(Micros target, absl::FunctionRef<bool()> is_cancelled) {
-  std::vector<Micros> reached(world_count());
+  TimeByWorld reached(world_count());
   for (std::atomic<bool> all_there = false; !all_there.exchange(true);) {
     absl::Status moved = worlds_.run([&](Scheduler& scheduler, int number) {
       if (scheduler.RunSlice(target)) all_there = false;

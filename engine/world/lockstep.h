@@ -30,6 +30,7 @@ class Lockstep {
 
   // Call it after each batch. It delivers the messages that the batch led to.
   absl::Status FinishBatch(const Batch& batch);
+  absl::Status DeliverMessages();
   // Returns the time reached, which falls short if `is_cancelled` returns true on the way.
   absl::StatusOr<Micros> Advance(Micros duration, absl::FunctionRef<bool()> is_cancelled);
   // Moves the clock, and runs nothing.
@@ -39,7 +40,6 @@ class Lockstep {
   size_t world_count() const { return worlds_.world_of_shard.back() + 1; }
   absl::StatusOr<Micros> NextStop(Micros target);
   absl::Status MoveTo(Micros target, absl::FunctionRef<bool()> is_cancelled);
-  absl::Status DeliverMessages();
 
   Clock& clock_;
   const Worlds worlds_;

@@ -58,22 +58,6 @@ void ScanTable(Shard& shard, uint32_t number, Matcher& matcher, Micros now, Visi
   }
 }
 
-void ForEachMatch(Partition& partition, Shard& shard, Matcher& matcher, VisitRow visit,
-                  bool with_errors = false) {
-  const Filter& filter = matcher.filter();
-  for (const std::string& id : filter.ids) {
-    const uint64_t hash = HashId(id);
-    if (ShardOfHash(hash, partition.shard_count()) != shard.number()) continue;
-    const std::optional<RowRef> ref = shard.Find(hash, id);
-    if (ref.has_value() && Selects(matcher, *ref, partition.now(), with_errors)) visit(*ref);
-  }
-  for (uint32_t number = 0; filter.ids.empty() && number < shard.tables().size(); ++number) {
-    const Table* table = shard.tables()[number].get();
-    if (table == nullptr || !matcher.MayMatch(*table->definition())) continue;
-    ScanTable(shard, number, matcher, partition.now(), visit, with_errors);
-  }
-}
-
 // Writes the count of each leaf, and returns the number of matches.
 uint64_t WriteCount(Partition& partition, Shard& shard, Matcher& matcher, ByteWriter& out) {
   uint64_t total = 0;
@@ -216,6 +200,22 @@ bool WritePage(Partition& partition, Shard& shard, Matcher& matcher, const ScanR
 }
 
 }  // namespace
+
+void ForEachMatch(Partition& partition, Shard& shard, Matcher& matcher, VisitRow visit,
+                  bool with_errors) {
+  const Filter& filter = matcher.filter();
+  for (const std::string& id : filter.ids) {
+    const uint64_t hash = HashId(id);
+    if (ShardOfHash(hash, partition.shard_count()) != shard.number()) continue;
+    const std::optional<RowRef> ref = shard.Find(hash, id);
+    if (ref.has_value() && Selects(matcher, *ref, partition.now(), with_errors)) visit(*ref);
+  }
+  for (uint32_t number = 0; filter.ids.empty() && number < shard.tables().size(); ++number) {
+    const Table* table = shard.tables()[number].get();
+    if (table == nullptr || !matcher.MayMatch(*table->definition())) continue;
+    ScanTable(shard, number, matcher, partition.now(), visit, with_errors);
+  }
+}
 
 size_t EstimateBytes(const InstanceView& instance) {
   const RowView row = instance.row;

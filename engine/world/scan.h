@@ -59,6 +59,10 @@ inline constexpr size_t kMaxPageBytes = 2'000'000;
 // Roughly the instance's size as a protobuf message.
 size_t EstimateBytes(const InstanceView& instance);
 
+// Visits the matches, table by table. `with_errors` adds those for which `where` fails.
+void ForEachMatch(Partition& partition, Shard& shard, Matcher& matcher,
+                  absl::FunctionRef<void(const RowRef&)> visit, bool with_errors = false);
+
 // Reads one shard. That usually takes one call. But a costly `where` would keep the shard's
 // instances waiting, so then each call reads only the ids in a range of ranks, which follow from
 // the ids' hashes. An instance that lives throughout is still seen exactly once.

@@ -155,11 +155,9 @@ void Scheduler::ContinueTick(Account& account) {
     if (table == nullptr || &table->account() != &account) continue;
     // Each shard publishes once a second, on a different tick, to spread the cost of the records.
     const bool publish = (tick.number + owner.number()) % rate < tick.elapsed;
-    for (uint32_t row = table->awake.NextFrom(tick.row); row != RowSet::kNoRow;
-         row = table->awake.NextFrom(row + 1)) {
-      partition_.TickRow({&owner, table, {place->second, row}}, dt_seconds, publish);
-      if (partition_.GoOn(account)) continue;
-      tick.row = row + 1;
+    if (const std::optional<uint32_t> next =
+            partition_.TickRows(owner, {place->second, tick.row}, dt_seconds, publish)) {
+      tick.row = *next;
       return;
     }
   }

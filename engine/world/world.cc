@@ -3,7 +3,9 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "engine/base/check.h"
+#include "engine/snapshot/snapshot.h"
 
 namespace statehive {
 
@@ -99,12 +101,42 @@ absl::Status World::Advance(Micros duration) {
   const absl::StatusOr<Micros> reached = lockstep().Advance(duration, [] { return false; });
   if (!reached.ok()) return reached.status();
   PublishAll();
-  if (*reached >= whole_->next_tidy) {
+  const bool is_observed = context_.options.observer != nullptr;
+  if (is_observed) partition_.records().Clear();  // Those of messages.
+  // Tidying allocates, so an observed world does it only if there is something to free.
+  if (*reached >= whole_->next_tidy && (!is_observed || partition_.has_removed_rows())) {
     whole_->next_tidy = *reached + kTidyPeriod;
     Tidy();
   }
   return absl::OkStatus();
 }
+
+absl::Status World::Import(absl::string_view snapshot) {
+  bool is_first = true;
+  const auto prepare = [&](const Arrival& arrival) {
+    for (Shard& shard : partition_.shards())
+      shard.Reserve(shard.size() + arrival.entries / partition_.shards().size());
+    const bool is_unused = clock().Now() == 0 && context_.instance_count == 0;
+    return is_unused ? Advance(arrival.export_time) : absl::OkStatus();
+  };
+  absl::Status first_error;
+  int64_t left_out = 0;
+  const absl::Status read =
+      ReadArrivals(snapshot, catalog(), context_.options.nodes, [&](const Arrival& arrival) {
+        absl::Status status = arrival.problem;
+        if (status.ok() && std::exchange(is_first, false)) status = prepare(arrival);
+        if (status.ok()) {
+          status =
+              partition_.Import(*arrival.definition, arrival.id, arrival.row, arrival.export_time);
+        }
+        if (!status.ok() && left_out++ == 0) first_error = std::move(status);
+      });
+  if (!read.ok() || left_out <= 1) return read.ok() ? first_error : read;
+  return {first_error.code(),
+          absl::StrCat(first_error.message(), " (", left_out, " instances were left out in all)")};
+}
+
+void World::DeliverMessages() { lockstep().DeliverMessages().IgnoreError(); }
 
 void World::DrainChanges(absl::FunctionRef<void(const StoredChange&)> visit) {
   // Taken out first, since `visit` may step instances.

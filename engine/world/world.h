@@ -7,7 +7,8 @@
 //   world.Advance(5 * kSecond).IgnoreError();
 //   world.DrainChanges([](const StoredChange& change) { Show(change.after()); });
 //
-// `statehive run` and `statehive test` use it like that. A server has one world on each worker
+// `statehive run` and `statehive test` use it like that, and the C library gives it an observer in
+// place of DrainChanges. A server has one world on each worker
 // thread, each with some of the shards, and drives their parts on the real clock.
 //
 // Not thread-safe.
@@ -41,6 +42,11 @@ class World {
   Result Apply(Command command);
   // Runs the timers and ticks of that much time. Only for a whole world.
   absl::Status Advance(Micros duration);
+  // Takes in each instance of a snapshot that it can, and gives the first error. A world with no
+  // instances, whose clock has not moved, first takes the snapshot's time. Only for a whole world.
+  absl::Status Import(absl::string_view snapshot);
+  // For an owner that steps rows through partition(), with no batch. Only for a whole world.
+  void DeliverMessages();
   // Visits the changes since the last call, oldest first. They pile up until it is called.
   void DrainChanges(absl::FunctionRef<void(const StoredChange&)> visit);
   // A copy of an instance, or nothing. It fires no timer.

@@ -218,27 +218,14 @@ NamedValues ChangedVariables(RowView before, RowView after) {
 }
 
 void WriteTaskChanges(const StoredChange& change, WireWriter& out) {
-  const auto rare_fields = [](const OwnedRow& row) {
-    return row.view().variable(Layout::kRareFieldsSlot).bits();
-  };
-  if (rare_fields(change.before_row) == rare_fields(change.after_row)) return;
-  const std::vector<PendingTask> before = PendingTasks(change.before_row.view());
-  const std::vector<PendingTask> after = PendingTasks(change.after_row.view());
-  // Announce unclaimed tasks again on a resume: workers could not claim them while the instance was
-  // frozen, and may have forgotten them.
-  const bool resumed = IsFrozen(change.before_row.view().status()) &&
-                       change.after_row.view().status() == RunStatus::kRunning;
-  for (const PendingTask& task : after) {
-    const bool is_old = std::ranges::binary_search(before, task.id, {}, &PendingTask::id);
-    if (is_old && !(resumed && task.claimed_by.is_undefined())) continue;
-    WriteTask(v1::Change::kStartedTasksFieldNumber, task, change.definition->layout(), out);
-  }
-  for (const PendingTask& task : before) {
-    if (task.id != change.cause.completed_task_id &&
-        !std::ranges::binary_search(after, task.id, {}, &PendingTask::id)) {
-      out.AddNumber(v1::Change::kCancelledTaskIdsFieldNumber, task.id);
-    }
-  }
+  VisitTaskChanges(
+      change.before_row.view(), change.after_row.view(), change.cause.completed_task_id,
+      [&](const PendingTask& task) {
+        WriteTask(v1::Change::kStartedTasksFieldNumber, task, change.definition->layout(), out);
+      },
+      [&](const PendingTask& task) {
+        out.AddNumber(v1::Change::kCancelledTaskIdsFieldNumber, task.id);
+      });
 }
 
 }  // namespace

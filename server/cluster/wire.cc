@@ -121,7 +121,7 @@ void WriteForwarded(ByteWriter& out, const Command& command) {
 }
 
 Command ReadForwarded(ByteReader& in) {
-  constexpr int kKinds = static_cast<int>(Command::Kind::kMalformed) + 1;
+  constexpr int kKinds = static_cast<int>(Command::Kind::kImport) + 1;
   Command command{static_cast<Command::Kind>(in.Below(kKinds)), in.Text(), in.Text(), in.Data(),
                   ReadSigned(in)};
   if (in.Byte() != 0) command.extras = ReadExtras(in);

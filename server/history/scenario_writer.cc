@@ -169,6 +169,10 @@ absl::StatusOr<std::string> WriteScenario(absl::Span<const PastStep> steps, cons
         "a scenario begins with the instance's creation, which is no longer kept; give its "
         "definition a longer `retention`");
   }
+  if (first->cause.is_import()) {
+    return absl::FailedPreconditionError(
+        "a scenario begins with the instance's creation, but this one was imported");
+  }
   absl::StatusOr<std::string> text = HeadOf(*first, clock);
   const auto is_of_time = [](const PastStep& step) {
     return step.change != nullptr && IsOfTime(step.change->cause);

@@ -31,7 +31,7 @@ Role RoleNeededFor(absl::string_view method) {
       {"GetCluster", Role::kRead},        {"WaitInstance", Role::kRead},
       {"StreamTasks", Role::kWrite},      {"PullChanges", Role::kWrite},
       {"ListSubscriptions", Role::kRead}, {"ReadHistory", Role::kRead},
-      {"ExplainChange", Role::kRead}};
+      {"ExplainChange", Role::kRead},     {"ExportInstances", Role::kRead}};
   for (const auto& [name, role] : kBelowAdmin) {
     if (name == method) return role;
   }

@@ -105,6 +105,16 @@ class ApiService final : public ApiBase {
                                 grpc::ServerWriter<v1::BroadcastCommandResponse>* writer) override {
     return ServeStream("BroadcastCommand", *context, *request, *writer);
   }
+  grpc::Status ExportInstances(grpc::ServerContext* context,
+                               const v1::ExportInstancesRequest* request,
+                               grpc::ServerWriter<v1::ExportInstancesResponse>* writer) override {
+    return ServeStream("ExportInstances", *context, *request, *writer);
+  }
+  grpc::Status ImportInstances(grpc::ServerContext* context,
+                               const v1::ImportInstancesRequest* request,
+                               v1::ImportInstancesResponse* response) override {
+    return Serve("ImportInstances", *context, *request, *response);
+  }
   grpc::Status Backup(grpc::ServerContext* context, const v1::BackupRequest* request,
                       grpc::ServerWriter<v1::BackupResponse>* writer) override {
     return ServeStream("Backup", *context, *request, *writer);

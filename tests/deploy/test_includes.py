@@ -32,7 +32,7 @@ def test_includes_point_one_way(tmp_path, file, included, is_allowed):
 
 
 def test_no_folder_is_a_heap():
-    for top in ["engine", "os", "proto", "http", "server", "client"]:
+    for top in ["engine", "embed", "os", "proto", "http", "server", "client"]:
         for folder in [ROOT / top, *(ROOT / top).glob("**/")]:
             sources = [path for path in folder.iterdir() if path.suffix in (".cc", ".h")]
             assert len(sources) <= 26, folder

@@ -65,8 +65,8 @@ def test_it_adds_one_name_to_each_shared_folder(prefix):
         return {path.name for path in (prefix / folder).iterdir()}
 
     assert names("bin") == {"statehive", "statehive-server"}
-    assert names("include") == {"statehive"}
-    assert not list(prefix.glob("lib*/*.a"))
+    assert names("include") == {"statehive", "statehive.h"}
+    assert [path.name for path in prefix.glob("lib*/*.a")] == ["libstatehive.a"]
     assert not list(prefix.rglob("node_modules"))
 
 
@@ -139,8 +139,8 @@ def test_the_custom_nodes_example_builds_against_the_installed_server(prefix, se
 @pytest.mark.parametrize(
     ("arguments", "advice"),
     [
-        ("REQUIRED", "not found: prometheus-cpp, RocksDB.*ask for COMPONENTS client"),
-        ("REQUIRED COMPONENTS clinet", 'no component "clinet". Choose from: client, server'),
+        ("REQUIRED", "not found: pugixml.*ask for COMPONENTS client"),
+        ("REQUIRED COMPONENTS clinet", '"clinet". Choose from: engine, world, client, server'),
     ],
 )
 def test_a_package_that_cannot_be_used_says_why(prefix, tmp_path, arguments, advice):

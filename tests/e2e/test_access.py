@@ -26,6 +26,7 @@ READS = {
     "ReadHistory",
     "ExplainChange",
     "ListSubscriptions",
+    "ExportInstances",
 }
 WRITES = {"CreateInstance", "SendEvent", "ApplyCommands", "StreamCommands", "BroadcastCommand"}
 WRITES |= {"StreamTasks", "PullChanges"}

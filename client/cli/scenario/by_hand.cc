@@ -21,7 +21,7 @@ absl::Status ByHand::Tick(absl::string_view id, int count) {
     const std::optional<RowRef> ref = world_.partition().Open(HashId(id), id);
     if (!ref.has_value()) return absl::NotFoundError("no instance " + Quote(id));
     if (!ref->table->awake.contains(ref->handle.row)) break;
-    world_.partition().TickRow(*ref, 1.0 / world_.clock().tick_rate(), /*publish=*/true);
+    world_.partition().TickRow(*ref, 1.0 / world_.clock().tick_rate());
   }
   return absl::OkStatus();
 }

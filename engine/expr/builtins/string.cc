@@ -18,11 +18,15 @@ namespace {
 
 constexpr size_t kNowhere = absl::string_view::npos;
 
-// Unlike string_view::find, memmem is never quadratic.
+// Unlike string_view::find, memmem is never quadratic. Windows lacks it.
 size_t FindBytes(absl::string_view text, absl::string_view wanted, size_t from) {
+#ifdef _WIN32
+  return text.find(wanted, from);
+#else
   if (from > text.size()) return kNowhere;
   const void* found = memmem(text.data() + from, text.size() - from, wanted.data(), wanted.size());
   return found == nullptr ? kNowhere : static_cast<const char*>(found) - text.data();
+#endif
 }
 
 // Reads an argument as a position in the string. A negative one means 0.

@@ -52,6 +52,11 @@ Program::Program() : Program(ConstantNode(Value()), "", {}) {}
 Program::Program(ExprPtr root, absl::string_view source, Uses uses)
     : root_(std::move(root)), source_(source), uses_(std::move(uses)) {}
 
+void Program::EvaluateRootInto(Environment& environment, int slot) const {
+  Value value = Evaluate(environment);
+  environment.mutable_variable(slot) = std::move(value);
+}
+
 absl::StatusOr<Program> Program::Compile(absl::string_view source, Kind kind, const Scope& scope,
                                          int* error_line) {
   if (absl::Status readable = CheckSourceText(source); !readable.ok()) return readable;

@@ -100,7 +100,18 @@ class Program {
     Frame frame{environment, source_};
     return root_->Evaluate(frame);
   }
+  // Evaluates it, and stores the value in a variable.
+  [[gnu::always_inline]] void EvaluateInto(Environment& environment, int slot) const {
+    if (!IsRangeOfNumber(environment)) return EvaluateRootInto(environment, slot);
+    environment.SetScalar(slot, Value::Bool(IsInRange(environment)));
+  }
+  // For a program whose value nothing needs.
+  void Run(Environment& environment) const {
+    Frame frame{environment, source_};
+    root_->Run(frame);
+  }
   bool Test(Environment& environment) const {
+    if (IsRangeOfNumber(environment)) return IsInRange(environment);
     Frame frame{environment, source_};
     return root_->Test(frame);
   }
@@ -109,7 +120,17 @@ class Program {
   const Uses& uses() const { return uses_; }
 
  private:
+  void EvaluateRootInto(Environment& environment, int slot) const;
+  bool IsRangeOfNumber(const Environment& environment) const {
+    return range_.slot >= 0 && environment.variable(range_.slot).is_number();
+  }
+  bool IsInRange(const Environment& environment) const {
+    return range_.Contains(environment.variable(range_.slot).number());
+  }
+
   std::shared_ptr<const ExprNode> root_;
+  // Most guards are one comparison, which then needs no call.
+  NumberRange range_ = root_->range() != nullptr ? *root_->range() : NumberRange{.slot = -1};
   std::string source_;
   Uses uses_;
 };

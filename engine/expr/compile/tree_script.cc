@@ -14,6 +14,7 @@
 #include "engine/expr/eval/nodes.h"
 #include "engine/expr/eval/operator_nodes.h"
 #include "engine/expr/eval/operators.h"
+#include "engine/expr/eval/quick_numbers.h"
 #include "engine/expr/syntax/token_cursor.h"
 #include "engine/value/conversions.h"
 
@@ -141,6 +142,24 @@ ExprPtr ScriptAssignmentNode(int slot, absl::string_view name, bool creates, boo
   });
 }
 
+class ScriptStatements final : public ExprNode {
+ public:
+  explicit ScriptStatements(std::vector<ExprPtr> statements) : statements_(std::move(statements)) {}
+
+  Value Evaluate(Frame& frame) const override {
+    Value last;
+    for (const ExprPtr& statement : statements_) last = statement->Evaluate(frame);
+    return last;
+  }
+  bool Test(Frame& frame) const override { return Evaluate(frame).truthy(); }
+  void Run(Frame& frame) const override {
+    for (const ExprPtr& statement : statements_) statement->Run(frame);
+  }
+
+ private:
+  std::vector<ExprPtr> statements_;
+};
+
 class ScriptParser {
  public:
   ScriptParser(absl::string_view source, const Scope& scope, Program::Uses& uses,
@@ -156,11 +175,7 @@ class ScriptParser {
     } while (!tokens_.done());
     if (tokens_.Peek().kind == Token::Kind::kError) tokens_.FailExpecting("a value");
     if (statements.size() == 1) return std::move(statements.front());
-    return MakeNode([statements = std::move(statements)](Frame& frame) {
-      Value last;
-      for (const ExprPtr& statement : statements) last = statement->Evaluate(frame);
-      return last;
-    });
+    return std::make_unique<ScriptStatements>(std::move(statements));
   }
 
  private:
@@ -222,8 +237,11 @@ class ScriptParser {
     if (sign != ":=" && sign != "=") {
       value = Join(sign.substr(0, 1), {RequiredVariableNode(slot, name.text)}, std::move(value));
     }
-    return Above(value.height, ScriptAssignmentNode(slot, name.text, sign == ":=", value.is_name,
-                                                    std::move(value.node)));
+    const ExprNode& source = *value.node;
+    ExprPtr general =
+        ScriptAssignmentNode(slot, name.text, sign == ":=", value.is_name, std::move(value.node));
+    return Above(value.height,
+                 WithQuickAssignment(slot, Operator::kNone, source, std::move(general)));
   }
 
   Part Choice() {

@@ -5,6 +5,7 @@
 #define STATEHIVE_ENGINE_EXPR_EVAL_ENVIRONMENT_H_
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
@@ -36,6 +37,16 @@ class Environment {
     Value& value = variables_[slot];
     if (value.on_heap() || watches_ != nullptr) PrepareWrite(slot);
     return value;
+  }
+
+  // The same as assigning to mutable_variable, for a number or a boolean.
+  [[gnu::always_inline]] void SetScalar(int slot, Value scalar) {
+    Value& value = variables_[slot];
+    if (value.on_heap() || watches_ != nullptr) [[unlikely]] {
+      PrepareWrite(slot);
+      value = Value();
+    }
+    std::construct_at(&value, std::move(scalar));
   }
 
   void set_watches(const std::vector<WriteWatch>* watches) { watches_ = watches; }

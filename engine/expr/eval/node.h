@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <string>
@@ -45,6 +46,15 @@ struct Frame {
   bool chain_cut = false;   // A `?.` met null or undefined, so the rest of its chain is skipped.
 };
 
+// The test `low <= variable && variable <= high`, for a variable that holds a number.
+struct NumberRange {
+  bool Contains(double number) const { return (number >= low) & (number <= high); }
+
+  int slot = 0;
+  double low = 0;
+  double high = 0;
+};
+
 class ExprNode {
  public:
   virtual ~ExprNode() = default;
@@ -56,9 +66,19 @@ class ExprNode {
     return holder = Evaluate(frame);
   }
 
+  // Evaluate() for a statement, whose value nothing needs.
+  virtual void Run(Frame& frame) const { Evaluate(frame); }
+  // The value, if plain arithmetic on numbers gives it. Otherwise NaN, and then call Evaluate.
+  virtual double QuickNumber(Environment&) const {
+    return std::numeric_limits<double>::quiet_NaN();
+  }
+
   // These let a parent node inline this node's work, which saves a virtual call.
   virtual const Value* constant() const { return nullptr; }
   virtual std::optional<int> variable_slot() const { return std::nullopt; }
+  // Also for a variable that it is an error to read while it is unset.
+  virtual std::optional<int> slot_read() const { return variable_slot(); }
+  virtual const NumberRange* range() const { return nullptr; }
   virtual bool is_dt() const { return false; }
 };
 
@@ -94,6 +114,19 @@ class FunctionNode : public ExprNode {
 template <typename Function>
 ExprPtr MakeNode(Function function) {
   return ExprPtr(new FunctionNode<Function>(std::move(function)));
+}
+
+// The same, with a function for QuickNumber.
+template <typename Function, typename Quick>
+ExprPtr MakeNode(Function function, Quick quick) {
+  struct Node final : FunctionNode<Function> {
+    Node(Function general, Quick given)
+        : FunctionNode<Function>(std::move(general)), quick(std::move(given)) {}
+    double QuickNumber(Environment& environment) const override { return quick(environment); }
+
+    Quick quick;
+  };
+  return ExprPtr(new Node(std::move(function), std::move(quick)));
 }
 
 }  // namespace statehive

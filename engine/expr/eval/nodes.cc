@@ -30,6 +30,7 @@ class ConstantReader final : public BorrowingNode<ConstantReader> {
  public:
   explicit ConstantReader(Value value) : value_(std::move(value)) {}
   const Value& Borrow(Frame&, Value&) const override { return value_; }
+  double QuickNumber(Environment&) const override { return value_.number(); }
   const Value* constant() const override { return &value_; }
 
  private:
@@ -42,10 +43,35 @@ class VariableReader final : public BorrowingNode<VariableReader> {
   const Value& Borrow(Frame& frame, Value&) const override {
     return frame.environment.variable(slot_);
   }
+  double QuickNumber(Environment& environment) const override {
+    return environment.variable(slot_).number();
+  }
   std::optional<int> variable_slot() const override { return slot_; }
 
  private:
   int slot_;
+};
+
+class RequiredVariableReader final : public ExprNode {
+ public:
+  RequiredVariableReader(int slot, absl::string_view name)
+      : slot_(slot),
+        message_(absl::StrCat("the variable ", Quote(name), " is not set; give it a value first")) {
+  }
+
+  Value Evaluate(Frame& frame) const override {
+    const Value& value = frame.environment.variable(slot_);
+    return value.is_undefined() ? frame.Fail(message_) : value;
+  }
+  bool Test(Frame& frame) const override { return Evaluate(frame).truthy(); }
+  double QuickNumber(Environment& environment) const override {
+    return environment.variable(slot_).number();
+  }
+  std::optional<int> slot_read() const override { return slot_; }
+
+ private:
+  int slot_;
+  std::string message_;
 };
 
 class LocalReader final : public BorrowingNode<LocalReader> {
@@ -86,6 +112,7 @@ class DtReader final : public ExprNode {
     return Value::Number(frame.environment.DtSeconds());
   }
   bool Test(Frame& frame) const override { return Evaluate(frame).truthy(); }
+  double QuickNumber(Environment& environment) const override { return environment.DtSeconds(); }
   bool is_dt() const override { return true; }
 };
 
@@ -97,12 +124,7 @@ ExprPtr LocalNode(int slot) { return std::make_unique<LocalReader>(slot); }
 ExprPtr DtNode() { return std::make_unique<DtReader>(); }
 
 ExprPtr RequiredVariableNode(int slot, absl::string_view name) {
-  std::string message =
-      absl::StrCat("the variable ", Quote(name), " is not set; give it a value first");
-  return MakeNode([slot, message = std::move(message)](Frame& frame) {
-    const Value& value = frame.environment.variable(slot);
-    return value.is_undefined() ? frame.Fail(message) : value;
-  });
+  return std::make_unique<RequiredVariableReader>(slot, name);
 }
 
 ExprPtr MemberNode(ExprPtr object, ExprPtr key, bool optional, bool key_writes, std::string path) {
@@ -197,10 +219,18 @@ ExprPtr TemplateNode(std::vector<ExprPtr> parts) {
 }
 
 ExprPtr ConditionalNode(ExprPtr condition, ExprPtr if_true, ExprPtr if_false) {
-  return MakeNode([condition = std::move(condition), if_true = std::move(if_true),
-                   if_false = std::move(if_false)](Frame& frame) {
-    return (condition->Test(frame) ? if_true : if_false)->Evaluate(frame);
-  });
+  const auto quick = [range = condition->range(), yes = if_true.get(),
+                      no = if_false.get()](Environment& environment) {
+    if (range == nullptr || !environment.variable(range->slot).is_number()) return Value().number();
+    return (range->Contains(environment.variable(range->slot).number()) ? yes : no)
+        ->QuickNumber(environment);
+  };
+  return MakeNode(
+      [condition = std::move(condition), if_true = std::move(if_true),
+       if_false = std::move(if_false)](Frame& frame) {
+        return (condition->Test(frame) ? if_true : if_false)->Evaluate(frame);
+      },
+      quick);
 }
 
 ExprPtr BlockNode(std::vector<ExprPtr> statements) {

@@ -2,26 +2,39 @@
 
 #include "engine/expr/eval/nodes.h"
 #include "engine/expr/eval/operators.h"
+#include "engine/expr/eval/quick_numbers.h"
 
 namespace statehive {
 namespace {
 
 struct VariableOperand {
   const Value& Get(Frame& frame) const { return frame.environment.variable(slot); }
+  auto quick() const {
+    return [slot = slot](Environment& environment) { return environment.variable(slot).number(); };
+  }
   int slot;
 };
 
 struct ConstantOperand {
   const Value& Get(Frame&) const { return value; }
+  auto quick() const {
+    return [number = value.number()](Environment&) { return number; };
+  }
   Value value;
 };
 
 struct DtOperand {
   static Value Get(Frame& frame) { return Value::Number(frame.environment.DtSeconds()); }
+  static auto quick() {
+    return [](Environment& environment) { return environment.DtSeconds(); };
+  }
 };
 
 struct NodeOperand {
   Value Get(Frame& frame) const { return node->Evaluate(frame); }
+  auto quick() const {
+    return [node = node.get()](Environment& environment) { return node->QuickNumber(environment); };
+  }
   ExprPtr node;
 };
 
@@ -41,7 +54,10 @@ ExprPtr WithRightOperand(ExprPtr node, Make make) {
 
 template <Operator kOp, typename Left, typename Right>
 ExprPtr NumericNode(Left left, Right right) {
-  return MakeNode([left = std::move(left), right = std::move(right)](Frame& frame) {
+  const auto quick = [a = left.quick(), b = right.quick()](Environment& environment) {
+    return Calculate(kOp, a(environment), b(environment));
+  };
+  auto general = [left = std::move(left), right = std::move(right)](Frame& frame) {
     const Value& a = left.Get(frame);
     const Value& b = right.Get(frame);
     if constexpr (IsComparison(kOp)) {
@@ -55,18 +71,25 @@ ExprPtr NumericNode(Left left, Right right) {
       }
       return CalculateValues(frame, kOp, a, b);
     }
-  });
+  };
+  if constexpr (IsComparison(kOp)) {
+    return MakeNode(std::move(general));
+  } else {
+    return MakeNode(std::move(general), quick);
+  }
 }
 
 template <Operator kOp>
 ExprPtr SpecializedNode(ExprPtr left, ExprPtr right, bool right_writes) {
-  return WithLeftOperand(std::move(left), !right_writes, [&](auto a) {
+  const std::optional<NumberRange> range = RangeOf(kOp, *left, *right);
+  ExprPtr node = WithLeftOperand(std::move(left), !right_writes, [&](auto a) {
     const auto make = [&](auto b) { return NumericNode<kOp>(std::move(a), std::move(b)); };
     if constexpr (kOp == Operator::kMultiply) {
       if (right->is_dt()) return make(DtOperand());
     }
     return WithRightOperand(std::move(right), make);
   });
+  return range.has_value() ? WithRange(*range, std::move(node)) : std::move(node);
 }
 
 ExprPtr GeneralNode(Operator op, ExprPtr left, ExprPtr right) {
@@ -110,6 +133,19 @@ ExprPtr UpdateVariableNode(int slot, ExprPtr value) {
       Value result = a.is_number() && b.is_number()
                          ? Value::Number(Calculate(kOp, a.number(), b.number()))
                          : CalculateValues(frame, kOp, a, b);
+      if (!frame.failed()) frame.environment.mutable_variable(slot) = result;
+      return result;
+    });
+  });
+}
+
+ExprPtr GeneralAssignmentNode(int slot, Operator op, ExprPtr value) {
+  if (op == Operator::kAdd) return UpdateVariableNode<Operator::kAdd>(slot, std::move(value));
+  if (op == Operator::kSubtract)
+    return UpdateVariableNode<Operator::kSubtract>(slot, std::move(value));
+  return WithRightOperand(std::move(value), [slot](auto right) {
+    return MakeNode([slot, right = std::move(right)](Frame& frame) {
+      Value result = right.Get(frame);
       if (!frame.failed()) frame.environment.mutable_variable(slot) = result;
       return result;
     });
@@ -185,17 +221,15 @@ ExprPtr BinaryNode(Operator op, ExprPtr left, ExprPtr right, bool right_writes) 
 }
 
 ExprPtr AssignVariableNode(int slot, Operator op, ExprPtr value) {
-  if (op == Operator::kAdd) return UpdateVariableNode<Operator::kAdd>(slot, std::move(value));
-  if (op == Operator::kSubtract)
-    return UpdateVariableNode<Operator::kSubtract>(slot, std::move(value));
-  if (op != Operator::kNone) value = BinaryNode(op, VariableNode(slot), std::move(value), true);
-  return WithRightOperand(std::move(value), [slot](auto right) {
-    return MakeNode([slot, right = std::move(right)](Frame& frame) {
-      Value result = right.Get(frame);
-      if (!frame.failed()) frame.environment.mutable_variable(slot) = result;
-      return result;
-    });
-  });
+  if (op != Operator::kNone && op != Operator::kAdd && op != Operator::kSubtract) {
+    value =
+        BinaryNode(std::exchange(op, Operator::kNone), VariableNode(slot), std::move(value), true);
+  }
+  // The general node reads a constant or a variable itself, and drops its node.
+  const ExprNode& source = *value;
+  const bool is_kept = source.constant() == nullptr && !source.variable_slot().has_value();
+  ExprPtr general = GeneralAssignmentNode(slot, op, std::move(value));
+  return is_kept ? WithQuickAssignment(slot, op, source, std::move(general)) : std::move(general);
 }
 
 }  // namespace statehive

@@ -107,7 +107,7 @@ class XmlLibraryReader {
     if (!is_in_package && sources_.by_path.contains(ResolvePath(include.location.path, path))) {
       return Enqueue(sources_.Find(path, include.location, diagnostics_));
     }
-    const std::string name = std::filesystem::path(ResolvePath("", path)).filename();
+    const std::string name = std::filesystem::path(ResolvePath("", path)).filename().string();
     for (const SourceFile& file : sources_.source.with_files) {
       if (IsXmlPath(file.path) && std::filesystem::path(file.path).filename() == name) return;
     }

@@ -1,6 +1,8 @@
 #include "engine/formats/document/xml_document.h"
 
+#ifndef _WIN32
 #include <iconv.h>
+#endif
 
 #include <algorithm>
 #include <sstream>
@@ -113,6 +115,15 @@ class XmlElementReader {
 absl::StatusOr<std::string> XmlAsUtf8(std::string bytes) {
   if (absl::Status size = CheckFileSize(bytes); !size.ok()) return size;
   const std::string encoding = EncodingOfXml(bytes);
+#ifdef _WIN32
+  // Windows has no iconv, so it takes only files that need no conversion.
+  const bool is_same_in_utf8 =
+      absl::EqualsIgnoreCase(encoding, "UTF-8")
+          ? IsValidUtf8(bytes)
+          : !absl::StrContains(bytes, '\0') && std::ranges::all_of(bytes, absl::ascii_isascii);
+  if (is_same_in_utf8) return std::string(absl::StripPrefix(bytes, kUtf8Mark));
+  return absl::InvalidArgumentError("on Windows, save the file as UTF-8");
+#else
   iconv_t converter = iconv_open("UTF-8", encoding.c_str());
   if (reinterpret_cast<intptr_t>(converter) == -1) {
     return absl::InvalidArgumentError(
@@ -130,6 +141,7 @@ absl::StatusOr<std::string> XmlAsUtf8(std::string bytes) {
   return absl::InvalidArgumentError(
       absl::StrCat("line ", std::ranges::count(text, '\n') + 1, " is not in ", Quote(encoding),
                    "; name the file's encoding in its XML declaration"));
+#endif
 }
 
 void WarnOfUnreadXml(const pugi::xml_document& document, const Location& where,

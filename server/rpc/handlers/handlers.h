@@ -55,6 +55,8 @@ absl::Status Handle(const Call& call, const v1::DeleteSubscriptionRequest& reque
                     v1::DeleteSubscriptionResponse& response);
 absl::Status Handle(const Call& call, const v1::PullChangesRequest& request,
                     v1::PullChangesResponse& response);
+absl::Status Handle(const Call& call, const v1::ImportInstancesRequest& request,
+                    v1::ImportInstancesResponse& response);
 // The figures of this node alone, without the rest of its cluster.
 absl::Status FillNodeStats(const Call& call, const std::string& definition,
                            v1::GetStatsResponse& response);
@@ -65,6 +67,8 @@ absl::Status Handle(const Call& call, const v1::GetClusterRequest& request,
 
 absl::Status Handle(const Call& call, const v1::BroadcastCommandRequest& request,
                     Send<v1::BroadcastCommandResponse> send);
+absl::Status Handle(const Call& call, const v1::ExportInstancesRequest& request,
+                    Send<v1::ExportInstancesResponse> send);
 absl::Status Handle(const Call& call, const v1::BackupRequest& request,
                     Send<v1::BackupResponse> send);
 
