@@ -12,7 +12,8 @@
 #include <string>
 #include <vector>
 
-#include "absl/strings/match.h"
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
 #include "embed/include/statehive.h"
 #include "fuzz/require.h"
 
@@ -147,8 +148,7 @@ void Fuzz(FuzzedDataProvider& input) {
   const statehive_code code = statehive_import(world.get(), bytes.data(), bytes.size());
   Require(code != STATEHIVE_INTERNAL, "an import throws nothing");
   if (code != STATEHIVE_OK) RequirePlainText(statehive_message());
-  // An SCXML session trusts its queue and its children, which an import does not look into.
-  if (!absl::EndsWith(kSamples[which].path, ".scxml")) Play(world.get(), 10);
+  Play(world.get(), 10);
   const std::string again = Export(world.get());
   statehive_import(OpenWith(kSamples[which], definition).get(), again.data(), again.size());
 }

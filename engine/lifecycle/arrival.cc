@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "engine/base/text.h"
+#include "engine/lifecycle/child.h"
 
 namespace statehive {
 namespace {
@@ -62,14 +63,23 @@ bool HasSoundRareFields(const MachineParts& parts, RowView row) {
          (parts.postbox_timer != kNone || GetRareField(row, kPostbox).is_undefined());
 }
 
+bool IsSound(const Machine& machine, RowView row) {
+  const auto is_sound_child = [&](const auto& child) {
+    const Value& packed = row.variable(child.first->slot);
+    OwnedRow own;
+    return !packed.is_array() || (UnpackChildRow(packed, own.Reset(child.second->layout())) &&
+                                  IsSound(*child.second, own.view()));
+  };
+  return row.status() != RunStatus::kAbsent && IsPlausibleTime(row.revision()) &&
+         IsPlausibleTime(row.transition_time()) && HasSoundStates(row) && HasSoundTimers(row) &&
+         HasSoundRareFields(machine.parts(), row) && machine.Validate(row).ok() &&
+         std::ranges::all_of(machine.parts().packed_children, is_sound_child);
+}
+
 }  // namespace
 
 absl::Status CheckArrival(const Machine& machine, absl::string_view id, RowView row) {
-  if (row.status() != RunStatus::kAbsent && IsPlausibleTime(row.revision()) &&
-      IsPlausibleTime(row.transition_time()) && HasSoundStates(row) && HasSoundTimers(row) &&
-      HasSoundRareFields(machine.parts(), row) && machine.Validate(row).ok()) {
-    return absl::OkStatus();
-  }
+  if (IsSound(machine, row)) return absl::OkStatus();
   return absl::DataLossError(
       absl::StrCat(Quote(id), " is in a condition that its definition cannot reach"));
 }

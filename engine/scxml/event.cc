@@ -16,6 +16,11 @@ Value ScxmlEvent::Pack() const {
 
 ScxmlEvent ScxmlEvent::Unpack(const Value& packed) {
   const absl::Span<const Value> items = packed.items();
+  const auto is_type = [&](Type type) { return items[1] == Value::Number(static_cast<int>(type)); };
+  // A snapshot that was edited may hold anything.
+  if (items.size() != 6 || !items[0].is_string() ||
+      !(is_type(Type::kPlatform) || is_type(Type::kInternal) || is_type(Type::kExternal)))
+    return {Value::String("error.platform"), Type::kPlatform};
   return {items[0], static_cast<Type>(items[1].number()), items[2], items[3], items[4], items[5]};
 }
 

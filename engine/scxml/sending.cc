@@ -1,6 +1,7 @@
 #include "engine/scxml/sending.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 #include <vector>
 
@@ -51,7 +52,7 @@ absl::StatusOr<Destination> FindDestination(const Session& session, absl::string
   for (const Invocation& invocation : session.invocations) {
     if (invocation.RunningChild(context.row()) == nullptr) continue;
     if (by_session ? rest == ChildSessionId(invocation, context)
-                   : target.substr(2) == invocation.CurrentId(context.row()).string()) {
+                   : target.substr(2) == invocation.CurrentIdText(context.row())) {
       return Destination{Destination::Kind::kChild, &invocation};
     }
   }
@@ -93,8 +94,14 @@ void Dispatch(const Session& session, const Destination& destination, ScxmlEvent
 }
 
 struct DelayedSend {
+  // A snapshot that was edited may hold anything.
+  static bool IsSound(const Value& packed) {
+    const absl::Span<const Value> items = packed.items();
+    return items.size() == 3 && items[0].is_number() && std::abs(items[0].number()) < 0x1p60 &&
+           items[1].is_string();
+  }
   static Micros DeadlineOf(const Value& packed) {
-    return static_cast<Micros>(packed.items()[0].number());
+    return IsSound(packed) ? static_cast<Micros>(packed.items()[0].number()) : 0;
   }
   Value Pack() const {
     return Value::Array({Value::Number(static_cast<double>(deadline)), target, event});
@@ -108,7 +115,8 @@ struct DelayedSend {
 std::vector<DelayedSend> LoadDelayed(const Session& session, const StepContext& context) {
   std::vector<DelayedSend> sends;
   for (const Value& entry : context.variable(session.delayed->slot).items()) {
-    sends.push_back({DelayedSend::DeadlineOf(entry), entry.items()[1], entry.items()[2]});
+    if (DelayedSend::IsSound(entry))
+      sends.push_back({DelayedSend::DeadlineOf(entry), entry.items()[1], entry.items()[2]});
   }
   if (sends.empty()) return sends;
   const Micros postponement = Postponement(context, session.delay_timer, sends.front().deadline);
@@ -251,12 +259,12 @@ Value SessionAddress(absl::string_view session_id) {
 
 std::string ChildSessionId(const Invocation& invocation, const StepContext& context) {
   return absl::StrCat(context.id(), absl::string_view(&kSessionSeparator, 1),
-                      invocation.CurrentId(context.row()).string());
+                      invocation.CurrentIdText(context.row()));
 }
 
 ScxmlEvent EndOfInvocation(const Value& invoke_id, bool succeeded, Value data) {
   return {.name = Value::String(
-              absl::StrCat(succeeded ? "done" : "error", ".invoke.", invoke_id.string())),
+              absl::StrCat(succeeded ? "done" : "error", ".invoke.", ToText(invoke_id))),
           .type = ScxmlEvent::Type::kPlatform,
           .data = std::move(data),
           .invoke_id = invoke_id};

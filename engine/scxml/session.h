@@ -30,6 +30,10 @@ struct Invocation {
   }
   const Value& CurrentId(RowView row) const { return row.variable(current_id->slot); }
 
+  absl::string_view CurrentIdText(RowView row) const {
+    return CurrentId(row).is_string() ? CurrentId(row).string() : "";
+  }
+
   int state = kRoot;
   Value id;  // Undefined if each run gets a generated id.
   const Assignee* id_location = nullptr;

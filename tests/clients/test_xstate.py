@@ -60,6 +60,21 @@ def test_the_implementations_that_a_hook_gives_are_used(convert, tmp_path):
     assert "n=7" in run(BIN / "statehive", "run", definition, stdin="").stdout
 
 
+def test_an_event_for_a_task_is_published_for_its_worker(convert, tmp_path):
+    (tmp_path / "chat.ts").write_text(
+        'import {createMachine, forwardTo, sendTo} from "xstate";\n'
+        "export const chat = createMachine({invoke: {id: 'socket', src: 'socket'}, on: {\n"
+        "  say: {actions: forwardTo('socket')},\n"
+        "  poke: {actions: sendTo('socket', {type: 'ping', n: 1})}}});"
+    )
+    converted = convert(tmp_path / "chat.ts")
+    assert 'must take its events from the action "socket.send"' in converted.stderr
+    commands = 'send say {"text": "hi"}\nsend poke'
+    shown = run(BIN / "statehive", "run", converted.stdout.strip(), stdin=commands).stdout
+    assert 'socket.send(data={text="hi"}, name="say")' in shown
+    assert 'socket.send(data={n=1}, name="ping")' in shown
+
+
 def test_what_cannot_be_translated_is_listed_by_line_and_does_not_load(convert):
     source = SOURCES / "gaps.ts"
     converted = convert(source, code=1)

@@ -1,4 +1,4 @@
-// What test_faults.py asks of a client, with the TypeScript package. That file gives the rules.
+// What test_client_faults.py asks of a client, with the TypeScript package. It gives the rules.
 
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";

@@ -1,4 +1,4 @@
-"""What test_faults.py asks of a client, with the Python package. That file gives the rules."""
+"""What test_client_faults.py asks of a client, with the Python package. It gives the rules."""
 
 import asyncio
 import itertools

@@ -1,5 +1,5 @@
 // Each line that ends in a comment cannot be translated, and the comment is part of the reason.
-import { assign, createMachine, sendTo, stopChild } from "xstate";
+import { assign, createMachine, stopChild } from "xstate";
 import { makeStates, shuffle } from "some-package";
 
 let calls = 0;
@@ -15,7 +15,6 @@ export const gaps = createMachine({
     c: { actions: assign({ list: () => new Set() }) }, // holds JSON
     d: { actions: assign({ n: () => calls++ }) }, // outside the machine
     e: { actions: assign({ n: () => STARTED }) }, // when the program starts
-    f: { actions: sendTo("socket", { type: "ping" }) }, // gets no events
     g: { actions: stopChild("socket") }, // nothing like
     h: { guard: "providedLater" }, // does not say
     i: { actions: assign({ n: () => () => 1 }) }, // cannot be stored

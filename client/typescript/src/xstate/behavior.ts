@@ -21,7 +21,7 @@ export interface Surroundings extends Names {
   spawned(actor: Ref): string;
   /** The name of the action to publish in place of a function with effects outside the machine. */
   published(effect: Ref, name?: string): string;
-  /** Where a message for the actor with this id goes. It refuses a task. */
+  /** Where a message for the actor with this id goes. */
   receiver(id: string, where: ts.Node): Receiver;
 }
 
@@ -29,6 +29,8 @@ export interface Surroundings extends Names {
 export interface Receiver {
   instance: string;
   prefix?: string;
+  /** A task takes no events, so its worker gets them as this action. */
+  action?: string;
 }
 
 /** A use of an action or a guard by its name. */
@@ -210,7 +212,9 @@ export class Behavior {
       // A machine may run with no parent.
       const condition = to.instance === "parent" ? "if (parent) " : "";
       const write = (type: string, data: string): string =>
-        `${condition}send(${to.instance}, ${prefixed(to.prefix, type)}, ${data});`;
+        to.action
+          ? `emit(${quote(to.action)}, {name: ${type}, data: ${data}});`
+          : `${condition}send(${to.instance}, ${prefixed(to.prefix, type)}, ${data});`;
       if (event) return this.#withEvent(event, params, write);
       const current = eventMeaning(5, new Set(["sent"]), this.machine.eventPrefix);
       return write(current.member!("type", where).code(where), "event.data");

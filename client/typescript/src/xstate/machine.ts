@@ -232,9 +232,14 @@ class MachineTranslator implements Surroundings {
     }
     if (!this.#invoked.has(id)) return { instance: `self + ${JSON.stringify(`/${id}`)}` };
     const child = this.#invoked.get(id);
-    if (!child)
-      throw new Untranslatable(where, `"${id}" is a task here, and a task gets no events`);
-    return child;
+    if (child) return child;
+    const action = `${id}.send`;
+    this.#remark(
+      where,
+      `the worker of "${id}" must take its events from the action "${action}"`,
+      false,
+    );
+    return { instance: "self", action };
   }
 
   #expression(trigger: Trigger | Set<Trigger>, translate: (behavior: Behavior) => string): string {
