@@ -338,7 +338,7 @@ absl::StatusOr<v1::ImportInstancesResponse> Client::ImportInstances(std::string 
   v1::ImportInstancesRequest request;
   request.set_snapshot(std::move(snapshot));
   v1::ImportInstancesResponse response;
-  const absl::Status status = CallOnce(MethodPath("ImportInstances"), request, response);
+  absl::Status status = CallOnce(MethodPath("ImportInstances"), request, response);
   if (!status.ok()) return status;
   return response;
 }
