@@ -49,3 +49,5 @@ statehive_protoc(statehive_grpc_services ${GRPC_PROTO_DIR} "${standard}" gRPC::g
 statehive_library(json json statehive_expr statehive_messages)
 statehive_library(mapping mapping statehive_world statehive_messages)
 statehive_inline_freely(mapping)
+# RapidJSON 1.1's document.h has a faulty template that is never used, and that Clang 19 refuses.
+target_compile_options(statehive_json PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fdelayed-template-parsing>)
