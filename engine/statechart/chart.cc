@@ -188,7 +188,8 @@ void SetXstate4Domain(const Layout& layout, bool internal, Chart::Transition& tr
   transition.leaves_least = targets.front() != kRoot && (reenters || targets.front() != source);
   transition.reenters_source = reenters;
   // A narrower domain keeps the transitions of other regions from conflicting with this one.
-  for (int inner = domain + 1; transition.leaves_least && layout.states[domain].parallel &&
+  for (int inner = domain + 1; transition.leaves_least && domain != kNone &&
+                               layout.states[domain].parallel &&
                                inner < layout.states[domain].end;) {
     if (!all_inside(inner)) {
       inner = layout.states[inner].end;
