@@ -1,6 +1,6 @@
 # The player.
 id: hero
-imports: [poison.yaml]
+imports: [shared/poison.yaml]
 context: {hp: 60}
 initial: alive
 states:

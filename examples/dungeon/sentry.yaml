@@ -1,6 +1,6 @@
 # A guard. The game writes `distance` at every frame, and answers Sees and Walk itself.
 id: sentry
-imports: [poison.yaml]
+imports: [shared/poison.yaml]
 context: {hp: 30, distance: 99}
 on:
   hit: {do: hp -= 10}

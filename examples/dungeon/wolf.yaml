@@ -1,6 +1,6 @@
 # A wolf. It hunts by scent, its bite is poison, and it runs from poison itself.
 id: wolf
-imports: [poison.yaml]
+imports: [shared/poison.yaml]
 context: {hp: 20, distance: 99}
 on:
   hit: {do: hp -= 10}

@@ -159,6 +159,9 @@ class Server:
         self._flags = flags
         self.program = server_command()[0]  # The next start may be of another build.
         self.start()
+        self._connect()
+
+    def _connect(self) -> None:
         backoff = [
             ("grpc.initial_reconnect_backoff_ms", 100),
             ("grpc.max_reconnect_backoff_ms", 100),
@@ -179,6 +182,7 @@ class Server:
     def crash_and_restart(self) -> None:
         self.process.kill()
         self.start()
+        self._connect()  # The old channel may not have noticed, and would fail its next call.
 
     def cli_command(self, *arguments: object) -> list[object]:
         return [BIN / "statehive", "--server", self.address, *arguments]
