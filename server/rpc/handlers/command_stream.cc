@@ -44,8 +44,9 @@ class CommandStream : public std::enable_shared_from_this<CommandStream> {
   void Start() { Proceed(std::unique_lock(mutex_)); }
 
  private:
-  // Starts whatever the state now allows.
-  void Proceed(std::unique_lock<std::mutex> lock) {
+  // Starts whatever the state now allows. A thread of the pool with nothing left to do answers by
+  // itself, which spares waking another.
+  void Proceed(std::unique_lock<std::mutex> lock, bool may_answer = false) {
     Flight* to_answer = nullptr;
     if (!answering_ && !under_way_.empty() && under_way_.front()->done &&
         (!interrupted_ || running_ == 0)) {
@@ -65,13 +66,14 @@ class CommandStream : public std::enable_shared_from_this<CommandStream> {
         ending_.has_value() && under_way_.empty() && !std::exchange(finished_, true);
     lock.unlock();
 
-    if (to_answer != nullptr)
+    if (to_answer != nullptr && !may_answer)
       threads_.commands.Post([self = shared_from_this(), to_answer] { self->Answer(*to_answer); });
     if (submits) threads_.commands.Post([self = shared_from_this()] { self->Submit(); });
     if (reads)
       stream_->Read(reading_->request.bytes,
                     [self = shared_from_this()](bool ok) { self->OnRead(ok); });
     if (finishes) stream_->Finish(*ending_);
+    if (to_answer != nullptr && may_answer) Answer(*to_answer);
   }
 
   std::unique_ptr<Flight> TakeSpareFlight() {
@@ -154,7 +156,7 @@ class CommandStream : public std::enable_shared_from_this<CommandStream> {
     --running_;
     flight.done = true;
     if (!is_settled) interrupted_ = true;
-    Proceed(std::move(lock));
+    Proceed(std::move(lock), /*may_answer=*/true);
   }
 
   // Even when the client is gone every batch is waited for, since worker threads are using it.

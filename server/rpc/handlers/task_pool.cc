@@ -25,7 +25,8 @@ void TaskPool::Post(Task task) {
       if (threads_ == 0) throw;  // Otherwise the task waits for one of the threads that there are.
     }
   }
-  has_work_.notify_one();
+  // A thread that has been woken wakes the next, if it leaves work behind.
+  if (tasks_.size() == 1) has_work_.notify_one();
 }
 
 void TaskPool::Work() {
@@ -38,6 +39,7 @@ void TaskPool::Work() {
     if (tasks_.empty()) break;
     Task task = std::move(tasks_.front());
     tasks_.pop_front();
+    if (!tasks_.empty()) has_work_.notify_one();
     lock.unlock();
     std::exchange(task, nullptr)();
     lock.lock();
