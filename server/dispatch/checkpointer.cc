@@ -51,8 +51,10 @@ bool Checkpointer::Continue(Micros time) {
 
 void Checkpointer::Complete(Shard& shard) {
   if (progress_.has_value() && progress_->shard == &shard) progress_.reset();
+  is_urgent_ = true;
   for (Progress progress{&shard, host_.commit()}; !Step(progress);) {
   }
+  is_urgent_ = false;
 }
 
 bool Checkpointer::Step(Progress& progress) {
@@ -138,6 +140,7 @@ void Checkpointer::SaveHead(const Progress& progress, ByteWriter& records) {
 }
 
 void Checkpointer::Post(CheckpointWriter::Job job) {
+  job.is_urgent = is_urgent_;
   ++unwritten_;
   job.done = [this](const absl::Status& status) {
     // After a failure the count stays up, and no more is tried.

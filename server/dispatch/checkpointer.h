@@ -81,6 +81,7 @@ class Checkpointer {
   const Host host_;
   std::vector<SavedShard> saved_;  // By shard.
   std::optional<Progress> progress_;
+  bool is_urgent_ = false;
   std::atomic<int> unwritten_ = 0;
 };
 

@@ -1,5 +1,7 @@
 #include "server/journal/checkpoint_writer.h"
 
+#include <algorithm>
+#include <chrono>
 #include <cstring>
 #include <utility>
 
@@ -33,9 +35,19 @@ void CheckpointWriter::Run() {
     Job job = std::move(jobs_.front());
     jobs_.pop_front();
     lock.unlock();
+    const auto began = std::chrono::steady_clock::now();
+    const Ticket end_before = journal_.appended();
     if (status.ok()) status = Write(job);
     if (!status.ok()) journal_.Fail(status);
     job.done(status);
+    // Writing flat out would make each commit wait for the disk. But a busy journal must be kept up
+    // with.
+    constexpr uint64_t kBytesOfABusyJournal = 32 << 10;
+    constexpr int kPauseForEachWrite = 4;
+    if (job.is_urgent || journal_.appended() - end_before >= kBytesOfABusyJournal) continue;
+    lock.lock();
+    has_work_.wait_for(lock, kPauseForEachWrite * (std::chrono::steady_clock::now() - began),
+                       [&] { return stopping_ || std::ranges::any_of(jobs_, &Job::is_urgent); });
   }
 }
 

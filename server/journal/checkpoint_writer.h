@@ -29,6 +29,7 @@ class CheckpointWriter {
     Journal::Moment moment;
     Journal::Moment began;  // For a head: when the checkpoint began.
     Journal::Done done;
+    bool is_urgent = false;  // Someone waits for it, so it is written with no pause.
   };
 
   explicit CheckpointWriter(Journal& journal) : journal_(journal), thread_([this] { Run(); }) {}
