@@ -32,6 +32,7 @@ states:
           src: OpenTicket
           input: {floor: {expr: floor}}
           retry: {attempts: 100, delay: 1s, factor: 2, maxDelay: 5m}
+          onError: {actions: [report-no-ticket]}  # or the failure would freeze the whole elevator
         on:
           repaired: {if: recentFaults < 3, target: normal}
   service:

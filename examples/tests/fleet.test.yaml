@@ -27,6 +27,12 @@ scenarios:
     - {send: repaired, expect: {outcome: refused}}
     - advance: 10m
     - {send: repaired, expect: {in: health.normal}}
+  a ticket that cannot be opened stops nothing else:
+    - {send: fault, data: {code: door}}
+    - {send: fault, data: {code: door}}
+    - {send: fault, data: {code: door}}
+    - {fail: OpenTicket, noRetry: true, expect: {in: health.alarm, actions: [report-no-ticket]}}
+    - {send: heartbeat, data: {floor: 2}, expect: {variables: {floor: 2}}}
   the self-test runs once in the night that has no two o'clock:
     - {advance: '2030-03-31T01:59:59+01:00', expect: {in: service.open}}
     - {advance: 1s, expect: {in: service.selfTest, actions: [run-self-test]}}
