@@ -99,7 +99,7 @@ static statehive_code Load(const char* name) {
   statehive_file files[2];
   statehive_name definition;
   for (int at = 0; at < 2; ++at) {
-    snprintf(paths[at], sizeof paths[at], "%s/%s.yaml", folder, at == 0 ? name : "poison");
+    snprintf(paths[at], sizeof paths[at], "%s/%s.yaml", folder, at == 0 ? name : "shared/poison");
     FILE* in = fopen(paths[at], "rb");
     if (in == NULL) {
       perror(paths[at]);

@@ -36,19 +36,26 @@ void CheckpointWriter::Run() {
     jobs_.pop_front();
     lock.unlock();
     const auto began = std::chrono::steady_clock::now();
-    const Ticket end_before = journal_.appended();
+
     if (status.ok()) status = Write(job);
     if (!status.ok()) journal_.Fail(status);
     job.done(status);
-    // Writing flat out would make each commit wait for the disk. But a busy journal must be kept up
-    // with.
-    constexpr uint64_t kBytesOfABusyJournal = 32 << 10;
+    if (job.is_urgent || SpendCredit(job)) continue;
+    // Writing flat out would make each commit wait for the disk.
     constexpr int kPauseForEachWrite = 4;
-    if (job.is_urgent || journal_.appended() - end_before >= kBytesOfABusyJournal) continue;
     lock.lock();
     has_work_.wait_for(lock, kPauseForEachWrite * (std::chrono::steady_clock::now() - began),
                        [&] { return stopping_ || std::ranges::any_of(jobs_, &Job::is_urgent); });
   }
+}
+
+// Checkpoints must keep up with a busy journal, so each of its bytes pays for two of theirs.
+bool CheckpointWriter::SpendCredit(const Job& job) {
+  constexpr uint64_t kMaxCredit = 2 << 20;
+  const Ticket end = journal_.appended();
+  credit_ = std::min(credit_ + 2 * (end - std::exchange(credited_until_, end)), kMaxCredit);
+  for (const Blob& blob : job.blobs) credit_ -= std::min<uint64_t>(credit_, blob.bytes.size());
+  return credit_ > 0;
 }
 
 absl::Status CheckpointWriter::Write(Job& job) {

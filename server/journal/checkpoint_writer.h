@@ -43,8 +43,12 @@ class CheckpointWriter {
  private:
   void Run();
   absl::Status Write(Job& job);
+  // Gives whether it may go on with no pause.
+  bool SpendCredit(const Job& job);
 
   Journal& journal_;
+  uint64_t credit_ = 0;  // In bytes.
+  Ticket credited_until_ = 0;
   std::mutex mutex_;  // Guards `jobs_` and `stopping_`.
   std::condition_variable has_work_;
   std::deque<Job> jobs_;
