@@ -137,6 +137,16 @@ absl::Status Client::DeleteDefinition(const std::string& name, int32_t version) 
   return CallOnce(MethodPath("DeleteDefinition"), request, response);
 }
 
+absl::StatusOr<v1::FinishRolloutResponse> Client::FinishRollout(
+    const v1::FinishRolloutRequest& request) const {
+  if (request.canary_version() != 0)
+    return Call<v1::FinishRolloutResponse>("FinishRollout", request);
+  v1::FinishRolloutResponse response;
+  if (absl::Status called = CallOnce(MethodPath("FinishRollout"), request, response); !called.ok())
+    return called;
+  return response;
+}
+
 absl::StatusOr<v1::Instance> Client::CreateInstance(v1::CreateInstanceRequest request) const {
   auto response = CallWithBatchId<v1::CreateInstanceResponse>("CreateInstance", request);
   if (!response.ok()) return response.status();

@@ -57,6 +57,9 @@ class Client {
   absl::StatusOr<std::vector<v1::Definition>> ListDefinitions() const;
   // Version 0 deletes every version. Not retried.
   absl::Status DeleteDefinition(const std::string& name, int32_t version = 0) const;
+  // Retried only if the request has a canary_version.
+  absl::StatusOr<v1::FinishRolloutResponse> FinishRollout(
+      const v1::FinishRolloutRequest& request) const;
 
   // These add a BatchId, unless the request has a batch_id or request_id of its own. The time that
   // an event may wait for its `until` is added to the timeout.

@@ -19,6 +19,17 @@ size_t SizeOfFiles(const std::vector<SourceFile>& files) {
   return bytes;
 }
 
+VersionSplit SplitVersions(const absl::btree_map<int, DefinitionPtr>& live,
+                           const Rollout& rollout) {
+  const auto canary = live.find(rollout.canary);
+  for (auto next = live.rbegin(); next != live.rend(); ++next) {
+    if (next->first == rollout.canary || rollout.IsWithdrawn(next->first)) continue;
+    if (canary == live.end()) return {next->second};
+    return {next->second, canary->second, rollout.share};
+  }
+  return {live.rbegin()->second};
+}
+
 }  // namespace
 
 bool HaveSameContent(const DefinitionSource& a, const DefinitionSource& b) {
@@ -56,8 +67,8 @@ class Catalog::Guard {
 };
 
 DefinitionPtr Catalog::FindUnchanged(absl::string_view name, const DefinitionSource& source) const {
-  const DefinitionPtr newest = Find(name, 0).value_or(nullptr);
-  return newest != nullptr && HaveSameContent(newest->source, source) ? newest : nullptr;
+  const DefinitionPtr stable = Find(name, 0).value_or(nullptr);
+  return stable != nullptr && HaveSameContent(stable->source, source) ? stable : nullptr;
 }
 
 Definition Catalog::DraftVersion(absl::string_view name, DefinitionSource source,
@@ -72,8 +83,17 @@ Definition Catalog::DraftVersion(absl::string_view name, DefinitionSource source
           std::move(large_defaults)};
 }
 
-void Catalog::Publish(DefinitionPtr definition) {
+void Catalog::Publish(DefinitionPtr definition) { Publish({&definition, 1}, {}); }
+
+void Catalog::Publish(absl::Span<const DefinitionPtr> definitions,
+                      absl::Span<const Rollout> rollouts) {
   const Guard guard(*this);
+  for (const DefinitionPtr& definition : definitions) PublishLocked(definition);
+  for (const Rollout& rollout : rollouts) by_name_[rollout.name].rollout = rollout;
+  generation_.fetch_add(1, std::memory_order_release);
+}
+
+void Catalog::PublishLocked(DefinitionPtr definition) {
   Versions& versions = by_name_[definition->name];
   versions.last = std::max(versions.last, definition->version);
   if (definition->machine != nullptr) {
@@ -88,7 +108,6 @@ void Catalog::Publish(DefinitionPtr definition) {
   if (definition->forgotten()) definition = nullptr;
   if (definition != nullptr && definition->machine == nullptr) retired_.insert(id);
   by_id_[id] = std::move(definition);
-  generation_.fetch_add(1, std::memory_order_release);
 }
 
 void Catalog::SetClosed(std::vector<int> ids) {
@@ -98,6 +117,12 @@ void Catalog::SetClosed(std::vector<int> ids) {
 }
 
 absl::StatusOr<DefinitionPtr> Catalog::Find(absl::string_view name, int version) const {
+  absl::StatusOr<VersionSplit> split = FindSplit(name, version);
+  if (!split.ok()) return split.status();
+  return std::move(split->stable);
+}
+
+absl::StatusOr<VersionSplit> Catalog::FindSplit(absl::string_view name, int version) const {
   const Guard guard(*this);
   const auto named = by_name_.find(name);
   if (named == by_name_.end() || named->second.live.empty()) {
@@ -113,21 +138,37 @@ absl::StatusOr<DefinitionPtr> Catalog::Find(absl::string_view name, int version)
         suggestion.empty() ? "; put it first, with PutDefinition or `statehive put`" : suggestion));
   }
   const absl::btree_map<int, DefinitionPtr>& live = named->second.live;
-  if (version == 0) return live.rbegin()->second;
-  if (const auto found = live.find(version); found != live.end()) return found->second;
+  if (version == 0) return SplitVersions(live, named->second.rollout);
+  if (const auto found = live.find(version); found != live.end())
+    return VersionSplit{found->second};
   return absl::NotFoundError(absl::StrCat(Quote(name), " has no version ", version,
                                           "; its newest is ", live.rbegin()->first));
 }
 
-absl::StatusOr<DefinitionPtr> Catalog::FindOpen(absl::string_view name, int version) const {
+absl::StatusOr<VersionSplit> Catalog::FindOpen(absl::string_view name, int version) const {
   for (;;) {
     const uint64_t before = generation();
-    absl::StatusOr<DefinitionPtr> found = Find(name, version);
+    absl::StatusOr<VersionSplit> found = FindSplit(name, version);
     const Guard guard(*this);
     if (generation() != before) continue;
-    if (!found.ok() || std::ranges::count(closed_, (*found)->id) == 0) return found;
+    const auto is_closed = [&](const DefinitionPtr& definition) {
+      return definition != nullptr && std::ranges::count(closed_, definition->id) > 0;
+    };
+    if (!found.ok() || !(is_closed(found->stable) || is_closed(found->canary))) return found;
     return absl::NotFoundError(absl::StrCat(Quote(name), " is being deleted"));
   }
+}
+
+Rollout Catalog::RolloutOf(absl::string_view name) const {
+  const Guard guard(*this);
+  const auto named = by_name_.find(name);
+  if (named == by_name_.end()) return {std::string(name)};
+  const Versions& versions = named->second;
+  Rollout rollout = versions.rollout;
+  rollout.name = std::string(name);
+  if (!versions.live.contains(rollout.canary)) rollout.share = rollout.canary = 0;
+  std::erase_if(rollout.withdrawn, [&](int version) { return !versions.live.contains(version); });
+  return rollout;
 }
 
 DefinitionPtr Catalog::FindById(uint32_t id) const {

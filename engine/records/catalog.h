@@ -14,7 +14,9 @@
 #include "absl/container/btree_set.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 #include "engine/records/definition.h"
+#include "engine/records/rollout.h"
 
 namespace statehive {
 
@@ -36,20 +38,27 @@ class Catalog {
  public:
   virtual ~Catalog() = default;
 
-  // The newest version of `name` if its files have the same content as `source`, or else null.
+  // The stable version of `name` if its files have the same content as `source`, or else null.
   DefinitionPtr FindUnchanged(absl::string_view name, const DefinitionSource& source) const;
   // The next version of `name`, with the next id. It is not published yet.
   Definition DraftVersion(absl::string_view name, DefinitionSource source,
                           std::shared_ptr<const Machine> machine) const;
   // Adds a definition, or retires or forgets the one with its id.
   void Publish(DefinitionPtr definition);
+  // All at once, so that no reader takes a new canary for the stable version.
+  void Publish(absl::Span<const DefinitionPtr> definitions, absl::Span<const Rollout> rollouts);
   // Marks the definitions that are about to be deleted, replacing the previous list.
   void SetClosed(std::vector<int> ids);
 
-  // Version 0 is the newest. NOT_FOUND says what there is instead.
+  // Version 0 is the stable one: the newest that is neither a canary nor withdrawn. NOT_FOUND says
+  // what there is instead.
   absl::StatusOr<DefinitionPtr> Find(absl::string_view name, int version) const;
-  // Like Find, but refuses a version that is about to be deleted. Use it to create or migrate.
-  absl::StatusOr<DefinitionPtr> FindOpen(absl::string_view name, int version) const;
+  // Like Find, but version 0 comes with its canary, if it has one.
+  absl::StatusOr<VersionSplit> FindSplit(absl::string_view name, int version) const;
+  // Like FindSplit, but refuses a version that is about to be deleted. Use it to create or migrate.
+  absl::StatusOr<VersionSplit> FindOpen(absl::string_view name, int version) const;
+  // Leaves out the versions that have been deleted.
+  Rollout RolloutOf(absl::string_view name) const;
   DefinitionPtr FindById(uint32_t id) const;  // Retired ones too; null when there is none.
   std::vector<DefinitionPtr> ListRetired() const;
   // Those that are not retired, by name and then version; all of them for an empty `name`.
@@ -70,7 +79,10 @@ class Catalog {
   struct Versions {
     absl::btree_map<int, DefinitionPtr> live;
     int last = 0;
+    Rollout rollout;
   };
+
+  void PublishLocked(DefinitionPtr definition);
 
   std::vector<DefinitionPtr> by_id_;  // Null where forgotten.
   absl::btree_set<uint32_t> retired_;
@@ -85,7 +97,7 @@ class OpenDefinitionCache {
   explicit OpenDefinitionCache(const Catalog& catalog) : catalog_(catalog) {}
 
   // The result lasts until the next call.
-  const absl::StatusOr<DefinitionPtr>& Find(absl::string_view name, int version) {
+  const absl::StatusOr<VersionSplit>& Find(absl::string_view name, int version) {
     const uint64_t generation = catalog_.generation();
     if (!Holds(name) || generation_ != generation || version_ != version) {
       found_ = catalog_.FindOpen(name, version);
@@ -94,11 +106,11 @@ class OpenDefinitionCache {
     }
     return found_;
   }
-  bool Holds(absl::string_view name) const { return found_.ok() && (*found_)->name == name; }
+  bool Holds(absl::string_view name) const { return found_.ok() && found_->stable->name == name; }
 
  private:
   const Catalog& catalog_;
-  absl::StatusOr<DefinitionPtr> found_;
+  absl::StatusOr<VersionSplit> found_;
   int version_ = 0;
   uint64_t generation_ = 0;
 };

@@ -146,7 +146,8 @@ void CommandRunner::RunOnce(const Command& command, uint64_t hash, std::optional
 void CommandRunner::Import(const Command& command, Result& result) {
   const std::optional<InstanceSnapshot> instance = UnpackArrival(command.data, catalog_);
   if (!instance.has_value()) return result.Fail(absl::DataLossError("the instance is damaged"));
-  const DefinitionPtr* open = FindDefinition(command.name, instance->definition->version, result);
+  const DefinitionPtr* open =
+      FindDefinition(command.name, instance->definition->version, command.id, result);
   if (open == nullptr) return;
   if (*open != instance->definition)
     return result.Fail(absl::AbortedError("its definition has just been replaced; try again"));
@@ -254,9 +255,9 @@ void CommandRunner::Step(const Command& command, const RowRef& ref, Result& resu
 }
 
 const DefinitionPtr* CommandRunner::FindDefinition(absl::string_view name, int version,
-                                                   Result& result) {
-  const absl::StatusOr<DefinitionPtr>& found = open_definitions_.Find(name, version);
-  if (found.ok()) return &*found;
+                                                   absl::string_view id, Result& result) {
+  const absl::StatusOr<VersionSplit>& found = open_definitions_.Find(name, version);
+  if (found.ok()) return &found->For(id);
   result.Fail(found.status());
   return nullptr;
 }
@@ -284,9 +285,10 @@ std::optional<RowRef> CommandRunner::Create(const Command& command, uint64_t has
   const Command::Extras& extras = ExtrasOf(command);
   const bool on_the_way = command.kind != CommandKind::kCreate;
   const DefinitionPtr* definition =
-      on_the_way ? FindDefinition(extras.create_if_missing->definition,
-                                  extras.create_if_missing->version, result)
-                 : FindDefinition(command.name, static_cast<int>(command.number), result);
+      on_the_way
+          ? FindDefinition(extras.create_if_missing->definition, extras.create_if_missing->version,
+                           command.id, result)
+          : FindDefinition(command.name, static_cast<int>(command.number), command.id, result);
   if (definition == nullptr) return std::nullopt;
   if (const absl::Status full = partition_.CheckRoomForAnInstance(); !full.ok()) {
     result.Fail(full);
@@ -309,15 +311,21 @@ std::optional<RowRef> CommandRunner::Create(const Command& command, uint64_t has
 
 void CommandRunner::Migrate(const Command& command, uint64_t hash, const RowRef& ref,
                             Result& result) {
-  const DefinitionPtr* definition =
-      FindDefinition(ref.table->definition()->name, static_cast<int>(command.number), result);
-  if (definition == nullptr) return;
   const Definition& from = *ref.table->definition();
-  // An instance already on that version is left alone, so that a rollout can be run again.
-  if ((*definition)->id == from.id) {
+  const absl::StatusOr<VersionSplit>& versions =
+      open_definitions_.Find(from.name, static_cast<int>(command.number));
+  if (!versions.ok()) return result.Fail(versions.status());
+  const DefinitionPtr* definition = &versions->For(command.id);
+  // A rollout changes no more than its share, even if other instances are several versions behind.
+  const bool is_spared = versions->canary != nullptr && *definition == versions->stable &&
+                         from.version < versions->stable->version;
+  // An instance already on that version is left alone, so that a migration can be run again.
+  if ((*definition)->id == from.id || is_spared) {
     result.skipped = run_->only_if.has_value();
     result.mutable_details().message =
-        absl::StrCat("it is on version ", from.version, " already, and was left as it is");
+        is_spared
+            ? "it is not in the canary's share, and was left as it is"
+            : absl::StrCat("it is on version ", from.version, " already, and was left as it is");
     return;
   }
   const absl::Status checked = CheckStateMap(ExtrasOf(command).state_map, from, catalog_);

@@ -99,7 +99,8 @@ class CommandRunner {
                                   const std::optional<RowRef>& replaced, Result& result);
   bool ConcludeDraft(uint64_t hash, Stepper& stepper, Result& result);
   // Null after an error.
-  const DefinitionPtr* FindDefinition(absl::string_view name, int version, Result& result);
+  const DefinitionPtr* FindDefinition(absl::string_view name, int version, absl::string_view id,
+                                      Result& result);
   void AttachInstance(const Command& command, uint64_t hash, Result& result);
 
   Partition& partition_;

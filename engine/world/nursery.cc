@@ -28,19 +28,20 @@ Account& Nursery::Obey(const Envelope& envelope, const FamilyMessage& order) {
 }
 
 Account& Nursery::Spawn(const Envelope& envelope, const FamilyMessage& order, uint64_t hash) {
-  const absl::StatusOr<DefinitionPtr>& definition =
+  const absl::StatusOr<VersionSplit>& versions =
       definitions_.Find(envelope.message.name.string(), 0);
-  absl::Status status = definition.status();
+  absl::Status status = versions.status();
   status.Update(partition_.CheckRoomForAnInstance());
   Shard& shard = partition_.ShardOf(hash);
   if (shard.full()) status.Update(absl::ResourceExhaustedError("its shard is full"));
   if (!status.ok()) return RefuseSpawn(envelope, order, status);
-  Stepper& stepper = partition_.BeginDraft(**definition, envelope.message.to.string());
+  const DefinitionPtr& definition = versions->For(envelope.message.to.string());
+  Stepper& stepper = partition_.BeginDraft(*definition, envelope.message.to.string());
   stepper.CreateChild(envelope.sender, order, shard.floor);
   if (partition_.Conclude())
-    return partition_.KeepDraft(hash, *definition, std::nullopt).table->account();
+    return partition_.KeepDraft(hash, definition, std::nullopt).table->account();
   RefuseSpawn(envelope, order, stepper.error());
-  return partition_.accounts().Of((*definition)->name);
+  return partition_.accounts().Of(definition->name);
 }
 
 Account& Nursery::RefuseSpawn(const Envelope& envelope, const FamilyMessage& order,

@@ -84,11 +84,8 @@ absl::Status PreloadDefinitions(Hive& hive, const std::string& folder) {
         hive.definitions().Put("", *source, /*validate_only=*/false, Definitions::From::kFolder);
     if (!put.ok()) return put.status();
     const std::string& path = source->files.front().path;
-    if (put->passed_over) {
-      spdlog::warn(
-          "{} is an earlier content of {}, and was not put; to go back to it, use "
-          "`statehive put`",
-          path, Quote(name));
+    if (!put->passed_over.empty()) {
+      spdlog::warn("{} was not put: {}", path, put->passed_over);
     } else if (put->definition->version > last_version) {
       spdlog::info("{} is version {} of {}", path, put->definition->version, Quote(name));
     }

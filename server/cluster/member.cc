@@ -163,7 +163,7 @@ absl::Status Member::CheckOnOtherBuilds(int64_t version_seen, absl::Span<const B
       continue;
     }
     for (const Blob& blob : blobs) {
-      if (!absl::StartsWith(blob.key, kDefinitionPrefix)) continue;
+      if (!HoldsAVersion(blob)) continue;
       if (absl::Status checked = link->CheckDefinition(blob.bytes); !checked.ok()) return checked;
     }
   }

@@ -275,11 +275,11 @@ absl::StatusOr<std::string> RehearseMigration(Hive& hive, absl::string_view id,
       history.push_back(StepOf(*read));
   }
   if (history.empty()) return "";
-  const absl::StatusOr<DefinitionPtr> target = hive.catalog().Find(
+  const absl::StatusOr<VersionSplit> target = hive.catalog().FindSplit(
       history.front().change->definition->name, static_cast<int>(migration.number));
   if (!target.ok()) return target.status();
   const StateMap state_map = migration.extras == nullptr ? StateMap() : migration.extras->state_map;
-  return FindDivergence(history, {**target, state_map, migration.data, end}, hive.clock());
+  return FindDivergence(history, {*target->For(id), state_map, migration.data, end}, hive.clock());
 }
 
 }  // namespace statehive

@@ -47,6 +47,7 @@ class ShardHost {
 struct CatalogChange {
   std::vector<DefinitionPtr> definitions;  // New, retired or forgotten.
   std::vector<Blob> blobs;                 // Those definitions, and whatever is stored with them.
+  std::vector<Rollout> rollouts;           // Those that change.
 };
 
 class Cluster {

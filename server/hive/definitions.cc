@@ -59,31 +59,50 @@ absl::Status Definitions::ChangeCatalog(absl::FunctionRef<absl::Status(CatalogCh
     if (absl::Status decided = decide(change); !decided.ok()) return decided;
     for (const DefinitionPtr& definition : change.definitions)
       change.blobs.push_back(DefinitionToBlob(*definition));
+    for (const Rollout& rollout : change.rollouts) change.blobs.push_back(RolloutToBlob(rollout));
     absl::Status stored = cluster_.StoreDefinitions(*version, change);
     if (!absl::IsAborted(stored)) return stored;
   }
 }
 
-absl::StatusOr<bool> Definitions::NoteFromFolder(absl::string_view name,
-                                                 const DefinitionSource& source,
-                                                 CatalogChange& change) {
+absl::StatusOr<std::string> Definitions::NoteFromFolder(absl::string_view name,
+                                                        const DefinitionSource& source,
+                                                        CatalogChange& change) {
   absl::StatusOr<SourceHistory> history = SourceHistory::Read(store_, name);
   if (!history.ok()) return history.status();
   const uint64_t content = HashContent(source);
   const uint64_t last = std::exchange(history->last_in_folder, content);
-  if (content != last) change.blobs.push_back(history->ToBlob(name));
   const std::vector<DefinitionPtr> versions = catalog_.List(name);
-  if (!context_.in_cluster && versions.empty()) return true;
-  if (!context_.in_cluster && last != 0) return content != last;
-  return std::ranges::count(history->deleted, content) == 0 &&
-         std::ranges::none_of(versions, [&](const DefinitionPtr& version) {
-           return HashContent(version->source) == content;
-         });
+  bool is_news = versions.empty() || content != last;
+  if (context_.in_cluster || (last == 0 && !versions.empty())) {
+    is_news = std::ranges::count(history->deleted, content) == 0 &&
+              std::ranges::none_of(versions, [&](const DefinitionPtr& version) {
+                return HashContent(version->source) == content;
+              });
+  }
+  std::string objection;
+  bool waits = false;
+  if (FindCurrent(catalog_, name, source) == nullptr) {
+    const absl::Status withdrawn = CheckNotWithdrawn(catalog_, name, source);
+    const absl::Status rollout = CheckNoRollout(catalog_, name);
+    if (!withdrawn.ok()) {
+      objection = std::string(withdrawn.message());
+    } else if (!is_news) {
+      objection = absl::StrCat("it is an earlier content of ", Quote(name),
+                               "; to go back to it, use `statehive put`");
+    } else if (!rollout.ok()) {
+      objection = std::string(rollout.message());
+      waits = true;
+    }
+  }
+  if (content != last && !waits) change.blobs.push_back(history->ToBlob(name));
+  return objection;
 }
 
 absl::StatusOr<Definitions::Stored> Definitions::Put(absl::string_view name,
                                                      DefinitionSource source, bool validate_only,
-                                                     From from) {
+                                                     From from,
+                                                     std::optional<uint32_t> canary_share) {
   const NodeRegistry& nodes = context_.options.nodes;
   absl::StatusOr<LoadedDefinition> loaded = validate_only || from == From::kThisProcess
                                                 ? LoadForCatalog(name, source, nodes)
@@ -95,20 +114,30 @@ absl::StatusOr<Definitions::Stored> Definitions::Put(absl::string_view name,
   const std::shared_ptr<const Machine> machine = std::move(loaded->machine);
   Stored put{{nullptr, std::move(loaded->warnings)}};
   const auto decide = [&](CatalogChange& change) {
-    const absl::StatusOr<bool> is_news =
-        from == From::kFolder ? NoteFromFolder(name, source, change) : true;
-    if (!is_news.ok()) return is_news.status();
-    put.definition = catalog_.Find(name, 0).value_or(nullptr);
-    const bool is_newest = catalog_.FindUnchanged(name, source) != nullptr;
-    put.passed_over = !is_newest && !*is_news;
-    if (is_newest || put.passed_over) return absl::OkStatus();
-    if (from == From::kClient && !validate_only && !context_.memory.has_slack()) {
-      return context_.memory.Refusal("it takes no new definitions");
+    absl::StatusOr<std::string> objection = std::string();
+    if (from == From::kFolder) objection = NoteFromFolder(name, source, change);
+    if (!objection.ok()) return objection.status();
+    put.passed_over = *std::move(objection);
+    put.definition = put.passed_over.empty() ? FindCurrent(catalog_, name, source)
+                                             : catalog_.Find(name, 0).value_or(nullptr);
+    if (!put.passed_over.empty()) return absl::OkStatus();
+    if (put.definition == nullptr) {
+      // The folder's files are checked as this process's own, and may be passed over later.
+      if (!validate_only || from == From::kClient) {
+        absl::Status allowed = CheckNewVersion(catalog_, name, source, canary_share.has_value());
+        if (!allowed.ok()) return allowed;
+      }
+      if (from == From::kClient && !validate_only && !context_.memory.has_slack()) {
+        return context_.memory.Refusal("it takes no new definitions");
+      }
+      Definition draft = catalog_.DraftVersion(name, source, machine);
+      if (validate_only) draft.version = 0;
+      put.definition = std::make_shared<const Definition>(std::move(draft));
+      change.definitions = {put.definition};
     }
-    Definition draft = catalog_.DraftVersion(name, source, machine);
-    if (validate_only) draft.version = 0;
-    put.definition = std::make_shared<const Definition>(std::move(draft));
-    change.definitions = {put.definition};
+    if (canary_share.has_value() && put.definition != catalog_.Find(name, 0).value_or(nullptr))
+      change.rollouts = {
+          WithCanary(catalog_.RolloutOf(name), put.definition->version, *canary_share)};
     return absl::OkStatus();
   };
   CatalogChange unstored;
@@ -116,6 +145,18 @@ absl::StatusOr<Definitions::Stored> Definitions::Put(absl::string_view name,
   if (validate_only) stored.Update(journal_.CheckServing());
   if (!stored.ok()) return stored;
   return put;
+}
+
+absl::StatusOr<DefinitionPtr> Definitions::FinishRollout(absl::string_view name, Verdict verdict,
+                                                         int canary) {
+  const std::lock_guard lock(writer_);
+  const absl::Status stored = ChangeCatalog([&](CatalogChange& change) {
+    absl::StatusOr<Rollout> finished = AfterVerdict(catalog_, name, verdict, canary);
+    if (finished.ok()) change.rollouts = {*std::move(finished)};
+    return finished.status();
+  });
+  if (!stored.ok()) return stored;
+  return catalog_.Find(name, 0);
 }
 
 absl::Status Definitions::CheckUnused(absl::string_view name, int version) {
@@ -156,6 +197,7 @@ absl::Status Definitions::Delete(absl::string_view name, int version) {
   if (!found.ok()) return found.status();
   const std::vector<DefinitionPtr> versions =
       version == 0 ? catalog_.List(name) : std::vector{*found};
+  if (absl::Status spare = CheckSpare(catalog_, name, version); !spare.ok()) return spare;
   if (absl::Status unused = CheckUnused(name, version); !unused.ok()) return unused;
 
   // An instance may be created while we count, so count again once none can be.
@@ -169,6 +211,8 @@ absl::Status Definitions::Delete(absl::string_view name, int version) {
   if (status.ok()) status = CheckUnused(name, version);
   if (status.ok()) {
     status = ChangeCatalog([&](CatalogChange& change) {
+      // Another node may have begun a rollout meanwhile.
+      if (absl::Status spare = CheckSpare(catalog_, name, version); !spare.ok()) return spare;
       absl::StatusOr<SourceHistory> history = SourceHistory::Read(store_, name);
       if (!history.ok()) return history.status();
       for (const DefinitionPtr& live : versions) {

@@ -1,10 +1,12 @@
-// Stores and deletes a server's definitions.
+// Stores, rolls out and deletes a server's definitions.
 //
 // Thread-safe.
 #ifndef STATEHIVE_SERVER_HIVE_DEFINITIONS_H_
 #define STATEHIVE_SERVER_HIVE_DEFINITIONS_H_
 
 #include <mutex>
+#include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -13,6 +15,7 @@
 #include "server/dispatch/scanner.h"
 #include "server/hive/cluster.h"
 #include "server/hive/keeper.h"
+#include "server/hive/rollout_rules.h"
 
 namespace statehive {
 
@@ -30,18 +33,24 @@ class Definitions {
   enum class From : uint8_t { kThisProcess, kClient, kFolder };
   // `definition` is null only if the file was passed over, and no version is left.
   struct Stored : PutResult {
-    bool passed_over = false;  // It came from the --definitions folder, and its content is not new.
+    // Why a file of the --definitions folder was not put, if it was not.
+    std::string passed_over;
   };
 
   Definitions(const WorkerContext& context, Store& store, Scanner& scanner, Cluster& cluster)
       : context_(context), store_(store), scanner_(scanner), cluster_(cluster) {}
 
-  // Stores a new version unless the newest has the same content. An empty `name` takes the file's.
+  // Stores a new version unless the stable one or the canary has the same content. An empty `name`
+  // takes the file's. With `canary_share`, the version is a canary for that share of the ids.
   // From the folder, it stores only content that has changed since the folder was last read; in a
   // cluster, whose nodes' folders may differ, only content that the definition has never had.
   absl::StatusOr<Stored> Put(absl::string_view name, DefinitionSource source, bool validate_only,
-                             From from = From::kThisProcess);
-  // Version 0 is every version. FAILED_PRECONDITION while an instance uses one.
+                             From from = From::kThisProcess,
+                             std::optional<uint32_t> canary_share = std::nullopt);
+  // Returns the version that is then stable. A `canary` other than 0 is the version that is meant,
+  // and the call then also succeeds if that has had this verdict already.
+  absl::StatusOr<DefinitionPtr> FinishRollout(absl::string_view name, Verdict verdict, int canary);
+  // Version 0 is every version. FAILED_PRECONDITION while an instance or a rollout needs one.
   absl::Status Delete(absl::string_view name, int version);
   // Every stored definition, and the end of the journal, as they were at one moment.
   absl::StatusOr<std::pair<std::vector<Blob>, Position>> Copy();
@@ -59,9 +68,10 @@ class Definitions {
   // Stores the change that `decide` makes. Calls it again if another node changed the cluster
   // first.
   absl::Status ChangeCatalog(absl::FunctionRef<absl::Status(CatalogChange&)> decide);
-  // Returns whether the folder's `source` should be stored, and notes in `change` that it was seen.
-  absl::StatusOr<bool> NoteFromFolder(absl::string_view name, const DefinitionSource& source,
-                                      CatalogChange& change);
+  // Returns why the folder's `source` should not be stored, or "". Notes in `change` that it was
+  // seen, unless it waits for a rollout to end.
+  absl::StatusOr<std::string> NoteFromFolder(absl::string_view name, const DefinitionSource& source,
+                                             CatalogChange& change);
   absl::StatusOr<int64_t> SyncCatalog();
   absl::Status CheckUnused(absl::string_view name, int version);
   void AddForgettable(std::vector<DefinitionPtr>& changes);

@@ -25,7 +25,7 @@ class SingleServer final : public Cluster {
     absl::Status stored =
         Await([&](Journal::Done done) { journal_.PutBlobs(change.blobs, std::move(done)); });
     if (!stored.ok()) return stored;
-    for (const DefinitionPtr& definition : change.definitions) catalog_.Publish(definition);
+    catalog_.Publish(change.definitions, change.rollouts);
     return absl::OkStatus();
   }
 

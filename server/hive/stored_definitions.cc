@@ -3,34 +3,62 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "engine/base/text.h"
 #include "engine/value/value_patch.h"
 
 namespace statehive {
+namespace {
+
+constexpr absl::string_view kRolloutPrefix = "definition/rollout/";
+
+absl::Status DamagedDefinition(const Blob& blob) {
+  return absl::DataLossError(absl::StrCat("the store's ", blob.key, " is damaged"));
+}
+
+}  // namespace
 
 Blob DefinitionToBlob(const Definition& definition) {
   return {absl::StrFormat("%s%010d", kDefinitionPrefix, definition.id),
           EncodeDefinition(definition)};
 }
 
+// The name is in hexadecimal, since it may hold characters that a database's keys cannot.
+Blob RolloutToBlob(const Rollout& rollout) {
+  return {absl::StrCat(kRolloutPrefix, absl::BytesToHexString(rollout.name)),
+          EncodeRollout(rollout)};
+}
+
+bool HoldsAVersion(const Blob& blob) {
+  return absl::StartsWith(blob.key, kDefinitionPrefix) &&
+         !absl::StartsWith(blob.key, kRolloutPrefix);
+}
+
 absl::StatusOr<std::vector<Blob>> LoadStoredDefinitions(absl::Span<const Blob> blobs,
                                                         const NodeRegistry& nodes,
                                                         bool may_lay_out_anew, Catalog& catalog) {
   std::vector<Definition> stored;
+  std::vector<Rollout> rollouts;
   uint32_t next_id = catalog.NextId();
   for (const Blob& blob : blobs) {
-    std::optional<Definition> definition = DecodeDefinition(blob.bytes);
-    if (!definition.has_value() || definition->id > next_id) {
-      return absl::DataLossError(absl::StrCat("the store's ", blob.key, " is damaged"));
+    if (!HoldsAVersion(blob)) {
+      std::optional<Rollout> rollout = DecodeRollout(blob.bytes);
+      if (!rollout.has_value()) return DamagedDefinition(blob);
+      rollouts.push_back(*std::move(rollout));
+      continue;
     }
+    std::optional<Definition> definition = DecodeDefinition(blob.bytes);
+    if (!definition.has_value() || definition->id > next_id) return DamagedDefinition(blob);
     if (definition->id < next_id && !definition->source.files.empty()) continue;
     next_id = std::max(next_id, definition->id + 1);
     stored.push_back(*std::move(definition));
   }
 
   std::vector<Blob> rewritten;
+  std::vector<DefinitionPtr> published;
   for (Definition& definition : stored) {
     if (!definition.source.files.empty()) {
       absl::StatusOr<LoadedDefinition> loaded =
@@ -57,11 +85,12 @@ absl::StatusOr<std::vector<Blob>> LoadStoredDefinitions(absl::Span<const Blob> b
         compiled.id = next_id++;
         rewritten.push_back(DefinitionToBlob(definition));
         rewritten.push_back(DefinitionToBlob(compiled));
-        catalog.Publish(std::make_shared<Definition>(std::move(compiled)));
+        published.push_back(std::make_shared<Definition>(std::move(compiled)));
       }
     }
-    catalog.Publish(std::make_shared<Definition>(std::move(definition)));
+    published.push_back(std::make_shared<Definition>(std::move(definition)));
   }
+  catalog.Publish(published, rollouts);
   return rewritten;
 }
 

@@ -13,7 +13,7 @@ constexpr size_t kMaxStatesShownEmpty = 200;
 struct Tally {
   DefinitionPtr definition;
   std::array<int64_t, kRunStatusCount> by_status{};
-  std::vector<Census::Leaf> by_state;
+  std::vector<CensusCounts::Leaf> by_state;
   std::vector<int64_t> by_tag;
 };
 
@@ -26,7 +26,7 @@ void TallyTable(const Table& table, Micros now, Tally& tally) {
     const RowView row = table.row(number);
     ++tally.by_status[static_cast<int>(row.status())];
     row.ForEachActiveLeaf([&](int state) {
-      Census::Leaf& leaf = tally.by_state[state];
+      CensusCounts::Leaf& leaf = tally.by_state[state];
       ++leaf.instances;
       if (row.status() != RunStatus::kRunning) return;
       leaf.longest_stay = std::max(leaf.longest_stay, now - row.entered_time(state));
@@ -35,7 +35,7 @@ void TallyTable(const Table& table, Micros now, Tally& tally) {
   }
 }
 
-void AddTally(const Tally& tally, Census::OfDefinition& total) {
+void AddTally(const Tally& tally, CensusCounts& total) {
   const Layout& layout = tally.definition->layout();
   for (int status = 0; status < kRunStatusCount; ++status)
     total.by_status[status] += tally.by_status[status];
@@ -43,13 +43,13 @@ void AddTally(const Tally& tally, Census::OfDefinition& total) {
     total.by_tag[layout.tags[tag]] += tally.by_tag[tag];
   for (int state = 1; state < layout.paths.size(); ++state) {
     if (tally.by_state[state].instances == 0) continue;
-    Census::Leaf& leaf = total.leaves[layout.paths[state]];
+    CensusCounts::Leaf& leaf = total.leaves[layout.paths[state]];
     leaf.instances += tally.by_state[state].instances;
     leaf.longest_stay = std::max(leaf.longest_stay, tally.by_state[state].longest_stay);
   }
 }
 
-void AddEmptySeries(const Definition& definition, Census::OfDefinition& total) {
+void AddEmptySeries(const Definition& definition, CensusCounts& total) {
   const Layout& layout = definition.layout();
   for (const std::string& tag : layout.tags.names()) total.by_tag.try_emplace(tag);
   if (layout.states.size() > kMaxStatesShownEmpty) return;
@@ -109,25 +109,32 @@ absl::StatusOr<Census> TakeCensus(Hive& hive, const std::vector<std::string>& tr
 
   for (const DefinitionPtr& definition : hive.catalog().List(only_definition)) {
     // Each definition's entry starts from its accounts' usage.
-    AddEmptySeries(
-        *definition,
-        census.definitions.try_emplace(definition->name, usage[definition->name]).first->second);
+    Census::OfDefinition& total =
+        census.definitions.try_emplace(definition->name, usage[definition->name]).first->second;
+    AddEmptySeries(*definition, total);
+    AddEmptySeries(*definition, total.versions[definition->version]);
   }
-  // A deleted definition has no entry, so its counts are dropped.
-  const auto add = [&](const std::string& name, auto add_to) {
+  // A deleted definition or version has no entry, so its own counts are dropped.
+  const auto add = [&](const std::string& name, int version, auto add_to) {
     const auto total = census.definitions.find(name);
-    if (total != census.definitions.end()) add_to(total->second);
+    if (total == census.definitions.end()) return;
+    add_to(total->second);
+    const auto own = total->second.versions.find(version);
+    if (own != total->second.versions.end()) add_to(own->second);
   };
   for (const auto& of_worker : tallies) {
     for (const auto& entry : of_worker) {
-      add(entry.second.definition->name, [&](auto& total) { AddTally(entry.second, total); });
+      const Definition& counted = *entry.second.definition;
+      add(counted.name, counted.version,
+          [&](CensusCounts& total) { AddTally(entry.second, total); });
     }
   }
   for (const DefinitionStats& of_version : stats) {
-    add(of_version.definition->name, [&](auto& total) { total.Add(of_version); });
+    const Definition& counted = *of_version.definition;
+    add(counted.name, counted.version, [&](CensusCounts& total) { total.Add(of_version); });
   }
   for (const auto& entry : of_deleted_versions) {
-    add(entry.first, [&](auto& total) { total.Add(entry.second); });
+    add(entry.first, 0, [&](CensusCounts& total) { total.Add(entry.second); });
   }
   census.shard_count = workers.shard_count();
   census.shards_served = shards_served;

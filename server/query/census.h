@@ -17,16 +17,22 @@ namespace statehive {
 inline constexpr std::array<const char*, 6> kOutcomeNames = {
     "", "applied", "unhandled", "guard_refused", "error", "stale"};
 
-struct Census {
+// Of one version of a definition, or of several.
+struct CensusCounts : NamedStats {
   struct Leaf {
     int64_t instances = 0;
     Micros longest_stay = 0;  // Among those that are running.
   };
+
+  std::array<int64_t, kRunStatusCount> by_status{};
+  absl::btree_map<std::string, Leaf> leaves;
+  absl::btree_map<std::string, int64_t> by_tag;
+};
+
+struct Census {
   // Of all the versions of one name.
-  struct OfDefinition : NamedStats {
-    std::array<int64_t, kRunStatusCount> by_status{};
-    absl::btree_map<std::string, Leaf> leaves;
-    absl::btree_map<std::string, int64_t> by_tag;
+  struct OfDefinition : CensusCounts {
+    absl::btree_map<int, CensusCounts> versions;  // Each one that is stored.
     Micros busy_time = 0;
     int64_t instance_bytes = 0;
     int64_t held_messages = 0;

@@ -49,6 +49,10 @@ class ApiService final : public ApiBase {
                                 v1::DeleteDefinitionResponse* response) override {
     return Serve("DeleteDefinition", *context, *request, *response);
   }
+  grpc::Status FinishRollout(grpc::ServerContext* context, const v1::FinishRolloutRequest* request,
+                             v1::FinishRolloutResponse* response) override {
+    return Serve("FinishRollout", *context, *request, *response);
+  }
   grpc::Status CountInstances(grpc::ServerContext* context,
                               const v1::CountInstancesRequest* request,
                               v1::CountInstancesResponse* response) override {

@@ -21,7 +21,7 @@ absl::Status FillNodeStats(const Call& call, const std::string& definition,
                            v1::GetStatsResponse& response) {
   const absl::StatusOr<Census> census = TakeCensus(*call.hive, {}, definition);
   if (!census.ok()) return census.status();
-  FillStats(*census, call.hive->clock(), response);
+  FillStats(*census, call.hive->clock(), /*by_version=*/!definition.empty(), response);
   response.set_watchers(call.stats.watchers);
   return absl::OkStatus();
 }

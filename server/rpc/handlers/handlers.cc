@@ -1,6 +1,8 @@
 #include "server/rpc/handlers/handlers.h"
 
 #include <algorithm>
+#include <cmath>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -38,14 +40,37 @@ absl::Status CheckBroadcast(const v1::Command& command, const Filter& filter) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<std::optional<uint32_t>> CanaryShare(const v1::PutDefinitionRequest& request) {
+  if (!request.has_canary_percent()) return std::nullopt;
+  const double percent = request.canary_percent();
+  if (std::isnan(percent) || percent < 0 || percent > 100)
+    return absl::InvalidArgumentError("canary_percent is from 0 to 100");
+  return static_cast<uint32_t>(std::lround(percent * kSharePerPercent));
+}
+
+void FillRollout(const Catalog& catalog, v1::Definition& out) {
+  out.set_withdrawn(catalog.RolloutOf(out.name()).IsWithdrawn(out.version()));
+  const absl::StatusOr<VersionSplit> split = catalog.FindSplit(out.name(), 0);
+  if (!split.ok() || split->canary == nullptr) return;
+  v1::Rollout& rollout = *out.mutable_rollout();
+  rollout.set_stable_version(split->stable->version);
+  rollout.set_canary_version(split->canary->version);
+  rollout.set_percent(split->share / kSharePerPercent);
+}
+
 }  // namespace
 
 absl::Status Handle(const Call& call, const v1::PutDefinitionRequest& request,
                     v1::PutDefinitionResponse& response) {
-  const absl::StatusOr<Definitions::Stored> put = call.hive->definitions().Put(
-      request.name(), ToSource(request), request.validate_only(), Definitions::From::kClient);
-  if (put.ok()) FillResponse(*put, response);
-  return put.status();
+  const absl::StatusOr<std::optional<uint32_t>> share = CanaryShare(request);
+  if (!share.ok()) return share.status();
+  const absl::StatusOr<Definitions::Stored> put =
+      call.hive->definitions().Put(request.name(), ToSource(request), request.validate_only(),
+                                   Definitions::From::kClient, *share);
+  if (!put.ok()) return put.status();
+  FillResponse(*put, response);
+  FillRollout(call.hive->catalog(), *response.mutable_definition());
+  return absl::OkStatus();
 }
 
 absl::Status Handle(const Call& call, const v1::GetDefinitionRequest& request,
@@ -53,8 +78,10 @@ absl::Status Handle(const Call& call, const v1::GetDefinitionRequest& request,
   if (absl::Status serving = call.hive->journal().CheckServing(); !serving.ok()) return serving;
   const absl::StatusOr<DefinitionPtr> found =
       call.hive->catalog().Find(request.name(), request.version());
-  if (found.ok()) FillResponse(**found, response);
-  return found.status();
+  if (!found.ok()) return found.status();
+  FillResponse(**found, response);
+  FillRollout(call.hive->catalog(), *response.mutable_definition());
+  return absl::OkStatus();
 }
 
 absl::Status Handle(const Call& call, const v1::ListDefinitionsRequest& request,
@@ -82,8 +109,10 @@ absl::Status Handle(const Call& call, const v1::ListDefinitionsRequest& request,
       response.set_next_page_token(EncodeToken(next.view()));
       break;
     }
-    FillDefinition(*definition, *response.add_definitions());
-    bytes += response.definitions().rbegin()->ByteSizeLong();
+    v1::Definition& added = *response.add_definitions();
+    FillDefinition(*definition, added);
+    FillRollout(call.hive->catalog(), added);
+    bytes += added.ByteSizeLong();
   }
   return absl::OkStatus();
 }
@@ -91,6 +120,17 @@ absl::Status Handle(const Call& call, const v1::ListDefinitionsRequest& request,
 absl::Status Handle(const Call& call, const v1::DeleteDefinitionRequest& request,
                     v1::DeleteDefinitionResponse&) {
   return call.hive->definitions().Delete(request.name(), request.version());
+}
+
+absl::Status Handle(const Call& call, const v1::FinishRolloutRequest& request,
+                    v1::FinishRolloutResponse& response) {
+  const bool promotes = request.verdict() == v1::FinishRolloutRequest::VERDICT_PROMOTE;
+  if (!promotes && request.verdict() != v1::FinishRolloutRequest::VERDICT_ROLL_BACK)
+    return absl::InvalidArgumentError("give the verdict: VERDICT_PROMOTE or VERDICT_ROLL_BACK");
+  const absl::StatusOr<DefinitionPtr> stable = call.hive->definitions().FinishRollout(
+      request.name(), promotes ? Verdict::kPromote : Verdict::kRollBack, request.canary_version());
+  if (stable.ok()) FillDefinition(**stable, *response.mutable_definition());
+  return stable.status();
 }
 
 absl::Status Handle(const Call& call, const v1::ListInstancesRequest& request, SendBytes send) {

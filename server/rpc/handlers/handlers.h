@@ -37,6 +37,8 @@ absl::Status Handle(const Call& call, const v1::ListDefinitionsRequest& request,
                     v1::ListDefinitionsResponse& response);
 absl::Status Handle(const Call& call, const v1::DeleteDefinitionRequest& request,
                     v1::DeleteDefinitionResponse& response);
+absl::Status Handle(const Call& call, const v1::FinishRolloutRequest& request,
+                    v1::FinishRolloutResponse& response);
 absl::Status Handle(const Call& call, const v1::CountInstancesRequest& request,
                     v1::CountInstancesResponse& response);
 absl::Status Handle(const Call& call, const v1::AdvanceClockRequest& request,

@@ -15,7 +15,7 @@ void FillHistogram(const LatencyHistogram& durations, v1::Histogram& out) {
   out.set_sum_seconds(durations.sum / kSecond);
 }
 
-void FillDefinitionStats(const Census::OfDefinition& counts, v1::DefinitionStats& out) {
+void FillDefinitionStats(const CensusCounts& counts, v1::DefinitionStats& out) {
   for (int status = 1; status < kRunStatusCount; ++status) {
     (*out.mutable_by_status())[std::string(RunStatusName(static_cast<RunStatus>(status)))] =
         counts.by_status[status];
@@ -62,15 +62,28 @@ void AddDefinitionStats(const v1::DefinitionStats& other, v1::DefinitionStats& t
       *total.add_transitions() = moves;
     }
   }
+  auto& versions = *total.mutable_versions();
+  for (const v1::DefinitionStats& version : other.versions()) {
+    const auto same = std::ranges::find(versions, version.version(), &v1::DefinitionStats::version);
+    if (same != versions.end()) AddDefinitionStats(version, *same);
+  }
 }
 
 }  // namespace
 
-void FillStats(const Census& census, const Clock& clock, v1::GetStatsResponse& out) {
+void FillStats(const Census& census, const Clock& clock, bool by_version,
+               v1::GetStatsResponse& out) {
   for (const auto& [name, counts] : census.definitions) {
     v1::DefinitionStats& added = *out.add_definitions();
     added.set_name(name);
     FillDefinitionStats(counts, added);
+    if (!by_version) continue;
+    for (const auto& [version, own] : counts.versions) {
+      v1::DefinitionStats& of_version = *added.add_versions();
+      of_version.set_name(name);
+      of_version.set_version(version);
+      FillDefinitionStats(own, of_version);
+    }
   }
   FillTime(clock.ToWall(clock.Now()), *out.mutable_clock_time());
   out.set_timers_held(!clock.manual() && clock.history()->holds_timers());

@@ -7,7 +7,8 @@
 
 namespace statehive {
 
-void FillStats(const Census& census, const Clock& clock, v1::GetStatsResponse& out);
+void FillStats(const Census& census, const Clock& clock, bool by_version,
+               v1::GetStatsResponse& out);
 // Adds the figures of another node.
 void AddStats(const v1::GetStatsResponse& other, v1::GetStatsResponse& total);
 

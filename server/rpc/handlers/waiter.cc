@@ -116,8 +116,10 @@ class Waiter final : public Watch::Reader, public std::enable_shared_from_this<W
     if (const Command::Extras* extras = command().extras.get();
         absl::IsNotFound(read.status()) && extras != nullptr &&
         extras->create_if_missing.has_value()) {
-      definition = call_.hive->catalog().Find(extras->create_if_missing->definition,
-                                              extras->create_if_missing->version);
+      const absl::StatusOr<VersionSplit> versions = call_.hive->catalog().FindSplit(
+          extras->create_if_missing->definition, extras->create_if_missing->version);
+      if (!versions.ok()) return Finish(versions.status());
+      definition = versions->For(command().id);
     } else if (!read.status().ok()) {
       definition = read.status();
     } else if (read.details != nullptr && read.details->instance.has_value()) {
