@@ -30,6 +30,9 @@ std::vector<int> OwnShards(const Hive& hive) {
 
 void UpdatePolicies(const Catalog& catalog, Manifest& manifest) {
   for (const DefinitionPtr& definition : catalog.List()) {
+    // A version on trial must not erase history, which no rollback would bring back.
+    const DefinitionPtr stable = catalog.Find(definition->name, 0).value_or(nullptr);
+    if (stable == nullptr || definition->version > stable->version) continue;
     const MachineParts::Retention& wanted = definition->machine->parts().retention;
     if (wanted.transitions == 0 && !manifest.policies.contains(definition->name)) continue;
     manifest.policies[definition->name].transitions = wanted.transitions;
@@ -154,9 +157,9 @@ Archivist::Allowance* Archivist::AllowanceOf(uint64_t definition_id) {
       is_new && maker_.has_value() ? maker_->definitions().Find(definition_id).get() : nullptr;
   if (definition != nullptr) {
     known->second = &allowances_[definition->name];
-    const DefinitionPtr newest = hive_.catalog().Find(definition->name, 0).value_or(nullptr);
-    if (newest != nullptr)
-      known->second->is_unlimited = newest->machine->parts().retention.transitions > 0;
+    const DefinitionPtr stable = hive_.catalog().Find(definition->name, 0).value_or(nullptr);
+    if (stable != nullptr)
+      known->second->is_unlimited = stable->machine->parts().retention.transitions > 0;
   }
   last_allowance_ = *known;
   return known->second;
