@@ -266,6 +266,11 @@ std::variant<ServerFlags, int> ParseServerFlags(int argc, char** argv) {
   try {
     app.parse(argc, argv);
     if (flags.shared_store() && flags.restore.empty()) CompleteClusterFlags(flags);
+    // Otherwise a mistyped URL would start each node alone, on a folder of that name.
+    if (!flags.shared_store() && !flags.cluster.address.empty()) {
+      throw CLI::ValidationError(
+          "--advertise", "it is for a node of a cluster, whose --store is a postgresql:// URL");
+    }
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? EXIT_SUCCESS : 2;
   }
