@@ -8,6 +8,7 @@
 
 namespace statehive::cli {
 
+void DeclarePutCommands(CommandLine& cli);           // commands/put_commands.cc
 void DeclareDefinitionCommands(CommandLine& cli);    // commands/definition_commands.cc
 void DeclareInstanceCommands(CommandLine& cli);      // commands/instance_commands.cc
 void DeclareBroadcastCommands(CommandLine& cli);     // commands/broadcast_commands.cc
@@ -31,6 +32,7 @@ void DeclareCompletion(CommandLine& cli);            // commands/completion_comm
 
 inline void DeclareAllCommands(CommandLine& cli) {
   cli.StartGroup("Definitions");
+  DeclarePutCommands(cli);
   DeclareDefinitionCommands(cli);
   cli.StartGroup("Changing an instance");
   DeclareInstanceCommands(cli);

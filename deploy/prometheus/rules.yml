@@ -115,7 +115,7 @@ groups:
           action: Read what it has kept, then delete it and make it again.
 
       - alert: StatehiveDown
-        expr: up{job="statehive"} == 0
+        expr: up{job=~"statehive(/.*)?"} == 0
         for: 1m
         labels: {severity: critical}
         annotations:

@@ -32,6 +32,8 @@ constexpr int64_t kMaxSeriesOfADefinition = 10'000;
 constexpr size_t kLabelBytesOfASeries = 200;
 // Series that are still at 0 get only the room that others leave, and at most this much.
 constexpr int64_t kMaxZeroSeries = 20'000;
+// A definition's stable version has series of its own, and so have this many of its newest.
+constexpr size_t kNewestVersionsCompared = 3;
 // The dashboard's timeline has a color for each number below this.
 constexpr int kTimelineColors = 20;
 
@@ -169,6 +171,54 @@ void AddDetails(const std::string& name, const Census::OfDefinition& counts, Scr
   for (const auto& [state, stays] : counts.time_in_state) AddStays(name, state, stays, scrape);
 }
 
+// The series that compare versions. A definition with only one version has none.
+void AddVersions(const Census::OfDefinition& all, const VersionSplit& split, Scrape& scrape) {
+  if (all.versions.size() < 2 || split.stable == nullptr) return;
+  size_t newer = all.versions.size();
+  for (const auto& [version, counts] : all.versions) {
+    const bool is_stable = version == split.stable->version;
+    if (--newer >= kNewestVersionsCompared && !is_stable) continue;
+    const Labels own = {{"definition", split.stable->name}, {"version", absl::StrCat(version)}};
+    const auto with = [&](const char* label, absl::string_view value) {
+      Labels labels = own;
+      labels.push_back({label, std::string(value)});
+      return labels;
+    };
+    const bool is_canary = split.canary != nullptr && version == split.canary->version;
+    const uint32_t share =
+        (is_stable ? kWholeShare - split.share : 0) + (is_canary ? split.share : 0);
+    scrape.Gauge("version_share", "The share of the ids that get this version.", own,
+                 static_cast<double>(share) / kWholeShare);
+    scrape.Counter("version_faults_total", "Faults, by version.", own, counts.faults);
+    for (size_t outcome = 1; outcome < counts.events.size(); ++outcome) {
+      scrape.Counter("version_events_total", "Events, by version.",
+                     with("outcome", kOutcomeNames[outcome]), counts.events[outcome]);
+    }
+    for (int status = 1; status < kRunStatusCount; ++status) {
+      scrape.Gauge("version_instances", "Instances, by version.",
+                   with("status", RunStatusName(static_cast<RunStatus>(status))),
+                   counts.by_status[status]);
+    }
+  }
+}
+
+// Only during a rollout, and only for its two versions, since these grow with a definition's size.
+void AddStatesOfRollout(const Census::OfDefinition& all, const VersionSplit& split,
+                        Scrape& scrape) {
+  if (split.canary == nullptr) return;
+  for (const DefinitionPtr& compared : {split.canary, split.stable}) {
+    const auto counts = all.versions.find(compared->version);
+    if (counts == all.versions.end()) continue;
+    for (const auto& [state, leaf] : counts->second.leaves) {
+      scrape.Gauge("version_state_instances", "Instances in a leaf state, by version.",
+                   {{"definition", compared->name},
+                    {"version", absl::StrCat(compared->version)},
+                    {"state", state}},
+                   leaf.instances);
+    }
+  }
+}
+
 // Leaves are numbered in turn, so that each has a color of its own until the colors run out.
 int ColorOfState(const Layout& layout, int state) {
   int leaves_before = 0;
@@ -191,16 +241,29 @@ void AddTracked(const Census& census, Scrape& scrape) {
 }
 
 // Gives the room that each definition has left.
-absl::flat_hash_map<std::string, int64_t> AddDefinitions(const Census& census, Scrape& scrape) {
+absl::flat_hash_map<std::string, int64_t> AddDefinitions(const Census& census,
+                                                         const Catalog& catalog, Scrape& scrape) {
   absl::flat_hash_map<std::string, int64_t> room_left;
   scrape.Limit(kMaxSeriesOfADefinition, [&] { AddTracked(census, scrape); });
-  for (const auto add : {AddTotals, AddDetails}) {
+  const auto add_for_each = [&](auto add) {
     for (const auto& entry : census.definitions) {
       const int64_t taken =
-          scrape.Limit(kMaxSeriesOfADefinition, [&] { add(entry.first, entry.second, scrape); });
+          scrape.Limit(kMaxSeriesOfADefinition, [&] { add(entry.first, entry.second); });
       room_left.try_emplace(entry.first, kMaxSeriesOfADefinition).first->second -= taken;
     }
-  }
+  };
+  const auto split_of = [&](const std::string& name) {
+    return catalog.FindSplit(name, 0).value_or(VersionSplit());
+  };
+  add_for_each(
+      [&](const std::string& name, const auto& counts) { AddTotals(name, counts, scrape); });
+  add_for_each([&](const std::string& name, const auto& counts) {
+    AddVersions(counts, split_of(name), scrape);
+  });
+  add_for_each([&](const std::string& name, const auto& counts) {
+    AddDetails(name, counts, scrape);
+    AddStatesOfRollout(counts, split_of(name), scrape);
+  });
   scrape.Gauge("dropped_series", "Series left out of this scrape, as they were past the limit.", {},
                static_cast<double>(scrape.dropped()));
   return room_left;
@@ -282,7 +345,7 @@ class Collector final : public prometheus::Collectable {
     const absl::StatusOr<Census> census = workers.ok() ? TakeCensus(*hive, tracked_ids_) : workers;
     AddMemoryAndClock(*hive, scrape);
     if (census.ok()) {
-      AddZeros(hive->catalog(), *census, AddDefinitions(*census, scrape), scrape);
+      AddZeros(hive->catalog(), *census, AddDefinitions(*census, hive->catalog(), scrape), scrape);
       AddServerFigures(*census, scrape);
       AddHistory(*hive, scrape);
       scrape.Gauge("shards_damaged", "Shards that are set aside, as no node could load them.", {},
@@ -303,7 +366,7 @@ class Collector final : public prometheus::Collectable {
   }
 
  private:
-  // Adds, at 0, the expected series of each definition's newest version that have no count yet.
+  // Adds, at 0, the expected series of each definition's stable version that have no count yet.
   void AddZeros(const Catalog& catalog, const Census& census,
                 const absl::flat_hash_map<std::string, int64_t>& room_left, Scrape& scrape) const {
     const std::lock_guard lock(mutex_);

@@ -60,7 +60,7 @@ def test_the_demo_and_prometheus_are_pointed_at_the_images_ports(services):
     assert targets == [f"server:{ports['STATEHIVE_METRICS_LISTEN']}"]
 
 
-def test_grafana_is_given_the_dashboard_as_its_home_and_the_data_source_that_it_names(services):
+def test_grafana_is_given_the_dashboard_as_its_home_and_a_data_source_that_it_can_pick(services):
     grafana = services["grafana"]
     home = grafana["environment"]["GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH"]
     assert mounted_from(grafana, home) == DASHBOARD
@@ -71,8 +71,11 @@ def test_grafana_is_given_the_dashboard_as_its_home_and_the_data_source_that_it_
     (provider,) = provisioned("dashboards/statehive.yaml")["providers"]
     assert mounted_from(grafana, provider["options"]["path"]) == DASHBOARD.parent
     (source,) = provisioned("datasources/prometheus.yaml")["datasources"]
-    panels = [p for p in json.loads(DASHBOARD.read_text())["panels"] if p["type"] != "row"]
-    assert {panel["datasource"]["uid"] for panel in panels} == {source["uid"]}
+    dashboard = json.loads(DASHBOARD.read_text())
+    picker, *others = dashboard["templating"]["list"]
+    assert (picker["type"], picker["query"]) == ("datasource", source["type"])
+    users = others + [panel for panel in dashboard["panels"] if panel["type"] != "row"]
+    assert {user["datasource"]["uid"] for user in users} == {"${" + picker["name"] + "}"}
     scraping = read_yaml(DEPLOY / "prometheus/prometheus.yml")["global"]
     assert source["jsonData"]["timeInterval"] == scraping["scrape_interval"]
 

@@ -15,6 +15,8 @@ from harness import BIN, EXAMPLES, ROOT, run, wait_for
 DEPLOY = ROOT / "deploy"
 DASHBOARD = json.loads((DEPLOY / "grafana/dashboards/statehive.json").read_text())
 PANELS = {panel["title"]: panel for panel in DASHBOARD["panels"] if panel["type"] != "row"}
+# The panels that are empty for a definition with one version.
+OF_VERSIONS = {title for title in PANELS if "statehive_version_" in str(PANELS[title]["targets"])}
 POPULATION = {
     "traffic-light": 1000,
     "player": 500,
@@ -123,6 +125,8 @@ def prometheus(tmp_path_factory, request):
     metrics_address = server.await_log(r"serving metrics on (\S+)\s")[1]
     (folder / "faulty.yaml").write_text(FAULTY)
     run(*cli, "put", folder / "faulty.yaml")
+    run(*cli, "put", folder / "faulty.yaml", "--name", "tried")
+    run(*cli, "put", EXAMPLES / "traffic-light.yaml", "--name", "tried", "--canary", "5%")
     run(*cli, "subscribe", "faults", "--definition", "faulty", "--stop-when-caught-up")
     spawn(*cli, "demo").await_log("the demo is running")
     prometheus = start_prometheus(spawn, folder, metrics_address)
@@ -154,7 +158,7 @@ each_definition = pytest.mark.parametrize("definition", POPULATION)
 
 
 def test_the_picker_offers_every_definition_and_starts_on_one_of_them(prometheus):
-    (picker,) = DASHBOARD["templating"]["list"]
+    _, picker = DASHBOARD["templating"]["list"]
     metric, label = re.fullmatch(r"label_values\((\w+), (\w+)\)", picker["query"]).groups()
     offered = prometheus.get(f"label/{label}/values", **{"match[]": metric})
     assert set(offered) >= {*POPULATION, "faulty"}
@@ -166,6 +170,7 @@ def test_every_query_of_every_panel_has_an_answer(prometheus, definition):
     for title, panel in PANELS.items():
         lines = prometheus.panel(title, definition)
         has_none = title == "Instances per tag" and definition not in TAGGED
+        has_none = has_none or title in OF_VERSIONS
         assert (not lines) if has_none else len(lines) >= len(panel["targets"]), title
         assert all(value >= 0 for value in lines.values()), (title, lines)
 
@@ -288,6 +293,33 @@ def test_a_fault_shows_for_its_own_definition_only(prometheus):
     assert prometheus.panel("Instances by status", "faulty")["faulted"] == 2
     for definition in POPULATION:
         assert set(prometheus.panel("Faults", definition).values()) == {0}
+
+
+def test_a_bad_canary_stands_out_from_the_stable_version(start_server, spawn, tmp_path):
+    server = start_server(clock="manual")
+    good = {"initial": "waiting", "states": {"waiting": {"after": {"1s": "done"}}, "done": {}}}
+    (tmp_path / "job.json").write_text(json.dumps(good | {"on": {"poke": {"actions": "poked"}}}))
+    (tmp_path / "faulty.yaml").write_text(FAULTY)
+    server.cli("put", tmp_path / "job.json")
+    server.cli("put", tmp_path / "faulty.yaml", "--name", "job", "--canary", "20%")
+    server.cli("create", "job", "job", "--count", 200)
+    prometheus = start_prometheus(spawn, tmp_path, server.metrics_address)
+    prometheus.await_scrapes(1)
+    server.cli("broadcast", "event", "poke", "--definition", "job", code=1)
+    server.cli("advance", "2s")
+    prometheus.await_scrapes(3)
+
+    panels = {title: prometheus.panel(title, "job") for title in OF_VERSIONS}
+    on_trial = server.count("--definition", "job", "--version", 2)
+    faults = panels.pop("Faults by version")
+    assert faults["v2"] > faults["v1"] == 0
+    assert panels == {
+        "Share of ids": {"v1": 0.8, "v2": 0.2},
+        "Instances by version": {"v1": 200 - on_trial, "v2": on_trial},
+        "States by version": {"waiting v1": 0, "done v1": 1, "waiting v2": 1, "done v2": 0},
+        "Refusals by version": {"v1": 0, "v2": 1},
+        "Faulted or failed by version": {"v1": 0, "v2": 1},
+    }
 
 
 @pytest.mark.parametrize("title", ["Tick time", "Timer lateness", "Commit time"])

@@ -104,6 +104,11 @@ def test_a_page_on_what_the_server_keeps(reader, name):
     assert reader.commands >= 5
 
 
+def test_the_rollout_that_opens_its_page(reader):
+    reader.follow(ROOT / "docs/rollouts.md", first_blocks=2)
+    assert reader.commands >= 5
+
+
 def test_the_scenario_of_the_page_on_testing(reader):
     (text,) = [text for language, text in blocks(ROOT / "docs/testing.md") if language == "yaml"]
     reader.save(text)

@@ -94,4 +94,17 @@ void SpellOutTagRemovals(std::vector<std::string>& words) {
   }
 }
 
+Flag AddStateMap(const CommandSpec& spec, v1::Migrate& settings) {
+  const auto add_pair = [&](const std::string& pair) {
+    const size_t equals = pair.find('=');
+    if (equals == 0 || equals == std::string::npos) {
+      return absl::InvalidArgumentError(
+          "expected OLD=NEW, such as yellow=amber, or OLD= to drop it");
+    }
+    (*settings.mutable_state_map())[pair.substr(0, equals)] = pair.substr(equals + 1);
+    return absl::OkStatus();
+  };
+  return spec.ParsedTexts("--map", "Where instances in a state go", add_pair).ValueName("OLD=NEW");
+}
+
 }  // namespace statehive::cli

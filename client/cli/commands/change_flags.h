@@ -31,6 +31,7 @@ void AddVariables(const CommandSpec& spec, v1::Command& command);
 void AddTags(const CommandSpec& spec, v1::Command& command);
 void AddPurge(const CommandSpec& spec, v1::Command& command);
 void AddReason(const CommandSpec& spec, v1::Command& command);
+Flag AddStateMap(const CommandSpec& spec, v1::Migrate& settings);
 
 // Respells the -Swim of `tag ID -Swim` as --remove=Swim. The parser would read it as short flags.
 void SpellOutTagRemovals(std::vector<std::string>& words);

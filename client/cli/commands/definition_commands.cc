@@ -1,6 +1,5 @@
-// `statehive put` and `statehive definitions`: store, list, show and delete definitions.
+// `statehive definitions`: list, show and delete definitions.
 
-#include <iostream>
 #include <string>
 #include <vector>
 
@@ -9,8 +8,6 @@
 #include "client/cli/command_context.h"
 #include "client/cli/commands.h"
 #include "client/cli/output/print.h"
-#include "client/cli/output/read.h"
-#include "client/cli/shared_flags.h"
 
 namespace statehive::cli {
 namespace {
@@ -28,33 +25,9 @@ std::string FormatSources(const v1::GetDefinitionResponse& response) {
   return out;
 }
 
-struct PutOptions {
-  std::string file;
-  std::vector<std::string> with_files;
-  std::string name;
-  bool dry_run = false;
-};
-
-absl::Status Put(const PutOptions& options, CommandContext& context) {
-  auto request = ReadDefinition(options.file, options.with_files);
-  if (!request.ok()) return request.status();
-  request->set_name(options.name);
-  request->set_validate_only(options.dry_run);
-  const auto response = context.client().PutDefinition(*request);
-  if (!response.ok()) return response.status();
-  for (const v1::Diagnostic& warning : response->warnings()) std::cerr << FormatDiagnostic(warning);
-  context.Print(*response, FormatDefinition(response->definition()));
-  return absl::OkStatus();
-}
-
-void DeclarePut(CommandLine& cli) {
-  const CommandSpec put = cli.Add("put", "Store a definition, or a new version of one",
-                                  "put door.yaml\nput export.json --with guards.yaml --name order");
-  PutOptions& options = put.Handle(Put);
-  put.Text("FILE", "The definition", options.file).Required();
-  AddWithFiles(put, options.with_files);
-  put.Text("--name", "Default: the file's `id`, or else its name", options.name);
-  AddDryRun(put, options.dry_run);
+std::string FormatVersionAndRole(const v1::Definition& definition) {
+  const std::string role = FormatRolloutRole(definition);
+  return absl::StrCat(definition.version(), role.empty() ? "" : " ", role);
 }
 
 struct DefinitionOptions {
@@ -69,7 +42,7 @@ absl::Status ListDefinitions(CommandContext& context) {
   std::vector<std::vector<std::string>> rows = {{"NAME", "VERSION", "STATES", "EVENTS"}};
   for (const v1::Definition& definition : *definitions) {
     context.Print(definition, "");
-    rows.push_back({Printable(definition.name()), absl::StrCat(definition.version()),
+    rows.push_back({Printable(definition.name()), FormatVersionAndRole(definition),
                     absl::StrCat(definition.states_size()), FormatNames(definition.events())});
   }
   if (definitions->empty()) {
@@ -103,7 +76,9 @@ void AddNameAndVersion(const CommandSpec& spec, const std::string& version_help,
   spec.Int32("--version", version_help, [&](int32_t version) { options.version = version; });
 }
 
-void DeclareDefinitions(CommandLine& cli) {
+}  // namespace
+
+void DeclareDefinitionCommands(CommandLine& cli) {
   const CommandSpec definitions = cli.Add("definitions", "List, show or delete definitions",
                                           "definitions\ndefinitions show guard --source");
   definitions.Handle(ListDefinitions);
@@ -113,19 +88,12 @@ void DeclareDefinitions(CommandLine& cli) {
   const CommandSpec show = definitions.AddSubcommand("show", "Show its states and events",
                                                      "definitions show guard --version 2");
   DefinitionOptions& show_options = show.Handle(ShowDefinition);
-  AddNameAndVersion(show, "Default: the newest", show_options);
+  AddNameAndVersion(show, "Default: the stable one", show_options);
   show.Switch("--source", "Show its files instead", show_options.source);
 
   const CommandSpec remove = definitions.AddSubcommand(
       "delete", "Delete one that no instance runs on", "definitions delete guard --version 1");
   AddNameAndVersion(remove, "Default: every version", remove.Handle(DeleteDefinition));
-}
-
-}  // namespace
-
-void DeclareDefinitionCommands(CommandLine& cli) {
-  DeclarePut(cli);
-  DeclareDefinitions(cli);
 }
 
 }  // namespace statehive::cli

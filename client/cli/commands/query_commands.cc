@@ -14,6 +14,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/output/print.h"
 #include "client/cli/shared_flags.h"
+#include "engine/base/text.h"
 
 namespace statehive::cli {
 namespace {

@@ -98,7 +98,7 @@ void DeclareGraph(CommandLine& cli) {
   graph.Text("SOURCE", "A file, or the name of a definition on the server", options.source)
       .Required();
   AddWithFiles(graph, options.with_files);
-  graph.Int32("--version", "Of a definition on the server (default: the newest)",
+  graph.Int32("--version", "Of a definition on the server (default: the stable one)",
               [&](int32_t version) { options.version = version; });
   graph.Text("--format", "Default mermaid. For svg, Graphviz must be installed", options.format)
       .OneOf({"mermaid", "dot", "svg"});

@@ -202,6 +202,17 @@ std::string FormatInstance(const v1::Instance& instance) {
       ", ", FormatStatus(instance.status()), ", revision ", instance.revision()));
 }
 
+std::string FormatRolloutRole(const v1::Definition& definition) {
+  if (definition.withdrawn()) return "(withdrawn)";
+  if (!definition.has_rollout()) return "";
+  const v1::Rollout& rollout = definition.rollout();
+  if (definition.version() == rollout.canary_version())
+    return absl::StrCat("(canary, ", rollout.percent(), "% of ids)");
+  if (definition.version() == rollout.stable_version())
+    return absl::StrCat("(stable, ", 100 - rollout.percent(), "% of ids)");
+  return "";
+}
+
 std::string FormatDefinition(const v1::Definition& definition) {
   Details details;
   details.Add("states", FormatNames(definition.states()));
@@ -211,6 +222,8 @@ std::string FormatDefinition(const v1::Definition& definition) {
   details.Add("actions", FormatNames(definition.actions()));
   std::string heading = Printable(definition.name());
   if (definition.version() != 0) absl::StrAppend(&heading, " v", definition.version());
+  if (const std::string role = FormatRolloutRole(definition); !role.empty())
+    absl::StrAppend(&heading, " ", role);
   return details.Under(heading);
 }
 

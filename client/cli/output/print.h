@@ -14,6 +14,8 @@ namespace statehive::cli {
 // Each of these ends in a newline. A change and a diagnostic take one line.
 std::string FormatChange(const v1::Change& change);
 std::string FormatInstance(const v1::Instance& instance);
+// Such as "(canary, 5% of ids)". Empty for a version that no rollout concerns.
+std::string FormatRolloutRole(const v1::Definition& definition);
 std::string FormatDefinition(const v1::Definition& definition);
 // A warning, as "path:line:column: warning: message".
 std::string FormatDiagnostic(const v1::Diagnostic& diagnostic);

@@ -29,17 +29,18 @@ absl::StatusOr<std::string> ReadSourceBytes(const std::string& path) {
 }
 
 absl::StatusOr<v1::PutDefinitionRequest> ReadDefinition(
-    const std::string& path, const std::vector<std::string>& with_paths) {
+    const std::string& path, const std::vector<std::string>& with_paths,
+    absl::FunctionRef<absl::StatusOr<std::string>(const std::string& path)> read) {
   DefinitionSource source{.files = {{path}}};
   for (const std::string& with_path : with_paths) source.with_files.push_back({with_path});
   for (std::vector<SourceFile>* files : {&source.files, &source.with_files}) {
     for (SourceFile& file : *files) {
-      absl::StatusOr<std::string> bytes = ReadSourceBytes(file.path);
+      absl::StatusOr<std::string> bytes = read(file.path);
       if (!bytes.ok()) return bytes.status();
       file.bytes = *std::move(bytes);
     }
   }
-  GatherFiles(source, ReadSourceBytes);
+  GatherFiles(source, read);
   v1::PutDefinitionRequest request;
   for (SourceFile& file : source.files) MoveIntoMessage(file, *request.add_files());
   for (SourceFile& file : source.with_files) MoveIntoMessage(file, *request.add_with_files());

@@ -132,6 +132,14 @@ test("sequence numbers and sorted lists", async () => {
   assert.equal(sorted.map(({ id }) => id).join(), "b,a");
 });
 
+test("a rollout goes by plain calls", async () => {
+  const files = [{ path: "counter.yaml", text: "{id: counter, context: {count: 1}}" }];
+  const put = await hive.call("PutDefinition", { files, canaryPercent: 0 });
+  assert.deepEqual(put.definition.rollout, { stableVersion: 1, canaryVersion: 2, percent: 0 });
+  const ended = await hive.call("FinishRollout", { name: "counter", verdict: "roll_back" });
+  assert.equal(ended.definition.version, 1);
+});
+
 test("closing ends watches and workers", async () => {
   const working = hive.work("Square", ({ input }) => ({ square: Number(input.n) ** 2 }));
   const changes = await hive.watch({ state: "done" });

@@ -47,6 +47,14 @@ def test_a_declined_event_is_an_outcome_and_a_failure_is_an_error(hive: Client) 
         hive.get("nobody")
 
 
+def test_a_rollout_goes_by_plain_calls(hive: Client) -> None:
+    files = [{"path": "counter.yaml", "text": "{id: counter, context: {count: 1}}"}]
+    put = hive.call("PutDefinition", {"files": files, "canary_percent": 0})
+    assert put["definition"]["rollout"] == {"stable_version": 1, "canary_version": 2, "percent": 0}
+    ended = hive.call("FinishRollout", {"name": "counter", "verdict": "roll_back"})
+    assert ended["definition"]["version"] == 1
+
+
 def test_a_bad_command_fails_alone(hive: Client) -> None:
     endless: dict[str, Any] = {}
     endless["self"] = endless
