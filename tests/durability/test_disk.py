@@ -1,6 +1,7 @@
 """The real server on a disk that fills up, or that must not."""
 
 import contextlib
+import re
 import resource
 from pathlib import Path
 
@@ -107,7 +108,16 @@ def test_a_smaller_retention_frees_a_disk_that_is_full(start_server, pb, small_d
     server.cli("create", "counter", "a")
     request = pb.SendEventRequest(instance_id="a", event="add")
     request.data["filler"] = "x" * (MIB // 2)
-    added = 0
+    for _ in range(260):
+        server.stub.SendEvent(request)
+    added = 260
+    # Only what is archived can be dropped. A real disk fills slowly enough for that to keep up.
+    server.cli("create", "light", "marker")
+    for _ in range(8):
+        server.stub.SendEvent(request)
+        added += 1
+    archived = re.compile(r'^statehive_history_bytes{definition="light"} [1-9]', re.MULTILINE)
+    wait_for(lambda: archived.search(server.metrics()), "the archive to reach the marker")
     with pytest.raises(grpc.RpcError):
         while True:
             server.stub.SendEvent(request)
