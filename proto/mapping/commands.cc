@@ -274,12 +274,14 @@ absl::Status ReadCommands(RequestBytes& request, Batch& batch) {
   using Same = v1::StreamCommandsRequest;
   static_assert(+Field::kCommandsFieldNumber == Same::kCommandsFieldNumber &&
                 +Field::kReturnInstancesFieldNumber == Same::kReturnInstancesFieldNumber &&
+                +Field::kReturnChangesFieldNumber == Same::kReturnChangesFieldNumber &&
                 +Field::kBatchIdFieldNumber == Same::kBatchIdFieldNumber);
   batch.commands.clear();
   request.joined.clear();
   WireReading reading{.joined = request.joined};
   const WireMessage message(request.bytes, reading);
   batch.return_instances = message.Bool(Field::kReturnInstancesFieldNumber);
+  batch.return_changes = message.Bool(Field::kReturnChangesFieldNumber);
   ReadBatchId(message, Field::kBatchIdFieldNumber, batch);
   if (!reading.error.ok()) return reading.error;
   message.ForEach(Field::kCommandsFieldNumber, [&](absl::string_view bytes) {

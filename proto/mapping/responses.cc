@@ -43,6 +43,17 @@ void WriteInstanceOf(int field, const Result& result, const Clock& clock, WireWr
   out.Message(field, [&] { WriteInstance(result.details->instance->view(), clock, out); });
 }
 
+// `change` is only room to work in.
+void WriteChangesOf(int field, const Result& result, const Clock& clock,
+                    DefinitionCache& definitions, StoredChange& change, WireWriter& out) {
+  if (result.details == nullptr) return;
+  for (ByteReader in(result.details->records); !in.empty();) {
+    const Record record = ReadRecord(in);
+    if (record.is_change() && change.ReadState(record, definitions) && change.ReadStep(definitions))
+      out.Message(field, [&] { WriteChange(change, clock, out); });
+  }
+}
+
 void WriteResultFields(const Result& result, const Clock& clock, WireWriter& out) {
   using Field = v1::Result;
   out.Number(Field::kOutcomeFieldNumber, static_cast<int>(result.outcome));
@@ -52,11 +63,13 @@ void WriteResultFields(const Result& result, const Clock& clock, WireWriter& out
   const Result::Details& details = *result.details;
   out.Number(Field::kCodeFieldNumber, static_cast<int>(details.code));
   out.Number(Field::kOverloadedFieldNumber, result.overloaded ? 1 : 0);
-  if (details.instance.has_value() && out.size() > kMaxBytesInAResponse) {
+  if ((details.instance.has_value() || !details.records.empty()) &&
+      out.size() > kMaxBytesInAResponse) {
     return out.Text(
         Field::kMessageFieldNumber,
-        absl::StrCat(details.message,
-                     " (the instance is left out, as the response has 64 MiB of them)"));
+        absl::StrCat(
+            details.message,
+            " (the instance and its changes are left out, as the response has 64 MiB of them)"));
   }
   out.Text(Field::kMessageFieldNumber, details.message);
   WriteInstanceOf(Field::kInstanceFieldNumber, result, clock, out);
@@ -114,13 +127,7 @@ absl::Status WriteSentEvent(const BatchResults& results, const Clock& clock,
   if (result.details == nullptr) return absl::OkStatus();
   out.Text(Field::kMessageFieldNumber, result.details->message);
   StoredChange change;
-  for (ByteReader in(result.details->records); !in.empty();) {
-    const Record record = ReadRecord(in);
-    if (record.is_change() && change.ReadState(record, definitions) &&
-        change.ReadStep(definitions)) {
-      out.Message(Field::kChangesFieldNumber, [&] { WriteChange(change, clock, out); });
-    }
-  }
+  WriteChangesOf(Field::kChangesFieldNumber, result, clock, definitions, change, out);
   return absl::OkStatus();
 }
 
@@ -131,11 +138,19 @@ absl::Status WriteOneInstance(const BatchResults& results, const Clock& clock, W
   return results[0].status();
 }
 
-absl::Status WriteEachResult(const BatchResults& results, const Clock& clock, WireWriter& out) {
+absl::Status WriteEachResult(const BatchResults& results, const Clock& clock,
+                             DefinitionCache definitions, WireWriter& out) {
   constexpr int kField = v1::ApplyCommandsResponse::kResultsFieldNumber;
   static_assert(kField == v1::StreamCommandsResponse::kResultsFieldNumber);
+  StoredChange change;
   for (size_t index = 0; index < results.size(); ++index) {
-    out.Message(kField, [&] { WriteResultFields(results[index], clock, out); });
+    out.Message(kField, [&] {
+      const bool has_room = out.size() <= kMaxBytesInAResponse;
+      WriteResultFields(results[index], clock, out);
+      if (has_room)
+        WriteChangesOf(v1::Result::kChangesFieldNumber, results[index], clock, definitions, change,
+                       out);
+    });
   }
   return results.refusal();
 }

@@ -21,7 +21,8 @@ absl::Status WriteSentEvent(const BatchResults& results, const Clock& clock,
 // For CreateInstance and GetInstance.
 absl::Status WriteOneInstance(const BatchResults& results, const Clock& clock, WireWriter& out);
 // For ApplyCommands and StreamCommands.
-absl::Status WriteEachResult(const BatchResults& results, const Clock& clock, WireWriter& out);
+absl::Status WriteEachResult(const BatchResults& results, const Clock& clock,
+                             DefinitionCache definitions, WireWriter& out);
 
 }  // namespace statehive
 

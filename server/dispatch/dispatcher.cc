@@ -25,7 +25,7 @@ void Dispatcher::StopWaiting() {
   SetRoutes(routes_.Get(), 0);
 }
 
-void Dispatcher::Submit(Submission& batch) {
+void Dispatcher::Submit(Submission& batch, Wake wake) {
   if (batch.commands.empty()) return batch.Refuse(absl::OkStatus());
   if (const absl::Status admitted = admission_.Admit(batch); !admitted.ok())
     return batch.Refuse(admitted);
@@ -44,7 +44,7 @@ void Dispatcher::Submit(Submission& batch) {
     if (shares[place].routed.empty()) continue;
     shares[place].routes_version = routes->version;
     shares[place].posted = now;
-    Post(shares[place], place, *routes);
+    Post(shares[place], place, *routes, wake);
   }
 }
 
@@ -58,8 +58,8 @@ void Dispatcher::Resume(Submission& batch) {
   waiting_room_.Retry(batch);
 }
 
-void Dispatcher::Post(const BatchShare& share, size_t place, const Routes& routes) {
-  if (routes.is_local(place)) return workers_[place].Post(share);
+void Dispatcher::Post(const BatchShare& share, size_t place, const Routes& routes, Wake wake) {
+  if (routes.is_local(place)) return workers_[place].Post(share, wake);
   if (Peer* peer = routes.peer(place)) {
     forwarded_commands_.fetch_add(share.routed.size(), std::memory_order_relaxed);
     return peer->Run(share,

@@ -20,7 +20,7 @@ class Dispatcher {
   Dispatcher(const WorldOptions& options, WorkerPool& workers, RouteTable& routes);
 
   // Calls the batch's `done` whatever happens, perhaps before it returns.
-  void Submit(Submission& batch);
+  void Submit(Submission& batch, Wake wake = Wake::kYes);
   // Retries a batch that finished with unsettled commands, if that is safe: they wait for their
   // shards, and `done` is called again. A command whose outcome is unknown is safe to retry only if
   // the batch has an id.
@@ -36,7 +36,7 @@ class Dispatcher {
   uint64_t forwarded_commands() const { return forwarded_commands_; }
 
  private:
-  void Post(const BatchShare& share, size_t place, const Routes& routes);
+  void Post(const BatchShare& share, size_t place, const Routes& routes, Wake wake);
   void Finish(Submission& batch);
 
   WorkerPool& workers_;

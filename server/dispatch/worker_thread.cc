@@ -21,6 +21,8 @@ constexpr Micros kResendPeriod = kSecond / 2;
 constexpr Micros kLongestWait = kResendPeriod;
 constexpr Micros kTidyPeriod = 5 * kSecond;
 constexpr Micros kLongestUncommitted = 20 * kMillisecond;
+// The thread is woken when the log has grown this much, so that its checkpoints keep up.
+constexpr uint64_t kLogBytesBetweenRounds = 1 << 20;
 
 absl::Status Stopped() {
   return absl::UnavailableError("the server is stopping, or reloading its store");
@@ -64,11 +66,11 @@ void WorkerThread::Stop() {
 }
 
 template <typename Add>
-bool WorkerThread::Enqueue(Add add) {
+bool WorkerThread::Enqueue(Add add, Wake wake) {
   std::unique_lock lock(mutex_);
   if (closed_) return false;
   add();
-  const bool must_wake = std::exchange(waiting_, false);
+  const bool must_wake = wake == Wake::kYes && std::exchange(waiting_, false);
   lock.unlock();
   if (must_wake) has_work_.notify_one();
   return true;
@@ -78,8 +80,9 @@ void WorkerThread::Nudge() {
   Enqueue([&] { nudged_ = true; });
 }
 
-void WorkerThread::Post(const BatchShare& share) {
-  if (!Enqueue([&] { arrivals_.shares.push_back(share); })) context_.finish_share(share, Stopped());
+void WorkerThread::Post(const BatchShare& share, Wake wake) {
+  if (!Enqueue([&] { arrivals_.shares.push_back(share); }, wake))
+    context_.finish_share(share, Stopped());
 }
 
 void WorkerThread::Post(Job job, Journal::Done done) {
@@ -94,14 +97,19 @@ void WorkerThread::Post(MessageBatch messages) {
 
 bool WorkerThread::TakeArrivals(Micros until) {
   std::unique_lock lock(mutex_);
-  const Micros wait = std::min(until - context_.clock.Now(), kLongestWait);
+  const Micros now = context_.clock.Now();
+  const Micros wait = std::min(until - now, kLongestWait);
   if (wait > 0 && jobs_.empty() && envelopes_.empty()) {
     waiting_ = true;
+    sleeps_until_ = now + wait;
+    log_end_at_sleep_ = context_.journal.appended();
     busy_since_.store(kNever, std::memory_order_relaxed);
     has_work_.wait_for(lock, std::chrono::microseconds(wait),
-                       [&] { return closed_ || nudged_ || !arrivals_.empty(); });
+                       [&] { return closed_ || nudged_ || !waiting_ || !arrivals_.empty(); });
+    waiting_ = false;
+    has_work_.wait(lock, [&] { return !is_lent_; });
   }
-  waiting_ = nudged_ = false;
+  nudged_ = false;
   shares_.swap(arrivals_.shares);
   std::ranges::move(arrivals_.jobs, std::back_inserter(jobs_));
   arrivals_.jobs.clear();
@@ -116,37 +124,59 @@ bool WorkerThread::TakeArrivals(Micros until) {
   return is_open;
 }
 
+Micros WorkerThread::BeginRound() {
+  const Micros began = SteadyMicros();
+  busy_since_.store(began, std::memory_order_relaxed);
+  partition_.CatchUpWithClock();
+  FollowLog();
+  return began;
+}
+
+Micros WorkerThread::NextWorkTime() {
+  if (context_.clock.manual()) return kNever;
+  if (partition_.accounts().any_ready()) return 0;
+  return partition_.accounts().any_waiting_for_store() ? partition_.now() + Scheduler::kSlice
+                                                       : scheduler_.NextTickTime();
+}
+
+void WorkerThread::RunHere() {
+  std::unique_lock lock(mutex_);
+  if (!waiting_ || closed_ || is_lent_ || arrivals_.shares.empty()) return;
+  is_lent_ = true;
+  shares_.swap(arrivals_.shares);
+  lock.unlock();
+  BeginRound();
+  RunShares();
+  Commit(/*even_if_empty=*/false, Wake::kNo);
+  const Micros next_work = NextWorkTime();
+  busy_since_.store(kNever, std::memory_order_relaxed);
+  lock.lock();
+  is_lent_ = false;
+  if (closed_ || !arrivals_.empty() || next_work < sleeps_until_ ||
+      last_commit_ > log_end_at_sleep_ + kLogBytesBetweenRounds)
+    waiting_ = false;
+  if (!waiting_) has_work_.notify_one();
+}
+
 void WorkerThread::Run() {
   Micros next_work = 0;
   for (bool is_open = true; is_open;) {
     is_open = TakeArrivals(next_work);
-    const Micros began = SteadyMicros();
-    busy_since_.store(began, std::memory_order_relaxed);
-    partition_.CatchUpWithClock();
-    FollowLog();
+    const Micros began = BeginRound();
     RunShares();
     ReceiveMessages();
     if (!jobs_.empty()) RunJob();
     // Answers should not wait behind a tick.
     if (runner_.any_finished()) Commit();
-    if (context_.clock.manual()) {
-      next_work = kNever;
-    } else if (RunScheduler()) {
-      next_work = partition_.now();
-    } else {
-      next_work = partition_.accounts().any_waiting_for_store()
-                      ? partition_.now() + Scheduler::kSlice
-                      : scheduler_.NextTickTime();
-    }
+    bool has_more = !context_.clock.manual() && RunScheduler();
     ResendIfDue();
     Commit();
     // Checkpoints get a share of a long round, so that they keep up under load.
     if (context_.takes_checkpoints && is_open &&
         checkpointer_.Continue((SteadyMicros() - began) / 4))
-      next_work = 0;
+      has_more = true;
     TidyIfDue();
-    // Jobs and tidying can give the scheduler work.
-    if (!context_.clock.manual() && partition_.accounts().any_ready()) next_work = 0;
+    next_work = has_more ? 0 : NextWorkTime();
   }
   while (!jobs_.empty()) RunJob();
   FinishWaitingCommands();
@@ -231,7 +261,7 @@ void WorkerThread::RunJob() {
   finished_jobs_.push_back(std::move(next.done));
 }
 
-void WorkerThread::Commit(bool even_if_empty) {
+void WorkerThread::Commit(bool even_if_empty, Wake wake) {
   ByteWriter& records = partition_.records();
   const bool appends = even_if_empty || records.size() > 0;
   MessageBatch messages = partition_.outbox().TakeOutgoing();
@@ -247,11 +277,11 @@ void WorkerThread::Commit(bool even_if_empty) {
     partition_.outbox().WriteAcknowledgements(records);
     RecordWriter& writer = partition_.record_writer();
     if (writer.has_written_edits()) context_.journal.retention().NoteEdits();
-    last_commit_ = context_.journal.Append(partition_.now(), records.view(), std::move(done));
+    last_commit_ = context_.journal.Append(partition_.now(), records.view(), std::move(done), wake);
     writer.NoteCommitted(last_commit_ - records.size());
     FollowLog();
   } else {
-    context_.journal.WhenDurable(last_commit_, std::move(done));
+    context_.journal.WhenDurable(last_commit_, std::move(done), wake);
   }
 }
 

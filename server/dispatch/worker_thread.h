@@ -2,6 +2,8 @@
 // is waiting, steps it, and commits the records to the journal. An answer is sent only once the
 // commits that it depends on are durable.
 //
+// While the thread sleeps, another may borrow its world to step a few commands.
+//
 // Not thread-safe, except where a method says so.
 #ifndef STATEHIVE_SERVER_DISPATCH_WORKER_THREAD_H_
 #define STATEHIVE_SERVER_DISPATCH_WORKER_THREAD_H_
@@ -44,10 +46,13 @@ class WorkerThread {
   // Finishes what is waiting. What is posted later gets UNAVAILABLE.
   void Stop();
 
-  // These three are thread-safe. Jobs take turns with commands, one job a round.
-  void Post(const BatchShare& share);
+  // These four are thread-safe. Jobs take turns with commands, one job a round.
+  void Post(const BatchShare& share, Wake wake);
   void Post(Job job, Journal::Done done);
   void Post(MessageBatch messages);
+  // Steps the commands that are waiting, unless the thread is awake and will. The caller must then
+  // call Journal::WriteHere.
+  void RunHere();
 
   // When the thread began its current work, by SteadyMicros; kNever while idle. Thread-safe.
   Micros busy_since() const { return busy_since_.load(std::memory_order_relaxed); }
@@ -57,7 +62,7 @@ class WorkerThread {
   // The rest is for jobs, and for recovery before Start.
   World& world() { return world_; }
   Partition& partition() { return partition_; }
-  void Commit(bool even_if_empty = false);
+  void Commit(bool even_if_empty = false, Wake wake = Wake::kYes);
   // Commits, and gives the moment after every record so far.
   Journal::Moment CommitAndMark();
   Journal& journal() { return context_.journal; }
@@ -81,11 +86,15 @@ class WorkerThread {
 
   // Returns false once the thread is stopping.
   template <typename Add>
-  bool Enqueue(Add add);
+  bool Enqueue(Add add, Wake wake = Wake::kYes);
   void Nudge();
   void Run();
   // Waits until there is something to do or the time is `until`. Gives false when stopping.
   bool TakeArrivals(Micros until);
+  // Gives the time, by SteadyMicros.
+  Micros BeginRound();
+  // When the scheduler next has work, by the server's clock.
+  Micros NextWorkTime();
   void RunShares();
   void ReceiveMessages();
   // Gives whether more could be done at once.
@@ -105,12 +114,15 @@ class WorkerThread {
   CommandRunner& runner_ = world_.runner();
   Scheduler& scheduler_ = world_.scheduler();
 
-  std::mutex mutex_;  // Guards `arrivals_`, `closed_`, `waiting_` and `nudged_`.
+  std::mutex mutex_;  // Guards `arrivals_` through `is_lent_`.
   std::condition_variable has_work_;
   Arrivals arrivals_;
   bool closed_ = false;
   bool waiting_ = false;
   bool nudged_ = false;
+  Micros sleeps_until_ = 0;
+  Ticket log_end_at_sleep_ = 0;
+  bool is_lent_ = false;
 
   std::vector<BatchShare> shares_;
   std::deque<QueuedJob> jobs_;

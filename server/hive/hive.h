@@ -41,8 +41,14 @@ class Hive final : private ShardHost {
   // Frees the instances after Stop, since calls under way may keep the hive alive for a long time.
   void Clear();
 
-  void Submit(Submission& batch) {
-    driver_.has_value() ? driver_->Submit(batch) : dispatcher_.Submit(batch);
+  // After Wake::kNo, call RunHere soon.
+  void Submit(Submission& batch, Wake wake = Wake::kYes) {
+    driver_.has_value() ? driver_->Submit(batch) : dispatcher_.Submit(batch, wake);
+  }
+  // Steps and commits the waiting commands on this thread, where no other is already at it.
+  void RunHere() {
+    for (const auto& worker : workers_) worker->RunHere();
+    journal_.WriteHere();
   }
   // As Dispatcher::Resume.
   void Resume(Submission& batch) { dispatcher_.Resume(batch); }

@@ -4,16 +4,20 @@
 #include <chrono>
 #include <utility>
 
+#include "engine/records/records.h"
 #include "os/clocks.h"
 
 namespace statehive {
 namespace {
 
 constexpr size_t kFeedReadBytes = 1 << 20;
-// Waking a watcher costs as much as a hundred commands. So beyond this many wakes a second per
-// worker thread, watchers take turns, and each response holds more changes.
-constexpr Micros kWakesASecond = 1500;
+// Waking a watcher costs as much as a hundred commands. So past a wake in each kWakeCost, a busy
+// watcher rests between its responses, which then hold more changes. A quiet one never waits.
+constexpr Micros kWakeCost = 250;
 constexpr Micros kWakeBurst = 100 * kMillisecond;
+constexpr Micros kLongestRest = 35 * kMillisecond;
+// After commits that no watcher wanted. Otherwise each commit would wake the feed.
+constexpr Micros kPauseWithoutNews = kMillisecond;
 constexpr Micros kPollPeriod = 5 * kMillisecond;
 constexpr Micros kLongestPause = 250 * kMillisecond;
 
@@ -33,27 +37,42 @@ Feed::Subscription::Subscription(Feed& feed, const Filter& filter) : feed_(feed)
 Feed::Subscription::~Subscription() {
   const std::lock_guard lock(feed_.mutex_);
   Wake();
-  if (queued_) std::erase(feed_.to_wake_, this);
+
   feed_.topics_.Leave(filter_, topic_);
   --feed_.subscription_count_;
 }
 
-std::optional<Feed::Excerpt> Feed::Subscription::Take(Position from) {
+std::optional<Feed::Excerpt> Feed::Subscription::Take(Position from, size_t max_bytes) {
   if (topic_ == nullptr) return std::nullopt;
   std::unique_lock lock(feed_.mutex_);
-  // The watch will report that it has caught up, so wait until the feed has.
+  // The watch will report that it has caught up, so wait until the feed has, unless that was what
+  // woke the watch.
   const Position end = feed_.journal_.durable();
-  feed_.has_sorted_.wait(lock, [&] { return feed_.end_ >= end || feed_.stopping_; });
+  if (!std::exchange(was_woken_, false) && feed_.end_ < end) {
+    ++feed_.waiting_for_sort_;
+    feed_.has_work_.notify_one();
+    feed_.has_sorted_.wait(lock, [&] { return feed_.end_ >= end || feed_.stopping_; });
+    --feed_.waiting_for_sort_;
+  }
   if (feed_.stopping_) return std::nullopt;
   if (taken_ < topic_->first_offset || complete_from_ < feed_.skipped_to_) {
     complete_from_ = feed_.end_;
     taken_ = topic_->end_offset();
   }
   if (from < complete_from_) return std::nullopt;
-  Excerpt excerpt{topic_->changes.substr(taken_ - topic_->first_offset), feed_.end_};
-  complete_from_ = feed_.end_;
-  taken_ = topic_->end_offset();
-  if (topic_->watchers == 1) topic_->Clear();
+  const absl::string_view unread =
+      absl::string_view(topic_->changes).substr(taken_ - topic_->first_offset);
+  ByteReader rest(unread.size() > max_bytes ? unread : "");
+  while (!rest.empty() && unread.size() - rest.rest().size() < max_bytes) {
+    rest.Varint();
+    ReadRecord(rest);
+  }
+  Excerpt excerpt{std::string(unread.substr(0, unread.size() - rest.rest().size())), feed_.end_,
+                  !rest.empty()};
+  if (excerpt.is_cut_short) excerpt.end = rest.Varint();
+  complete_from_ = excerpt.end;
+  taken_ += excerpt.changes.size();
+  if (topic_->watchers == 1 && !excerpt.is_cut_short) topic_->Clear();
   return excerpt;
 }
 
@@ -66,11 +85,11 @@ void Feed::Subscription::NotifyPast(Position position, Micros timeout, Callback 
   const std::lock_guard lock(feed_.mutex_);
   if (interrupted_ || feed_.stopping_) return callback();
   callback_ = std::move(callback);
-  deadline_ = SteadyMicros() + timeout;
+  const Micros now = SteadyMicros();
+  deadline_ = now + timeout;
   feed_.by_deadline_[{deadline_, number_}] = this;
   if (HasNews(position)) {
-    feed_.Queue(*this);
-    feed_.WakeQueued();
+    feed_.Announce(*this, now);
   } else {
     feed_.idle_[topic_][number_] = this;
   }
@@ -89,14 +108,15 @@ void Feed::Subscription::Wake() {
     idle->second.erase(number_);
     if (idle->second.empty()) feed_.idle_.erase(idle);
   }
+  was_woken_ = true;
   std::exchange(callback_, nullptr)();
 }
 
-Feed::Feed(Journal& journal, const Catalog& catalog, bool is_shared, int threads)
+Feed::Feed(Journal& journal, const Catalog& catalog, bool is_shared, uint64_t max_memory)
     : journal_(journal),
       catalog_(catalog),
       is_shared_(is_shared),
-      wake_cost_(kSecond / (kWakesASecond * threads)),
+      max_memory_(max_memory),
       thread_([this] { Run(); }) {}
 
 void Feed::Stop() {
@@ -117,24 +137,26 @@ std::shared_ptr<BaseReader> Feed::bases(size_t memory) {
   return shared;
 }
 
-void Feed::Queue(Subscription& subscription) {
-  if (!std::exchange(subscription.queued_, true)) to_wake_.push_back(&subscription);
+size_t Feed::bytes_for_each() const {
+  return std::clamp<uint64_t>(max_memory_ / 32 / (subscription_count_ + 1), 4 << 10, 128 << 10);
 }
 
-void Feed::QueueWatchersOf(const Topic* topic) {
+void Feed::Announce(Subscription& subscription, Micros now) {
+  const Micros rest = std::clamp<Micros>(wakes_paid_until_ - now, 0, kLongestRest);
+  const Micros time = std::max(now, subscription.woken_at_ + rest);
+  wakes_paid_until_ =
+      std::clamp(wakes_paid_until_ + kWakeCost, now - kWakeBurst, now + 2 * kLongestRest);
+  subscription.woken_at_ = time;
+  if (time == now) return subscription.Wake();
+  by_deadline_.erase({subscription.deadline_, subscription.number_});
+  subscription.deadline_ = std::min(subscription.deadline_, time);
+  by_deadline_[{subscription.deadline_, subscription.number_}] = &subscription;
+}
+
+void Feed::AnnounceToWatchersOf(const Topic* topic, Micros now) {
   const auto idle = idle_.extract(topic);
   if (idle.empty()) return;
-  for (const auto& [number, subscription] : idle.mapped()) Queue(*subscription);
-}
-
-void Feed::WakeQueued() {
-  const Micros now = SteadyMicros();
-  wakes_paid_until_ = std::max(wakes_paid_until_, now - kWakeBurst);
-  for (; !to_wake_.empty() && wakes_paid_until_ < now; to_wake_.pop_front()) {
-    to_wake_.front()->queued_ = false;
-    to_wake_.front()->Wake();
-    wakes_paid_until_ += wake_cost_;
-  }
+  for (const auto& [number, subscription] : idle.mapped()) Announce(*subscription, now);
 }
 
 void Feed::WakeUntil(Micros deadline) {
@@ -149,8 +171,8 @@ void Feed::Run() {
     if (stopping_) return;
     const bool sorts = !topics_.empty();
     const Position from = sorts ? end_ : announced;
-    // Soon after a burst of wakes, a watcher may be queued that has to wait for its turn.
-    const bool is_pacing = !to_wake_.empty() || wakes_paid_until_ > SteadyMicros() - kWakeBurst / 2;
+    // Soon after a burst of wakes, a watcher may begin a rest while this thread waits.
+    const bool is_pacing = wakes_paid_until_ > SteadyMicros() - kWakeBurst / 2;
     lock.unlock();
     journal_.WaitPast(from, is_shared_ || is_pacing ? kPollPeriod : kLongestPause);
     absl::Status status = journal_.durable() > from ? journal_.status() : journal_.CatchUp();
@@ -167,14 +189,21 @@ void Feed::Run() {
       has_work_.wait_for(lock, std::chrono::microseconds(kWakeBurst), [&] { return stopping_; });
       continue;
     }
+    const Micros now = SteadyMicros();
+    const Micros paid_before = wakes_paid_until_;
     // A first subscription may have moved `end_` while the lock was released.
     if (!entries->empty() && entries->front().start == end_) {
       end_ = entries->back().end();
-      for (const Topic* topic : topics_.Sort(*entries, catalog_)) QueueWatchersOf(topic);
+      for (const Topic* topic : topics_.Sort(*entries, catalog_, bytes_for_each()))
+        AnnounceToWatchersOf(topic, now);
     }
-    if (std::exchange(announced, end) < end) QueueWatchersOf(nullptr);
-    WakeQueued();
-    WakeUntil(SteadyMicros());
+    if (std::exchange(announced, end) < end) AnnounceToWatchersOf(nullptr, now);
+    WakeUntil(now);
+    if (const bool had_news = wakes_paid_until_ != paid_before;
+        (!had_news || is_pacing) && (!sorts || end_ >= end)) {
+      has_work_.wait_for(lock, std::chrono::microseconds(kPauseWithoutNews),
+                         [&] { return stopping_ || waiting_for_sort_ > 0; });
+    }
   }
 }
 

@@ -9,8 +9,8 @@
 #ifndef STATEHIVE_SERVER_JOURNAL_FEED_H_
 #define STATEHIVE_SERVER_JOURNAL_FEED_H_
 
+#include <atomic>
 #include <condition_variable>
-#include <deque>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -34,6 +34,7 @@ class Feed {
   struct Excerpt {
     std::string changes;  // For each: the varint of its position, and the record.
     Position end = 0;
+    bool is_cut_short = false;
   };
 
   class Subscription {
@@ -45,8 +46,9 @@ class Feed {
     ~Subscription();
 
     // Every change of its topic from `from` to the excerpt's end, and perhaps some earlier ones.
-    // Nothing if the feed does not have them all; the caller then reads the journal.
-    std::optional<Excerpt> Take(Position from);
+    // Nothing if the feed does not have them all; the caller then reads the journal. The excerpt
+    // stops soon after `max_bytes`.
+    std::optional<Excerpt> Take(Position from, size_t max_bytes);
     // Calls back once, perhaps at once: when there may be something past `position`, the time is
     // up, or the feed has stopped.
     void NotifyPast(Position position, Micros timeout, Callback callback);
@@ -69,14 +71,18 @@ class Feed {
     Callback callback_;
 
     Micros deadline_ = 0;
-    uint64_t number_ = 0;  // Orders subscriptions with equal deadlines.
-    bool queued_ = false;
+    Micros woken_at_ = 0;
+    uint64_t number_ = 0;     // Orders subscriptions with equal deadlines.
+    bool was_woken_ = false;  // Since the last Take.
     bool interrupted_ = false;
   };
 
-  Feed(Journal& journal, const Catalog& catalog, bool is_shared, int threads);
+  Feed(Journal& journal, const Catalog& catalog, bool is_shared, uint64_t max_memory);
   ~Feed() { Stop(); }
   void Stop();
+
+  // How much one watcher may hold in each of its buffers. It shrinks as they become many.
+  size_t bytes_for_each() const;
 
   // The watchers share one, which is freed with the last of them.
   std::shared_ptr<BaseReader> bases(size_t memory);
@@ -84,31 +90,31 @@ class Feed {
  private:
   void Run();
 
-  void Queue(Subscription& subscription);
+  // Wakes it now, or after a pause if it was woken just before and many others were too.
+  void Announce(Subscription& subscription, Micros now);
   // A null `topic` stands for the watchers that read the whole journal.
-  void QueueWatchersOf(const Topic* topic);
-  void WakeQueued();
+  void AnnounceToWatchersOf(const Topic* topic, Micros now);
   void WakeUntil(Micros deadline);
 
   Journal& journal_;
   const Catalog& catalog_;
   const bool is_shared_;
-  const Micros wake_cost_;
+  const uint64_t max_memory_;
 
   std::mutex mutex_;  // Guards the rest, and the subscriptions' members.
   std::condition_variable has_work_;
   std::condition_variable has_sorted_;
   Topics topics_;
   std::weak_ptr<BaseReader> bases_;
-  int subscription_count_ = 0;
+  std::atomic<int> subscription_count_ = 0;
   uint64_t last_number_ = 0;
   Position skipped_to_ = 0;  // After an error, the topics lack changes before this.
   Position end_ = 0;         // Changes up to here have been sorted into topics.
   // The subscriptions that wait: all by deadline, and those with no news yet by topic too.
   absl::btree_map<std::pair<Micros, uint64_t>, Subscription*> by_deadline_;
   absl::flat_hash_map<const Topic*, absl::btree_map<uint64_t, Subscription*>> idle_;
-  std::deque<Subscription*> to_wake_;
-  Micros wakes_paid_until_ = 0;
+  Micros wakes_paid_until_ = 0;  // Each wake adds to this, and time takes from it.
+  int waiting_for_sort_ = 0;
   bool stopping_ = false;
   std::thread thread_;
 };

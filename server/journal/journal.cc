@@ -13,6 +13,10 @@ namespace statehive {
 namespace {
 
 constexpr uint64_t kMaxUnwrittenBytes = 32 << 20;
+// Beside a slower or a larger write, waking a thread costs little.
+constexpr Micros kQuickWrite = kMillisecond;
+constexpr uint64_t kMaxBytesOfAQuickWrite = 128 << 10;
+constexpr Micros kTidyPeriod = 20 * kMillisecond;
 
 }  // namespace
 
@@ -44,11 +48,12 @@ void Journal::Fail(const absl::Status& failure) {
   has_work_.notify_one();
 }
 
-void Journal::Enqueue(Done done, absl::FunctionRef<void(Group&)> add) {
+void Journal::Enqueue(Done done, Wake wake, absl::FunctionRef<void(Group&)> add) {
   std::unique_lock lock(mutex_);
-  has_progressed_.wait(lock,
-                       [&] { return appended_ - written_ < kMaxUnwrittenBytes || !status_.ok(); });
-  const bool was_idle = waiting_.empty();
+  while (appended_ - written_ >= kMaxUnwrittenBytes && status_.ok()) {
+    has_work_.notify_one();
+    has_progressed_.wait(lock);
+  }
   Group lost;
   add(status_.ok() ? waiting_ : lost);
   if (!status_.ok()) {
@@ -58,15 +63,16 @@ void Journal::Enqueue(Done done, absl::FunctionRef<void(Group&)> add) {
     return;
   }
   waiting_.callbacks.push_back(std::move(done));
+  const bool wakes = wake == Wake::kYes && !is_turn_taken_;
   lock.unlock();
-  if (was_idle) has_work_.notify_one();
+  if (wakes) has_work_.notify_one();
 }
 
-Ticket Journal::Append(Micros time, absl::string_view records, Done done) {
+Ticket Journal::Append(Micros time, absl::string_view records, Done done, Wake wake) {
   auto bytes = std::make_shared<const std::string>(absl::StrCat(
       absl::string_view(reinterpret_cast<const char*>(&time), kEntryHeaderBytes), records));
   Ticket end = 0;
-  Enqueue(std::move(done), [&](Group& group) {
+  Enqueue(std::move(done), wake, [&](Group& group) {
     group.entries.push_back({appended_, std::move(bytes)});
     end = appended_ = group.entries.back().end();
   });
@@ -74,7 +80,7 @@ Ticket Journal::Append(Micros time, absl::string_view records, Done done) {
 }
 
 void Journal::PutBlobs(std::vector<Blob> blobs, Done done) {
-  Enqueue(std::move(done),
+  Enqueue(std::move(done), Wake::kYes,
           [&](Group& group) { std::ranges::move(blobs, std::back_inserter(group.blobs)); });
 }
 
@@ -120,14 +126,14 @@ void Journal::NoteCheckpoint(int shard, CheckpointInfo checkpoint) {
   has_work_.notify_one();
 }
 
-void Journal::WhenDurable(Ticket ticket, Done done) {
+void Journal::WhenDurable(Ticket ticket, Done done, Wake wake) {
   std::unique_lock lock(mutex_);
   const bool is_durable = ticket <= answered_ && status_.ok();
   lock.unlock();
   if (is_durable) {
     done(CheckLease());
   } else {
-    Enqueue(std::move(done), [](Group&) {});
+    Enqueue(std::move(done), wake, [](Group&) {});
   }
 }
 
@@ -147,6 +153,7 @@ absl::StatusOr<Position> Journal::Locate(Moment moment) {
 
 void Journal::WaitUntilWritten(Ticket ticket) {
   std::unique_lock lock(mutex_);
+  if (written_ < ticket) has_work_.notify_one();
   has_progressed_.wait(lock, [&] { return written_ >= ticket || !status_.ok(); });
 }
 
@@ -176,44 +183,67 @@ absl::Status Journal::LookAtOtherServers() {
 }
 
 void Journal::Run() {
-  Group group;
+  std::unique_lock lock(mutex_);
   for (;;) {
-    absl::Status status;
-    {
-      std::unique_lock lock(mutex_);
-      answered_ = written_;
-      has_work_.wait_for(lock, std::chrono::seconds(1), [&] {
-        return stopping_ || may_trim_more_ || !waiting_.empty() || !ordered_failure_.ok();
-      });
-      if (stopping_ && waiting_.empty()) break;
-      may_trim_more_ = false;
-      std::swap(group, waiting_);
-      status = ordered_failure_;
-    }
-    if (status.ok()) status = Write(group);
-    if (status.ok()) {
-      // A successful append proves that this node still owns its shards. A read relies on the
-      // lease.
-      const absl::Status answer = group.entries.empty() ? CheckLease() : absl::OkStatus();
-      for (Done& done : group.callbacks) done(answer);
-      group.callbacks.clear();
-      // An error is ignored: if it lasts, the next write or the lease will show it.
-      LookAtOtherServers().IgnoreError();
-      if (const std::optional<Position> until = retention_.Review(durable())) {
-        status = ChangeStore([&] { return store_.Trim(*until); });
-      }
-    }
+    has_work_.wait_for(lock, std::chrono::seconds(1),
+                       [&] { return !is_turn_taken_ && has_work(); });
+    if (is_turn_taken_) continue;
+    if (stopping_ && waiting_.empty() && ordered_failure_.ok()) break;
+    may_trim_more_ = false;
+    absl::Status status = Flush(lock);
+    if (status.ok()) status = Tidy();
     if (!status.ok()) {
-      const absl::Status failure = absl::UnavailableError(status.message());
-      for (Done& done : group.callbacks) done(failure);
-      End(failure);
-      on_failure_(status);
-      return;
+      End(absl::UnavailableError(status.message()));
+      return on_failure_(status);
     }
-    group.entries.clear();
-    group.blobs.clear();
+    lock.lock();
+    answered_ = written_;
+    is_turn_taken_ = false;
   }
+  lock.unlock();
   End(absl::UnavailableError("the server is stopping"));
+}
+
+void Journal::WriteHere() {
+  std::unique_lock lock(mutex_);
+  if (is_turn_taken_ || waiting_.empty()) return;
+  if (last_write_was_quick_ && !stopping_ && waiting_.blobs.empty() &&
+      unwritten_bytes() <= kMaxBytesOfAQuickWrite) {
+    const absl::Status status = Flush(lock);
+    const bool is_tidy = SteadyMicros() < tidy_by_;
+    lock.lock();
+    ordered_failure_.Update(status);
+    if (status.ok()) answered_ = written_;
+    if (!is_tidy) may_trim_more_ = true;
+    is_turn_taken_ = false;
+  }
+  const bool wakes = has_work();
+  lock.unlock();
+  if (wakes) has_work_.notify_one();
+}
+
+absl::Status Journal::Flush(std::unique_lock<std::mutex>& lock) {
+  is_turn_taken_ = true;
+  std::swap(writing_, waiting_);
+  absl::Status status = ordered_failure_;
+  lock.unlock();
+  if (status.ok()) status = Write(writing_);
+  // A successful append proves that this node still owns its shards. A read relies on the lease.
+  absl::Status answer = writing_.entries.empty() ? CheckLease() : absl::OkStatus();
+  if (!status.ok()) answer = absl::UnavailableError(status.message());
+  for (Done& done : writing_.callbacks) done(answer);
+  writing_.callbacks.clear();
+  writing_.entries.clear();
+  writing_.blobs.clear();
+  return status;
+}
+
+absl::Status Journal::Tidy() {
+  tidy_by_ = SteadyMicros() + kTidyPeriod;
+  // An error is ignored: if it lasts, the next write or the lease will show it.
+  LookAtOtherServers().IgnoreError();
+  const std::optional<Position> until = retention_.Review(durable());
+  return until.has_value() ? ChangeStore([&] { return store_.Trim(*until); }) : absl::OkStatus();
 }
 
 void Journal::End(const absl::Status& reason) {
@@ -245,7 +275,9 @@ absl::Status Journal::Write(Group& group) {
     const std::lock_guard lock(mutex_);
     written_ = last;
     if (shared_ == nullptr) durable_ = last;
-    commit_durations_.Add(SteadyMicros() - started);
+    const Micros duration = SteadyMicros() - started;
+    commit_durations_.Add(duration);
+    last_write_was_quick_ = duration < kQuickWrite;
   }
   has_progressed_.notify_all();
   return absl::OkStatus();

@@ -2,6 +2,9 @@
 // waiting in one synced write, while the worker threads go on stepping, and then runs the callbacks
 // in order.
 //
+// A thread that would otherwise sleep can do a small write itself, which spares waking the
+// journal's.
+//
 // On a shared store each server appends to a log of its own, and an entry gets its position only
 // when the logs are merged.
 //
@@ -28,6 +31,10 @@ namespace statehive {
 
 // An offset in this server's log. Without a shared store it is a Position.
 using Ticket = uint64_t;
+
+// Whether the thread that has been given work is woken. With kNo, the caller goes on to do the work
+// itself, through WorkerThread::RunHere or Journal::WriteHere.
+enum class Wake : bool { kNo, kYes };
 
 class Journal {
  public:
@@ -56,7 +63,10 @@ class Journal {
   void Fail(const absl::Status& failure);
 
   // It blocks while the store is far behind.
-  Ticket Append(Micros time, absl::string_view records, Done done);
+  Ticket Append(Micros time, absl::string_view records, Done done, Wake wake = Wake::kYes);
+  // Writes what is waiting, and runs its callbacks, if that is likely to be quick and no write is
+  // under way. Otherwise the journal's thread will.
+  void WriteHere();
   void PutBlobs(std::vector<Blob> blobs, Done done);
   // Writes blobs on the caller's thread, and not as part of a commit.
   absl::Status WriteBeside(absl::Span<const Blob> blobs);
@@ -66,7 +76,7 @@ class Journal {
   absl::Status Swap(const Blob& expected, absl::Span<const Blob> blobs);
   Store& store() { return store_; }
   // May call `done` before it returns.
-  void WhenDurable(Ticket ticket, Done done);
+  void WhenDurable(Ticket ticket, Done done, Wake wake = Wake::kYes);
   // `ticket` is that of the caller's latest entry.
   Moment MomentAfter(Ticket ticket) const { return {ticket, durable(), appended()}; }
   // Waits until the journal has reached the moment.
@@ -109,8 +119,15 @@ class Journal {
   };
 
   // Queues `done` behind what `add` puts in the waiting group.
-  void Enqueue(Done done, absl::FunctionRef<void(Group&)> add);
+  void Enqueue(Done done, Wake wake, absl::FunctionRef<void(Group&)> add);
+  bool has_work() const {
+    return stopping_ || may_trim_more_ || !waiting_.empty() || !ordered_failure_.ok();
+  }
   void Run();
+  // Takes the turn to write, writes the waiting group and runs its callbacks. It releases the lock,
+  // and keeps the turn.
+  absl::Status Flush(std::unique_lock<std::mutex>& lock);
+  absl::Status Tidy();
   absl::Status Write(Group& group);
   // Runs `change` unless an earlier one has failed. A store that is not shared gets one at a time.
   absl::Status ChangeStore(absl::FunctionRef<absl::Status()> change);
@@ -137,6 +154,8 @@ class Journal {
   std::atomic<Ticket> appended_ = 0;
   std::atomic<Ticket> written_ = 0;
   Ticket answered_ = 0;  // The callbacks of entries up to here have returned.
+  bool is_turn_taken_ = false;
+  bool last_write_was_quick_ = true;
   bool stopping_ = false;
   bool may_trim_more_ = false;
   absl::Status status_;
@@ -146,7 +165,11 @@ class Journal {
 
   std::atomic<Position> durable_ = 0;
 
-  Micros next_look_ = 0;  // Only the journal's thread uses it.
+  // Only the thread that has the turn uses these.
+  Group writing_;
+  Micros next_look_ = 0;
+  Micros tidy_by_ = 0;
+
   std::thread thread_;
 };
 

@@ -9,8 +9,7 @@
 namespace statehive {
 namespace {
 
-// A watcher that falls further behind goes back to the journal.
-constexpr size_t kMaxTopicBytes = 128 << 10;
+constexpr size_t kMaxTopicBytes = 1 << 20;
 
 }  // namespace
 
@@ -84,14 +83,15 @@ Topics::OfDefinition Topics::TopicsOf(const Definition* definition, const Catalo
 }
 
 std::vector<const Topic*> Topics::Sort(absl::Span<const JournalEntry> entries,
-                                       const Catalog& catalog) {
+                                       const Catalog& catalog, size_t bytes_for_each) {
   DefinitionCache definitions(catalog);
   std::vector<Topic*> with_news;
   absl::flat_hash_map<uint64_t, OfDefinition> of_definitions;
   StoredChange change;
   const auto sort_change = [&](const Record& record, Position position, absl::string_view bytes) {
     const auto add_to = [&](Topic* topic) {
-      if (topic->changes.size() > kMaxTopicBytes) topic->Clear();
+      if (topic->changes.size() > std::min(kMaxTopicBytes, bytes_for_each * topic->watchers))
+        topic->Clear();
       char varint[kMaxVarintBytes];
       topic->changes.append(varint, PutVarint(varint, position)).append(bytes.data(), bytes.size());
       if (!std::exchange(topic->has_news, true)) with_news.push_back(topic);

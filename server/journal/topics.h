@@ -24,7 +24,7 @@ struct Topic {
   uint64_t end_offset() const { return first_offset + changes.size(); }
   void Clear() {
     first_offset = end_offset();
-    changes.clear();
+    std::string().swap(changes);
   }
 
   std::string changes;  // For each: the varint of its position, and the record.
@@ -40,8 +40,10 @@ class Topics {
   void Leave(const Filter& filter, Topic* topic);
   bool empty() const { return count_ == 0; }
 
-  // Adds the changes to their topics, and gives the topics that got any.
-  std::vector<const Topic*> Sort(absl::Span<const JournalEntry> entries, const Catalog& catalog);
+  // Adds the changes to their topics, and gives the topics that got any. A topic keeps about
+  // `bytes_for_each` of its watchers; one that falls further behind goes back to the journal.
+  std::vector<const Topic*> Sort(absl::Span<const JournalEntry> entries, const Catalog& catalog,
+                                 size_t bytes_for_each);
 
  private:
   using ByName = absl::flat_hash_map<std::string, std::unique_ptr<Topic>>;

@@ -128,20 +128,24 @@ absl::StatusOr<bool> Watch::Read(Reader& reader) {
     if (absl::Status read = ReadCurrent(reader); !read.ok()) return read;
     return false;
   }
-  Position end = spec_.stop_when_caught_up ? first_end_ : hive_->journal().durable();
+  const Position end = spec_.stop_when_caught_up ? first_end_ : hive_->journal().durable();
   bool has_excerpt = !unread_excerpt_.empty();
   if (!has_excerpt && !spec_.stop_when_caught_up && position_ >= first_end_) {
-    if (std::optional<Feed::Excerpt> taken = subscription_.Take(position_)) {
+    if (std::optional<Feed::Excerpt> taken =
+            subscription_.Take(position_, hive_->feed().bytes_for_each())) {
       excerpt_ = *std::move(taken);
       unread_excerpt_ = excerpt_.changes;
       has_excerpt = true;
     }
   }
-  if (has_excerpt) end = excerpt_.end;
+
   absl::Status read = has_excerpt ? ReadExcerpt(reader) : ReadChanges(reader, end);
   if (!read.ok()) return read;
   if (!skip_before_.empty() && position_ >= std::ranges::max(skip_before_)) skip_before_.clear();
-  return position_ >= end;
+  if (!has_excerpt) return position_ >= end;
+  if (!unread_excerpt_.empty()) return false;
+  std::string().swap(excerpt_.changes);  // An idle watcher holds no buffer.
+  return !excerpt_.is_cut_short;
 }
 
 void Watch::HalvePieces() {

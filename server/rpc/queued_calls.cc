@@ -9,7 +9,9 @@
 
 #include "proto/mapping/commands.h"
 #include "proto/mapping/responses.h"
+#include "server/rpc/handlers/errands.h"
 #include "server/rpc/handlers/waiter.h"
+#include "server/rpc/queue_threads.h"
 
 namespace statehive {
 namespace {
@@ -28,13 +30,6 @@ grpc::ByteBuffer BufferOf(absl::string_view bytes) {
   const grpc::Slice slice(bytes.data(), bytes.size());
   return {&slice, 1};
 }
-
-// The tag of an operation on a completion queue, which owns it meanwhile.
-class QueuedCall {
- public:
-  virtual ~QueuedCall() = default;
-  virtual void Proceed(bool ok) = 0;
-};
 
 // Counts a call while it lives. Declare it before the call's gRPC objects: the server may be
 // destroyed as soon as the count is 0.
@@ -112,9 +107,10 @@ class SlowCall final : public Stream, public std::enable_shared_from_this<SlowCa
     }
   }
 
-  void Write(absl::string_view bytes, Done done) override {
+  void Write(absl::string_view bytes, Done done, bool more_follows) override {
     if constexpr (!kIsList) {
       responder_.Write(BufferOf(bytes),
+                       more_follows ? grpc::WriteOptions().set_buffer_hint() : grpc::WriteOptions(),
                        TagOf([self = this->shared_from_this(),
                               done = std::move(done)](bool ok) mutable { done(ok); }));
     }
@@ -159,8 +155,11 @@ class SlowCall final : public Stream, public std::enable_shared_from_this<SlowCa
     std::make_shared<SlowCall>(service_, queue_)->Await();
     started_ = SteadyMicros();
     absl::Status status = service_.Authorize(kMethod, context_);
-    if (status.ok()) status = service_.slow_calls.Take();
-    has_slot_ = status.ok();
+    // Watchers have a limit of their own.
+    if (status.ok() && kWhich != SlowMethod::kWatch) {
+      status = service_.slow_calls.Take();
+      has_slot_ = status.ok();
+    }
     if (!status.ok()) return Finish(status);
     const auto self = this->shared_from_this();
     Call call{service_.supervisor.hive(), service_.stats, nullptr, TraceOf(context_)};
@@ -243,8 +242,7 @@ class BatchCall final : public QueuedCall {
       return batch_.Refuse(refusal);
     }
     if (bytes_.waits) return Wait();
-    // Copy the pointer: this call may finish, and be deleted, before Submit returns.
-    std::shared_ptr<Hive>(hive_)->Submit(batch_);
+    Errands::Submit(hive_, batch_);
   }
 
  private:
@@ -291,7 +289,7 @@ absl::Status AnswerInstance(const BatchResults& results, const Hive& hive, WireW
   return WriteOneInstance(results, hive.clock(), out);
 }
 absl::Status AnswerEach(const BatchResults& results, const Hive& hive, WireWriter& out) {
-  return WriteEachResult(results, hive.clock(), out);
+  return WriteEachResult(results, hive.clock(), hive.NewDefinitionCache(), out);
 }
 
 }  // namespace
@@ -313,11 +311,6 @@ void AwaitCalls(ApiService& service, grpc::ServerCompletionQueue& queue) {
     std::make_shared<SlowCall<SlowMethod::kTasks>>(service, queue)->Await();
     std::make_shared<SlowCall<SlowMethod::kCommands>>(service, queue)->Await();
   }
-}
-
-void DrainQueue(grpc::ServerCompletionQueue& queue) {
-  void* tag = nullptr;
-  for (bool ok = false; queue.Next(&tag, &ok);) static_cast<QueuedCall*>(tag)->Proceed(ok);
 }
 
 }  // namespace statehive

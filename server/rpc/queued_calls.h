@@ -1,7 +1,7 @@
 // The calls that run on completion queues, which are the quickest way through gRPC and tie up no
 // thread while a commit syncs or a watcher waits.
 //
-// Thread-safe. Each queue is drained by one thread.
+// Thread-safe. queue_threads.h has the threads that drive them.
 #ifndef STATEHIVE_SERVER_RPC_QUEUED_CALLS_H_
 #define STATEHIVE_SERVER_RPC_QUEUED_CALLS_H_
 
@@ -11,8 +11,6 @@ namespace statehive {
 
 // Asks gRPC for the first calls of each such method. Each call that arrives asks for another.
 void AwaitCalls(ApiService& service, grpc::ServerCompletionQueue& queue);
-// Runs the queue's calls until it has been shut down.
-void DrainQueue(grpc::ServerCompletionQueue& queue);
 
 }  // namespace statehive
 

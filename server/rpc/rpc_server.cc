@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <deque>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -16,6 +17,7 @@
 #include "absl/strings/str_cat.h"
 #include "os/listener.h"
 #include "server/rpc/http_gateway.h"
+#include "server/rpc/queue_threads.h"
 #include "server/rpc/queued_calls.h"
 #include "server/rpc/side_services.h"
 
@@ -83,7 +85,7 @@ class GrpcServer final : public RpcServer {
     server_ = builder.BuildAndStart();
     for (const auto& queue : queues_) {
       if (server_ != nullptr) AwaitCalls(service_, *queue);
-      threads_.emplace_back([&queue = *queue] { DrainQueue(queue); });
+      threads_.emplace_back(*queue);
     }
     if (server_ == nullptr) return absl::InternalError("gRPC did not start; the log says why");
     calls_awaited_ = service_.queued_calls;
@@ -108,8 +110,7 @@ class GrpcServer final : public RpcServer {
     }
     // A queue that has been shut down must be given no further operation.
     while (const int left = service_.queued_calls) service_.queued_calls.wait(left);
-    for (const auto& queue : queues_) queue->Shutdown();
-    for (std::thread& thread : threads_) thread.join();
+    threads_.clear();
   }
 
   int port() const override { return listener_.port(); }
@@ -158,7 +159,7 @@ class GrpcServer final : public RpcServer {
   Listener listener_;
   std::unique_ptr<HttpGateway> http_;
   int calls_awaited_ = 0;
-  std::vector<std::thread> threads_;
+  std::deque<QueueThreads> threads_;
 };
 
 }  // namespace

@@ -78,6 +78,15 @@ def test_each_command_of_a_batch_has_its_own_result(server, pb):
     assert get(server, pb, "a").variables["count"] == 1
 
 
+def test_a_batch_can_ask_for_the_changes_of_each_command(server, pb):
+    commands = [create(pb, "a"), add(pb, "a"), add(pb, "nobody")]
+    created, added, refused = apply(server, pb, commands, return_changes=True)
+    assert [change.entered for change in created.changes] == [["counting"]]
+    assert [change.variables["count"] for change in added.changes] == [1]
+    assert not refused.changes and not added.HasField("instance")
+    assert not apply(server, pb, [add(pb, "a")])[0].changes
+
+
 def test_streamed_batches_are_answered_in_order(server, pb):
     apply(server, pb, [create(pb, "a")])
     batches = (pb.StreamCommandsRequest(commands=[add(pb, "a")] * n) for n in range(50))
@@ -100,15 +109,16 @@ def test_a_batch_is_applied_once_and_refused_after_it_was_answered(server, pb):
 
 
 def test_pages_hold_each_instance_once(server, pb):
-    names = [f"c-{n}" for n in range(2345)]
-    apply(server, pb, [create(pb, name) for name in names])
+    names = [f"c-{n}" for n in range(23_456)]
+    for first in range(0, len(names), 10_000):
+        apply(server, pb, [create(pb, name) for name in names[first : first + 10_000]])
     assert len(server.stub.ListInstances(pb.ListInstancesRequest()).instances) == 100
-    request = pb.ListInstancesRequest(page_size=5000)
+    request = pb.ListInstancesRequest(page_size=50_000)
     seen = []
     while True:
         page = server.stub.ListInstances(request)
         ids = [instance.id for instance in page.instances]
-        assert len(ids) <= 1000
+        assert len(ids) <= 10_000
         assert ids == sorted(ids)
         seen += ids
         request.page_token = page.next_page_token

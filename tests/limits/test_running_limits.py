@@ -200,7 +200,9 @@ def test_a_hundred_ids_are_tracked(start_server):
     assert "at most 100 ids" in refused.stderr
 
 
-def test_four_thousand_watchers(server, pb):
+def test_four_thousand_watchers_with_little_memory(start_server, pb):
+    server = start_server(max_memory="480MiB")
+
     def watch():
         stream = server.stub.WatchInstances(pb.WatchInstancesRequest())
         next(stream)

@@ -176,9 +176,11 @@ bool ReadByProtobuf(const std::string& bytes, pb::Arena& arena, Batch& batch) {
   }
   if constexpr (requires { request.commands(); }) {
     batch.return_instances = request.return_instances();
+    batch.return_changes = request.return_changes();
     for (const v1::Command& command : request.commands()) AddCommand(command, batch);
   } else {
     batch.return_instances = true;
+    batch.return_changes = std::is_same_v<Request, v1::SendEventRequest>;
     AddCommand(request, batch);
   }
   return true;
@@ -225,7 +227,8 @@ absl::Span<const RequestReaders> AllRequestReaders() {
 }
 
 std::string DescribeBatch(const Batch& batch) {
-  std::string out = absl::StrCat("instances=", batch.return_instances);
+  std::string out =
+      absl::StrCat("instances=", batch.return_instances, " changes=", batch.return_changes);
   if (batch.id.has_value()) {
     absl::StrAppend(&out, " batch=", batch.id->client, "/", batch.id->sequence, "/",
                     batch.id->answered_through);

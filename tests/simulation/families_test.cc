@@ -40,7 +40,7 @@ states:
 class WorkerEnd final : public Stream {
  public:
   void Read(std::string&, Done) override { ADD_FAILURE() << "a stream of tasks reads nothing"; }
-  void Write(absl::string_view bytes, Done done) override {
+  void Write(absl::string_view bytes, Done done, bool /*more_follows*/) override {
     v1::StreamTasksResponse response;
     EXPECT_TRUE(response.ParseFromString(std::string(bytes)));
     std::unique_lock lock(mutex_);

@@ -11,8 +11,10 @@
 #include <optional>
 #include <vector>
 
+#include "engine/world/scan.h"
 #include "proto/mapping/commands.h"
 #include "proto/mapping/responses.h"
+#include "server/rpc/handlers/errands.h"
 #include "server/rpc/handlers/stream.h"
 
 namespace statehive {
@@ -23,6 +25,8 @@ constexpr size_t kWindowBatches = 128;
 // keep the server's queue short, and other calls are not refused for overload.
 constexpr Micros kPromptAnswer = 250 * kMillisecond;
 constexpr size_t kWindowBytes = 16 << 20;  // As parsed.
+// Up to this size, a request is parsed by the thread that read it, and the same goes for answers.
+constexpr size_t kLargestSmallMessage = 64 << 10;
 constexpr size_t kLargestQuickRequest = 256 << 10;
 constexpr size_t kLargestKeptFlight = 512 << 10;
 
@@ -34,7 +38,21 @@ struct Flight {
   size_t window_bytes = 0;
   bool done = false;
   bool resumed = false;
+  bool has_small_answer = false;
 };
+
+bool HasSmallAnswer(const Submission& batch) {
+  constexpr size_t kBytesOfAResult = 16;
+  size_t bytes = batch.results.size() * kBytesOfAResult;
+  if (!batch.return_instances && !batch.return_changes) return bytes <= kLargestSmallMessage;
+  for (size_t at = 0; at < batch.results.size() && bytes <= kLargestSmallMessage; ++at) {
+    const Result::Details* details = batch.results[at].details.get();
+    if (details == nullptr) continue;
+    bytes += details->records.size();
+    if (details->instance.has_value()) bytes += EstimateBytes(details->instance->view());
+  }
+  return bytes <= kLargestSmallMessage;
+}
 
 class CommandStream : public std::enable_shared_from_this<CommandStream> {
  public:
@@ -44,7 +62,7 @@ class CommandStream : public std::enable_shared_from_this<CommandStream> {
   void Start() { Proceed(std::unique_lock(mutex_)); }
 
  private:
-  // Starts whatever the state now allows. A thread of the pool with nothing left to do answers by
+  // Starts whatever the state now allows. With `may_answer`, this thread writes a small answer by
   // itself, which spares waking another.
   void Proceed(std::unique_lock<std::mutex> lock, bool may_answer = false) {
     Flight* to_answer = nullptr;
@@ -52,6 +70,7 @@ class CommandStream : public std::enable_shared_from_this<CommandStream> {
         (!interrupted_ || running_ == 0)) {
       to_answer = under_way_.front().get();
       answering_ = true;
+      may_answer = may_answer && to_answer->has_small_answer;
     }
     if (interrupted_ && under_way_.empty()) interrupted_ = false;
     // A request that was read during an interruption has waited for its end.
@@ -92,6 +111,7 @@ class CommandStream : public std::enable_shared_from_this<CommandStream> {
 
   void OnRead(bool ok) {
     if (!ok) return End(absl::OkStatus());
+    if (reading_->request.bytes.size() <= kLargestSmallMessage) return Parse();
     TaskPool& pool =
         reading_->request.bytes.size() > kLargestQuickRequest ? threads_.slow : threads_.commands;
     pool.Post([self = shared_from_this()] { self->Parse(); });
@@ -133,7 +153,7 @@ class CommandStream : public std::enable_shared_from_this<CommandStream> {
     bytes_under_way_ += flight.window_bytes;
     BeginRun(flight);
     lock.unlock();
-    call_.hive->Submit(flight.batch);
+    Errands::Submit(call_.hive, flight.batch);
     lock.lock();
     receiving_ = false;
     Proceed(std::move(lock));
@@ -144,40 +164,53 @@ class CommandStream : public std::enable_shared_from_this<CommandStream> {
     ++running_;
     flight.done = false;
     flight.batch.done = [self = shared_from_this(), &flight]() mutable {
+      self->NoteDone(flight);
       // Move `self` into the task: the journal's thread must not drop the last reference to a hive.
       TaskPool& pool = self->threads_.commands;
-      pool.Post([self = std::move(self), &flight] { self->OnDone(flight); });
+      Errands::Post(
+          [self = std::move(self)] {
+            self->Proceed(std::unique_lock(self->mutex_), /*may_answer=*/true);
+          },
+          pool);
     };
   }
 
-  void OnDone(Flight& flight) {
+  void NoteDone(Flight& flight) {
     const bool is_settled = flight.batch.results.Unsettled().ok();
-    std::unique_lock lock(mutex_);
+    flight.has_small_answer = is_settled && HasSmallAnswer(flight.batch);
+    const std::lock_guard lock(mutex_);
     --running_;
     flight.done = true;
     if (!is_settled) interrupted_ = true;
-    Proceed(std::move(lock), /*may_answer=*/true);
   }
 
   // Even when the client is gone every batch is waited for, since worker threads are using it.
   void Answer(Flight& flight) {
-    const absl::Status unsettled = flight.batch.results.Unsettled();
-    if (std::unique_lock lock(mutex_);
-        !unsettled.ok() && unsettled_.ok() && !std::exchange(flight.resumed, true)) {
+    const absl::Status unsettled =
+        flight.has_small_answer ? absl::OkStatus() : flight.batch.results.Unsettled();
+    std::unique_lock lock(mutex_);
+    if (!unsettled.ok() && unsettled_.ok() && !std::exchange(flight.resumed, true)) {
       answering_ = false;
       BeginRun(flight);
       lock.unlock();
       return call_.hive->Resume(flight.batch);
     }
+    const bool more_follows = !call_.hive->in_cluster() && under_way_.size() > 1 &&
+                              under_way_[1]->done && under_way_[1]->has_small_answer;
+    lock.unlock();
     response_.Clear();
     WireWriter out(response_);
-    const absl::Status status = WriteEachResult(flight.batch.results, call_.hive->clock(), out);
+    const absl::Status status = WriteEachResult(flight.batch.results, call_.hive->clock(),
+                                                call_.hive->NewDefinitionCache(), out);
     call_.stats.Count("StreamCommands", status.code(), flight.started);
     const bool was_prompt = SteadyMicros() - flight.started < kPromptAnswer;
-    stream_->Write(response_.view(), [self = shared_from_this(), unsettled, was_prompt](bool ok) {
-      // A client that is gone may be sending its batches anew, so resume no more of them.
-      self->OnAnswered(ok ? unsettled : absl::CancelledError(), was_prompt);
-    });
+    stream_->Write(
+        response_.view(),
+        [self = shared_from_this(), unsettled, was_prompt](bool ok) {
+          // A client that is gone may be sending its batches anew, so resume no more of them.
+          self->OnAnswered(ok ? unsettled : absl::CancelledError(), was_prompt);
+        },
+        more_follows);
   }
 
   void OnAnswered(const absl::Status& unsettled, bool was_prompt) {
@@ -189,7 +222,7 @@ class CommandStream : public std::enable_shared_from_this<CommandStream> {
     bytes_under_way_ -= flight->window_bytes;
     if (flight->window_bytes <= kLargestKeptFlight) spare_.push_back(std::move(flight));
     answering_ = false;
-    Proceed(std::move(lock));
+    Proceed(std::move(lock), /*may_answer=*/true);
   }
 
   const Call call_;

@@ -21,11 +21,10 @@ namespace {
 // Well under the 4 MB that clients take by default.
 constexpr size_t kResponseBytes = 1 << 20;
 
-absl::StatusOr<size_t> PageSize(int asked) {
+absl::StatusOr<size_t> PageSize(int asked, int most) {
   constexpr int kDefault = 100;
-  constexpr int kMost = 1000;
   if (asked < 0) return absl::InvalidArgumentError("page_size cannot be negative");
-  return asked == 0 ? kDefault : std::min(asked, kMost);
+  return asked == 0 ? kDefault : std::min(asked, most);
 }
 
 absl::Status CheckBroadcast(const v1::Command& command, const Filter& filter) {
@@ -87,7 +86,7 @@ absl::Status Handle(const Call& call, const v1::GetDefinitionRequest& request,
 absl::Status Handle(const Call& call, const v1::ListDefinitionsRequest& request,
                     v1::ListDefinitionsResponse& response) {
   if (absl::Status serving = call.hive->journal().CheckServing(); !serving.ok()) return serving;
-  const absl::StatusOr<size_t> size = PageSize(request.page_size());
+  const absl::StatusOr<size_t> size = PageSize(request.page_size(), 1000);
   if (!size.ok()) return size.status();
   // A token is the name and version that the next page starts with.
   std::pair<absl::string_view, int> first;
@@ -134,7 +133,7 @@ absl::Status Handle(const Call& call, const v1::FinishRolloutRequest& request,
 }
 
 absl::Status Handle(const Call& call, const v1::ListInstancesRequest& request, SendBytes send) {
-  const absl::StatusOr<size_t> size = PageSize(request.page_size());
+  const absl::StatusOr<size_t> size = PageSize(request.page_size(), 10'000);
   if (!size.ok()) return size.status();
   absl::StatusOr<Filter> filter = ToFilter(request.filter());
   if (!filter.ok()) return filter.status();

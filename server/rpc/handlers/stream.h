@@ -7,6 +7,7 @@
 
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "absl/functional/any_invocable.h"
 #include "absl/status/status.h"
@@ -25,7 +26,9 @@ class Stream {
 
   virtual ~Stream() = default;
   virtual void Read(std::string& bytes, Done done) = 0;
-  virtual void Write(absl::string_view bytes, Done done) = 0;
+  void Write(absl::string_view bytes, Done done) { Write(bytes, std::move(done), false); }
+  // With `more_follows`, the bytes may wait for the next write, which must come at once.
+  virtual void Write(absl::string_view bytes, Done done, bool more_follows) = 0;
   // Call it once, with no read or write under way.
   virtual void Finish(const absl::Status& status) = 0;
   // Calls back, perhaps at once, when the call has ended or the client has cancelled it.
@@ -41,6 +44,7 @@ struct StreamThreads {
 
   TaskPool commands;
   TaskPool watchers;             // They may wait for the store.
+  TaskPool slow_watchers{256};   // They wait for worker threads, or evaluate `where`.
   TaskPool slow{kMaxSlowCalls};  // One for each call if need be, so that no client can fill it.
 };
 

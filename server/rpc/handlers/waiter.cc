@@ -13,12 +13,11 @@
 #include "proto/mapping/responses.h"
 #include "proto/mapping/values.h"
 #include "server/query/watch.h"
+#include "server/rpc/handlers/watch_room.h"
 
 namespace statehive {
 namespace {
 
-constexpr int kMaxWaits = 50'000;
-constexpr int64_t kBytesOfAWait = 32 << 10;  // With gRPC's share.
 constexpr Micros kLongestWait = 3600 * kSecond;
 
 class Waiter final : public Watch::Reader, public std::enable_shared_from_this<Waiter> {
@@ -28,7 +27,8 @@ class Waiter final : public Watch::Reader, public std::enable_shared_from_this<W
 
   // The watch starts first, so that no change falls between it and the instance as it is read.
   void Start(absl::string_view request, Micros time_left) {
-    absl::Status status = TakeRoom();
+    ++call_.stats.waits;
+    absl::Status status = CheckRoomToWatch(call_);
     if (status.ok()) status = ReadUntil(request, time_left);
     if (status.ok()) status = StartWatch();
     if (!status.ok()) return Finish(status);
@@ -42,17 +42,6 @@ class Waiter final : public Watch::Reader, public std::enable_shared_from_this<W
 
   const Command& command() const { return batch_.commands.front(); }
   bool sends() const { return command().kind == Command::Kind::kEvent; }
-
-  absl::Status TakeRoom() {
-    if (++call_.stats.waits > kMaxWaits) {
-      return OverloadError(absl::StrCat("the server has its limit of ", kMaxWaits,
-                                        " calls that wait; try again shortly"));
-    }
-    const MemoryLimit& memory = call_.hive->memory();
-    return memory.MayGrow(call_.stats.waits * kBytesOfAWait)
-               ? absl::OkStatus()
-               : memory.Refusal("it takes no more waits");
-  }
 
   template <typename Request>
   static std::optional<v1::Until> UntilOf(absl::string_view bytes) {

@@ -1,22 +1,23 @@
 // WatchInstances. A watcher reads a piece of the journal on a pool's thread, writes it to the
 // client, and reads on when that is done. Once it has caught up, it waits for the feed.
 
+#include <algorithm>
 #include <atomic>
 #include <utility>
 
-#include "absl/strings/str_cat.h"
 #include "proto/mapping/requests.h"
 #include "proto/mapping/responses.h"
 #include "server/query/watch.h"
 #include "server/rpc/handlers/stream.h"
+#include "server/rpc/handlers/watch_room.h"
 
 namespace statehive {
 namespace {
 
-constexpr int kMaxWatchers = 4000;
-constexpr size_t kWatchResponseBytes = 128 << 10;
-constexpr int64_t kBytesOfAWatcher = 1 << 20;  // When it is slow, with gRPC's buffers.
-constexpr Micros kTokenPeriod = 3 * kSecond;
+// Idle watchers get a token less often when they are very many. Clients give up after 8 s.
+Micros TokenPeriod(int64_t watchers) {
+  return std::clamp(watchers * 100, 3 * kSecond, 6 * kSecond);
+}
 
 absl::StatusOr<WatchSpec> ToWatchSpec(const v1::WatchInstancesRequest& request) {
   absl::StatusOr<Filter> filter = ToFilter(request.filter());
@@ -31,18 +32,18 @@ absl::StatusOr<WatchSpec> ToWatchSpec(const v1::WatchInstancesRequest& request) 
 
 class ResponseWriter final : public Watch::Reader {
  public:
-  explicit ResponseWriter(const Clock& clock) : clock_(clock) {}
+  explicit ResponseWriter(Hive& hive) : clock_(hive.clock()), feed_(hive.feed()) {}
 
   bool OnCurrent(const InstanceView& instance) override {
     out_.Message(Field::kCurrentFieldNumber, [&] { WriteInstance(instance, clock_, out_); });
-    return out_.size() < kWatchResponseBytes;
+    return out_.size() < feed_.bytes_for_each();
   }
   bool OnChange(const StoredChange& change, bool left_filter) override {
     out_.Message(Field::kChangesFieldNumber, [&] {
       WriteChange(change, clock_, out_);
       out_.Number(v1::Change::kLeftFilterFieldNumber, left_filter ? 1 : 0);
     });
-    return out_.size() < kWatchResponseBytes;
+    return out_.size() < feed_.bytes_for_each();
   }
 
   void OnFilterErrors(FilterErrors&& errors) override { errors_.Add(std::move(errors)); }
@@ -62,6 +63,7 @@ class ResponseWriter final : public Watch::Reader {
   using Field = v1::WatchInstancesResponse;
 
   const Clock& clock_;
+  const Feed& feed_;
   FilterErrors errors_;
   ByteWriter bytes_;
   WireWriter out_{bytes_};
@@ -87,13 +89,8 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
 
  private:
   absl::Status Open() {
-    if (++call_.stats.watchers > kMaxWatchers) {
-      return absl::ResourceExhaustedError(
-          absl::StrCat("the server has its limit of ", kMaxWatchers, " watchers; share a watch"));
-    }
-    if (!call_.hive->memory().MayGrow(call_.stats.watchers * kBytesOfAWatcher)) {
-      return call_.hive->memory().Refusal("it takes no more watchers");
-    }
+    ++call_.stats.watchers;
+    if (absl::Status room = CheckRoomToWatch(call_); !room.ok()) return room;
     absl::StatusOr<WatchSpec> spec = ToWatchSpec(request_);
     if (!spec.ok()) return spec.status();
     absl::StatusOr<std::unique_ptr<Watch>> started = Watch::Start(call_.hive, *std::move(spec));
@@ -106,7 +103,7 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
   // the feed's lock, and the watcher is never freed under that lock.
   static void Post(std::shared_ptr<Watcher> self, absl::AnyInvocable<void(Watcher&)> work,
                    bool may_be_slow = false) {
-    TaskPool& pool = may_be_slow ? self->threads_.slow : self->threads_.watchers;
+    TaskPool& pool = may_be_slow ? self->threads_.slow_watchers : self->threads_.watchers;
     pool.Post([self = std::move(self), work = std::move(work)]() mutable { work(*self); });
   }
   static void PostStep(std::shared_ptr<Watcher> self) {
@@ -134,7 +131,7 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
     awaited_ = 1 + (writes ? 1 : 0);
     if (writes) {
       told_caught_up_ = caught_up;
-      next_token_ = now + kTokenPeriod;
+      next_token_ = now + TokenPeriod(call_.stats.watchers);
       response_.Send(watch_->Token(), caught_up, *stream_,
                      [self = shared_from_this()](bool ok) mutable {
                        if (!ok) self->cancelled_ = true;
@@ -156,7 +153,7 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
   const std::shared_ptr<Stream> stream_;
   StreamThreads& threads_;
   std::unique_ptr<Watch> watch_;
-  ResponseWriter response_{call_.hive->clock()};
+  ResponseWriter response_{*call_.hive};
   Micros next_token_ = 0;  // Starts at 0, so that the first response goes at once.
   bool told_caught_up_ = false;
   bool is_complete_ = false;
@@ -170,7 +167,7 @@ void ServeWatch(Call call, v1::WatchInstancesRequest request, std::shared_ptr<St
                 StreamThreads& threads) {
   auto watcher =
       std::make_shared<Watcher>(std::move(call), std::move(request), std::move(stream), threads);
-  threads.slow.Post([watcher = std::move(watcher)] { watcher->Start(); });
+  threads.slow_watchers.Post([watcher = std::move(watcher)] { watcher->Start(); });
 }
 
 }  // namespace statehive

@@ -1,7 +1,9 @@
 // Watches and command streams on a real hive, with the test in the place of gRPC.
+#include <deque>
 #include <filesystem>
 #include <mutex>
 
+#include "server/rpc/handlers/errands.h"
 #include "server/rpc/handlers/stream.h"
 #include "tests/server/hive/rig.h"
 
@@ -18,7 +20,7 @@ class FakeStream final : public Stream {
     read_into_ = &bytes;
     read_ = std::move(done);
   }
-  void Write(absl::string_view bytes, Done done) override {
+  void Write(absl::string_view bytes, Done done, bool /*more_follows*/) override {
     const std::lock_guard lock(mutex_);
     written_ = std::string(bytes);
     write_ = std::move(done);
@@ -156,6 +158,26 @@ TEST_F(Streams, AfterAFailedWriteNoLaterBatchIsApplied) {
   EXPECT_THAT(stream->AwaitStatus(), IsError(absl::StatusCode::kUnavailable));
   WaitUntil([&] { return hive()->status().ok(); });
   EXPECT_EQ(Number("a-1", "count"), 0);
+}
+
+TEST_F(Streams, ErrandsAreFinishedWhetherOrNotTheWorkerThreadsSleep) {
+  Errands errands;
+  std::atomic<int> finished = 0;
+  std::deque<Submission> batches(300);
+  for (int count = 1; Submission & batch : batches) {
+    batch.commands = {Event("a-1", "add"), Event("b-1", "add")};
+    batch.done = [&] { ++finished; };
+    Errands::Submit(hive(), batch);
+    if (count % 7 == 0) Do(Event("b-1", "add"));
+    if (count % 3 == 0) {
+      errands.Run();
+      WaitUntil([&] { return finished == count; });
+    }
+    ++count;
+  }
+  for (int revision = 2; const Submission& batch : batches)
+    EXPECT_EQ(batch.results[0].revision, revision++);
+  EXPECT_EQ(Number("b-1", "count"), 300 + 300 / 7);
 }
 
 TEST_F(Streams, EachKindOfWatcherHearsOfItsOwnChanges) {
