@@ -25,7 +25,7 @@ namespace statehive::client {
 class BulkWriter {
  public:
   // Called once for each batch, in the order of writing, from inside Write() and Flush().
-  // The response is reused afterwards.
+  // The response is freed afterwards.
   using OnResponse = std::function<void(const v1::StreamCommandsResponse&)>;
 
   // At most `window` batches are unanswered at a time.
@@ -42,9 +42,9 @@ class BulkWriter {
   absl::Status Flush();
 
  private:
-  class Pipeline;
   const Client client_;
-  const std::unique_ptr<Pipeline> pipeline_;
+  const size_t window_;
+  const std::unique_ptr<BatchPipeline> pipeline_;
 };
 
 }  // namespace statehive::client

@@ -15,7 +15,7 @@
 namespace statehive::client {
 namespace {
 
-constexpr int kLargestPage = 1000;
+constexpr int kLargestPage = 10'000;
 
 template <typename Request>
 bool IsSafeToResend(const Request& request) {
@@ -27,14 +27,6 @@ bool IsSafeToResend(const Request& request) {
 
 absl::Duration TimeToWait(const v1::Until& until) {
   return until.has_timeout() ? absl::Seconds(until.timeout().seconds() + 1) : absl::Hours(1);
-}
-
-absl::Status AttemptCall(Connection& connection, const Cancellation& cancellation,
-                         const std::string& path, const Message& request, Message& response,
-                         absl::Time deadline) {
-  UnaryCalls calls(connection, cancellation);
-  calls.Start(path, request, response, deadline, /*tag=*/0);
-  return calls.Next().status;
 }
 
 }  // namespace
@@ -94,7 +86,7 @@ absl::Status Client::ReadStream(absl::string_view method, const Message& request
   const absl::Time deadline = absl::Now() + timeout_;
   if (absl::Status up = connection_->AwaitServer(deadline, cancellation_); !up.ok()) return up;
   Stream stream(*connection_, MethodPath(method), cancellation_);
-  stream.Write(Serialize(request), deadline, /*last=*/true);
+  stream.Write(Serialize(request), deadline, Stream::Then::kEnd);
   Response response;
   while (true) {
     const absl::StatusOr<bool> more = stream.Read(response, absl::Now() + timeout_);
@@ -183,57 +175,6 @@ absl::StatusOr<v1::Result> Client::Apply(v1::Command command) const {
   if (!response.ok()) return response.status();
   if (absl::Status status = ToStatus(response->results(0)); !status.ok()) return status;
   return std::move(*response->mutable_results(0));
-}
-
-absl::Status Client::SendEvents(
-    size_t in_flight, absl::FunctionRef<bool(v1::SendEventRequest&)> next,
-    absl::FunctionRef<void(const v1::SendEventResponse&, absl::Duration)> answered) const {
-  if (in_flight == 0) return absl::InvalidArgumentError("in_flight must be at least 1");
-  absl::Status up = connection_->AwaitServer(absl::Now() + timeout_, cancellation_);
-  if (!up.ok()) return up;
-
-  struct Slot {
-    v1::SendEventRequest request;
-    v1::SendEventResponse response;
-    absl::Time start;
-    int64_t sequence = 0;
-  };
-  std::vector<Slot> slots(in_flight);
-  const absl::Cleanup close_all = [&] {
-    for (const Slot& slot : slots) batch_ids_->Close(slot.sequence);
-  };
-  const std::string path = MethodPath("SendEvent");
-  UnaryCalls calls(*connection_, cancellation_);
-  const auto start = [&](size_t index) {
-    Slot& slot = slots[index];
-    slot.request.Clear();
-    if (!next(slot.request)) return false;
-    if (!IsSafeToResend(slot.request)) {
-      batch_ids_->Open(*slot.request.mutable_batch_id());
-      slot.sequence = slot.request.batch_id().sequence();
-    }
-    slot.start = absl::Now();
-    calls.Start(path, slot.request, slot.response, slot.start + timeout_, index);
-    return true;
-  };
-
-  bool more = true;
-  for (size_t index = 0; more && index < in_flight; ++index) more = start(index);
-  while (!calls.empty()) {
-    auto [index, status] = calls.Next();
-    Slot& slot = slots[index];
-    if (absl::IsUnavailable(status)) {
-      // The server is unavailable to the other calls too, so blocking here delays nothing.
-      auto retried = Call<v1::SendEventResponse>("SendEvent", slot.request);
-      status = retried.status();
-      if (status.ok()) slot.response = *std::move(retried);
-    }
-    if (!status.ok()) return status;
-    batch_ids_->Close(slot.sequence);
-    answered(slot.response, absl::Now() - slot.start);
-    more = more && start(index);
-  }
-  return absl::OkStatus();
 }
 
 absl::Status Client::Broadcast(const v1::BroadcastCommandRequest& request,

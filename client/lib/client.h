@@ -29,6 +29,7 @@
 namespace statehive::client {
 
 class BatchIds;
+class BatchPipeline;
 class Connection;
 
 // Receives the items of a stream or listing on the calling thread. An error ends the call and
@@ -70,9 +71,10 @@ class Client {
   // Runs one command. The result has the instance; any outcome but APPLIED is an error.
   absl::StatusOr<v1::Result> Apply(v1::Command command) const;
 
-  // Keeps up to `in_flight` SendEvent calls going from this one thread. `next` fills in a request,
-  // or returns false when there are no more. `answered` gets each response with its latency.
-  // The calls are independent, so they may be applied in any order. The first error ends them all.
+  // Keeps up to `in_flight` events going from this one thread. `next` fills in a request, or
+  // returns false when there are no more. `answered` gets each response with its latency. Events
+  // that are ready together share a batch, so this is several times faster than calls from many
+  // threads. The first error ends them all. A request may not have `until`.
   absl::Status SendEvents(
       size_t in_flight, absl::FunctionRef<bool(v1::SendEventRequest&)> next,
       absl::FunctionRef<void(const v1::SendEventResponse&, absl::Duration)> answered) const;
@@ -140,7 +142,7 @@ class Client {
   absl::Status CheckHealth() const;
 
  private:
-  friend class BulkWriter;
+  friend class BatchPipeline;
   using Message = google::protobuf::MessageLite;
 
   absl::Status CallOnce(const std::string& path, const Message& request, Message& response) const;

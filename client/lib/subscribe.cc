@@ -20,7 +20,7 @@ absl::Status PullOnce(Connection& connection, const Cancellation& cancellation,
                       const v1::PullChangesRequest& request, v1::PullChangesResponse& response) {
   const absl::Time deadline = absl::Now() + kLongestCall;
   Stream stream(connection, MethodPath("PullChanges"), cancellation);
-  stream.Write(Serialize(request), deadline, /*last=*/true);
+  stream.Write(Serialize(request), deadline, Stream::Then::kEnd);
   absl::StatusOr<bool> has_answer = stream.Read(response, deadline);
   if (absl::IsDeadlineExceeded(has_answer.status()) || (has_answer.ok() && !*has_answer))
     return absl::UnavailableError("the server has fallen silent");

@@ -5,7 +5,6 @@
 #include <grpcpp/support/proto_buffer_reader.h>
 
 #include <deque>
-#include <list>
 #include <optional>
 #include <utility>
 
@@ -70,66 +69,26 @@ std::string MethodPath(absl::string_view method) {
   return absl::StrCat("/statehive.v1.StateHiveService/", method);
 }
 
-struct UnaryCalls::State {
-  struct Call {
-    explicit Call(const Cancellation& cancellation)
-        : on_cancel(cancellation.OnCancel([this] { context.TryCancel(); })) {}
-
-    grpc::ClientContext context;
-    Cancellation::Subscription on_cancel;
-    std::unique_ptr<grpc::GenericClientAsyncResponseReader> reader;
-    grpc::ByteBuffer received;
-    grpc::Status status;
-    Message* response = nullptr;
-    size_t tag = 0;
-    std::list<Call>::iterator position;
-  };
-
-  State(Connection& connection, Cancellation cancellation)
-      : connection(connection), cancellation(std::move(cancellation)) {}
-
-  Connection& connection;
-  Cancellation cancellation;
+absl::Status AttemptCall(Connection& connection, const Cancellation& cancellation,
+                         const std::string& path, const Message& request, Message& response,
+                         absl::Time deadline) {
   grpc::CompletionQueue queue;
-  std::list<Call> calls;
-};
-
-UnaryCalls::UnaryCalls(Connection& connection, Cancellation cancellation)
-    : state_(std::make_unique<State>(connection, std::move(cancellation))) {}
-
-UnaryCalls::~UnaryCalls() {
-  for (State::Call& call : state_->calls) call.context.TryCancel();
-  Drain(state_->queue);
-}
-
-void UnaryCalls::Start(const std::string& path, const Message& request, Message& response,
-                       absl::Time deadline, size_t tag) {
-  State::Call& call = state_->calls.emplace_front(state_->cancellation);
-  call.position = state_->calls.begin();
-  call.response = &response;
-  call.tag = tag;
-  call.context.set_deadline(absl::ToChronoTime(deadline));
-  AddToken(state_->connection.options().token, call.context);
-  call.reader =
-      grpc::GenericStub(state_->connection.channel())
-          .PrepareUnaryCall(&call.context, path, ToBuffer(Serialize(request)), &state_->queue);
-  call.reader->StartCall();
-  call.reader->Finish(&call.received, &call.status, &call);
-}
-
-UnaryCalls::Finished UnaryCalls::Next() {
+  grpc::ClientContext context;
+  const Cancellation::Subscription on_cancel = cancellation.OnCancel([&] { context.TryCancel(); });
+  context.set_deadline(absl::ToChronoTime(deadline));
+  AddToken(connection.options().token, context);
+  const auto call = grpc::GenericStub(connection.channel())
+                        .PrepareUnaryCall(&context, path, ToBuffer(Serialize(request)), &queue);
+  grpc::ByteBuffer received;
+  grpc::Status status;
+  call->StartCall();
+  call->Finish(&received, &status, &status);
   void* tag = nullptr;
   bool ok = false;
-  state_->queue.Next(&tag, &ok);
-  State::Call& call = *static_cast<State::Call*>(tag);
-  Finished finished{call.tag, call.status.ok()
-                                  ? ParseBuffer(call.received, *call.response)
-                                  : FromGrpc(call.status, call.context, state_->cancellation)};
-  state_->calls.erase(call.position);
-  return finished;
+  queue.Next(&tag, &ok);
+  Drain(queue);
+  return status.ok() ? ParseBuffer(received, response) : FromGrpc(status, context, cancellation);
 }
-
-bool UnaryCalls::empty() const { return state_->calls.empty(); }
 
 // The tag of each gRPC operation is the address of the flag that says it is pending.
 class Stream::State {
@@ -149,11 +108,12 @@ class Stream::State {
     Drain(queue_);
   }
 
-  void Write(Payload request, absl::Time deadline, bool last) {
+  void Write(Payload request, absl::Time deadline, Then then) {
     while (writing_) Poll(deadline);
     if (ended_) return;
     grpc::WriteOptions options;
-    if (last) options.set_last_message();
+    if (then == Then::kEnd) options.set_last_message();
+    if (then == Then::kMoreAtOnce) options.set_buffer_hint();
     writing_ = true;
     call_->Write(ToBuffer(std::move(request)), options, &writing_);
     while (writing_) Poll(deadline);
@@ -227,8 +187,8 @@ Stream::Stream(Connection& connection, const std::string& path, const Cancellati
 
 Stream::~Stream() = default;
 
-void Stream::Write(Payload request, absl::Time deadline, bool last) {
-  state_->Write(std::move(request), deadline, last);
+void Stream::Write(Payload request, absl::Time deadline, Then then) {
+  state_->Write(std::move(request), deadline, then);
 }
 
 absl::StatusOr<bool> Stream::Read(Message& response, absl::Time deadline) {

@@ -4,6 +4,7 @@
 #ifndef STATEHIVE_CLIENT_LIB_TRANSPORT_H_
 #define STATEHIVE_CLIENT_LIB_TRANSPORT_H_
 
+#include <cstdint>
 #include <memory>
 #include <string>
 
@@ -25,38 +26,22 @@ Payload Serialize(const Message& message);
 // The gRPC path of a method of StateHiveService.
 std::string MethodPath(absl::string_view method);
 
-// Any number of unary calls in flight, driven by one thread. Destroying it cancels the rest.
-class UnaryCalls {
- public:
-  struct Finished {
-    size_t tag;
-    absl::Status status;
-  };
-
-  UnaryCalls(Connection& connection, Cancellation cancellation);
-  ~UnaryCalls();
-
-  // `response` must stay alive until Next() has returned `tag`.
-  void Start(const std::string& path, const Message& request, Message& response,
-             absl::Time deadline, size_t tag);
-  // Waits for one of the started calls.
-  Finished Next();
-  bool empty() const;
-
- private:
-  struct State;
-  std::unique_ptr<State> state_;
-};
+absl::Status AttemptCall(Connection& connection, const Cancellation& cancellation,
+                         const std::string& path, const Message& request, Message& response,
+                         absl::Time deadline);
 
 // One streaming call, driven by one thread. Destroying it cancels the call.
 class Stream {
  public:
+  // What follows a write. With kMoreAtOnce, it may share a packet with the next.
+  enum class Then : uint8_t { kMore, kMoreAtOnce, kEnd };
+
   Stream(Connection& connection, const std::string& path, const Cancellation& cancellation);
   ~Stream();
 
   // Waits until the request is on its way. It collects responses meanwhile, because a server that
   // cannot send stops receiving. Read() reports any failure, after the responses that preceded it.
-  void Write(Payload request, absl::Time deadline, bool last = false);
+  void Write(Payload request, absl::Time deadline, Then then);
 
   // Waits for the next response. Returns false at the stream's successful end.
   absl::StatusOr<bool> Read(Message& response, absl::Time deadline);

@@ -78,7 +78,7 @@ absl::Status Client::Watch(v1::WatchInstancesRequest request,
   while (true) {
     if (absl::Status up = backoff.AwaitServer(); !up.ok()) return up;
     Stream stream(*connection_, MethodPath("WatchInstances"), cancellation_);
-    stream.Write(Serialize(request), backoff.deadline(), /*last=*/true);
+    stream.Write(Serialize(request), backoff.deadline(), Stream::Then::kEnd);
     const WatchEnd end = FollowWatch(stream, request, backoff, visit);
     if (!end.by_server) return end.status;
     if (absl::Status again = backoff.Pause(end.status); !again.ok()) return again;
@@ -91,7 +91,7 @@ absl::Status Client::StreamTasks(const v1::StreamTasksRequest& request,
   while (true) {
     if (absl::Status up = backoff.AwaitServer(); !up.ok()) return up;
     Stream stream(*connection_, MethodPath("StreamTasks"), cancellation_);
-    stream.Write(Serialize(request), backoff.deadline(), /*last=*/true);
+    stream.Write(Serialize(request), backoff.deadline(), Stream::Then::kEnd);
     v1::StreamTasksResponse response;
     absl::StatusOr<bool> more;
     while ((more = stream.Read(response, absl::Now() + kLongestSilence)).value_or(false)) {

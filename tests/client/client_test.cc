@@ -160,5 +160,35 @@ TEST_F(Calls, EventsInFlightTogetherAreAppliedOnceAcrossAKill) {
   EXPECT_EQ(CountOf("counter-1"), 300);
 }
 
+TEST_F(Calls, EventsThatShareABatchAreAnsweredAsIfEachWentAlone) {
+  CreateNumbered("counter", 1);
+  const std::vector<std::string> events = {"add", "unknown", "add"};
+  size_t sent = 0;
+  std::vector<v1::SendEventResponse> responses;
+  const auto keep = [&](const v1::SendEventResponse& response, absl::Duration) {
+    responses.push_back(response);
+  };
+  const auto next = [&](v1::SendEventRequest& request) {
+    if (sent == events.size()) return false;
+    request.set_instance_id("counter-1");
+    request.set_event(events[sent++]);
+    return true;
+  };
+  ASSERT_EQ(client_.SendEvents(8, next, keep), absl::OkStatus());
+  ASSERT_EQ(responses.size(), 3);
+  EXPECT_EQ(responses[0].instance().revision(), 2);
+  EXPECT_EQ(responses[1].outcome(), v1::OUTCOME_UNHANDLED);
+  EXPECT_EQ(responses[1].changes_size(), 0);
+  ASSERT_EQ(responses[2].changes_size(), 1);
+  EXPECT_EQ(responses[2].changes(0).revision(), 3);
+
+  const auto to_nobody = [](v1::SendEventRequest& request) {
+    request.set_instance_id("nobody");
+    request.set_event("add");
+    return true;
+  };
+  EXPECT_EQ(client_.SendEvents(8, to_nobody, keep).code(), absl::StatusCode::kNotFound);
+}
+
 }  // namespace
 }  // namespace statehive::client

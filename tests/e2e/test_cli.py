@@ -165,6 +165,13 @@ def test_list_is_a_table_in_natural_order(lights):
     assert [row[-1] for row in rows[:3]] == ["yellow", "red", "green"]
 
 
+def test_a_long_list_has_one_header_and_every_instance(server):
+    server.cli("create", "counter", "c", "--count", 25_000)
+    header, *rows = [line.split() for line in server.cli("list").stdout.splitlines()]
+    assert header[0] == "ID" and {row[-1] for row in rows} == {"counting"}
+    assert sorted(row[0] for row in rows) == sorted(f"c-{n}" for n in range(1, 25_001))
+
+
 def test_list_says_when_its_limit_hides_instances(lights):
     assert len(lights.cli_lines("list", "--limit", 5)) == 5
     assert "--limit" in lights.cli("list", "--limit", 11).stderr

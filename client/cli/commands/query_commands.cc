@@ -4,7 +4,6 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -12,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "client/cli/command_context.h"
 #include "client/cli/commands.h"
+#include "client/cli/output/instance_table.h"
 #include "client/cli/output/print.h"
 #include "client/cli/shared_flags.h"
 #include "engine/base/text.h"
@@ -20,30 +20,6 @@ namespace statehive::cli {
 namespace {
 
 using TableRow = std::vector<std::string>;
-
-// Sorts "light-9" before "light-10".
-auto NaturalOrder(absl::string_view id) {
-  const size_t digits = id.find_last_not_of("0123456789") + 1;
-  return std::make_tuple(id.substr(0, digits), id.size(), id);
-}
-
-TableRow InstanceRow(const v1::Instance& instance) {
-  return {Printable(instance.id()),
-          absl::StrCat(Printable(instance.definition()), " v", instance.version()),
-          FormatStatus(instance.status()), FormatTime(instance.transition_time()),
-          FormatNames(instance.states())};
-}
-
-std::string FormatInstanceTable(std::vector<TableRow> rows, bool sort_by_id) {
-  std::vector<std::pair<decltype(NaturalOrder("")), TableRow*>> order;
-  order.reserve(rows.size());
-  for (TableRow& row : rows) order.emplace_back(NaturalOrder(row[0]), &row);
-  if (sort_by_id) std::ranges::sort(order);
-  std::vector<TableRow> table = {{"ID", "DEFINITION", "STATUS", "SINCE", "STATE"}};
-  table.reserve(rows.size() + 1);
-  for (const auto& [key, row] : order) table.push_back(std::move(*row));
-  return FormatTable(table);
-}
 
 // Reports each instance on which --where could not be evaluated, once.
 class FilterErrorLog {
@@ -132,7 +108,7 @@ struct ListOptions {
 };
 
 absl::Status List(const ListOptions& options, CommandContext& context) {
-  std::vector<TableRow> rows;
+  InstanceTable table(/*sort_by_id=*/options.request.order_by().empty());
   int64_t listed = 0;
   bool over_limit = false;
   FilterErrorLog errors(context);
@@ -146,17 +122,11 @@ absl::Status List(const ListOptions& options, CommandContext& context) {
     over_limit = page.instances_size() > room;
     while (page.instances_size() > room) page.mutable_instances()->RemoveLast();
     listed += page.instances_size();
-    if (context.globals().json) {
-      context.Print(ToJsonLines(page));
-    } else {
-      for (const v1::Instance& instance : page.instances()) rows.push_back(InstanceRow(instance));
-      context.ShowProgress(absl::StrCat(listed, " instances"));
-    }
+    context.Print(context.globals().json ? ToJsonLines(page) : table.Add(page));
     return over_limit ? absl::CancelledError() : context.Flush();
   });
   if (!status.ok() && !over_limit) return status;
-  if (!rows.empty())
-    context.Print(FormatInstanceTable(std::move(rows), request.order_by().empty()));
+  context.Print(table.Finish());
   const absl::Status flushed = context.Flush();
   if (listed == 0) context.Note("no instance matches");
   if (over_limit) context.Note("more instances match; raise --limit to see them");

@@ -39,7 +39,7 @@ std::string EscapeText(absl::string_view text, bool keep_layout) {
 
 // The number of terminal columns that `text` takes: two for a CJK character, none for an accent.
 size_t DisplayWidth(absl::string_view text) {
-  if (std::ranges::all_of(text, absl::ascii_isascii)) return text.size();
+  if (std::ranges::all_of(text, [](uint8_t byte) { return byte < 0x80; })) return text.size();
   // wcwidth() follows the thread's locale, but our output is UTF-8 whatever the user's locale is.
   static auto* const kUtf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
   auto* const previous = uselocale(kUtf8);  // Changes nothing if the system lacks that locale.
@@ -69,23 +69,25 @@ std::string Plural(size_t count, absl::string_view noun) {
   return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
 }
 
+void TableLayout::Widen(absl::Span<const std::string> row) {
+  widths_.resize(std::max(widths_.size(), row.size()));
+  for (size_t i = 0; i < row.size(); ++i) widths_[i] = std::max(widths_[i], DisplayWidth(row[i]));
+}
+
+void TableLayout::AppendLine(absl::Span<const std::string> row, std::string& out) const {
+  const size_t line = out.size();
+  for (size_t i = 0; i < row.size(); ++i) {
+    out.append(row[i]).append(widths_[i] - DisplayWidth(row[i]) + 2, ' ');
+  }
+  while (out.size() > line && absl::ascii_isspace(out.back())) out.pop_back();
+  out.push_back('\n');
+}
+
 std::string FormatTable(const std::vector<std::vector<std::string>>& rows) {
-  std::vector<size_t> widths;
-  for (const std::vector<std::string>& row : rows) {
-    widths.resize(std::max(widths.size(), row.size()));
-    for (size_t i = 0; i < row.size(); ++i) {
-      widths[i] = std::max(widths[i], DisplayWidth(row[i]));
-    }
-  }
+  TableLayout layout;
+  for (const std::vector<std::string>& row : rows) layout.Widen(row);
   std::string out;
-  for (const std::vector<std::string>& row : rows) {
-    const size_t line = out.size();
-    for (size_t i = 0; i < row.size(); ++i) {
-      out.append(row[i]).append(widths[i] - DisplayWidth(row[i]) + 2, ' ');
-    }
-    while (out.size() > line && absl::ascii_isspace(out.back())) out.pop_back();
-    out.push_back('\n');
-  }
+  for (const std::vector<std::string>& row : rows) layout.AppendLine(row, out);
   return out;
 }
 

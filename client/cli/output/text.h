@@ -4,9 +4,11 @@
 #define STATEHIVE_CLIENT_CLI_OUTPUT_TEXT_H_
 
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "absl/strings/string_view.h"
+#include "absl/types/span.h"
 
 namespace statehive::cli {
 
@@ -23,8 +25,24 @@ int FailWith(absl::string_view message);
 // "1 state", "2 states".
 std::string Plural(size_t count, absl::string_view noun);
 
+// A key that sorts "light-9" before "light-10".
+inline auto NaturalOrder(absl::string_view id) {
+  const size_t digits = id.find_last_not_of("0123456789") + 1;
+  return std::make_tuple(id.substr(0, digits), id.size(), id);
+}
+
 // One line for each row, with columns aligned by display width. Cells must be printable already.
 std::string FormatTable(const std::vector<std::vector<std::string>>& rows);
+
+// Lays a table out a line at a time, for one that is too long to hold. Columns only ever widen.
+class TableLayout {
+ public:
+  void Widen(absl::Span<const std::string> row);
+  void AppendLine(absl::Span<const std::string> row, std::string& out) const;
+
+ private:
+  std::vector<size_t> widths_;
+};
 
 }  // namespace statehive::cli
 
