@@ -21,7 +21,7 @@ from processes import (
     statehive,
 )
 from scale import FLAT, Figures, Scale
-from through_grpc import bench
+from through_grpc import plain_calls
 
 SENDERS = BENCH / "senders"
 IN_FLIGHT = 64
@@ -45,7 +45,7 @@ def http(scale: Scale) -> Figures:
         assert rate and b"Non-2xx" not in report, report
         return {
             "http": float(rate[1]),
-            "unary beside http": bench(server, scale, "unary")["sendEventPerSecond"],
+            "unary beside http": plain_calls(server.port, IN_FLIGHT, scale, INSTANCES),
         }
 
 

@@ -86,6 +86,10 @@ class Server:
         """The start of a command line that talks to it."""
         return [BIN / "statehive", "--server", self.address, "--json"]
 
+    @property
+    def port(self) -> int:
+        return int(self.address.rpartition(":")[2])
+
     def run(self, *arguments: object) -> None:
         """Runs a command, without --json, and drops its output."""
         argv = [*self.cli[:-1], *arguments]

@@ -16,8 +16,10 @@ import growth
 import history
 import in_process
 import jobs
+import keyed_stores
 import through_grpc
 import verifying
+import watchers
 from scale import Figures, Scale, three_digits
 
 
@@ -32,10 +34,37 @@ class Row:
 
 RATE = "events/s"
 ROWS = [
+    Row("A bare append and sync", "sync", "calls/s"),
+    Row("An empty gRPC call, one at a time", "empty 1", "calls/s"),
+    Row("One after the other", "empty and sync", "calls/s"),
+    Row("Redis, one at a time", "redis 1", RATE),
+    Row("Tarantool, one at a time", "tarantool 1", RATE),
+    Row("**SendEvent**, one at a time, plain stub", "plain 1", RATE, "Redis's", "redis 1"),
+    Row("The same", "plain 1", RATE, "or 0.9 of an empty call and a sync", "empty and sync"),
+    Row("**Our C++ client**, one at a time", "sends 1", RATE, "Redis's", "redis 1"),
+    Row("An empty gRPC call, 64 in flight", "empty 64", "calls/s"),
+    Row("Redis, 64 connections", "redis 64", RATE),
+    Row("Redis, 64 pipelined", "redis pipelined", RATE),
+    Row("Tarantool, 64 in flight", "tarantool 64", RATE),
+    Row("**SendEvent**, 64 in flight, plain stub", "plain 64", RATE, "Redis's", "redis 64"),
+    Row("The same", "plain 64", RATE, "0.6 of an empty call", "empty 64"),
+    Row("**Our C++ client**, 64 in flight", "sends 64", RATE, "2 times the best", "best 64"),
+    *(
+        row
+        for size, times in ((10, 4), (100, 8), (1000, 12))
+        for row in (
+            Row(f"Redis, 8 batches of {size}", f"redis batch {size}", RATE),
+            Row("Tarantool", f"tarantool batch {size}", RATE),
+            Row("**statehive**", f"batch {size}", RATE, f"{times} times", f"best batch {size}"),
+        )
+    ),
+    Row("**100,000 watchers**: 99% hear within", "hearing", "ms", "at most 50"),
+    Row("Memory for each", "watcher bytes", "bytes", "at most 10,000"),
+    Row("The server's threads", "watcher threads", "threads"),
+    Row("StreamCommands beside them", "stream beside watchers", RATE, "0.9", "stream unwatched"),
+    Row("**A million timers a second**: over 20 ms late", "late of a million", "%", "under 1"),
     Row("Restate with XState, 64 in flight", "restate", RATE),
-    Row("An empty gRPC call, 64 in flight", "empty", "calls/s"),
-    Row("**SendEvent**, 64 in flight", "unary", RATE, "25 times Restate", "restate"),
-    Row("The same", "unary", RATE, "0.5 of an empty call", "empty"),
+    Row("**Our C++ client**, 64 in flight", "unary", RATE, "25 times Restate", "restate"),
     Row("Restate, one at a time", "restate latency", "ms"),
     Row("**SendEvent**, one at a time", "latency", "ms", "0.1 of that", "restate latency"),
     Row("SendEvent over **HTTP**", "http", RATE, "0.5 of gRPC", "unary beside http"),
@@ -55,7 +84,7 @@ ROWS = [
     Row("XState, parallel, with a guard and an assignment", "xstate parallel", RATE),
     Row("**In process**", "chart parallel", RATE, "50 times that", "xstate parallel"),
     Row("Qt SCXML, 10,000 flat charts", "qt flat", RATE),
-    Row("**In process**, the same file", "scxml flat", RATE, "50 times that", "qt flat"),
+    Row("**In process**, the same file", "scxml flat", RATE, "75 times that", "qt flat"),
     Row("Qt SCXML, 1,000 parallel charts", "qt parallel", RATE),
     Row("**In process**, the same file", "scxml parallel", RATE, "50 times that", "qt parallel"),
     Row("**On PostgreSQL**: StreamCommands", "postgres stream", RATE, "0.5 of RocksDB", "stream"),
@@ -137,10 +166,13 @@ ROWS = [
     Row("Loading them", "c load", "ms", "at most 20"),
 ]
 MEASUREMENTS: list[Callable[[Scale], Figures]] = [
+    keyed_stores.keyed_stores,
+    watchers.many_watchers,
+    through_grpc.million_timers,
     in_process.xstate,
     through_grpc.streams,
     through_grpc.on_postgres,
-    through_grpc.unary_calls,
+    through_grpc.beside_restate,
     connectors.http,
     connectors.packages,
     connectors.bridge,

@@ -10,12 +10,9 @@ from processes import (
     PEERS,
     ROOT,
     Server,
-    accepts,
     figures,
-    free_port,
     postgres,
     restate,
-    running,
     scratch_folder,
     statehive,
 )
@@ -23,7 +20,9 @@ from scale import FLAT, MACHINES, Figures, Scale
 
 
 def bench(server: Server, scale: Scale, only: str, *flags: object) -> dict[str, Any]:
-    work = ["--instances", scale.count(100_000), "--duration", f"{scale.seconds}s", "--window", 32]
+    work = ["--instances", scale.count(100_000), "--duration", f"{scale.seconds}s"]
+    if "--window" not in flags:
+        work += ["--window", 32]
     return figures(*server.cli, "bench", *work, "--only", only, *flags)
 
 
@@ -46,14 +45,15 @@ def streams(scale: Scale) -> Figures:
     return result
 
 
-def unary_calls(scale: Scale) -> Figures:
-    port = free_port()
-    with running([BIN / "empty-grpc", "serve", port], accepts(port), {}):
-        result = {
-            "empty": figures(BIN / "empty-grpc", "call", port, 64, scale.seconds)["callsPerSecond"]
-        }
+def plain_calls(port: int, in_flight: int, scale: Scale, flat_charts: int = 0) -> float:
+    """The rate of SendEvent from the generated C++ stub."""
+    argv = [BIN / "empty-grpc", "call", port, in_flight, scale.seconds, flat_charts]
+    return float(figures(*argv)["callsPerSecond"])
+
+
+def beside_restate(scale: Scale) -> Figures:
     with scratch_folder() as folder, statehive(folder) as server:
-        result["unary"] = bench(server, scale, "unary")["sendEventPerSecond"]
+        result = {"unary": bench(server, scale, "unary")["sendEventPerSecond"]}
         result["latency"] = bench(server, scale, "unary", "--in-flight", 1)["sendEventP50Ms"]
     for name, instances, in_flight, key in (
         ("restate", 10_000, 64, "eventsPerSecond"),
@@ -98,11 +98,19 @@ def growth_while_running(file: str, count: int, seconds: int) -> Figures:
     return {name: value - before.get(name, 0) for name, value in after.items()}
 
 
+def late_timers(file: str, scale: Scale, seconds: int) -> float:
+    growth = growth_while_running(file, scale.count(1_000_000), seconds)
+    on_time = growth['timer_lateness_seconds_bucket{le="0.02"}']
+    return 100 - 100 * on_time / growth["timer_lateness_seconds_count"]
+
+
+def million_timers(scale: Scale) -> Figures:
+    return {"late of a million": late_timers("blinker.yaml", scale, 4 * scale.seconds)}
+
+
 def on_the_clock(scale: Scale) -> Figures:
     # Long enough for two rounds of checkpoints.
-    lights = growth_while_running("cycling-light.yaml", scale.count(1_000_000), 8 * scale.seconds)
-    on_time = lights['timer_lateness_seconds_bucket{le="0.02"}']
-    result = {"late timers": 100 - 100 * on_time / lights["timer_lateness_seconds_count"]}
+    result = {"late timers": late_timers("cycling-light.yaml", scale, 8 * scale.seconds)}
     for file in ("npc-state-tree.yaml", "npc-behavior-tree.xml"):
         npcs = growth_while_running(file, scale.count(100_000), 2 * scale.seconds)
         result[file] = 100 * npcs["tick_overruns_total"] / npcs["tick_duration_seconds_count"]

@@ -19,9 +19,9 @@ declare -A groups=(
   [package]="dpkg-dev file"
   # To build the packages for Python and TypeScript, besides the group client and npm.
   [wheel]="python3-pip python3-protobuf python3-setuptools python3-venv python3-wheel"
-  [lint]="clang-format-19 clang-tidy-19 git mypy node-typescript shellcheck"
+  [lint]="clang-format-19 clang-tidy-19 git lua-check mypy node-typescript shellcheck"
   [fuzz]="clang-19 libclang-rt-19-dev llvm-19 python3-yaml"
-  [bench]="qt6-scxml-dev wrk"
+  [bench]="qt6-scxml-dev redis-server tarantool wrk"
   # To cross-build the C library for Windows, and to run it.
   [windows]="cmake dpkg-dev g++-mingw-w64-x86-64-posix ninja-build pkgconf rapidjson-dev"
   [wine]="wine wine64"
@@ -69,7 +69,7 @@ echo "Installing ${missing[*]}" >&2
 as_root=(env DEBIAN_FRONTEND=noninteractive)
 ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
 
-# The tests start their own PostgreSQL, PgBouncer, Mosquitto and Prometheus, so leave no service.
+# The tests and benchmarks start their own servers, so leave no service.
 if [[ " ${missing[*]} " == *" postgresql "* ]]; then
   no_cluster=/etc/postgresql-common/createcluster.d/statehive.conf
   trap '"${as_root[@]}" rm -f "$no_cluster"' EXIT
@@ -79,7 +79,7 @@ fi
 # One unreachable source need not matter: the install says if it does.
 "${as_root[@]}" apt-get --quiet update || true
 "${as_root[@]}" apt-get --quiet install --yes --no-install-recommends "${missing[@]}"
-for service in mosquitto pgbouncer prometheus; do
+for service in mosquitto pgbouncer prometheus redis-server tarantool; do
   [[ " ${missing[*]} " == *" $service "* ]] || continue
   "${as_root[@]}" systemctl disable "$service"
   [[ ! -d /run/systemd/system ]] || "${as_root[@]}" systemctl stop "$service"
