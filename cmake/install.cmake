@@ -11,7 +11,10 @@ install(FILES README.md CHANGELOG.md DESTINATION ${shared})
 install(DIRECTORY docs examples schema DESTINATION ${shared}
   REGEX "/(build|node_modules|statehive-data|statehive-token|__pycache__)$" EXCLUDE)
 install(DIRECTORY proto/statehive DESTINATION ${shared}/proto FILES_MATCHING PATTERN "*.proto")
-install(DIRECTORY deploy/fleet deploy/grafana deploy/prometheus DESTINATION ${shared}/deploy)
+install(DIRECTORY deploy/fleet deploy/grafana deploy/prometheus deploy/templates
+  DESTINATION ${shared}/deploy)
+install(FILES deploy/.helmignore deploy/Chart.yaml deploy/values.schema.json deploy/values.yaml
+  DESTINATION ${shared}/deploy)
 
 # systemd looks in lib/, whatever the architecture's own folder is called.
 install(FILES deploy/systemd/statehive.service DESTINATION lib/systemd/system)

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 TESTS = Path(__file__).parents[1]
-sys.path[:0] = [str(TESTS / "e2e"), str(TESTS)]
+sys.path[:0] = [str(TESTS / "e2e"), str(TESTS / "cluster"), str(TESTS)]
 
 from e2e.conftest import spawn, start_server, stubs  # noqa: E402, F401
 

@@ -72,7 +72,8 @@ def test_it_adds_one_name_to_each_shared_folder(prefix):
 
 def test_the_protos_examples_dashboard_and_manual_are_all_there(prefix):
     patterns = ["proto/statehive/v1/*", "examples/*.*", "docs/*", "deploy/grafana/dashboards/*"]
-    for pattern in [*patterns, "schema/*"]:
+    chart = ["deploy/Chart.yaml", "deploy/values.*", "deploy/templates/*"]
+    for pattern in [*patterns, *chart, "schema/*"]:
         files = [path.relative_to(ROOT) for path in ROOT.glob(pattern)]
         assert files, pattern
         assert [file for file in files if not (prefix / "share/statehive" / file).exists()] == []
