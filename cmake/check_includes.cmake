@@ -15,7 +15,7 @@ set(layers
   os proto/json proto/mapping http
   server/store server/store/rocksdb server/store/postgres
   server/journal server/dispatch server/hive server/query server/history
-  server/metrics server/cluster server/rpc/handlers server/rpc server/app
+  server/access server/metrics server/cluster server/rpc/handlers server/rpc server/app
   client/lib client/cli/output client/cli/local client/cli/scenario client/cli/verify
   client/cli client/cli/commands
   client/cli/diagram client/cli/inspector client/cli/top client/cli/bench client/cli/demo

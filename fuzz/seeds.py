@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import yaml  # type: ignore[import]
+import yaml
 
 ROOT = Path(__file__).resolve().parent.parent
 LITERAL = re.compile(

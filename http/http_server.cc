@@ -16,6 +16,7 @@
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <chrono>
+#include <mutex>
 #include <thread>
 
 #include "absl/strings/match.h"
@@ -47,18 +48,20 @@ struct Shared {
 
   const HttpOptions options;
   size_t body_bytes = 0;
-  std::optional<asio::ssl::context> tls;
+
   asio::io_context io{1};
   asio::thread_pool aside;
 };
 
 class Connection final : public HttpExchange, public std::enable_shared_from_this<Connection> {
  public:
-  Connection(Shared& shared, int descriptor)
+  // `tls` may be null.
+  Connection(Shared& shared, int descriptor, std::shared_ptr<asio::ssl::context> tls)
       : shared_(shared),
+        tls_context_(std::move(tls)),
         socket_(shared.io, {AF_INET6, IPPROTO_TCP}, descriptor),
         timer_(shared.io) {
-    if (shared.tls.has_value()) tls_.emplace(socket_, *shared.tls);
+    if (tls_context_ != nullptr) tls_.emplace(socket_, *tls_context_);
   }
 
   void Start() {
@@ -270,6 +273,7 @@ class Connection final : public HttpExchange, public std::enable_shared_from_thi
   }
 
   Shared& shared_;
+  const std::shared_ptr<asio::ssl::context> tls_context_;
   Socket socket_;
   std::optional<asio::ssl::stream<Socket&>> tls_;
   asio::steady_timer timer_;
@@ -283,10 +287,7 @@ class Connection final : public HttpExchange, public std::enable_shared_from_thi
   bool is_old_version_ = false;
 };
 
-absl::Status SetUpTls(Shared& shared) {
-  const HttpOptions& options = shared.options;
-  if (options.certificate.empty()) return absl::OkStatus();
-  asio::ssl::context& tls = shared.tls.emplace(asio::ssl::context::tls_server);
+absl::Status SetUpTls(const HttpTls& options, asio::ssl::context& tls) {
   SSL_CTX_set_min_proto_version(tls.native_handle(), TLS1_2_VERSION);
   Error error;
   error = tls.use_certificate_chain(asio::buffer(options.certificate), error);
@@ -310,7 +311,7 @@ class AsioServer final : public HttpServer {
   ~AsioServer() override { Stop(); }
 
   absl::Status Start() {
-    absl::Status status = SetUpTls(shared_);
+    absl::Status status = ReplaceTls(shared_.options.tls);
     if (status.ok()) status = listener_.ListenOnTcp(shared_.options.address, /*detect_tls=*/false);
     if (!status.ok()) return status;
     thread_ = std::thread([this] {
@@ -318,14 +319,23 @@ class AsioServer final : public HttpServer {
       shared_.io.run();
     });
     listener_.Start([this](int descriptor, Listener::Origin) {
-      asio::post(shared_.io, [connection = std::make_shared<Connection>(shared_, descriptor)] {
-        connection->Start();
-      });
+      const std::lock_guard lock(tls_mutex_);
+      asio::post(shared_.io, [connection = std::make_shared<Connection>(
+                                  shared_, descriptor, tls_)] { connection->Start(); });
     });
     return absl::OkStatus();
   }
 
   int port() const override { return listener_.port(); }
+
+  absl::Status ReplaceTls(const HttpTls& tls) override {
+    if (tls.certificate.empty()) return absl::OkStatus();
+    auto context = std::make_shared<asio::ssl::context>(asio::ssl::context::tls_server);
+    absl::Status usable = SetUpTls(tls, *context);
+    const std::lock_guard lock(tls_mutex_);
+    if (usable.ok()) tls_ = std::move(context);
+    return usable;
+  }
 
   void Stop() override {
     listener_.Stop();
@@ -337,6 +347,8 @@ class AsioServer final : public HttpServer {
 
  private:
   Shared shared_;
+  std::mutex tls_mutex_;  // Guards `tls_`.
+  std::shared_ptr<asio::ssl::context> tls_;
   Listener listener_;
   std::thread thread_;
 };

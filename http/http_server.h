@@ -55,12 +55,16 @@ class HttpExchange {
   virtual void RunAside(absl::AnyInvocable<void()> work) = 0;
 };
 
-struct HttpOptions {
-  std::string address;  // HOST:PORT.
-  // The contents of PEM files. Without a certificate there is no TLS.
+// The contents of PEM files. Without a certificate there is no TLS.
+struct HttpTls {
   std::string certificate;
   std::string key;
   std::string client_authorities;
+};
+
+struct HttpOptions {
+  std::string address;  // HOST:PORT.
+  HttpTls tls;
   size_t max_body_bytes = 1 << 20;
   int aside_threads = 2;
 
@@ -81,6 +85,8 @@ class HttpServer {
   // Every exchange must have been let go of, or be held only by the server's own work.
   virtual ~HttpServer() = default;
   virtual int port() const = 0;
+  // For new connections. After an error it keeps what it had.
+  virtual absl::Status ReplaceTls(const HttpTls& tls) = 0;
   // Hangs up on all clients. Once this returns, none of the options' functions runs again.
   virtual void Stop() = 0;
 };

@@ -3,7 +3,9 @@ statehive_library(rocksdb store/rocksdb statehive_store RocksDB::rocksdb-shared)
 statehive_library(postgres store/postgres statehive_store statehive_os PkgConfig::pq)
 statehive_library(hive "journal;dispatch;hive;query" statehive_world statehive_store statehive_os)
 statehive_library(history history statehive_hive statehive_mapping PkgConfig::zstandard)
-statehive_library(metrics metrics statehive_history prometheus-cpp::pull)
+statehive_library(access access statehive_world statehive_os OpenSSL::Crypto)
+statehive_library(metrics metrics statehive_history statehive_access statehive_http
+  prometheus-cpp::pull)
 statehive_library(cluster cluster statehive_hive statehive_postgres statehive_peer_service
   OpenSSL::Crypto)
 statehive_library(handlers rpc/handlers statehive_cluster statehive_mapping statehive_metrics)

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 
 #include "engine/base/duration.h"
 #include "engine/step/nodes.h"
@@ -12,6 +13,7 @@
 
 namespace statehive {
 
+class Fences;
 class StepObserver;
 
 inline constexpr int kMaxShards = 256;
@@ -39,6 +41,12 @@ struct WorldOptions {
   // Sees each step as it is kept. The world then writes no records, which makes it quicker and
   // smaller. It ignores `max_memory`, and a tick that changes only variables takes no revision.
   StepObserver* observer = nullptr;
+  // Gives the present fences, or null if there are none. Call Partition::FollowFences after a
+  // change.
+  std::function<std::shared_ptr<Fences>()> fences = [] { return nullptr; };
+  // Hears of each command or message that a scope has stopped. `caller` is a token's name, if any.
+  std::function<void(absl::string_view caller, absl::string_view what, const absl::Status& why)>
+      on_refusal = [](absl::string_view, absl::string_view, const absl::Status&) {};
 };
 
 }  // namespace statehive

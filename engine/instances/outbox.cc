@@ -14,6 +14,7 @@ namespace {
 
 constexpr uint8_t kIsReturn = 1;
 constexpr uint8_t kIsTraced = 2;
+constexpr uint8_t kHasReach = 4;
 
 // With a null `envelope`, the record holds only the last number used.
 void WriteSentRecord(ByteWriter& out, ShardPair shards, uint64_t number, const Envelope* envelope) {
@@ -54,12 +55,14 @@ Ack ReadAck(ByteReader& in, int shard_count) {
 
 void WriteEnvelope(ByteWriter& out, const Envelope& envelope) {
   WriteAck(out, {envelope.shards, envelope.number});
-  out.Byte((envelope.is_return ? kIsReturn : 0) | (envelope.trace.is_string() ? kIsTraced : 0));
+  out.Byte((envelope.is_return ? kIsReturn : 0) | (envelope.trace.is_string() ? kIsTraced : 0) |
+           (envelope.reach.is_array() ? kHasReach : 0));
   out.Text(envelope.sender);
   out.Text(envelope.message.to.string());
   out.Text(envelope.message.name.string());
   out.Data(envelope.message.data);
   if (envelope.trace.is_string()) out.Data(envelope.trace);
+  if (envelope.reach.is_array()) out.Data(envelope.reach);
 }
 
 Envelope ReadEnvelope(ByteReader& in, int shard_count) {
@@ -70,7 +73,8 @@ Envelope ReadEnvelope(ByteReader& in, int shard_count) {
                     std::string(in.Text()),
                     {Value::String(in.Text()), Value::String(in.Text()), in.Data()},
                     (flags & kIsReturn) != 0,
-                    (flags & kIsTraced) != 0 ? in.Data() : Value()};
+                    (flags & kIsTraced) != 0 ? in.Data() : Value(),
+                    (flags & kHasReach) != 0 ? in.Data() : Value()};
   if (ShardOfHash(HashId(envelope.message.to.string()), shard_count) != head.shards.to_shard)
     in.Reject();
   return envelope;
@@ -127,12 +131,12 @@ const Envelope& Outbox::Keep(Envelope envelope, const std::shared_ptr<Backlog>& 
 
 void Outbox::Send(int from_shard, absl::string_view sender,
                   const std::shared_ptr<Backlog>& of_definition, const Message& message,
-                  ByteWriter& records, const Value& trace) {
+                  ByteWriter& records, const Value& trace, Value reach) {
   const ShardPair shards{from_shard, ShardOfHash(HashId(message.to.string()), shard_count_)};
-  const Envelope& envelope =
-      Keep({shards, ++channels_[shards].last_number, std::string(sender), message,
-            /*is_return=*/of_definition == nullptr || IsFamilyNotice(message), trace},
-           of_definition);
+  const Envelope& envelope = Keep(
+      {shards, ++channels_[shards].last_number, std::string(sender), message,
+       /*is_return=*/of_definition == nullptr || IsFamilyNotice(message), trace, std::move(reach)},
+      of_definition);
   WriteSentRecord(records, shards, envelope.number, &envelope);
   outgoing_.envelopes.push_back(envelope);
 }

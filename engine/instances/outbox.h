@@ -57,6 +57,9 @@ struct Envelope {
   // Also set on a notice between a parent and its child, which no limit refuses either.
   bool is_return = false;
   Value trace;
+  // If the sender is within a scope: an array of patterns, for the definitions that the receiver
+  // may have. It is empty if the receiver's id is outside the scope.
+  Value reach;
   std::shared_ptr<Backlog> backlog;  // The sender's. Null if the message came from another node.
 };
 
@@ -96,7 +99,7 @@ class Outbox {
                          absl::Span<const Message> messages) const;
   // A null `of_definition` marks the message as a return; see Envelope::is_return.
   void Send(int from_shard, absl::string_view sender, const std::shared_ptr<Backlog>& of_definition,
-            const Message& message, ByteWriter& records, const Value& trace = {});
+            const Message& message, ByteWriter& records, const Value& trace = {}, Value reach = {});
   // Returns false for a message that was already delivered, or that follows a lost one.
   bool Accept(const Envelope& envelope, ByteWriter& records);
   void Acknowledge(const Ack& ack);

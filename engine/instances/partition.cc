@@ -9,6 +9,7 @@
 #include "engine/base/check.h"
 #include "engine/base/text.h"
 #include "engine/lifecycle/arrival.h"
+#include "engine/step/family.h"
 #include "engine/time/held_timers.h"
 
 namespace statehive {
@@ -46,6 +47,18 @@ Partition::Partition(const WorldContext& context, int first_shard, int end_shard
   for (int number = first_shard; number < end_shard; ++number) shards_.emplace_back(number);
   stepper_.set_explainer(options_.explain, options_.trail);
   stepper_.set_probe(options_.probe);
+  FollowFences();
+}
+
+void Partition::FollowFences() {
+  std::shared_ptr<Fences> fences = options_.fences();
+  if (fences.get() == fences_.fences()) return;
+  fences_.Reset(std::move(fences));
+  for (Shard& shard : shards_) {
+    if (!shard.served || !fences_.counts()) continue;
+    shard.ForEachRow(
+        [&](const RowRef& ref) { fences_.Count(*ref.table->definition(), ref.id(), 1); });
+  }
 }
 
 void Partition::CatchUpWithClock() {
@@ -163,7 +176,10 @@ void Partition::Record(const RowRef& ref, RowView before, const Definition* old_
   for (const Message& message : context.messages()) {
     if (options_.sends)
       outbox_.Send(ref.shard->number(), ref.id(), ref.table->account().sent, message, records_,
-                   context.trace());
+                   context.trace(),
+                   IsFamilyNotice(message)
+                       ? Value()
+                       : fences_.ReachOf(*ref.table->definition(), ref.id(), message.to.string()));
   }
   const size_t written = records_.size() - size_before;
   work_ += static_cast<int64_t>(written / kRecordBytesPerUnit);
@@ -177,7 +193,8 @@ void Partition::WriteRecord(const RowRef& ref, RowView before, const Definition*
     rare_fields_before = ref.row().variable(Layout::kRareFieldsSlot);
     NoteTimersArmedOnHold(hold_start_, before, ref.row());
   }
-  writer_.WriteChange(ref, context.now(), before, old_definition, StepSummary::Of(stepper_));
+  writer_.WriteChange(ref, context.now(), before, old_definition,
+                      StepSummary::Of(stepper_, caller_));
   DefinitionStats& stats = ref.table->stats();
   stats.CountStep(context.effects());
   if (context.faulted()) ++stats.faults;
@@ -215,7 +232,8 @@ void Partition::RecordRefusal(const RowRef& ref, const Cause& event, Outcome out
       now_,         ref.row().revision(),
       event.name,   had_effect || event.data.byte_size() <= kMaxBytes ? event.data : Value::Null(),
       event.sender, outcome,
-      message,      trace()}
+      message,      trace(),
+      caller_}
       .Write(records_);
 }
 
@@ -263,13 +281,14 @@ RowRef Partition::KeepDraft(uint64_t hash, const DefinitionPtr& definition,
     Record(ref, is_import ? clear_row_.Reuse(definition->layout()) : stepper_.context().before(),
            nullptr);
     instance_count_.fetch_add(1, std::memory_order_relaxed);
+    fences_.Count(*definition, ref.id(), 1);
   }
   Schedule(ref);
   return ref;
 }
 
 absl::Status Partition::Import(const DefinitionPtr& definition, absl::string_view id, RowView row,
-                               Micros export_time) {
+                               Micros export_time, const AccessScope* scope) {
   const uint64_t hash = HashId(id);
   Shard& shard = ShardOf(hash);
   shard.PrefetchIndex(hash);
@@ -279,6 +298,8 @@ absl::Status Partition::Import(const DefinitionPtr& definition, absl::string_vie
         absl::StrCat("there is already an instance ", Quote(id), "; delete it first"));
   }
   if (absl::Status room = CheckRoomForAnInstance(); !room.ok()) return room;
+  const FenceKeeper::Place place = fences_.TakePlaceIn(scope);
+  if (!place.status.ok()) return place.status;
   if (shard.full()) return absl::ResourceExhaustedError("the instance's shard is full");
   const MutableRow draft = draft_.Reuse(definition->layout());
   draft.CopyFrom(row);
@@ -293,6 +314,7 @@ absl::Status Partition::Import(const DefinitionPtr& definition, absl::string_vie
 void Partition::Remove(const RowRef& ref) {
   has_removed_rows_ = true;
   instance_count_.fetch_sub(1, std::memory_order_relaxed);
+  fences_.Count(*ref.table->definition(), ref.id(), -1);
   ref.shard->RaiseFloor(ref.row());
   meter_.Add(ref.table->account(),
              Footprint() - Footprint::Of(ref.row(), ref.table->machine().parts()));
@@ -332,8 +354,10 @@ std::optional<double> Partition::TickSecondsAt(Micros time) const {
 bool Partition::FireTimers(const RowRef& ref, Micros limit) {
   if (holds_timers()) return true;
   // A command only happens to find them due.
-  const absl::Cleanup restore_trace = [this, kept = std::exchange(trace(), Value())] {
+  const absl::Cleanup restore_trace = [this, kept = std::exchange(trace(), Value()),
+                                       caller = std::exchange(caller_, {})] {
     trace() = kept;
+    caller_ = caller;
   };
   Micros instant = kNever;
   int at_instant = 0;
@@ -515,6 +539,7 @@ void Partition::Serve(Shard& shard, int64_t since_version) {
   LengthenTimersArmedOnHold(shard);
   shard.ForEachRow([&](const RowRef& ref) {
     meter_.Add(ref.table->account(), Footprint::Of(ref.row(), ref.table->machine().parts()));
+    fences_.Count(*ref.table->definition(), ref.id(), 1);
     Schedule(ref);
   });
   outbox_.Resend(shard.number());
@@ -526,6 +551,7 @@ void Partition::Drop(Shard& shard) {
     shard.ForEachRow([&](const RowRef& ref) {
       meter_.Add(ref.table->account(),
                  Footprint() - Footprint::Of(ref.row(), ref.table->machine().parts()));
+      fences_.Count(*ref.table->definition(), ref.id(), -1);
       SetAwake(ref, false);
       writer_.EndChain(ref);
     });

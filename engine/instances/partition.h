@@ -20,6 +20,7 @@
 #include <vector>
 
 #include "engine/instances/accounts.h"
+#include "engine/instances/fences.h"
 #include "engine/instances/memory_meter.h"
 #include "engine/instances/options.h"
 #include "engine/instances/outbox.h"
@@ -89,6 +90,9 @@ class Partition {
     return accounts_.GoOn(account, work_ - std::exchange(work_counted_, work_));
   }
   MemoryMeter& memory() { return meter_; }
+  FenceKeeper& fences() { return fences_; }
+  // Takes up WorldOptions::fences, and counts the instances again if those have changed.
+  void FollowFences();
 
   // Finds an instance, fires its due timers, and records what ticks have done to it.
   std::optional<RowRef> Open(uint64_t hash, absl::string_view id) {
@@ -130,6 +134,8 @@ class Partition {
                      absl::FunctionRef<std::string()> explain);
   // The trace that steps get, apart from those of timers. See StepContext::trace.
   Value& trace() { return stepper_.trace(); }
+  // The name that the changes of commands are recorded with.
+  absl::string_view& caller() { return caller_; }
   // Records the concluded step and reschedules the instance. A deletion invalidates `ref`.
   void Keep(const RowRef& ref);
   // The same for a draft, which takes the place of `replaced` if there is one.
@@ -138,7 +144,7 @@ class Partition {
 
   // Adds an instance that was exported at `export_time`, with its times moved to the present.
   absl::Status Import(const DefinitionPtr& definition, absl::string_view id, RowView row,
-                      Micros export_time);
+                      Micros export_time, const AccessScope* scope = nullptr);
 
   // These are for a world with an observer.
   static constexpr uint64_t kNoKey = UINT64_MAX;
@@ -262,6 +268,7 @@ class Partition {
   const int shard_count_;
   std::atomic<int64_t>& instance_count_;
   MemoryMeter meter_;
+  FenceKeeper fences_;
   StepObserver* const observer_;
   bool asks_for_explainers_ = false;
   bool has_removed_rows_ = false;
@@ -276,6 +283,7 @@ class Partition {
   std::vector<Shard> shards_;
   Micros now_ = 0;
   Stepper stepper_;
+  absl::string_view caller_;
   struct {
     const MachineParts* parts = nullptr;
     Account* account = nullptr;

@@ -163,6 +163,10 @@ std::string EncodeDefinition(const Definition& definition) {
   ByteWriter out;
   out.Varint(definition.id);
   out.Text(definition.name);
+  if (definition.author_scope != nullptr) {
+    out.Byte(0);  // No version has this number.
+    WriteScope(out, definition.author_scope.get());
+  }
   out.Varint(definition.version);
   WriteFiles(out, definition.source.files);
   WriteFiles(out, definition.source.with_files);
@@ -175,8 +179,12 @@ std::optional<Definition> DecodeDefinition(absl::string_view bytes) {
   ByteReader in(bytes);
   Definition definition{.id = static_cast<uint32_t>(in.Below(INT_MAX)),
                         .name = std::string(in.Text()),
-                        .version = in.Below(INT_MAX),
-                        .source = {ReadFiles(in), ReadFiles(in)}};
+                        .version = in.Below(INT_MAX)};
+  if (definition.version == 0) {
+    definition.author_scope = ReadScope(in);
+    definition.version = in.Below(INT_MAX);
+  }
+  definition.source = {ReadFiles(in), ReadFiles(in)};
   if (!in.empty() || !definition.source.files.empty()) definition.stored_layout = ReadLayout(in);
   if (!in.empty()) definition.large_defaults.resize(definition.stored_layout.transient_slot);
   for (Value& value : definition.large_defaults) value = in.Data();

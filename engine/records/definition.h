@@ -10,6 +10,7 @@
 #include <string>
 
 #include "engine/formats/loader.h"
+#include "engine/records/access_scope.h"
 #include "engine/step/machine.h"
 
 namespace statehive {
@@ -31,6 +32,7 @@ struct Definition {
   // stored, since records must still be readable when the version is retired. Empty if there are
   // none.
   std::vector<Value> large_defaults;
+  ScopePtr author_scope;  // Of the token that put it.
 };
 using DefinitionPtr = std::shared_ptr<const Definition>;
 

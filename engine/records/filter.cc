@@ -79,8 +79,14 @@ bool Filter::TestsMoreThanTags() const {
 }
 
 absl::Status Filter::Check(const Catalog& catalog) const {
+  if (scope != nullptr) {
+    if (absl::Status allowed = definition.empty() ? absl::OkStatus() : scope->CheckName(definition);
+        !allowed.ok())
+      return allowed;
+  }
   if (!definition.empty() && catalog.LastVersion(definition) == 0) {
-    return catalog.Find(definition, version).status();
+    return scope != nullptr ? scope->CheckDefinition(definition, catalog)
+                            : catalog.Find(definition, version).status();
   }
   if (in_state_for != 0 && (state.empty() || for_watch)) {
     return absl::InvalidArgumentError("in_state_for needs a state, and a watch cannot use it");
@@ -94,7 +100,9 @@ absl::Status Filter::Check(const Catalog& catalog) const {
       for (const std::string& tag : *tags) parts.push_back({.with_tags = {tag}});
     }
   }
-  const std::vector<DefinitionPtr> candidates = catalog.List(definition);
+  std::vector<DefinitionPtr> candidates = catalog.List(definition);
+  if (scope != nullptr)
+    std::erase_if(candidates, [&](const auto& one) { return !scope->HasDefinition(one->name); });
   for (const Filter& part : parts) {
     if (absl::Status problem = ProblemWithAll(part, candidates); !problem.ok()) {
       return absl::InvalidArgumentError(absl::StrCat("in the filter: ", problem.message()));
@@ -104,13 +112,15 @@ absl::Status Filter::Check(const Catalog& catalog) const {
 }
 
 bool Filter::MatchesId(absl::string_view id) const {
-  return absl::StartsWith(id, id_prefix) && (ids.empty() || ids.contains(id));
+  return absl::StartsWith(id, id_prefix) && (ids.empty() || ids.contains(id)) &&
+         (scope == nullptr || scope->HasId(id));
 }
 
 absl::Status Matcher::Resolve(const Definition& definition, Binding& binding) const {
   const Layout& layout = definition.layout();
   if ((!filter_.definition.empty() && definition.name != filter_.definition) ||
-      (filter_.version != 0 && definition.version != filter_.version)) {
+      (filter_.version != 0 && definition.version != filter_.version) ||
+      (filter_.scope != nullptr && !filter_.scope->HasDefinition(definition.name))) {
     return absl::NotFoundError("it is of another definition");
   }
   if (!filter_.state.empty()) {
@@ -172,8 +182,9 @@ Matcher::Sieve Matcher::SieveFor(const Definition& definition) {
   const Binding& binding = Bind(definition);
   const uint64_t wanted = mask(binding.with_tags);
   const uint64_t unwanted = mask(binding.without_tags);
+  const bool has_all_ids = filter_.scope == nullptr || filter_.scope->id_prefixes.empty();
   return {wanted, unwanted,
-          !filter_.TestsMoreThanTags() && definition.layout().tags.size() <= 64 &&
+          !filter_.TestsMoreThanTags() && has_all_ids && definition.layout().tags.size() <= 64 &&
               (wanted & unwanted) == 0};
 }
 

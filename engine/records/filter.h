@@ -20,7 +20,7 @@ namespace statehive {
 // Every field that is set must match.
 class Filter {
  public:
-  bool empty() const;
+  bool empty() const;              // The scope does not count.
   bool TestsMoreThanTags() const;  // Testing the definition or version does not count.
   // Refuses a filter that must be a mistake: it names a state, task or tag that none of the
   // selected definitions has, or has a `where` that compiles for none of them.
@@ -45,6 +45,9 @@ class Filter {
   // An expression to group or sort the matches by. One on which it fails does not match.
   std::string key;
   bool descending = false;
+
+  // The caller's. What lies outside it neither matches nor is named in an error.
+  ScopePtr scope;
 };
 
 // The instances for which `where` could not be evaluated.

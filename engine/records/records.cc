@@ -89,7 +89,7 @@ void WriteStep(ByteWriter& out, const StepSummary& step, bool was_migrated) {
   const bool has_details = !name.empty() || !cause.data.is_undefined() || !cause.sender.empty() ||
                            !step.detail.empty() || cause.completed_task_id != 0;
   const bool is_traced = step.trace != nullptr && step.trace->is_string();
-  const bool has_more = is_traced || !cause.input.is_undefined();
+  const bool has_more = is_traced || !cause.input.is_undefined() || !step.caller.empty();
   char* next = out.Room((3 + step.effects.size()) * kMaxVarintBytes);
   *next++ =
       static_cast<char>(static_cast<uint8_t>(cause.kind) | (has_details ? kHasCauseDetails : 0) |
@@ -116,6 +116,10 @@ void WriteStep(ByteWriter& out, const StepSummary& step, bool was_migrated) {
   }
   if (!has_more) return;
   out.Data(cause.input);
+  if (!step.caller.empty()) {
+    out.Data(Value::Bool(true));  // No trace is a boolean.
+    out.Text(step.caller);
+  }
   is_traced ? out.Data(*step.trace) : out.Byte(0);
 }
 
@@ -254,6 +258,7 @@ void Refusal::Write(ByteWriter& out) const {
   out.Byte(static_cast<uint8_t>(outcome));
   out.Text(message);
   out.Data(trace);
+  if (!caller.empty()) out.Text(caller);
   EndRecord(out, begin);
 }
 
@@ -265,6 +270,7 @@ bool Refusal::Read(const Record& record, DefinitionCache& definitions) {
   *this = {id,        definition, time,      static_cast<int64_t>(in.Packed(time) >> 3),
            in.Text(), in.Data(),  in.Text(), static_cast<Outcome>(in.Byte()),
            in.Text(), in.Data()};
+  if (!in.empty()) caller = in.Text();
   return in.ok() && definition != nullptr && record.kind == RecordKind::kRefusal;
 }
 
@@ -313,7 +319,7 @@ bool StoredChange::SetBase(RowView base) {
 void StoredChange::WriteWhole(ByteWriter& out) const {
   WriteChangeRecord(out, after(), time, before_row.view(),
                     old_definition == definition ? nullptr : old_definition,
-                    {&cause, detail, effects, effect_values, deleted, notes, &trace});
+                    {&cause, detail, effects, effect_values, deleted, notes, &trace, caller});
 }
 
 bool StoredChange::ReadCause(ByteReader& in, uint8_t flags) {
@@ -377,6 +383,11 @@ bool StoredChange::ReadStep(DefinitionCache& definitions) {
   ReadNotes(in, flags);
   if ((flags & kHasInputAndTrace) != 0) cause.input = in.Data();
   trace = (flags & kHasInputAndTrace) != 0 ? in.Data() : Value();
+  caller = {};
+  if (trace.is_bool()) {
+    caller = in.Text();
+    trace = in.Data();
+  }
   old_definition = (flags & kWasMigrated) != 0 ? definitions.Find(in.Varint()).get() : definition;
   if (old_definition == nullptr) return false;
   const MutableRow before = before_row.Reset(old_definition->layout());

@@ -89,10 +89,10 @@ void ReadSnapshot(ByteReader& in, DefinitionCache& definitions, InstanceSnapshot
 
 // What a step did, beyond what comparing its rows would tell.
 struct StepSummary {
-  static StepSummary Of(const Stepper& stepper) {
+  static StepSummary Of(const Stepper& stepper, absl::string_view caller = {}) {
     const StepContext& context = stepper.context();
     return {&stepper.cause(),  context.detail(), context.effects(), context.effect_values(),
-            stepper.deleted(), context.notes(),  &context.trace()};
+            stepper.deleted(), context.notes(),  &context.trace(),  caller};
   }
 
   const Cause* cause = nullptr;
@@ -102,6 +102,7 @@ struct StepSummary {
   bool deleted = false;
   absl::Span<const Note> notes;
   const Value* trace = nullptr;
+  absl::string_view caller;  // The name of the token that the step's command came with.
 };
 // For a migration, `before` has the layout of `old_definition`. Otherwise that is null.
 // Gives how many bytes the variables took.
@@ -144,6 +145,7 @@ struct Refusal {
   Outcome outcome = Outcome::kError;
   absl::string_view message;
   Value trace;
+  absl::string_view caller;
 };
 
 // Asks that the instance's history be erased, up to and with that revision.
@@ -186,6 +188,7 @@ struct StoredChange {
   std::vector<Value> effect_values;
   std::vector<Note> notes;
   Value trace;
+  absl::string_view caller;
 
  private:
   bool ReadCause(ByteReader& in, uint8_t flags);

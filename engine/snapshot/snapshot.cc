@@ -77,6 +77,7 @@ void SnapshotWriter::Add(const InstanceView& instance) {
   if (is_new) {
     definition = *instance.definition;
     definition.id = definitions_.size() - 1;
+    definition.author_scope = nullptr;
     const size_t begin = out_.BeginSized();
     out_.Byte(kDefinitionEntry);
     out_.Raw(EncodeDefinition(definition));

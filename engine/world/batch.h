@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
@@ -48,6 +49,9 @@ struct Batch {
   // Skips the overload limits, for a caller that has few batches in flight and needs their order.
   bool queue_even_if_full = false;
   std::optional<Origin> origin;
+  absl::string_view caller;   // The name of its token, to record with each change.
+  ScopePtr scope;             // Commands for instances outside it are refused.
+  std::string scoped_client;  // With a scope, the text of `id->client`.
 };
 
 struct RoutedCommand {

@@ -36,6 +36,7 @@ absl::Status CommandRunner::BeginTurn(ShareRun& run) {
   run_ = &run;
   batch_ = run.share.batch;
   partition_.trace() = batch_->trace;
+  partition_.caller() = batch_->caller;
   if (batch_->only_if != nullptr && !run.only_if.has_value())
     run.only_if.emplace(*batch_->only_if, partition_.wall_offset());
   if (!batch_->id.has_value() || batch_->dry_run) return absl::OkStatus();
@@ -43,7 +44,8 @@ absl::Status CommandRunner::BeginTurn(ShareRun& run) {
     const auto [hash, index] = run.share.routed.front();
     const Command& first = batch_->commands[index];
     const std::optional<RowRef> ref = partition_.ShardOf(hash).Find(hash, first.id);
-    run.payer = &AccountOf(first, ref);
+    const bool is_allowed = batch_->scope == nullptr || CheckScope(first, ref).ok();
+    run.payer = is_allowed ? &AccountOf(first, ref) : &partition_.no_account();
     ++run.payer->paid_runs;
     // Deleting is the way out of a full server, and an instance can be deleted only once.
     // A broadcast's ids are the server's own, which keeps only a few batches' results.
@@ -56,6 +58,7 @@ absl::Status CommandRunner::BeginTurn(ShareRun& run) {
 
 void CommandRunner::EndTurn(ShareRun& run) {
   partition_.trace() = Value();
+  partition_.caller() = {};
   if (!to_remember_.empty()) batches_.Remember(run.share, to_remember_, *run.payer, run.recalled);
   to_remember_.clear();
   for (const uint32_t position : std::exchange(lacking_changes_, {})) {
@@ -100,6 +103,32 @@ Account& CommandRunner::AccountOf(const Command& command, const std::optional<Ro
   const bool exists =
       open_definitions_.Holds(name) || (!name.empty() && catalog_.LastVersion(name) > 0);
   return exists ? partition_.accounts().Of(name) : partition_.no_account();
+}
+
+absl::Status CommandRunner::CheckScope(const Command& command,
+                                       const std::optional<RowRef>& ref) const {
+  if (command.id.empty()) return absl::OkStatus();  // It is refused as malformed.
+  const AccessScope& scope = *batch_->scope;
+  absl::Status allowed = scope.CheckId(command.id);
+  const bool creates =
+      command.kind == Command::Kind::kCreate || command.kind == Command::Kind::kImport;
+  if (creates && !command.name.empty()) allowed.Update(scope.CheckName(command.name));
+  if (command.extras != nullptr && command.extras->create_if_missing.has_value())
+    allowed.Update(scope.CheckName(command.extras->create_if_missing->definition));
+  if (command.is_deletion() && command.data.truthy()) allowed.Update(scope.CheckPurge());
+  if (!allowed.ok() || !ref.has_value() || scope.HasDefinition(ref->table->definition()->name))
+    return allowed;
+  return absl::PermissionDeniedError(absl::StrCat(
+      "the id ", Quote(command.id), " is taken by an instance outside this token's scope"));
+}
+
+bool CommandRunner::RefuseIfOutOfScope(ShareRun& run, uint32_t position,
+                                       const std::optional<RowRef>& ref) {
+  const absl::Status allowed = CheckScope(batch_->commands[run.share.routed[position].index], ref);
+  if (allowed.ok()) return false;
+  partition_.options().on_refusal(batch_->caller, "a command", allowed);
+  Refuse(run, position, allowed);
+  return true;
 }
 
 inline Account* CommandRunner::FindQueue(uint64_t hash, Account& own) {
@@ -185,6 +214,7 @@ bool CommandRunner::TakeSome(const std::shared_ptr<ShareRun>& run) {
       continue;
     }
     std::optional<RowRef> ref = FindInstance(share, position);
+    if (batch_->scope != nullptr && RefuseIfOutOfScope(*run, position, ref)) continue;
     const auto [hash, index] = share.routed[position];
     account = &AccountOf(batch_->commands[index], ref);
     // After one refusal the rest is refused too, so that a retry keeps each instance's order.
@@ -222,6 +252,7 @@ void CommandRunner::RunWaiting(Account& account) {
         continue;
       }
       std::optional<RowRef> ref = FindInstance(share, position);
+      if (batch_->scope != nullptr && RefuseIfOutOfScope(*run, position, ref)) continue;
       Settle(*run, position, ref, AccountOf(batch_->commands[share.routed[position].index], ref));
       goes_on = partition_.GoOn(account);
     }

@@ -1,5 +1,7 @@
 #include "engine/world/command_runner.h"
 
+#include <xxhash.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -24,6 +26,15 @@ constexpr int64_t kMaxWorkOfAShare = 250'000'000;
 const Command::Extras& ExtrasOf(const Command& command) {
   static const Command::Extras kNoExtras;
   return command.extras != nullptr ? *command.extras : kNoExtras;
+}
+
+// A scope without ids shares them with others, and must not be told the results that those got.
+uint64_t SaltOfRequests(const AccessScope* scope) {
+  if (scope == nullptr || !scope->id_prefixes.empty()) return 0;
+  uint64_t salt = 0;
+  for (const std::string& pattern : scope->definitions)
+    salt += XXH3_64bits(pattern.data(), pattern.size());
+  return salt;
 }
 
 absl::Status Malformation(const Command& command) {
@@ -131,7 +142,8 @@ void CommandRunner::RunOnce(const Command& command, uint64_t hash, std::optional
   }
   const bool has_request_id =
       command.extras != nullptr && !command.extras->request_id.empty() && !batch_->dry_run;
-  if (has_request_id && requests_.Recall(command, hash, account, result)) return;
+  const uint64_t salt = has_request_id ? SaltOfRequests(batch_->scope.get()) : 0;
+  if (has_request_id && requests_.Recall(command, hash, salt, account, result)) return;
   if (!account.refusal.empty() && command.kind != CommandKind::kGet) [[unlikely]] {
     return result.Fail(absl::ResourceExhaustedError(
         absl::StrCat(Quote(account.name), " takes no commands just now: ", account.refusal)));
@@ -140,7 +152,7 @@ void CommandRunner::RunOnce(const Command& command, uint64_t hash, std::optional
     return Import(command, result);
   Apply(command, hash, ref, result);
   if (command.is_deletion() && command.data.truthy()) Purge(command, hash, result);
-  if (has_request_id && !result.skipped) requests_.Remember(command, hash, account, result);
+  if (has_request_id && !result.skipped) requests_.Remember(command, hash, salt, account, result);
 }
 
 void CommandRunner::Import(const Command& command, Result& result) {
@@ -151,8 +163,8 @@ void CommandRunner::Import(const Command& command, Result& result) {
   if (open == nullptr) return;
   if (*open != instance->definition)
     return result.Fail(absl::AbortedError("its definition has just been replaced; try again"));
-  const absl::Status imported =
-      partition_.Import(*open, command.id, instance->row.view(), command.number);
+  const absl::Status imported = partition_.Import(*open, command.id, instance->row.view(),
+                                                  command.number, batch_->scope.get());
   if (!imported.ok()) result.Fail(imported);
 }
 
@@ -258,7 +270,10 @@ const DefinitionPtr* CommandRunner::FindDefinition(absl::string_view name, int v
                                                    absl::string_view id, Result& result) {
   const absl::StatusOr<VersionSplit>& found = open_definitions_.Find(name, version);
   if (found.ok()) return &found->For(id);
-  result.Fail(found.status());
+  absl::Status error =
+      batch_->scope == nullptr ? absl::OkStatus() : batch_->scope->CheckDefinition(name, catalog_);
+  error.Update(found.status());
+  result.Fail(error);
   return nullptr;
 }
 
@@ -292,6 +307,12 @@ std::optional<RowRef> CommandRunner::Create(const Command& command, uint64_t has
   if (definition == nullptr) return std::nullopt;
   if (const absl::Status full = partition_.CheckRoomForAnInstance(); !full.ok()) {
     result.Fail(full);
+    return std::nullopt;
+  }
+  const FenceKeeper::Place place = partition_.fences().TakePlaceIn(batch_->scope.get());
+  if (!place.status.ok()) {
+    partition_.options().on_refusal(batch_->caller, "a command", place.status);
+    result.Fail(place.status);
     return std::nullopt;
   }
   Stepper& stepper = partition_.BeginDraft(**definition, command.id);

@@ -78,6 +78,10 @@ class CommandRunner {
   // Finds the instance of the share's command at `next`, and prefetches for the commands after it.
   std::optional<RowRef> FindInstance(const BatchShare& share, size_t next);
   Account& AccountOf(const Command& command, const std::optional<RowRef>& ref);
+  // For a batch that has a scope.
+  absl::Status CheckScope(const Command& command, const std::optional<RowRef>& ref) const;
+  // Gives true, having refused the command, if it reaches outside the batch's scope.
+  bool RefuseIfOutOfScope(ShareRun& run, uint32_t position, const std::optional<RowRef>& ref);
   // Gives the account that the command must wait in, or null.
   Account* FindQueue(uint64_t hash, Account& own);
   void PutOff(const std::shared_ptr<ShareRun>& run, uint32_t position, Account& account);

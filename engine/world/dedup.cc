@@ -107,14 +107,14 @@ bool RequestMemory::HasExpired(const Entry& entry) const {
   return IsPastWindow(partition_, entry.time());
 }
 
-bool RequestMemory::Recall(const Command& command, uint64_t id_hash, Account& account,
-                           Result& result) {
+bool RequestMemory::Recall(const Command& command, uint64_t id_hash, uint64_t salt,
+                           Account& account, Result& result) {
   ByteWriter key;
   key.Text(command.id);
   key.Text(command.extras->request_id);
   if (const auto found = index_.find(key.view()); found != index_.end() && !HasExpired(**found)) {
     ByteReader in((*found)->body().substr(key.size() + sizeof(Micros)));
-    if (in.Word() == FingerprintCommand(command, id_hash)) {
+    if (in.Word() == FingerprintCommand(command, id_hash) + salt) {
       result = ReadResult(in);
     } else {
       result.Fail(absl::InvalidArgumentError(
@@ -134,15 +134,15 @@ bool RequestMemory::Recall(const Command& command, uint64_t id_hash, Account& ac
   return true;
 }
 
-void RequestMemory::Remember(const Command& command, uint64_t id_hash, Account& account,
-                             const Result& result) {
+void RequestMemory::Remember(const Command& command, uint64_t id_hash, uint64_t salt,
+                             Account& account, const Result& result) {
   ByteWriter& records = partition_.records();
   const size_t record_start = records.size();
   const size_t begin = BeginRecord(records, RecordKind::kRequest);
   records.Text(command.id);
   records.Text(command.extras->request_id);
   records.Word(partition_.now());
-  records.Word(FingerprintCommand(command, id_hash));
+  records.Word(FingerprintCommand(command, id_hash) + salt);
   WriteResult(records, result, /*to_remember=*/true);
   EndRecord(records, begin);
   ByteReader written(records.view().substr(record_start));

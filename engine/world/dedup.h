@@ -33,9 +33,12 @@ class RequestMemory {
  public:
   explicit RequestMemory(Partition& partition) : partition_(partition) {}
 
-  // Gives true when it has settled `result`: as a duplicate, or as a refusal.
-  bool Recall(const Command& command, uint64_t id_hash, Account& account, Result& result);
-  void Remember(const Command& command, uint64_t id_hash, Account& account, const Result& result);
+  // Gives true when it has settled `result`: as a duplicate, or as a refusal. A result is
+  // recalled only with the `salt` that it was remembered with.
+  bool Recall(const Command& command, uint64_t id_hash, uint64_t salt, Account& account,
+              Result& result);
+  void Remember(const Command& command, uint64_t id_hash, uint64_t salt, Account& account,
+                const Result& result);
   void Expire();
   void Forget(int shard);
 

@@ -24,10 +24,12 @@ void ReleaseSender(Envelope& envelope) {
     std::exchange(envelope.backlog, {})->Add(-BytesOf(envelope.message));
 }
 
-// Gives steps the message's trace, and returns what puts the earlier one back.
+// Gives steps the message's trace and no caller, and returns what puts the earlier ones back.
 auto TraceAs(const Envelope& envelope, Partition& partition) {
-  return [&partition, earlier = std::exchange(partition.trace(), envelope.trace)] {
+  return [&partition, earlier = std::exchange(partition.trace(), envelope.trace),
+          caller = std::exchange(partition.caller(), {})] {
     partition.trace() = earlier;
+    partition.caller() = caller;
   };
 }
 
@@ -67,6 +69,7 @@ Account& Inbox::Receive(const Envelope& envelope) {
   }
   const uint64_t hash = HashId(id);
   std::optional<RowRef> ref = shard.Find(hash, id);
+  if (ReturnIfOutOfReach(envelope, ref)) return partition_.no_account();
   Account& account = ref.has_value() ? ref->table->account() : partition_.no_account();
   const Mailbox* earlier = FindMailbox(shard, id);
   if (earlier == nullptr && (!ref.has_value() || partition_.accounts().IsWithinShare(account))) {
@@ -87,6 +90,21 @@ Account& Inbox::Receive(const Envelope& envelope) {
   Mailbox& mailbox = Hold(shard, std::move(held), account);
   if (!is_frozen) Queue(mailbox, id);
   return account;
+}
+
+bool Inbox::ReturnIfOutOfReach(const Envelope& envelope, const std::optional<RowRef>& receiver) {
+  if (envelope.reach.is_undefined() ||
+      (receiver.has_value() ? IsWithinReach(envelope.reach, receiver->table->definition()->name)
+                            : !envelope.reach.items().empty())) {
+    return false;
+  }
+  constexpr absl::string_view kWhy = "it is outside the sender's scope";
+  partition_.options().on_refusal("",
+                                  absl::StrCat("a message from ", Quote(envelope.sender), " to ",
+                                               Quote(envelope.message.to.string())),
+                                  absl::PermissionDeniedError(kWhy));
+  Return(envelope, "forbidden", kWhy);
+  return true;
 }
 
 bool Inbox::HasRoom(const Envelope& envelope, const Mailbox* mailbox, const Account& account,
@@ -172,6 +190,8 @@ void Inbox::Deliver(const Envelope& envelope, const std::optional<RowRef>& recei
     if (news.has_value() && receiver.has_value()) nursery_.Report(envelope, *news, *receiver);
     return;
   }
+  // The id may have gone to another instance while the message was held.
+  if (ReturnIfOutOfReach(envelope, receiver)) return;
   const absl::string_view name = envelope.message.name.string();
   if (!receiver.has_value()) {
     if (!envelope.is_return) return Return(envelope, "not-found", "there is no such instance");

@@ -36,6 +36,8 @@ class Inbox {
   // Steps the receiver, which is not frozen, or tells the sender why not.
   void Deliver(const Envelope& envelope, const std::optional<RowRef>& receiver);
   void Return(const Envelope& envelope, absl::string_view reason, absl::string_view why);
+  // Gives true, having told the sender, if the receiver is outside the sender's scope.
+  bool ReturnIfOutOfReach(const Envelope& envelope, const std::optional<RowRef>& receiver);
   bool HasRoom(const Envelope& envelope, const Mailbox* mailbox, const Account& account,
                bool is_frozen);
   Mailbox& Hold(Shard& shard, Envelope envelope, Account& account);

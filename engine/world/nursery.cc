@@ -8,6 +8,11 @@ namespace statehive {
 Account& Nursery::Obey(const Envelope& envelope, const FamilyMessage& order) {
   const absl::string_view id = envelope.message.to.string();
   const uint64_t hash = HashId(id);
+  if (!IsWithinReach(envelope.reach, envelope.message.name.string())) {
+    const absl::Status refusal = absl::PermissionDeniedError("it is outside the parent's scope");
+    LogRefusal(envelope, refusal);
+    return RefuseSpawn(envelope, order, refusal);
+  }
   const std::optional<RowRef> ref = partition_.Open(hash, id);
   if (order.kind == FamilyMessage::Kind::kSpawn) {
     if (!ref.has_value()) return Spawn(envelope, order, hash);
@@ -31,7 +36,15 @@ Account& Nursery::Spawn(const Envelope& envelope, const FamilyMessage& order, ui
   const absl::StatusOr<VersionSplit>& versions =
       definitions_.Find(envelope.message.name.string(), 0);
   absl::Status status = versions.status();
+  const absl::string_view name = envelope.message.name.string();
+  // The catalog's hint could name a definition outside the scope.
+  if (!status.ok() && envelope.reach.is_array())
+    status = absl::NotFoundError("no definition " + Quote(name));
   status.Update(partition_.CheckRoomForAnInstance());
+  const FenceKeeper::Place place =
+      partition_.fences().TakePlaceFor(name, envelope.message.to.string());
+  if (!place.status.ok()) LogRefusal(envelope, place.status);
+  status.Update(place.status);
   Shard& shard = partition_.ShardOf(hash);
   if (shard.full()) status.Update(absl::ResourceExhaustedError("its shard is full"));
   if (!status.ok()) return RefuseSpawn(envelope, order, status);
@@ -44,11 +57,18 @@ Account& Nursery::Spawn(const Envelope& envelope, const FamilyMessage& order, ui
   return partition_.accounts().Of(definition->name);
 }
 
+void Nursery::LogRefusal(const Envelope& spawn, const absl::Status& why) const {
+  partition_.options().on_refusal(
+      "", absl::StrCat("the child ", Quote(spawn.message.to.string()), " of ", Quote(spawn.sender)),
+      why);
+}
+
 Account& Nursery::RefuseSpawn(const Envelope& envelope, const FamilyMessage& order,
                               const absl::Status& error) {
   absl::string_view reason = "refused";
   if (absl::IsAlreadyExists(error)) reason = "exists";
   if (absl::IsNotFound(error)) reason = "not-found";
+  if (absl::IsPermissionDenied(error)) reason = "forbidden";
   const Message& spawn = envelope.message;
   partition_.outbox().Send(envelope.shards.to_shard, spawn.to.string(), /*of_definition=*/nullptr,
                            SpawnFailure(Value::String(envelope.sender), order.token, spawn.name,

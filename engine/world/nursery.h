@@ -25,6 +25,7 @@ class Nursery {
 
  private:
   Account& Spawn(const Envelope& envelope, const FamilyMessage& order, uint64_t hash);
+  void LogRefusal(const Envelope& spawn, const absl::Status& why) const;
   Account& RefuseSpawn(const Envelope& envelope, const FamilyMessage& order,
                        const absl::Status& error);
 

@@ -117,6 +117,7 @@ void WriteCause(const StoredChange& change, WireWriter& out) {
   WriteStruct(Field::kDataFieldNumber, cause.data, out);
   out.Text(Field::kSenderFieldNumber, cause.sender);
   out.Text(Field::kDetailFieldNumber, change.detail);
+  out.Text(Field::kCallerFieldNumber, change.caller);
 }
 
 void WriteEffects(const StoredChange& change, WireWriter& out) {
@@ -309,6 +310,7 @@ void WriteRefusal(const Refusal& refusal, const Clock& clock, WireWriter& out) {
     out.Text(v1::Cause::kNameFieldNumber, refusal.event);
     if (!refusal.data.is_null()) WriteStruct(v1::Cause::kDataFieldNumber, refusal.data, out);
     out.Text(v1::Cause::kSenderFieldNumber, refusal.sender);
+    out.Text(v1::Cause::kCallerFieldNumber, refusal.caller);
   });
   if (refusal.trace.is_string()) out.Text(Field::kTraceparentFieldNumber, refusal.trace.string());
   out.Message(Field::kRefusalFieldNumber, [&] {

@@ -40,18 +40,19 @@ absl::Status MakeTokenFile(const std::string& path, std::string token) {
 
 }  // namespace
 
-absl::StatusOr<Access> ChooseAccess(const ServerFlags& flags, const std::string& cluster_token) {
+absl::StatusOr<SecretFile> ChooseTokenFile(const ServerFlags& flags,
+                                           const std::string& cluster_token) {
   const bool is_http_exposed = !flags.http_listen.empty() && !IsLoopback(flags.http_listen);
   const bool exposed = !IsLoopback(flags.listen) || is_http_exposed;
-  if (flags.tokens.is_open() && exposed && flags.allow_anonymous) {
+  if (flags.tokens.path.empty() && exposed && flags.allow_anonymous) {
     spdlog::warn("--allow-anonymous: whoever reaches {} can change anything",
                  is_http_exposed ? flags.http_listen : flags.listen);
     return flags.tokens;
   }
-  if (exposed && flags.tls.certificate.empty()) {
+  if (exposed && flags.tls.certificate.path.empty()) {
     spdlog::warn("without --tls-cert, tokens and data cross the network unencrypted");
   }
-  if (!flags.tokens.is_open() || !exposed) return flags.tokens;
+  if (!flags.tokens.path.empty() || !exposed) return flags.tokens;
 
   const std::string path = std::filesystem::absolute(
       flags.memory_store() || flags.shared_store() ? "statehive-token"
@@ -59,12 +60,8 @@ absl::StatusOr<Access> ChooseAccess(const ServerFlags& flags, const std::string&
   if (std::error_code error; flags.shared_store() || !std::filesystem::exists(path, error)) {
     if (absl::Status made = MakeTokenFile(path, cluster_token); !made.ok()) return made;
   }
-  const absl::StatusOr<std::string> lines = ReadSecretFile(path);
-  absl::StatusOr<Access> access = lines.ok() ? Access::FromTokens(*lines) : lines.status();
-  if (!access.ok())
-    return absl::InvalidArgumentError(absl::StrCat(path, ": ", access.status().message()));
   spdlog::info("clients need the token in {}", path);
-  return access;
+  return SecretFile::Read(path);
 }
 
 }  // namespace statehive

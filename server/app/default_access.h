@@ -6,14 +6,15 @@
 
 #include "absl/status/statusor.h"
 #include "server/app/flags.h"
-#include "server/rpc/access.h"
 
 namespace statehive {
 
 // Uses the configured tokens if there are any. Otherwise the server is open on loopback or with
 // --allow-anonymous, and anywhere else requires the token in its own file, which it makes the first
-// time. The nodes of a cluster all use `cluster_token` as that token.
-absl::StatusOr<Access> ChooseAccess(const ServerFlags& flags, const std::string& cluster_token);
+// time. The nodes of a cluster all use `cluster_token` as that token. The result is empty for a
+// server that is open.
+absl::StatusOr<SecretFile> ChooseTokenFile(const ServerFlags& flags,
+                                           const std::string& cluster_token);
 
 }  // namespace statehive
 

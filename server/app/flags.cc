@@ -105,23 +105,30 @@ absl::StatusOr<std::vector<std::string>> ParseTracked(absl::string_view text) {
   return absl::InvalidArgumentError("at most 100 ids can be tracked, since each adds series");
 }
 
-absl::StatusOr<Access> ReadTokens(absl::string_view path) {
-  const absl::StatusOr<std::string> lines = ReadSecretFile(path);
-  return lines.ok() ? Access::FromTokens(*lines) : lines.status();
+absl::StatusOr<SecretFile> ReadTokens(absl::string_view path) {
+  absl::StatusOr<SecretFile> file = SecretFile::Read(path);
+  absl::Status sound = file.ok() ? ParseTokenFile(file->bytes).status() : file.status();
+  if (!sound.ok()) return sound;
+  return file;
 }
 
 void AddAccessFlags(CLI::App& app, ServerFlags& flags) {
-  AddFlag(
-      app, "tokens", "FILE", flags.tokens, ReadTokens,
-      "Lines of `read|write|admin TOKEN`. Default: none on loopback, else the server makes one");
+  AddFlag(app, "tokens", "FILE", flags.tokens, ReadTokens,
+          "Lines of `read|write|admin TOKEN [name= definitions= ids= rate= instances=]`. Default: "
+          "none on loopback, else the server makes one");
   app.add_flag("--allow-anonymous", flags.allow_anonymous, "Make no token, even off loopback")
       ->envname("STATEHIVE_ALLOW_ANONYMOUS");
-  CLI::Option* certificate = AddFlag(app, "tls-cert", "FILE", flags.tls.certificate, ReadSecretFile,
-                                     "Serve over TLS with this PEM certificate chain");
+  app.add_flag(
+         "--metrics-need-token", flags.metrics_need_token,
+         "Serve /metrics only to a token with no scope, and over TLS if there is a --tls-cert")
+      ->envname("STATEHIVE_METRICS_NEED_TOKEN");
+  CLI::Option* certificate =
+      AddFlag(app, "tls-cert", "FILE", flags.tls.certificate, SecretFile::Read,
+              "Serve over TLS with this PEM certificate chain");
   certificate->needs(
-      AddFlag(app, "tls-key", "FILE", flags.tls.key, ReadSecretFile, "Its private key")
+      AddFlag(app, "tls-key", "FILE", flags.tls.key, SecretFile::Read, "Its private key")
           ->needs(certificate));
-  AddFlag(app, "tls-client-ca", "FILE", flags.tls.client_authorities, ReadSecretFile,
+  AddFlag(app, "tls-client-ca", "FILE", flags.tls.client_authorities, SecretFile::Read,
           "Take only clients with a certificate from these authorities")
       ->needs(certificate);
   AddFlag(app, "socket", "PATH", flags.socket, ParseText,
@@ -173,7 +180,7 @@ void AddClusterFlags(CLI::App& app, ServerFlags& flags) {
           "Where the other nodes of a cluster reach this one. Default: the --listen address");
   AddFlag(app, "lease", "DURATION", cluster.lease, ParseLease,
           "How long a silent node keeps its shards. Default: 3s");
-  AddFlag(app, "tls-node-ca", "FILE", cluster.authorities, ReadSecretFile,
+  AddFlag(app, "tls-node-ca", "FILE", flags.tls.node_authorities, SecretFile::Read,
           "Whose certificates the other nodes have. Default: --tls-client-ca and --tls-cert");
   app.add_flag("--assume-durable", flags.assume_durable,
                "Take a database with fsync off, as its service keeps commits safe by other means")
@@ -200,18 +207,13 @@ void CompleteClusterFlags(ServerFlags& flags) {
   if (cluster.address.ends_with(":0")) {
     throw CLI::ValidationError("--listen", "the nodes of a cluster need fixed ports, and not 0");
   }
-  cluster.certificate = flags.tls.certificate;
-  cluster.key = flags.tls.key;
-  if (cluster.authorities.empty()) {
-    cluster.authorities = flags.tls.client_authorities + "\n" + flags.tls.certificate;
-  }
 }
 
 }  // namespace
 
-absl::StatusOr<std::string> ReadSecretFile(absl::string_view path) {
+absl::StatusOr<SecretFile> SecretFile::Read(absl::string_view path) {
   absl::StatusOr<std::string> bytes = ReadFile(std::string(path));
-  if (bytes.ok() && !bytes->empty()) return bytes;
+  if (bytes.ok() && !bytes->empty()) return SecretFile{std::string(path), *std::move(bytes)};
   return absl::InvalidArgumentError(std::string(path) + " is empty, or cannot be read");
 }
 

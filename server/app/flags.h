@@ -16,6 +16,25 @@
 
 namespace statehive {
 
+// A file that is read at start, and again on SIGHUP. Both fields are empty if it was not given.
+struct SecretFile {
+  static absl::StatusOr<SecretFile> Read(absl::string_view path);
+
+  std::string path;
+  std::string bytes;
+};
+
+struct TlsFiles {
+  TlsOptions contents() const {
+    return {certificate.bytes, key.bytes, client_authorities.bytes, node_authorities.bytes};
+  }
+
+  SecretFile certificate;
+  SecretFile key;
+  SecretFile client_authorities;
+  SecretFile node_authorities;
+};
+
 struct ServerFlags {
   bool memory_store() const { return store == "memory"; }
   bool shared_store() const { return PostgresAddress::IsUrl(store); }
@@ -30,16 +49,15 @@ struct ServerFlags {
   std::optional<int> restore_shard;
   bool assume_durable = false;
   std::string socket;
-  Access tokens;
+  SecretFile tokens;
   bool allow_anonymous = false;
-  TlsOptions tls;
+  bool metrics_need_token = false;
+  TlsFiles tls;
   std::vector<std::string> track;
   HiveOptions hive;
   ClusterOptions cluster;
   bool json_logs = false;
 };
-
-absl::StatusOr<std::string> ReadSecretFile(absl::string_view path);
 
 // Gives an exit code instead when it has printed the help, the version or an error.
 std::variant<ServerFlags, int> ParseServerFlags(int argc, char** argv);

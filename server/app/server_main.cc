@@ -8,6 +8,7 @@
 #include <atomic>
 #include <cstdlib>
 #include <fstream>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <utility>
@@ -21,6 +22,7 @@
 #include "server/app/flags.h"
 #include "server/app/logging.h"
 #include "server/app/preload.h"
+#include "server/app/secrets.h"
 #include "server/app/signals.h"
 #include "server/cluster/member.h"
 #include "server/history/history_keeper.h"
@@ -99,15 +101,17 @@ std::string IdentifyProgram(const PostgresStore& store) {
 }
 
 // Sets `flags` up to join the store's cluster, and returns the clients' default token.
-absl::StatusOr<std::string> ArrangeCluster(PostgresStore& store, ServerFlags& flags) {
+absl::StatusOr<std::string> ArrangeCluster(PostgresStore& store, const Secrets& own,
+                                           ServerFlags& flags) {
   absl::StatusOr<ClusterSecrets> secrets = PrepareCluster(store, flags.hive.shards);
   if (!secrets.ok()) return secrets.status();
   flags.cluster.secret = secrets->of_nodes;
   flags.cluster.program = IdentifyProgram(store);
-  if (flags.tls.certificate.empty()) {
-    const auto& [certificate, key] = secrets->certificate;
-    flags.cluster.certificate = flags.cluster.authorities = certificate;
-    flags.cluster.key = key;
+  flags.cluster.tls = [&own] { return own.node_tls(); };
+  if (flags.tls.certificate.path.empty()) {
+    flags.cluster.tls = [made = secrets->certificate] {
+      return NodeTls{made.certificate, made.key, made.certificate};
+    };
     flags.cluster.certificate_name = kNodeCertificateName;
   }
   flags.cluster.log = [](absl::string_view line) { spdlog::info("{}", std::string(line)); };
@@ -119,15 +123,36 @@ absl::StatusOr<std::string> ArrangeCluster(PostgresStore& store, ServerFlags& fl
   return secrets->of_clients;
 }
 
-RpcOptions RpcOptionsOf(const ServerFlags& flags, Access access) {
-  RpcOptions options{flags.listen,      flags.socket,       flags.tls,
-                     std::move(access), flags.hive.threads, flags.cluster.secret};
-  if (flags.shared_store() && flags.tls.certificate.empty())
-    options.node_tls = {flags.cluster.certificate, flags.cluster.key, flags.cluster.authorities};
+RpcOptions RpcOptionsOf(const ServerFlags& flags) {
+  RpcOptions options{flags.listen, flags.socket, flags.tls.contents(), flags.hive.threads,
+                     flags.cluster.secret};
+  if (flags.shared_store() && flags.tls.certificate.path.empty()) {
+    const NodeTls tls = flags.cluster.tls();
+    options.node_tls = {tls.certificate, tls.key, tls.authorities};
+  }
   options.http_address = flags.http_listen;
   options.http_callers = flags.http_callers;
   options.warn = [](absl::string_view line) { spdlog::warn("{}", std::string(line)); };
   return options;
+}
+
+MetricsOptions MetricsOptionsOf(const ServerFlags& flags) {
+  return {flags.metrics_listen,
+          flags.track,
+          flags.metrics_need_token,
+          {flags.tls.certificate.bytes, flags.tls.key.bytes}};
+}
+
+// Finds the tokens, and has the hive keep to their scopes.
+absl::Status ArrangeAccess(const std::string& cluster_token, Secrets& secrets, ServerFlags& flags) {
+  const absl::StatusOr<SecretFile> tokens = ChooseTokenFile(flags, cluster_token);
+  if (!tokens.ok()) return tokens.status();
+  if (flags.metrics_need_token && tokens->path.empty())
+    return absl::InvalidArgumentError(
+        "--metrics-need-token needs --tokens, as this server has none");
+  flags.hive.fences = std::bind_front(&Gate::fences, &secrets.gate());
+  flags.hive.on_refusal = std::bind_front(&Gate::NoteRefusal, &secrets.gate());
+  return secrets.UseTokens(*tokens);
 }
 
 // Each client takes a descriptor, and the usual soft limit of 1,024 is only for select()'s sake.
@@ -169,12 +194,12 @@ absl::Status Serve(ServerFlags flags) {
   RaiseDescriptorLimit();
   absl::StatusOr<std::unique_ptr<Store>> store = OpenStore(flags);
   if (!store.ok()) return store.status();
+  Secrets secrets(flags.tls);
   absl::StatusOr<std::string> cluster_token = "";
   auto* const shared = dynamic_cast<PostgresStore*>(store->get());
-  if (shared != nullptr) cluster_token = ArrangeCluster(*shared, flags);
+  if (shared != nullptr) cluster_token = ArrangeCluster(*shared, secrets, flags);
   if (!cluster_token.ok()) return cluster_token.status();
-  const absl::StatusOr<Access> access = ChooseAccess(flags, *cluster_token);
-  if (!access.ok()) return access.status();
+  if (absl::Status set = ArrangeAccess(*cluster_token, secrets, flags); !set.ok()) return set;
   std::atomic<bool> listening = false;
   flags.cluster.is_listening = [&] { return listening.load(); };
   flags.hive.log = Log;
@@ -194,7 +219,7 @@ absl::Status Serve(ServerFlags flags) {
 
   RpcStats stats;
   DeferStopSignals();
-  const auto rpc = RpcServer::Start(RpcOptionsOf(flags, *access), **supervisor, stats);
+  const auto rpc = RpcServer::Start(RpcOptionsOf(flags), **supervisor, stats, secrets.gate());
   if (!rpc.ok()) return rpc.status();
   health.Connect(rpc->get());
   const absl::Cleanup stop = [&] {
@@ -202,7 +227,8 @@ absl::Status Serve(ServerFlags flags) {
     if (shared != nullptr) shared->StopWaiting();
     (*supervisor)->Stop();
   };
-  const auto metrics = MetricsServer::Start(flags.metrics_listen, **supervisor, stats, flags.track);
+  const auto metrics =
+      MetricsServer::Start(MetricsOptionsOf(flags), **supervisor, stats, secrets.gate());
   if (!metrics.ok()) return metrics.status();
   listening = true;
   spdlog::info("serving gRPC on {}", WithPort(flags.listen, (*rpc)->port()));
@@ -210,7 +236,7 @@ absl::Status Serve(ServerFlags flags) {
     spdlog::info("serving HTTP on {}", WithPort(flags.http_listen, (*rpc)->http_port()));
   spdlog::info("serving metrics on {}", WithPort(flags.metrics_listen, (*metrics)->port()));
 
-  AwaitStopSignal();
+  while (AwaitReloadSignal()) secrets.Reload(**supervisor, **rpc, **metrics);
   return absl::OkStatus();
 }
 

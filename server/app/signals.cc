@@ -11,7 +11,14 @@ namespace statehive {
 namespace {
 
 std::atomic<bool> stop_is_deferred = false;
-std::atomic<bool> stop_is_asked = false;
+constexpr int kReloadAsked = 1;
+constexpr int kStopAsked = 2;
+std::atomic<int> asked_by_signals = 0;
+
+void AskMainThread(int what) {
+  asked_by_signals |= what;
+  asked_by_signals.notify_one();
+}
 
 }  // namespace
 
@@ -25,18 +32,19 @@ void HandleSignals() {
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   std::thread([signals] {
     for (int received = 0; sigwait(&signals, &received) == 0 && received == SIGHUP;) {
-      spdlog::warn(
-          "ignoring SIGHUP: settings are read only at start, and SIGTERM stops the server");
+      AskMainThread(kReloadAsked);
     }
     spdlog::info("stopping");
     if (!stop_is_deferred) std::_Exit(EXIT_SUCCESS);
-    stop_is_asked = true;
-    stop_is_asked.notify_one();
+    AskMainThread(kStopAsked);
   }).detach();
 }
 
 void DeferStopSignals() { stop_is_deferred = true; }
 
-void AwaitStopSignal() { stop_is_asked.wait(false); }
+bool AwaitReloadSignal() {
+  asked_by_signals.wait(0);
+  return (asked_by_signals.exchange(0) & kStopAsked) == 0;
+}
 
 }  // namespace statehive

@@ -4,14 +4,15 @@
 
 namespace statehive {
 
-// Call it before any thread starts, since threads inherit the signal mask. SIGHUP is only logged.
-// SIGTERM and SIGINT end the process at once, as a server that is still starting has nothing to
-// lose, and may be waiting for its database.
+// Call it before any thread starts, since threads inherit the signal mask. SIGHUP is kept for
+// AwaitReloadSignal. SIGTERM and SIGINT end the process at once, as a server that is still starting
+// has nothing to lose, and may be waiting for its database.
 void HandleSignals();
 
-// From now on SIGTERM and SIGINT only make AwaitStopSignal return.
+// From now on SIGTERM and SIGINT only make AwaitReloadSignal give false.
 void DeferStopSignals();
-void AwaitStopSignal();
+// Gives true after a SIGHUP.
+bool AwaitReloadSignal();
 
 }  // namespace statehive
 

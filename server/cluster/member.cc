@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "server/cluster/balance.h"
+#include "server/cluster/scope_counts.h"
 #include "server/hive/stored_definitions.h"
 
 namespace statehive {
@@ -96,6 +97,7 @@ absl::Status Member::Join() {
   lease_keeper_ = std::thread([this] { KeepLease(); });
   catalog_keeper_ = std::thread([this] { KeepCatalog(); });
   shard_keeper_ = std::thread([this] { KeepShards(); });
+  count_keeper_ = std::thread([this] { KeepScopeCounts(); });
   return absl::OkStatus();
 }
 
@@ -111,6 +113,7 @@ void Member::Leave() {
   lock.unlock();
   changed_.notify_all();
   if (had_joined) catalog_keeper_.join();
+  if (had_joined) count_keeper_.join();
   // Leaving sends a NOTIFY, which also wakes the lease's thread. If it fails, the lease runs out.
   if (had_joined && host_.status().ok() && held_.empty()) client_.Leave().IgnoreError();
   if (lease_keeper_.joinable()) lease_keeper_.join();
@@ -228,6 +231,17 @@ void Member::KeepCatalog() {
     if (!version.ok() && !absl::IsUnavailable(version.status()))
       return host_.Fail(version.status());
     if (version.ok() && client_.MarkSeen(*version).ok()) marked = *version;
+  }
+}
+
+void Member::KeepScopeCounts() {
+  constexpr std::chrono::milliseconds kPeriod(250);
+  for (ScopeCounts counts;;) {
+    std::unique_lock lock(mutex_);
+    if (changed_.wait_for(lock, kPeriod, [&] { return stopping_; })) return;
+    lock.unlock();
+    const std::shared_ptr<Fences> fences = host_.options().fences();
+    if (fences != nullptr && !fences->quotas().empty()) counts.Refresh(router_, *fences);
   }
 }
 

@@ -1,5 +1,6 @@
-// One epoch of a node in a cluster. It has a thread for each of three jobs, so that none holds up
-// another: renewing the lease and the routes, loading definitions, and moving shards.
+// One epoch of a node in a cluster. It has a thread for each of its jobs, so that none holds up
+// another: renewing the lease and the routes, loading definitions, moving shards, and asking the
+// others for the counts of scopes.
 //
 // Any error that leaves it unsure which shards it holds fails the hive, and the next hive joins
 // afresh.
@@ -51,6 +52,7 @@ class Member final : public Cluster {
   absl::Status Beat();
 
   void KeepCatalog();
+  void KeepScopeCounts();
   void KeepShards();
   absl::Status Rebalance(const Roster& roster);
   absl::Status Take(const std::vector<int>& wanted, int most);
@@ -86,6 +88,7 @@ class Member final : public Cluster {
   std::thread lease_keeper_;
   std::thread catalog_keeper_;
   std::thread shard_keeper_;
+  std::thread count_keeper_;
 };
 
 }  // namespace statehive

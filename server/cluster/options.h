@@ -10,15 +10,19 @@
 
 namespace statehive {
 
+// The contents of PEM files.
+struct NodeTls {
+  std::string certificate;
+  std::string key;
+  std::string authorities;
+};
+
 struct ClusterOptions {
   std::string address;  // Where the other nodes reach this one.
   Micros lease = 3 * kSecond;
   std::string secret;   // Nodes authenticate each other with this.
   std::string program;  // Equal for nodes that run the same build.
-  // The contents of PEM files.
-  std::string certificate;
-  std::string key;
-  std::string authorities;
+  std::function<NodeTls()> tls = [] { return NodeTls(); };  // Asked for each new link.
   std::string certificate_name;  // To expect of other nodes. If empty, the host of their address.
   // Whether this node accepts connections yet. Until it does, it is given no shards.
   std::function<bool()> is_listening = [] { return true; };

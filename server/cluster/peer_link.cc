@@ -22,6 +22,7 @@ namespace {
 // Past this, messages between instances are dropped. Their senders resend them until acknowledged.
 constexpr size_t kMaxUnsentBytes = 64 << 20;
 constexpr std::chrono::seconds kStatsTimeout(5);
+constexpr std::chrono::seconds kCountTimeout(1);
 constexpr std::chrono::seconds kCheckTimeout(20);
 
 std::shared_ptr<grpc::Channel> OpenPeerChannel(const std::string& address,
@@ -39,9 +40,9 @@ std::shared_ptr<grpc::Channel> OpenPeerChannel(const std::string& address,
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   if (!options.certificate_name.empty())
     arguments.SetSslTargetNameOverride(options.certificate_name);
+  const NodeTls tls = options.tls();
   return grpc::CreateCustomChannel(
-      address, grpc::SslCredentials({options.authorities, options.key, options.certificate}),
-      arguments);
+      address, grpc::SslCredentials({tls.authorities, tls.key, tls.certificate}), arguments);
 }
 
 using Request = peer::v1::Request;
@@ -103,15 +104,26 @@ class GrpcPeerLink final : public PeerLink {
     reader_.join();
   }
 
-  absl::StatusOr<std::string> GetNodeStats(const std::string& definition) override {
+  absl::StatusOr<std::string> GetNodeStats(const std::string& definition,
+                                           const AccessScope* scope) override {
     grpc::ClientContext context;
     Prepare(context, kStatsTimeout);
     peer::v1::GetNodeStatsRequest request;
     request.set_definition(definition);
+    if (scope != nullptr) request.set_scope(EncodeScope(scope));
     peer::v1::GetNodeStatsResponse response;
     const grpc::Status called = stub_.GetNodeStats(&context, request, &response);
     if (!called.ok()) return Failure(called.error_message());
     return std::move(*response.mutable_stats());
+  }
+
+  absl::StatusOr<std::string> CountScopes() override {
+    grpc::ClientContext context;
+    Prepare(context, kCountTimeout);
+    peer::v1::CountScopesResponse response;
+    const grpc::Status called = stub_.CountScopes(&context, {}, &response);
+    if (!called.ok()) return Failure(called.error_message());
+    return std::move(*response.mutable_counts());
   }
 
   absl::Status CheckDefinition(const std::string& stored) override {

@@ -25,8 +25,11 @@ class PeerLink : public Peer {
   virtual bool is_up() = 0;
   // Ends what is under way, and its threads. It must be called, but not from a callback.
   virtual void Close() = 0;
-  // These two block. The first gives a serialized GetStatsResponse.
-  virtual absl::StatusOr<std::string> GetNodeStats(const std::string& definition) = 0;
+  // These three block. The first gives a serialized GetStatsResponse; `scope` may be null.
+  virtual absl::StatusOr<std::string> GetNodeStats(const std::string& definition,
+                                                   const AccessScope* scope) = 0;
+  // Gives what EncodeScopeCounts gave there.
+  virtual absl::StatusOr<std::string> CountScopes() = 0;
   // FAILED_PRECONDITION if the node could not run that stored definition.
   virtual absl::Status CheckDefinition(const std::string& stored) = 0;
   virtual const std::string& address() const = 0;

@@ -52,6 +52,7 @@ void WriteFilter(ByteWriter& out, const Filter& filter) {
   out.Varint(filter.no_transition_for);
   out.Varint(filter.in_state_for);
   WriteFlags(out, {filter.for_watch, filter.descending});
+  WriteScope(out, filter.scope.get());
 }
 
 void ReadFilter(ByteReader& in, Filter& filter) {
@@ -67,6 +68,7 @@ void ReadFilter(ByteReader& in, Filter& filter) {
   filter.no_transition_for = ReadSigned(in);
   filter.in_state_for = ReadSigned(in);
   ReadFlags(in, {&filter.for_watch, &filter.descending});
+  filter.scope = ReadScope(in);
 }
 
 void WriteExtras(ByteWriter& out, const Command::Extras& extras) {
@@ -156,6 +158,8 @@ void WriteShare(ByteWriter& out, const BatchShare& share) {
   }
   if (batch.only_if != nullptr) WriteFilter(out, *batch.only_if);
   out.Data(batch.trace);
+  out.Text(batch.caller);
+  WriteScope(out, batch.scope.get());
   out.Word(share.fingerprint);
   out.Varint(share.routed.size());
   for (const RoutedCommand& routed : share.routed) {
@@ -176,6 +180,8 @@ int64_t ReadShare(ByteReader& in, Batch& batch, Filter& filter) {
     batch.only_if = &filter;
   }
   batch.trace = in.Data();
+  batch.caller = in.Text();
+  batch.scope = ReadScope(in);
   batch.origin = {in.Word()};
   const int count = in.Below(kMaxBatchCommands + 1);
   batch.commands.reserve(count);

@@ -39,23 +39,33 @@ bool IsCreation(const ReadItem& read) {
 }
 
 // Also records what ticks have done to the instance. Gives its revision, or NOT_FOUND.
-absl::StatusOr<int64_t> CurrentRevision(Hive& hive, absl::string_view id) {
+// PERMISSION_DENIED if the id, or the instance that has it, is outside the scope.
+absl::StatusOr<int64_t> CurrentRevision(Hive& hive, absl::string_view id,
+                                        const AccessScope* scope) {
+  if (scope != nullptr && !id.empty() && !scope->HasId(id)) return scope->CheckId(id);
   Submission read;
   read.commands = {{.id = id}};
+  read.return_instances = scope != nullptr;
   hive.Apply(read);
-  if (!read.results[0].status().ok()) return read.results[0].status();
-  return read.results[0].revision;
+  const Result& result = read.results[0];
+  if (!result.status().ok()) return result.status();
+  if (scope != nullptr && result.details != nullptr && result.details->instance.has_value() &&
+      !scope->HasDefinition(result.details->instance->definition->name)) {
+    return absl::PermissionDeniedError(
+        absl::StrCat("the id ", Quote(id), " is taken by an instance outside this token's scope"));
+  }
+  return result.revision;
 }
 
 // The items back to the first that `is_enough`, oldest first. Without such a one, all that are
 // kept.
 absl::StatusOr<std::vector<std::unique_ptr<ReadItem>>> ReadBackTo(
-    Hive& hive, absl::string_view id, DefinitionCache& definitions,
+    Hive& hive, absl::string_view id, const AccessScope* scope, DefinitionCache& definitions,
     absl::FunctionRef<bool(const ReadItem&)> is_enough) {
   std::vector<std::unique_ptr<ReadItem>> items;
   size_t bytes = 0;
   absl::Status problem;
-  problem.Update(WalkHistory(hive, id, [&](Item&& item) {
+  problem.Update(WalkHistory(hive, id, scope, [&](Item&& item) {
     items.push_back(ReadItem::Of(item, definitions));
     bytes += sizeof(ReadItem) + 3 * item.rest.size();
     if (items.back() == nullptr) problem = Unreadable();
@@ -80,8 +90,8 @@ PastStep StepOf(const ReadItem& read) {
 // One page of a history, which is gathered from its end.
 class Page {
  public:
-  Page(Hive& hive, const v1::ReadHistoryRequest& request)
-      : hive_(hive), request_(request), definitions_(hive.NewDefinitionCache()) {}
+  Page(Hive& hive, const v1::ReadHistoryRequest& request, const AccessScope* scope)
+      : hive_(hive), request_(request), scope_(scope), definitions_(hive.NewDefinitionCache()) {}
 
   absl::Status Read(ByteWriter& bytes) {
     if (request_.limit() < 0) return absl::InvalidArgumentError("limit cannot be negative");
@@ -94,10 +104,11 @@ class Page {
             "that is not a page token; pass next_page_token unchanged");
     }
     // History can be read even while the instance's shard is not served.
-    const absl::StatusOr<int64_t> current = CurrentRevision(hive_, request_.instance_id());
+    const absl::StatusOr<int64_t> current = CurrentRevision(hive_, request_.instance_id(), scope_);
+    if (absl::IsPermissionDenied(current.status())) return current.status();
     if (current.ok()) newer_revision_ = *current + 1;
-    problem_.Update(
-        WalkHistory(hive_, request_.instance_id(), [&](Item&& item) { return Take(item); }));
+    problem_.Update(WalkHistory(hive_, request_.instance_id(), scope_,
+                                [&](Item&& item) { return Take(item); }));
     if (!problem_.ok()) return problem_;
     if (!saw_any_ && !current.ok())
       return absl::IsNotFound(current.status()) ? NoHistory(request_.instance_id())
@@ -176,6 +187,7 @@ class Page {
 
   Hive& hive_;
   const v1::ReadHistoryRequest& request_;
+  const AccessScope* const scope_;
   DefinitionCache definitions_;
   Place start_ = {INT64_MAX, 0};
   Place place_ = {-1, 0};
@@ -191,15 +203,17 @@ class Page {
   absl::Status problem_;
 };
 
-absl::Status WriteAsScenario(Hive& hive, const v1::ReadHistoryRequest& request, ByteWriter& bytes) {
-  CurrentRevision(hive, request.instance_id()).IgnoreError();
+absl::Status WriteAsScenario(Hive& hive, const v1::ReadHistoryRequest& request, ByteWriter& bytes,
+                             const AccessScope* scope) {
+  absl::Status current = CurrentRevision(hive, request.instance_id(), scope).status();
+  if (absl::IsPermissionDenied(current)) return current;
   DefinitionCache definitions = hive.NewDefinitionCache();
   const auto is_late = [&](const ReadItem& read) {
     return request.has_until() &&
            hive.clock().ToWall(StepOf(read).time()) > TimeOf(request.until());
   };
   const auto items =
-      ReadBackTo(hive, request.instance_id(), definitions,
+      ReadBackTo(hive, request.instance_id(), scope, definitions,
                  [&](const ReadItem& read) { return IsCreation(read) && !is_late(read); });
   if (!items.ok()) return items.status();
   std::vector<PastStep> steps;
@@ -218,18 +232,20 @@ absl::Status WriteAsScenario(Hive& hive, const v1::ReadHistoryRequest& request, 
 
 }  // namespace
 
-absl::Status ReadHistory(Hive& hive, const v1::ReadHistoryRequest& request, ByteWriter& out) {
-  return request.as_scenario() ? WriteAsScenario(hive, request, out)
-                               : Page(hive, request).Read(out);
+absl::Status ReadHistory(Hive& hive, const v1::ReadHistoryRequest& request, ByteWriter& out,
+                         const AccessScope* scope) {
+  return request.as_scenario() ? WriteAsScenario(hive, request, out, scope)
+                               : Page(hive, request, scope).Read(out);
 }
 
 absl::Status ExplainChange(Hive& hive, const v1::ExplainChangeRequest& request,
-                           v1::ExplainChangeResponse& response) {
-  CurrentRevision(hive, request.instance_id()).IgnoreError();
+                           v1::ExplainChangeResponse& response, const AccessScope* scope) {
+  absl::Status current = CurrentRevision(hive, request.instance_id(), scope).status();
+  if (absl::IsPermissionDenied(current)) return current;
   DefinitionCache definitions = hive.NewDefinitionCache();
   std::unique_ptr<ReadItem> change;
   std::unique_ptr<ReadItem> previous;
-  absl::Status walked = WalkHistory(hive, request.instance_id(), [&](Item&& item) {
+  absl::Status walked = WalkHistory(hive, request.instance_id(), scope, [&](Item&& item) {
     if (item.kind == RecordKind::kRefusal) return true;
     if (change != nullptr) {
       previous = ReadItem::Of(item, definitions);
@@ -256,10 +272,11 @@ absl::Status ExplainChange(Hive& hive, const v1::ExplainChangeRequest& request,
 }
 
 absl::StatusOr<std::string> RehearseMigration(Hive& hive, absl::string_view id,
-                                              const Command& migration, Micros duration) {
+                                              const Command& migration, Micros duration,
+                                              const AccessScope* scope) {
   DefinitionCache definitions = hive.NewDefinitionCache();
   const Micros end = hive.clock().Now();
-  const auto items = ReadBackTo(hive, id, definitions, [&](const ReadItem& read) {
+  const auto items = ReadBackTo(hive, id, scope, definitions, [&](const ReadItem& read) {
     return read.change.time <= end - duration || IsCreation(read) ||
            (read.kind == RecordKind::kChange && read.change.cause.kind == Cause::Kind::kMigrate);
   });

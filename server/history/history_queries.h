@@ -11,13 +11,15 @@
 namespace statehive {
 
 // Writes the bytes of a ReadHistoryResponse to `out`.
-absl::Status ReadHistory(Hive& hive, const v1::ReadHistoryRequest& request, ByteWriter& out);
+absl::Status ReadHistory(Hive& hive, const v1::ReadHistoryRequest& request, ByteWriter& out,
+                         const AccessScope* scope = nullptr);
 absl::Status ExplainChange(Hive& hive, const v1::ExplainChangeRequest& request,
-                           v1::ExplainChangeResponse& response);
+                           v1::ExplainChangeResponse& response, const AccessScope* scope = nullptr);
 // Runs the instance's history of the last `duration` on the version that `migration` names. Gives
 // where it would have gone otherwise, or an empty text.
 absl::StatusOr<std::string> RehearseMigration(Hive& hive, absl::string_view id,
-                                              const Command& migration, Micros duration);
+                                              const Command& migration, Micros duration,
+                                              const AccessScope* scope = nullptr);
 
 }  // namespace statehive
 

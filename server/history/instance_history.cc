@@ -189,11 +189,18 @@ class Walk {
 
 }  // namespace
 
-absl::Status WalkHistory(Hive& hive, absl::string_view id, absl::FunctionRef<bool(Item&&)> visit) {
+absl::Status WalkHistory(Hive& hive, absl::string_view id, const AccessScope* scope,
+                         absl::FunctionRef<bool(Item&&)> visit) {
   if (id.empty() || id.size() > kMaxIdBytes)
     return absl::InvalidArgumentError(
         absl::StrCat("an instance id has from 1 to ", kMaxIdBytes, " bytes"));
-  return Walk(hive, id, visit).Run();
+  if (scope == nullptr) return Walk(hive, id, visit).Run();
+  DefinitionCache definitions = hive.NewDefinitionCache();
+  const auto visit_in_scope = [&](Item&& item) {
+    const DefinitionPtr& definition = definitions.Find(item.definition);
+    return definition == nullptr || !scope->Has(definition->name, id) || visit(std::move(item));
+  };
+  return Walk(hive, id, visit_in_scope).Run();
 }
 
 std::unique_ptr<ReadItem> ReadItem::Of(const Item& item, DefinitionCache& definitions) {

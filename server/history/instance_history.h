@@ -16,7 +16,9 @@
 namespace statehive {
 
 // Visits the items newest first, until `visit` gives false. There may be gaps between them.
-absl::Status WalkHistory(Hive& hive, absl::string_view id, absl::FunctionRef<bool(Item&&)> visit);
+// With a `scope`, it passes over those from when the id had a definition outside that.
+absl::Status WalkHistory(Hive& hive, absl::string_view id, const AccessScope* scope,
+                         absl::FunctionRef<bool(Item&&)> visit);
 
 // An item, read. It cannot be copied, since its views point into itself.
 struct ReadItem {

@@ -176,8 +176,9 @@ class Gatherer final : public Watch::Reader {
 
 class Pull {
  public:
-  Pull(Hive& hive, const v1::PullChangesRequest& request, Receipt brought, Micros lease)
-      : hive_(hive), request_(request), brought_(brought), lease_(lease) {}
+  Pull(Hive& hive, const v1::PullChangesRequest& request, Receipt brought, Micros lease,
+       const AccessScope* scope)
+      : hive_(hive), request_(request), scope_(scope), brought_(brought), lease_(lease) {}
 
   absl::Status Run(Micros wait, absl::FunctionRef<bool()> is_cancelled, ByteWriter& out) {
     const int most = request_.max_changes() > 0 ? request_.max_changes() : INT32_MAX;
@@ -220,7 +221,8 @@ class Pull {
 
   absl::Status TakeTurn() {
     for (;;) {
-      absl::StatusOr<Subscription> read = Subscription::Read(hive_, request_.subscription());
+      absl::StatusOr<Subscription> read =
+          Subscription::Read(hive_, request_.subscription(), scope_);
       if (!read.ok()) return read.status();
       subscription_ = *std::move(read);
       if (subscription_.health == Subscription::Health::kDeleted)
@@ -278,6 +280,7 @@ class Pull {
 
   Hive& hive_;
   const v1::PullChangesRequest& request_;
+  const AccessScope* const scope_;
   const Receipt brought_;
   const Micros lease_;
   const uint64_t call_ = absl::Uniform<uint64_t>(absl::BitGen()) | 1;
@@ -290,7 +293,8 @@ class Pull {
 }  // namespace
 
 absl::Status PullChanges(Hive& hive, const v1::PullChangesRequest& request,
-                         absl::FunctionRef<bool()> is_cancelled, ByteWriter& out) {
+                         absl::FunctionRef<bool()> is_cancelled, ByteWriter& out,
+                         const AccessScope* scope) {
   const std::optional<Receipt> receipt =
       request.receipt().empty() ? Receipt() : Receipt::Decode(request.receipt());
   if (!receipt.has_value())
@@ -299,7 +303,7 @@ absl::Status PullChanges(Hive& hive, const v1::PullChangesRequest& request,
   if (!lease.ok()) return lease.status();
   const absl::StatusOr<Micros> wait = ToMicros(request.wait());
   if (!wait.ok()) return wait.status();
-  return Pull(hive, request, *receipt, *lease > 0 ? *lease : kDefaultLease)
+  return Pull(hive, request, *receipt, *lease > 0 ? *lease : kDefaultLease, scope)
       .Run(std::min(*wait, kLongestWait), is_cancelled, out);
 }
 

@@ -12,7 +12,8 @@ namespace statehive {
 
 // Writes the bytes of a PullChangesResponse to `out`.
 absl::Status PullChanges(Hive& hive, const v1::PullChangesRequest& request,
-                         absl::FunctionRef<bool()> is_cancelled, ByteWriter& out);
+                         absl::FunctionRef<bool()> is_cancelled, ByteWriter& out,
+                         const AccessScope* scope = nullptr);
 
 }  // namespace statehive
 

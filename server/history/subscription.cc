@@ -47,8 +47,46 @@ absl::Status CheckName(absl::string_view name) {
       "a subscription's name has 1 to 100 letters, digits, dots, dashes and underscores");
 }
 
-absl::Status CheckSettings(const v1::Subscription& settings, const Catalog& catalog) {
+AccessScope ScopeOf(const v1::Subscription& settings) {
+  const v1::Scope& scope = settings.scope();
+  return {{scope.definitions().begin(), scope.definitions().end()},
+          {scope.id_prefixes().begin(), scope.id_prefixes().end()}};
+}
+
+bool IsWithin(const v1::Subscription& settings, const AccessScope* scope) {
+  if (scope == nullptr) return true;
+  const AccessScope own = ScopeOf(settings);
+  return settings.has_scope() && scope->HasIdsOf(own) && scope->HasDefinitionsOf(own);
+}
+
+absl::StatusOr<Filter> FilterOf(const v1::Subscription& settings) {
   absl::StatusOr<Filter> filter = ToFilter(settings.filter());
+  if (filter.ok() && settings.has_scope())
+    filter->scope = std::make_shared<AccessScope>(ScopeOf(settings));
+  return filter;
+}
+
+// Gives the settings the scope of the token that makes them, unless they have one within that.
+absl::Status BindToScope(const AccessScope& scope, const Fences* fences,
+                         v1::Subscription& settings) {
+  if (!settings.has_scope()) {
+    settings.mutable_scope()->mutable_definitions()->Add(scope.definitions.begin(),
+                                                         scope.definitions.end());
+    settings.mutable_scope()->mutable_id_prefixes()->Add(scope.id_prefixes.begin(),
+                                                         scope.id_prefixes.end());
+  }
+  if (!IsWithin(settings, &scope))
+    return absl::PermissionDeniedError("a subscription's scope must lie within its token's");
+  const std::string& definition = settings.filter().definition();
+  if (!settings.refuse_callers() || definition.empty()) return absl::OkStatus();
+  absl::Status own = CheckManages(scope, definition);
+  if (!own.ok() || fences == nullptr || !fences->IsShared(definition, scope)) return own;
+  return absl::PermissionDeniedError(absl::StrCat(
+      Quote(definition), " has callers outside this token's scope, which it may not refuse"));
+}
+
+absl::Status CheckSettings(const v1::Subscription& settings, const Catalog& catalog) {
+  absl::StatusOr<Filter> filter = FilterOf(settings);
   if (!filter.ok()) return filter.status();
   if (filter->no_transition_for != 0 || filter->in_state_for != 0) {
     return absl::InvalidArgumentError(
@@ -68,14 +106,18 @@ absl::Status CheckSettings(const v1::Subscription& settings, const Catalog& cata
 
 }  // namespace
 
-absl::StatusOr<Subscription> Subscription::Read(Hive& hive, absl::string_view name) {
+absl::StatusOr<Subscription> Subscription::Read(Hive& hive, absl::string_view name,
+                                                const AccessScope* scope) {
   absl::Status checked = hive.journal().status();
   checked.Update(CheckName(name));
   if (!checked.ok()) return checked;
   const absl::StatusOr<std::optional<std::string>> bytes =
       ReadBlob(hive.journal().store(), absl::StrCat(kPrefix, name));
   if (!bytes.ok()) return bytes.status();
-  if (bytes->has_value()) return Decode(name, bytes->value_or(""));
+  if (bytes->has_value()) {
+    absl::StatusOr<Subscription> read = Decode(name, bytes->value_or(""));
+    if (!read.ok() || IsWithin(read->settings, scope)) return read;
+  }
   return absl::NotFoundError(
       absl::StrCat("no subscription ", Quote(name), "; `statehive subscriptions` lists them"));
 }
@@ -134,7 +176,7 @@ std::string Subscription::BacklogKey(Position end) const {
 }
 
 absl::StatusOr<std::unique_ptr<Watch>> Subscription::WatchFrom(Hive& hive, Position from) const {
-  absl::StatusOr<Filter> filter = ToFilter(settings.filter());
+  absl::StatusOr<Filter> filter = FilterOf(settings);
   if (!filter.ok()) return filter.status();
   return Watch::Start(std::shared_ptr<Hive>(std::shared_ptr<Hive>(), &hive),
                       {.filter = *std::move(filter),
@@ -169,10 +211,21 @@ absl::Status FinishDeleting(Hive& hive, const Subscription& deleted) {
   }
 }
 
-absl::Status PutSubscription(Hive& hive, const v1::Subscription& settings) {
+absl::Status PutSubscription(Hive& hive, v1::Subscription settings, const AccessScope* scope) {
+  const bool takes_any_scope = scope != nullptr && !settings.has_scope();
+  if (scope != nullptr) {
+    absl::Status bound = BindToScope(*scope, hive.options().fences().get(), settings);
+    if (!bound.ok()) return bound;
+  }
   for (;;) {
     const absl::StatusOr<Subscription> found = Subscription::Read(hive, settings.name());
     if (found.ok() && found->health != Subscription::Health::kDeleted) {
+      if (!IsWithin(found->settings, scope)) {
+        return absl::PermissionDeniedError(absl::StrCat("the name ", Quote(settings.name()),
+                                                        " is taken outside this token's scope"));
+      }
+      // The token's scope may have grown since it made the subscription.
+      if (takes_any_scope) *settings.mutable_scope() = found->settings.scope();
       if (found->settings.SerializeAsString() == settings.SerializeAsString())
         return absl::OkStatus();
       return absl::AlreadyExistsError(absl::StrCat(
@@ -198,9 +251,9 @@ absl::Status PutSubscription(Hive& hive, const v1::Subscription& settings) {
   }
 }
 
-absl::Status DeleteSubscription(Hive& hive, absl::string_view name) {
+absl::Status DeleteSubscription(Hive& hive, absl::string_view name, const AccessScope* scope) {
   for (;;) {
-    absl::StatusOr<Subscription> found = Subscription::Read(hive, name);
+    absl::StatusOr<Subscription> found = Subscription::Read(hive, name, scope);
     if (!found.ok()) return found.status();
     found->health = Subscription::Health::kDeleted;
     absl::Status written = found->Write(hive);
@@ -208,14 +261,15 @@ absl::Status DeleteSubscription(Hive& hive, absl::string_view name) {
   }
 }
 
-absl::Status ListSubscriptions(Hive& hive, v1::ListSubscriptionsResponse& response) {
+absl::Status ListSubscriptions(Hive& hive, v1::ListSubscriptionsResponse& response,
+                               const AccessScope* scope) {
   const absl::Status serving = hive.journal().status();
   const absl::StatusOr<std::vector<Subscription>> all =
       serving.ok() ? Subscription::ReadAll(hive) : serving;
   if (!all.ok()) return all.status();
   const Position end = hive.journal().durable();
   for (const Subscription& one : *all) {
-    if (one.health == Subscription::Health::kDeleted) continue;
+    if (one.health == Subscription::Health::kDeleted || !IsWithin(one.settings, scope)) continue;
     v1::SubscriptionStatus& status = *response.add_subscriptions();
     *status.mutable_subscription() = one.settings;
     status.mutable_subscription()->set_max_backlog_bytes(

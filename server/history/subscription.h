@@ -36,8 +36,9 @@ struct Subscription {
   };
 
   static constexpr absl::string_view kPrefix = "reader/subscription/";
-  // NOT_FOUND if there is none. One that is being deleted is given.
-  static absl::StatusOr<Subscription> Read(Hive& hive, absl::string_view name);
+  // NOT_FOUND if there is none within `scope`. One that is being deleted is given.
+  static absl::StatusOr<Subscription> Read(Hive& hive, absl::string_view name,
+                                           const AccessScope* scope = nullptr);
   static absl::StatusOr<std::vector<Subscription>> ReadAll(Hive& hive);
   // Stores it, with the other blobs. ABORTED if it has changed since it was read.
   absl::Status Write(Hive& hive, std::vector<Blob> blobs = {});
@@ -68,11 +69,15 @@ struct Subscription {
 void WriteDelivery(const StoredChange& change, bool left_filter, const Clock& clock,
                    ByteWriter& out);
 
-absl::Status PutSubscription(Hive& hive, const v1::Subscription& settings);
-absl::Status DeleteSubscription(Hive& hive, absl::string_view name);
+// For a caller with a `scope`, there are only the subscriptions whose own scopes lie within that.
+absl::Status PutSubscription(Hive& hive, v1::Subscription settings,
+                             const AccessScope* scope = nullptr);
+absl::Status DeleteSubscription(Hive& hive, absl::string_view name,
+                                const AccessScope* scope = nullptr);
 // Deletes the backlog of one that is marked as deleted, and then the subscription itself.
 absl::Status FinishDeleting(Hive& hive, const Subscription& deleted);
-absl::Status ListSubscriptions(Hive& hive, v1::ListSubscriptionsResponse& response);
+absl::Status ListSubscriptions(Hive& hive, v1::ListSubscriptionsResponse& response,
+                               const AccessScope* scope = nullptr);
 
 }  // namespace statehive
 

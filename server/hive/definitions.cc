@@ -46,6 +46,12 @@ DefinitionPtr RetiredFormOf(const Definition& definition) {
 
 }  // namespace
 
+absl::Status CheckManages(const AccessScope& scope, absl::string_view name) {
+  if (!scope.definitions.empty()) return scope.CheckName(name);
+  return absl::PermissionDeniedError(
+      "a token with a scope manages only the definitions in its `definitions`, and this has none");
+}
+
 absl::StatusOr<int64_t> Definitions::SyncCatalog() {
   if (absl::Status ended = journal_.status(); !ended.ok()) return ended;
   return cluster_.SyncCatalog();
@@ -102,13 +108,17 @@ absl::StatusOr<std::string> Definitions::NoteFromFolder(absl::string_view name,
 absl::StatusOr<Definitions::Stored> Definitions::Put(absl::string_view name,
                                                      DefinitionSource source, bool validate_only,
                                                      From from,
-                                                     std::optional<uint32_t> canary_share) {
+                                                     std::optional<uint32_t> canary_share,
+                                                     const ScopePtr& author_scope) {
   const NodeRegistry& nodes = context_.options.nodes;
   absl::StatusOr<LoadedDefinition> loaded = validate_only || from == From::kThisProcess
                                                 ? LoadForCatalog(name, source, nodes)
                                                 : LoadWithoutLocalFolders(name, source, nodes);
   if (!loaded.ok()) return loaded.status();
   name = loaded->name;
+  if (author_scope != nullptr) {
+    if (absl::Status own = CheckManages(*author_scope, name); !own.ok()) return own;
+  }
 
   const std::lock_guard lock(writer_);
   const std::shared_ptr<const Machine> machine = std::move(loaded->machine);
@@ -132,6 +142,7 @@ absl::StatusOr<Definitions::Stored> Definitions::Put(absl::string_view name,
       }
       Definition draft = catalog_.DraftVersion(name, source, machine);
       if (validate_only) draft.version = 0;
+      draft.author_scope = author_scope;
       put.definition = std::make_shared<const Definition>(std::move(draft));
       change.definitions = {put.definition};
     }
@@ -159,16 +170,26 @@ absl::StatusOr<DefinitionPtr> Definitions::FinishRollout(absl::string_view name,
   return catalog_.Find(name, 0);
 }
 
-absl::Status Definitions::CheckUnused(absl::string_view name, int version) {
-  const Filter filter{.definition = std::string(name), .version = version};
+absl::StatusOr<uint64_t> Definitions::CountUsers(const Filter& filter) {
   const absl::StatusOr<std::vector<ScanResult>> counts =
       scanner_.Scan(AllShards(context_.shard_count), {ScanRequest::Kind::kCount, &filter});
   if (!counts.ok()) return counts.status();
   uint64_t users = 0;
   for (const ScanResult& count : *counts) users += ByteReader(count.bytes).Varint();
-  if (users == 0) return absl::OkStatus();
-  return absl::FailedPreconditionError(absl::StrCat(Quote(name), " has ", users,
-                                                    users == 1 ? " instance" : " instances",
+  return users;
+}
+
+absl::Status Definitions::CheckUnused(absl::string_view name, int version, const ScopePtr& scope) {
+  Filter filter{.definition = std::string(name), .version = version};
+  absl::StatusOr<uint64_t> users = CountUsers(filter);
+  if (!users.ok() || *users == 0) return users.status();
+  filter.scope = scope;
+  if (scope != nullptr) users = CountUsers(filter);
+  if (!users.ok()) return users.status();
+  if (*users == 0)
+    return absl::FailedPreconditionError(Quote(name) + " is in use outside this token's scope");
+  return absl::FailedPreconditionError(absl::StrCat(Quote(name), " has ", *users,
+                                                    *users == 1 ? " instance" : " instances",
                                                     "; delete or migrate them first"));
 }
 
@@ -190,7 +211,7 @@ void Definitions::AddForgettable(std::vector<DefinitionPtr>& changes) {
   retirements_ = std::move(still_retired);
 }
 
-absl::Status Definitions::Delete(absl::string_view name, int version) {
+absl::Status Definitions::Delete(absl::string_view name, int version, const ScopePtr& scope) {
   const std::lock_guard lock(writer_);
   if (const absl::StatusOr<int64_t> synced = SyncCatalog(); !synced.ok()) return synced.status();
   const absl::StatusOr<DefinitionPtr> found = catalog_.Find(name, version);
@@ -198,7 +219,7 @@ absl::Status Definitions::Delete(absl::string_view name, int version) {
   const std::vector<DefinitionPtr> versions =
       version == 0 ? catalog_.List(name) : std::vector{*found};
   if (absl::Status spare = CheckSpare(catalog_, name, version); !spare.ok()) return spare;
-  if (absl::Status unused = CheckUnused(name, version); !unused.ok()) return unused;
+  if (absl::Status unused = CheckUnused(name, version, scope); !unused.ok()) return unused;
 
   // An instance may be created while we count, so count again once none can be.
   std::vector<int> ids;
@@ -208,7 +229,7 @@ absl::Status Definitions::Delete(absl::string_view name, int version) {
     retired.push_back(RetiredFormOf(*live));
   }
   absl::Status status = cluster_.SetClosedDefinitions(ids);
-  if (status.ok()) status = CheckUnused(name, version);
+  if (status.ok()) status = CheckUnused(name, version, scope);
   if (status.ok()) {
     status = ChangeCatalog([&](CatalogChange& change) {
       // Another node may have begun a rollout meanwhile.

@@ -27,6 +27,9 @@ class SharedCatalog final : public Catalog {
   mutable std::mutex mutex_;  // Guards the Catalog's members.
 };
 
+// PERMISSION_DENIED unless an admin with this scope may put, roll out and delete the definition.
+absl::Status CheckManages(const AccessScope& scope, absl::string_view name);
+
 class Definitions {
  public:
   // Where a definition's files come from. Only those of this process keep their absolute paths.
@@ -46,12 +49,14 @@ class Definitions {
   // cluster, whose nodes' folders may differ, only content that the definition has never had.
   absl::StatusOr<Stored> Put(absl::string_view name, DefinitionSource source, bool validate_only,
                              From from = From::kThisProcess,
-                             std::optional<uint32_t> canary_share = std::nullopt);
+                             std::optional<uint32_t> canary_share = std::nullopt,
+                             const ScopePtr& author_scope = nullptr);
   // Returns the version that is then stable. A `canary` other than 0 is the version that is meant,
   // and the call then also succeeds if that has had this verdict already.
   absl::StatusOr<DefinitionPtr> FinishRollout(absl::string_view name, Verdict verdict, int canary);
   // Version 0 is every version. FAILED_PRECONDITION while an instance or a rollout needs one.
-  absl::Status Delete(absl::string_view name, int version);
+  // The error counts only the instances within `scope`.
+  absl::Status Delete(absl::string_view name, int version, const ScopePtr& scope = nullptr);
   // Every stored definition, and the end of the journal, as they were at one moment.
   absl::StatusOr<std::pair<std::vector<Blob>, Position>> Copy();
 
@@ -73,7 +78,8 @@ class Definitions {
   absl::StatusOr<std::string> NoteFromFolder(absl::string_view name, const DefinitionSource& source,
                                              CatalogChange& change);
   absl::StatusOr<int64_t> SyncCatalog();
-  absl::Status CheckUnused(absl::string_view name, int version);
+  absl::StatusOr<uint64_t> CountUsers(const Filter& filter);
+  absl::Status CheckUnused(absl::string_view name, int version, const ScopePtr& scope);
   void AddForgettable(std::vector<DefinitionPtr>& changes);
 
   const WorkerContext& context_;

@@ -132,6 +132,16 @@ void Hive::Review() {
   timekeeper_.Follow().IgnoreError();  // The journal reports its own failure.
 }
 
+void Hive::FollowFences() {
+  const std::lock_guard lock(fences_mutex_);
+  std::shared_ptr<Fences> fences = options_.fences();
+  if (fences == fences_) return;
+  fences_ = std::move(fences);
+  // If this fails the hive is over, and the next begins with the new fences.
+  workers_.OnEveryWorker([](WorkerThread& worker, int) { worker.partition().FollowFences(); })
+      .IgnoreError();
+}
+
 absl::Status Hive::CheckWorkers() {
   for (int number = 0; number < workers_.size(); ++number) {
     if (SteadyMicros() - options_.stuck_after <= workers_[number].busy_since()) continue;

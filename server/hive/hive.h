@@ -9,6 +9,7 @@
 #include <atomic>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 
 #include "server/dispatch/dispatcher.h"
@@ -61,6 +62,8 @@ class Hive final : private ShardHost {
 
   // Call it a few times a second, from one thread: it follows the wall clock and the memory in use.
   void Review();
+  // Has the worker threads take up WorldOptions::fences, if those have changed.
+  void FollowFences();
   // UNAVAILABLE while a worker thread is stuck.
   absl::Status CheckWorkers();
 
@@ -118,6 +121,8 @@ class Hive final : private ShardHost {
   MemoryWatch memory_watch_;
   Feed feed_;
   std::atomic<int64_t> instance_count_ = 0;
+  std::mutex fences_mutex_;                             // Guards `fences_`.
+  std::shared_ptr<Fences> fences_ = options_.fences();  // The workers have these, or newer ones.
   const WorkerContext context_;
   RouteTable routes_;
   WorkerPool workers_;

@@ -71,6 +71,7 @@ absl::StatusOr<std::vector<Blob>> LoadStoredDefinitions(absl::Span<const Blob> b
       Definition compiled{definition.id, definition.name, definition.version,
                           std::exchange(definition.source, {}), std::move(loaded->machine)};
       compiled.large_defaults = LargeDefaultsOf(*compiled.machine);
+      compiled.author_scope = definition.author_scope;
       if (EncodeLayout(compiled.layout()) == EncodeLayout(definition.layout())) {
         // Records rely on the stored defaults. The machine's own, which rows share, compare faster.
         if (!std::ranges::equal(compiled.large_defaults, definition.large_defaults, AreIdentical)) {

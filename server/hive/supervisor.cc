@@ -105,6 +105,7 @@ void Supervisor::Supervise() {
       lock.unlock();
       absl::Status reloaded = store_->Reopen();
       if (reloaded.ok()) reloaded = OpenHive();
+      if (reloaded.ok()) hive()->FollowFences();  // They may have changed while it loaded.
       if (reloaded.code() != status.code()) Report(reloaded);
       status = reloaded;
     }

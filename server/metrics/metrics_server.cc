@@ -17,6 +17,7 @@
 #include "server/history/history_keeper.h"
 #include "server/history/subscription.h"
 #include "server/metrics/expected_series.h"
+#include "server/metrics/guarded_exposer.h"
 #include "server/query/census.h"
 
 namespace statehive {
@@ -331,11 +332,23 @@ void AddHistory(Hive& hive, Scrape& scrape) {
   }
 }
 
+void AddTokens(const Gate& gate, Scrape& scrape) {
+  for (const Gate::Count& count : gate.counts()) {
+    scrape.Counter("token_uses_total", "Calls with the token, and signs of life of its streams.",
+                   {{"token", count.name}}, count.uses);
+    scrape.Counter("token_refusals_total", "Calls, commands and messages that were not allowed.",
+                   {{"token", count.name}}, count.refusals);
+  }
+}
+
 class Collector final : public prometheus::Collectable {
  public:
-  Collector(const Supervisor& supervisor, const RpcStats& rpc_stats,
+  Collector(const Supervisor& supervisor, const RpcStats& rpc_stats, const Gate& gate,
             std::vector<std::string> tracked_ids)
-      : supervisor_(supervisor), rpc_stats_(rpc_stats), tracked_ids_(std::move(tracked_ids)) {}
+      : supervisor_(supervisor),
+        rpc_stats_(rpc_stats),
+        gate_(gate),
+        tracked_ids_(std::move(tracked_ids)) {}
 
   std::vector<prometheus::MetricFamily> Collect() const override {
     Scrape scrape;
@@ -356,6 +369,7 @@ class Collector final : public prometheus::Collectable {
     scrape.Gauge("serving", "0 while the store has failed or a worker is stuck, else 1.", {},
                  census.ok() ? 1 : 0);
     scrape.Gauge("watchers", "Open watch streams.", {}, rpc_stats_.watchers);
+    AddTokens(gate_, scrape);
     for (const auto& [key, durations] : rpc_stats_.durations()) {
       scrape.Histogram(
           "rpc_duration_seconds", "Time from a call's arrival to its answer.",
@@ -398,6 +412,7 @@ class Collector final : public prometheus::Collectable {
   mutable absl::flat_hash_map<uint32_t, ExpectedSeries> expected_;  // By definition id.
   const Supervisor& supervisor_;
   const RpcStats& rpc_stats_;
+  const Gate& gate_;
   const std::vector<std::string> tracked_ids_;
 };
 
@@ -423,16 +438,23 @@ class ExposingServer final : public MetricsServer {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<MetricsServer>> MetricsServer::Start(
-    const std::string& address, const Supervisor& supervisor, const RpcStats& rpc_stats,
-    std::vector<std::string> tracked_ids) {
+absl::StatusOr<std::unique_ptr<MetricsServer>> MetricsServer::Start(const MetricsOptions& options,
+                                                                    const Supervisor& supervisor,
+                                                                    const RpcStats& rpc_stats,
+                                                                    Gate& gate) {
+  absl::Status failure = absl::UnavailableError(
+      absl::StrCat("cannot serve metrics on ", options.address,
+                   "; the port may be taken, so give another with --metrics-listen"));
+  auto collector = std::make_shared<Collector>(supervisor, rpc_stats, gate, options.tracked_ids);
+  if (options.needs_token) {
+    auto guarded = StartGuardedExposer(options, std::move(collector), gate);
+    if (guarded.ok()) return guarded;
+    return failure;
+  }
   try {
-    return std::make_unique<ExposingServer>(
-        address, std::make_shared<Collector>(supervisor, rpc_stats, std::move(tracked_ids)));
+    return std::make_unique<ExposingServer>(options.address, std::move(collector));
   } catch (const std::exception&) {
-    return absl::UnavailableError(
-        absl::StrCat("cannot serve metrics on ", address,
-                     "; the port may be taken, so give another with --metrics-listen"));
+    return failure;
   }
 }
 

@@ -7,20 +7,30 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "http/http_server.h"
+#include "server/access/gate.h"
 #include "server/hive/supervisor.h"
 #include "server/metrics/rpc_stats.h"
 
 namespace statehive {
 
+struct MetricsOptions {
+  std::string address;  // HOST:PORT.
+  std::vector<std::string> tracked_ids;
+  bool needs_token = false;
+  HttpTls tls;  // Used only with `needs_token`.
+};
+
 class MetricsServer {
  public:
-  // `supervisor` and `rpc_stats` outlive the server. `address` is a host and a port.
-  static absl::StatusOr<std::unique_ptr<MetricsServer>> Start(const std::string& address,
+  // `supervisor`, `rpc_stats` and `gate` outlive the server.
+  static absl::StatusOr<std::unique_ptr<MetricsServer>> Start(const MetricsOptions& options,
                                                               const Supervisor& supervisor,
                                                               const RpcStats& rpc_stats,
-                                                              std::vector<std::string> tracked_ids);
+                                                              Gate& gate);
   virtual ~MetricsServer() = default;
   virtual int port() const = 0;
+  virtual absl::Status ReplaceTls(const HttpTls&) { return absl::OkStatus(); }
 };
 
 }  // namespace statehive

@@ -15,14 +15,19 @@ struct Tally {
   std::array<int64_t, kRunStatusCount> by_status{};
   std::vector<CensusCounts::Leaf> by_state;
   std::vector<int64_t> by_tag;
+  bool has_rows_outside = false;  // Of the scope.
 };
 
-void TallyTable(const Table& table, Micros now, Tally& tally) {
+void TallyTable(const Table& table, Micros now, const AccessScope* scope, Tally& tally) {
   const Layout& layout = table.machine().layout();
   tally.definition = table.definition();
   tally.by_state.resize(layout.states.size());
   tally.by_tag.resize(layout.tags.size());
   for (uint32_t number = 0; number < table.end(); ++number) {
+    if (scope != nullptr && table.holds(number) && !scope->HasId(table.id(number))) {
+      tally.has_rows_outside = true;
+      continue;
+    }
     const RowView row = table.row(number);
     ++tally.by_status[static_cast<int>(row.status())];
     row.ForEachActiveLeaf([&](int state) {
@@ -61,7 +66,7 @@ void AddEmptySeries(const Definition& definition, CensusCounts& total) {
 }  // namespace
 
 absl::StatusOr<Census> TakeCensus(Hive& hive, const std::vector<std::string>& tracked_ids,
-                                  absl::string_view only_definition) {
+                                  absl::string_view only_definition, const AccessScope* scope) {
   WorkerPool& workers = hive.workers();
   Census census;
   std::mutex mutex;  // Guards what the jobs below gather, except the per-thread `tallies`.
@@ -73,7 +78,8 @@ absl::StatusOr<Census> TakeCensus(Hive& hive, const std::vector<std::string>& tr
     for (const std::unique_ptr<Table>& table : shard.tables()) {
       if (table == nullptr) continue;
       if (!only_definition.empty() && table->definition()->name != only_definition) continue;
-      TallyTable(*table, worker.partition().now(),
+      if (scope != nullptr && !scope->HasDefinition(table->definition()->name)) continue;
+      TallyTable(*table, worker.partition().now(), scope,
                  tallies[workers.WorkerOfShard(shard.number())][table->definition()->id]);
     }
     for (const std::string& id : tracked_ids) {
@@ -107,10 +113,13 @@ absl::StatusOr<Census> TakeCensus(Hive& hive, const std::vector<std::string>& tr
   }));
   if (!status.ok()) return status;
 
+  const std::shared_ptr<Fences> fences = scope == nullptr ? nullptr : hive.options().fences();
   for (const DefinitionPtr& definition : hive.catalog().List(only_definition)) {
+    if (scope != nullptr && !scope->HasDefinition(definition->name)) continue;
     // Each definition's entry starts from its accounts' usage.
     Census::OfDefinition& total =
         census.definitions.try_emplace(definition->name, usage[definition->name]).first->second;
+    total.is_shared = fences != nullptr && fences->IsShared(definition->name, *scope);
     AddEmptySeries(*definition, total);
     AddEmptySeries(*definition, total.versions[definition->version]);
   }
@@ -127,6 +136,9 @@ absl::StatusOr<Census> TakeCensus(Hive& hive, const std::vector<std::string>& tr
       const Definition& counted = *entry.second.definition;
       add(counted.name, counted.version,
           [&](CensusCounts& total) { AddTally(entry.second, total); });
+      const auto total = census.definitions.find(counted.name);
+      if (total != census.definitions.end() && entry.second.has_rows_outside)
+        total->second.is_shared = true;
     }
   }
   for (const DefinitionStats& of_version : stats) {

@@ -36,6 +36,8 @@ struct Census {
     Micros busy_time = 0;
     int64_t instance_bytes = 0;
     int64_t held_messages = 0;
+    // Instances outside the census's scope may have added to the NamedStats.
+    bool is_shared = false;
   };
 
   absl::btree_map<std::string, OfDefinition> definitions;
@@ -47,8 +49,10 @@ struct Census {
   uint64_t forwarded_commands = 0;
 };
 
+// A `scope` bounds the definitions, and the counts of instances.
 absl::StatusOr<Census> TakeCensus(Hive& hive, const std::vector<std::string>& tracked_ids,
-                                  absl::string_view only_definition = {});
+                                  absl::string_view only_definition = {},
+                                  const AccessScope* scope = nullptr);
 
 }  // namespace statehive
 

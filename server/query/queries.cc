@@ -82,12 +82,14 @@ absl::StatusOr<InstancePage> ListSorted(Hive& hive, const Filter& filter, size_t
                             SortOrder{filter.descending});
   Submission reads;
   reads.return_instances = true;
+  reads.scope = filter.scope;
   for (size_t at = 0; at < size; ++at) reads.commands.push_back({.id = keys[at].id});
   hive.Apply(reads);
   size_t taken = 0;
   for (size_t bytes = 0; taken < size && bytes <= kMaxPageBytes; ++taken) {
     Result& result = reads.results[taken];
-    if (absl::IsNotFound(result.status())) continue;  // Deleted since the scan.
+    // It was deleted since the scan, and another scope may have taken its id.
+    if (absl::IsNotFound(result.status()) || absl::IsPermissionDenied(result.status())) continue;
     if (!result.status().ok()) return result.status();
 
     if (result.details == nullptr || !result.details->instance.has_value()) continue;
@@ -105,7 +107,8 @@ absl::StatusOr<InstancePage> ListSorted(Hive& hive, const Filter& filter, size_t
 // Submits all the batches at once, and shows each to `on_batch` once all are done.
 absl::Status BroadcastTo(Hive& hive, absl::Span<const absl::string_view> ids, const Filter& filter,
                          const Command& command, bool dry_run, BroadcastIds& batch_ids,
-                         absl::FunctionRef<bool(const Submission&)> on_batch, const Value& trace) {
+                         absl::FunctionRef<bool(const Submission&)> on_batch, const Value& trace,
+                         absl::string_view caller) {
   batch_ids.AcknowledgeAll();
   std::vector<Submission> batches((ids.size() + kBroadcastBatch - 1) / kBroadcastBatch);
   Countdown countdown(static_cast<int>(batches.size()));
@@ -114,6 +117,8 @@ absl::Status BroadcastTo(Hive& hive, absl::Span<const absl::string_view> ids, co
     batch.only_if = &filter;
     batch.dry_run = dry_run;
     batch.trace = trace;
+    batch.caller = caller;
+    batch.scope = filter.scope;
     batch.queue_even_if_full = true;
     batch.commands.assign(std::min(kBroadcastBatch, ids.size()), command);
     for (size_t index = 0; index < batch.commands.size(); ++index)
@@ -199,7 +204,8 @@ absl::StatusOr<InstanceCount> CountInstances(Hive& hive, const Filter& filter) {
 }
 
 absl::Status Broadcast(Hive& hive, const Filter& filter, const Command& command, bool dry_run,
-                       absl::FunctionRef<bool(const Submission&)> on_batch, const Value& trace) {
+                       absl::FunctionRef<bool(const Submission&)> on_batch, const Value& trace,
+                       absl::string_view caller) {
   // Each round takes every eighth shard, so that all the worker threads have work at once.
   constexpr size_t kRounds = 8;
   BroadcastIds batch_ids;
@@ -219,7 +225,7 @@ absl::Status Broadcast(Hive& hive, const Filter& filter, const Command& command,
         for (ByteReader& in : readers) ids.push_back(in.Text());
       }
       absl::Status sent =
-          BroadcastTo(hive, ids, filter, command, dry_run, batch_ids, on_batch, trace);
+          BroadcastTo(hive, ids, filter, command, dry_run, batch_ids, on_batch, trace, caller);
       if (!sent.ok()) return sent;
     }
   }

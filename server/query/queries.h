@@ -38,8 +38,8 @@ absl::StatusOr<InstanceCount> CountInstances(Hive& hive, const Filter& filter);
 // `on_batch` sees each finished batch, and returns false to stop. If `where` fails on an instance,
 // the command fails for it.
 absl::Status Broadcast(Hive& hive, const Filter& filter, const Command& command, bool dry_run,
-                       absl::FunctionRef<bool(const Submission&)> on_batch,
-                       const Value& trace = {});
+                       absl::FunctionRef<bool(const Submission&)> on_batch, const Value& trace = {},
+                       absl::string_view caller = {});
 
 // The shards in which a match can be.
 std::vector<int> ShardsFor(const Filter& filter, int shard_count);

@@ -8,8 +8,8 @@
 #include <atomic>
 #include <utility>
 
+#include "server/access/gate.h"
 #include "server/hive/supervisor.h"
-#include "server/rpc/access.h"
 #include "server/rpc/call_slots.h"
 #include "server/rpc/grpc_call.h"
 #include "server/rpc/handlers/stream.h"
@@ -28,8 +28,8 @@ using ApiBase = GeneratedApi::WithRawMethod_SendEvent<GeneratedApi::WithRawMetho
 
 class ApiService final : public ApiBase {
  public:
-  ApiService(const Supervisor& served, RpcStats& counted, Access access, int cores)
-      : supervisor(served), stats(counted), threads(cores), access_(std::move(access)) {}
+  ApiService(const Supervisor& served, RpcStats& counted, Gate& gate, int cores)
+      : supervisor(served), stats(counted), threads(cores), gate_(gate) {}
 
   grpc::Status PutDefinition(grpc::ServerContext* context, const v1::PutDefinitionRequest* request,
                              v1::PutDefinitionResponse* response) override {
@@ -74,6 +74,10 @@ class ApiService final : public ApiBase {
                           v1::GetClusterResponse* response) override {
     return Serve("GetCluster", *context, *request, *response);
   }
+  grpc::Status GetCaller(grpc::ServerContext* context, const v1::GetCallerRequest* request,
+                         v1::GetCallerResponse* response) override {
+    return Serve("GetCaller", *context, *request, *response);
+  }
   grpc::Status ReadHistory(grpc::ServerContext* context, const v1::ReadHistoryRequest* request,
                            v1::ReadHistoryResponse* response) override {
     return Serve("ReadHistory", *context, *request, *response);
@@ -100,8 +104,8 @@ class ApiService final : public ApiBase {
   grpc::Status PullChanges(grpc::ServerContext* context, const v1::PullChangesRequest* request,
                            v1::PullChangesResponse* response) override {
     // Pulls wait, so they get only some of the slots.
-    return RunCounted("PullChanges", *context, [&] {
-      return pulls_.Run([&] { return Handle(CallOf(*context), *request, *response); });
+    return RunCounted("PullChanges", *context, [&](const Call& call) {
+      return pulls_.Run([&] { return Handle(call, *request, *response); });
     });
   }
   grpc::Status BroadcastCommand(grpc::ServerContext* context,
@@ -124,8 +128,20 @@ class ApiService final : public ApiBase {
     return ServeStream("Backup", *context, *request, *writer);
   }
 
-  absl::Status Authorize(absl::string_view method, const grpc::ServerContext& context) const {
-    return access_.is_open() ? absl::OkStatus() : access_.Check(method, AuthorizationOf(context));
+  // Sets `caller` unless it refuses the call.
+  absl::Status Authorize(absl::string_view method, const grpc::ServerContext& context,
+                         const Caller*& caller) const {
+    if (gate_.is_open()) return absl::OkStatus();
+    const absl::StatusOr<const Caller*> entered =
+        gate_.Enter(method, AuthorizationOf(context), [&] { return context.peer(); });
+    if (entered.ok()) caller = *entered;
+    return entered.status();
+  }
+  // Logs a call that was let in, and then met the bounds of its scope.
+  void NoteOutcome(absl::string_view method, const Caller& caller,
+                   const absl::Status& status) const {
+    if (caller.scope() != nullptr && absl::IsPermissionDenied(status))
+      gate_.NoteRefusal(caller.name(), method, status);
   }
 
   const Supervisor& supervisor;
@@ -143,15 +159,18 @@ class ApiService final : public ApiBase {
 
   grpc::Status RunCounted(absl::string_view method, grpc::ServerContext& context, auto handle) {
     const Micros started = SteadyMicros();
-    absl::Status status = Authorize(method, context);
-    if (status.ok()) status = slow_calls.Run(handle);
+    Call call = CallOf(context);
+    absl::Status status = Authorize(method, context, call.caller);
+    if (status.ok()) status = slow_calls.Run([&] { return handle(call); });
+    NoteOutcome(method, *call.caller, status);
     stats.Count(method, status.code(), started);
     return ToGrpc(status, context);
   }
 
   grpc::Status Serve(absl::string_view method, grpc::ServerContext& context, const auto& request,
                      auto& out) {
-    return RunCounted(method, context, [&] { return Handle(CallOf(context), request, out); });
+    return RunCounted(method, context,
+                      [&](const Call& call) { return Handle(call, request, out); });
   }
 
   template <typename Response>
@@ -162,7 +181,7 @@ class ApiService final : public ApiBase {
     return Serve(method, context, request, send);
   }
 
-  const Access access_;
+  Gate& gate_;
   CallSlots pulls_{kMaxSlowCalls / 2};
 };
 

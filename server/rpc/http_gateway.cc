@@ -199,8 +199,8 @@ class RelayedCall : public std::enable_shared_from_this<RelayedCall> {
 
 class ConnectGateway final : public HttpGateway {
  public:
-  ConnectGateway(const RpcOptions& options, std::shared_ptr<grpc::Channel> channel)
-      : access_(options.access), callers_(options.http_callers), relay_(std::move(channel)) {
+  ConnectGateway(const RpcOptions& options, Gate& gate, std::shared_ptr<grpc::Channel> channel)
+      : gate_(gate), callers_(options.http_callers), relay_(std::move(channel)) {
     const auto& service = *v1::Instance::descriptor()->file()->service(0);
     for (int index = 0; index < service.method_count(); ++index) {
       const MethodDescriptor* method = service.method(index);
@@ -230,9 +230,7 @@ class ConnectGateway final : public HttpGateway {
   absl::Status Listen(const RpcOptions& options, size_t max_request_bytes) {
     auto server = HttpServer::Start({
         .address = options.http_address,
-        .certificate = options.tls.certificate,
-        .key = options.tls.key,
-        .client_authorities = options.tls.client_authorities,
+        .tls = {options.tls.certificate, options.tls.key, options.tls.client_authorities},
         .max_body_bytes = max_request_bytes,
         .screen = [this](const HttpRequest& request) { return Screen(request); },
         .handle = [this](std::shared_ptr<HttpExchange> exchange) { Handle(std::move(exchange)); },
@@ -247,6 +245,9 @@ class ConnectGateway final : public HttpGateway {
   }
 
   int port() const override { return server_->port(); }
+  absl::Status ReplaceTls(const TlsOptions& tls) override {
+    return server_->ReplaceTls({tls.certificate, tls.key, tls.client_authorities});
+  }
 
  private:
   static HttpResponse Refusal(int status, const absl::Status& error) {
@@ -295,7 +296,8 @@ class ConnectGateway final : public HttpGateway {
     if (!compression.empty() && compression != "identity")
       return ConnectError(absl::UnimplementedError("a request cannot be compressed"));
     // The gRPC server checks too, but only once a stranger has made us read and convert the body.
-    const absl::Status access = access_.Check(method.name(), request.header("Authorization"));
+    const absl::Status access =
+        gate_.Check(method.name(), request.header("Authorization"), [] { return "HTTP"; }).status();
     return access.ok() ? std::nullopt : std::optional(ConnectError(access));
   }
 
@@ -305,7 +307,7 @@ class ConnectGateway final : public HttpGateway {
     std::make_shared<RelayedCall>(relay_, std::move(exchange), *method, encoding)->Start(path);
   }
 
-  const Access access_;
+  Gate& gate_;
   AllowedCallers callers_;
   const std::string openapi_ = OpenApiDocument();
   absl::flat_hash_map<std::string, const MethodDescriptor*> methods_;  // By path.
@@ -317,8 +319,9 @@ class ConnectGateway final : public HttpGateway {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<HttpGateway>> HttpGateway::Start(
-    const RpcOptions& options, std::shared_ptr<grpc::Channel> channel, size_t max_request_bytes) {
-  auto gateway = std::make_unique<ConnectGateway>(options, std::move(channel));
+    const RpcOptions& options, Gate& gate, std::shared_ptr<grpc::Channel> channel,
+    size_t max_request_bytes) {
+  auto gateway = std::make_unique<ConnectGateway>(options, gate, std::move(channel));
   const absl::Status listening = gateway->Listen(options, max_request_bytes);
   if (listening.ok()) return gateway;
   return absl::UnavailableError(absl::StrCat("cannot serve HTTP on ", options.http_address, ": ",

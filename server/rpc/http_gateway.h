@@ -16,12 +16,13 @@ namespace statehive {
 
 class HttpGateway {
  public:
-  static absl::StatusOr<std::unique_ptr<HttpGateway>> Start(const RpcOptions& options,
+  static absl::StatusOr<std::unique_ptr<HttpGateway>> Start(const RpcOptions& options, Gate& gate,
                                                             std::shared_ptr<grpc::Channel> channel,
                                                             size_t max_request_bytes);
   // Hangs up on its clients, and cancels their calls.
   virtual ~HttpGateway() = default;
   virtual int port() const = 0;
+  virtual absl::Status ReplaceTls(const TlsOptions& tls) = 0;
 };
 
 }  // namespace statehive

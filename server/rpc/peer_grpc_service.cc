@@ -1,9 +1,10 @@
 #include <utility>
 #include <vector>
 
+#include "server/access/gate.h"
 #include "server/cluster/peer_service.h"
+#include "server/cluster/scope_counts.h"
 #include "server/cluster/wire.h"
-#include "server/rpc/access.h"
 #include "server/rpc/grpc_call.h"
 #include "server/rpc/handlers/handlers.h"
 #include "server/rpc/side_services.h"
@@ -43,10 +44,19 @@ class PeerService final : public peer::v1::PeerService::Service {
                             peer::v1::GetNodeStatsResponse* response) override {
     if (!IsNode(*context)) return Stranger();
     v1::GetStatsResponse stats;
+    ByteReader in(request->scope());
+    const ScopePtr scope = in.empty() ? nullptr : ReadScope(in);
     const absl::Status status =
-        FillNodeStats({supervisor_.hive(), stats_}, request->definition(), stats);
+        FillNodeStats({supervisor_.hive(), stats_}, request->definition(), scope.get(), stats);
     response->set_stats(stats.SerializeAsString());
     return ToGrpc(status, *context);
+  }
+
+  grpc::Status CountScopes(grpc::ServerContext* context, const peer::v1::CountScopesRequest*,
+                           peer::v1::CountScopesResponse* response) override {
+    if (!IsNode(*context)) return Stranger();
+    response->set_counts(EncodeScopeCounts(supervisor_.hive()->options().fences().get()));
+    return grpc::Status::OK;
   }
 
   grpc::Status CheckDefinition(grpc::ServerContext* context,

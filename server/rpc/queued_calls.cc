@@ -118,6 +118,7 @@ class SlowCall final : public Stream, public std::enable_shared_from_this<SlowCa
 
   void Finish(const absl::Status& status) override {
     if (has_slot_) service_.slow_calls.Release();
+    service_.NoteOutcome(kMethod, *caller_, status);
     // A command stream counts each of its batches instead.
     if (kWhich != SlowMethod::kCommands) service_.stats.Count(kMethod, status.code(), started_);
     void* const tag = TagOf([self = this->shared_from_this()](bool) {});
@@ -154,7 +155,7 @@ class SlowCall final : public Stream, public std::enable_shared_from_this<SlowCa
   void Arrive() {
     std::make_shared<SlowCall>(service_, queue_)->Await();
     started_ = SteadyMicros();
-    absl::Status status = service_.Authorize(kMethod, context_);
+    absl::Status status = service_.Authorize(kMethod, context_, caller_);
     // Watchers have a limit of their own.
     if (status.ok() && kWhich != SlowMethod::kWatch) {
       status = service_.slow_calls.Take();
@@ -162,7 +163,7 @@ class SlowCall final : public Stream, public std::enable_shared_from_this<SlowCa
     }
     if (!status.ok()) return Finish(status);
     const auto self = this->shared_from_this();
-    Call call{service_.supervisor.hive(), service_.stats, nullptr, TraceOf(context_)};
+    Call call{service_.supervisor.hive(), service_.stats, nullptr, TraceOf(context_), caller_};
     if constexpr (kIsList) {
       service_.threads.slow.Post([self, call = std::move(call)] { self->List(call); });
     } else if constexpr (kWhich == SlowMethod::kTasks) {
@@ -207,6 +208,7 @@ class SlowCall final : public Stream, public std::enable_shared_from_this<SlowCa
   Responder responder_{&context_};
   ByteBuffer buffer_;
   Micros started_ = 0;
+  const Caller* caller_ = &Caller::Anyone();
   bool has_slot_ = false;
 
   std::mutex mutex_;  // Guards `has_ended_` and `on_end_`.
@@ -232,7 +234,8 @@ class BatchCall final : public QueuedCall {
     started_ = SteadyMicros();
     hive_ = service_.supervisor.hive();
     batch_.done = [this] { Answer(); };
-    absl::Status refusal = service_.Authorize(method_, context_);
+    const Caller* caller = &Caller::Anyone();
+    absl::Status refusal = service_.Authorize(method_, context_, caller);
     if (refusal.ok() && request_.Valid()) CopyBytes(request_, bytes_.bytes);
     request_.Clear();
     if (refusal.ok()) refusal = kRead(bytes_, batch_);
@@ -241,7 +244,8 @@ class BatchCall final : public QueuedCall {
       batch_.commands.resize(1);
       return batch_.Refuse(refusal);
     }
-    if (bytes_.waits) return Wait();
+    caller->Admit(batch_);
+    if (bytes_.waits) return Wait(caller);
     Errands::Submit(hive_, batch_);
   }
 
@@ -255,10 +259,11 @@ class BatchCall final : public QueuedCall {
     Finish(status, buffer);
   }
 
-  void Wait() {
+  void Wait(const Caller* caller) {
     const auto time_left = std::chrono::duration_cast<std::chrono::microseconds>(
         context_.deadline() - std::chrono::system_clock::now());
-    ServeWait({hive_, service_.stats}, bytes_.bytes, batch_, time_left.count(), service_.threads,
+    ServeWait({.hive = hive_, .stats = service_.stats, .caller = caller}, bytes_.bytes, batch_,
+              time_left.count(), service_.threads,
               [this](const absl::Status& status, absl::string_view response) {
                 Finish(status, BufferOf(response));
               });

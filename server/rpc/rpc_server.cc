@@ -20,6 +20,7 @@
 #include "server/rpc/queue_threads.h"
 #include "server/rpc/queued_calls.h"
 #include "server/rpc/side_services.h"
+#include "server/rpc/tls_credentials.h"
 
 namespace statehive {
 namespace {
@@ -35,12 +36,7 @@ constexpr auto kShutdownGrace = std::chrono::milliseconds(500);
 
 std::shared_ptr<grpc::ServerCredentials> CredentialsFor(const TlsOptions& tls) {
   if (tls.certificate.empty()) return grpc::InsecureServerCredentials();
-  grpc::SslServerCredentialsOptions ssl(
-      tls.client_authorities.empty() ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
-                                     : GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
-  ssl.pem_root_certs = tls.client_authorities;
-  ssl.pem_key_cert_pairs.push_back({tls.key, tls.certificate});
-  return grpc::SslServerCredentials(ssl);
+  return std::make_shared<TlsCredentials>(tls);
 }
 
 void SetServerLimits(size_t buffer_bytes, grpc::ServerBuilder& builder) {
@@ -57,8 +53,8 @@ void SetServerLimits(size_t buffer_bytes, grpc::ServerBuilder& builder) {
 
 class GrpcServer final : public RpcServer {
  public:
-  GrpcServer(const RpcOptions& options, const Supervisor& supervisor, RpcStats& stats)
-      : service_(supervisor, stats, options.access, options.threads), listener_(options.warn) {
+  GrpcServer(const RpcOptions& options, const Supervisor& supervisor, RpcStats& stats, Gate& gate)
+      : gate_(gate), service_(supervisor, stats, gate, options.threads), listener_(options.warn) {
     side_services_ = MakeReflectionServices();
     if (!options.node_secret.empty())
       side_services_.push_back(MakePeerService(supervisor, stats, options.node_secret));
@@ -73,9 +69,10 @@ class GrpcServer final : public RpcServer {
                     builder);
     // In the order of Listener::Origin.
     for (const TlsOptions& tls : {options.tls, options.node_tls, TlsOptions()}) {
+      credentials_.push_back(CredentialsFor(tls));
       acceptors_.push_back(builder.experimental().AddExternalConnectionAcceptor(
           grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
-          CredentialsFor(tls)));
+          credentials_.back()));
     }
     builder.RegisterService(&service_);
     for (const auto& service : side_services_) builder.RegisterService(service.get());
@@ -121,6 +118,13 @@ class GrpcServer final : public RpcServer {
     }
   }
 
+  absl::Status ReplaceTls(const TlsOptions& tls) override {
+    absl::Status usable = CheckTls(tls);
+    if (usable.ok() && http_ != nullptr) usable = http_->ReplaceTls(tls);
+    if (usable.ok()) dynamic_cast<TlsCredentials&>(*credentials_.front()).Replace(tls);
+    return usable;
+  }
+
  private:
   using Acceptor = grpc::experimental::ExternalConnectionAcceptor;
 
@@ -141,7 +145,8 @@ class GrpcServer final : public RpcServer {
   absl::Status ServeHttp(const RpcOptions& options) {
     grpc::ChannelArguments arguments;
     arguments.SetMaxReceiveMessageSize(-1);
-    auto http = HttpGateway::Start(options, server_->InProcessChannel(arguments), kMaxRequestBytes);
+    auto http =
+        HttpGateway::Start(options, gate_, server_->InProcessChannel(arguments), kMaxRequestBytes);
     if (!http.ok()) return http.status();
     http_ = *std::move(http);
     return absl::OkStatus();
@@ -151,7 +156,9 @@ class GrpcServer final : public RpcServer {
     return service_.queued_calls > calls_awaited_ || !service_.slow_calls.idle();
   }
 
+  Gate& gate_;
   ApiService service_;
+  std::vector<std::shared_ptr<grpc::ServerCredentials>> credentials_;
   std::vector<std::unique_ptr<grpc::Service>> side_services_;
   std::vector<std::unique_ptr<grpc::ServerCompletionQueue>> queues_;
   std::unique_ptr<grpc::Server> server_;
@@ -166,8 +173,8 @@ class GrpcServer final : public RpcServer {
 
 absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const RpcOptions& options,
                                                             const Supervisor& supervisor,
-                                                            RpcStats& stats) {
-  auto server = std::make_unique<GrpcServer>(options, supervisor, stats);
+                                                            RpcStats& stats, Gate& gate) {
+  auto server = std::make_unique<GrpcServer>(options, supervisor, stats, gate);
   if (absl::Status started = server->Start(options); !started.ok()) return started;
   return server;
 }

@@ -9,9 +9,9 @@
 
 #include "absl/status/statusor.h"
 #include "http/callers.h"
+#include "server/access/gate.h"
 #include "server/hive/supervisor.h"
 #include "server/metrics/rpc_stats.h"
-#include "server/rpc/access.h"
 #include "server/rpc/tls.h"
 
 namespace statehive {
@@ -20,7 +20,7 @@ struct RpcOptions {
   std::string address;
   std::string socket;  // A path to serve on as well, without TLS; may be empty.
   TlsOptions tls;
-  Access access;
+
   int threads = 1;
   std::string node_secret;   // What the other nodes of a cluster prove themselves with, if any.
   TlsOptions node_tls;       // For those nodes, on the same port, when clients come without TLS.
@@ -33,14 +33,16 @@ struct RpcOptions {
 // server then hangs up on all clients, whose remaining calls end with UNAVAILABLE.
 class RpcServer {
  public:
-  // `supervisor` and `stats` outlive the server.
+  // `supervisor`, `stats` and `gate` outlive the server.
   static absl::StatusOr<std::unique_ptr<RpcServer>> Start(const RpcOptions& options,
                                                           const Supervisor& supervisor,
-                                                          RpcStats& stats);
+                                                          RpcStats& stats, Gate& gate);
   virtual ~RpcServer() = default;
   virtual int port() const = 0;
   virtual int http_port() const = 0;  // 0 with no HTTP.
   virtual void SetServing(bool serving) = 0;
+  // For new connections, on a server that began with TLS. After an error it keeps what it had.
+  virtual absl::Status ReplaceTls(const TlsOptions& tls) = 0;
 };
 
 }  // namespace statehive

@@ -13,6 +13,7 @@ struct TlsOptions {
   std::string certificate;
   std::string key;
   std::string client_authorities;  // When set, clients need a certificate from one of them.
+  std::string node_authorities;    // Whose certificates a cluster's other nodes have, if set.
 };
 
 // Checks the files early: gRPC would start with unusable ones, and fail at the first connection.

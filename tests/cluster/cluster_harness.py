@@ -154,6 +154,7 @@ class Cluster:
         self._start_server = start_server
         self._flags = flags
         self.nodes: list[Node] = []
+        self.metadata: list[tuple[str, str]] = []  # For nodes that ask for a token.
 
     @property
     def servers(self) -> list[Server]:
@@ -174,7 +175,9 @@ class Cluster:
 
     def view(self, node: Node) -> Any:
         pb = importlib.import_module("statehive.v1.statehive_pb2")
-        return node.server.stub.GetCluster(pb.GetClusterRequest(), timeout=5)
+        return node.server.stub.GetCluster(
+            pb.GetClusterRequest(), timeout=5, metadata=self.metadata
+        )
 
     def await_balance(self, nodes: list[Node] | None = None) -> None:
         """Waits until each of the nodes sees that they, and no others, share the shards evenly."""

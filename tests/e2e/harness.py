@@ -147,7 +147,7 @@ def server_command(**flags: object) -> list[object]:
     defaults = {"listen": anywhere, "metrics_listen": anywhere, "store": "memory", "threads": 2}
     command: list[object] = [BIN / "statehive-server"]
     for name, value in (defaults | flags).items():
-        command += ["--" + name.replace("_", "-"), value]
+        command += ["--" + name.replace("_", "-"), *([] if value is True else [value])]
     return command
 
 

@@ -18,6 +18,7 @@ READS = {
     "ListDefinitions",
     "GetStats",
     "GetCluster",
+    "GetCaller",
     "GetInstance",
     "ListInstances",
     "CountInstances",

@@ -61,6 +61,7 @@ std::string FormatCause(const v1::Cause& cause) {
   const std::string call = FormatCall(cause.name(), cause.data());
   if (!call.empty() && call != out) absl::StrAppend(&out, " ", call);
   if (!cause.sender().empty()) absl::StrAppend(&out, " from ", Printable(cause.sender()));
+  if (!cause.caller().empty()) absl::StrAppend(&out, " by ", Printable(cause.caller()));
   if (!cause.detail().empty()) absl::StrAppend(&out, ": ", Printable(cause.detail()));
   return out;
 }

@@ -18,8 +18,8 @@ const Member* MemberOf(const Call& call) {
 }  // namespace
 
 absl::Status FillNodeStats(const Call& call, const std::string& definition,
-                           v1::GetStatsResponse& response) {
-  const absl::StatusOr<Census> census = TakeCensus(*call.hive, {}, definition);
+                           const AccessScope* scope, v1::GetStatsResponse& response) {
+  const absl::StatusOr<Census> census = TakeCensus(*call.hive, {}, definition, scope);
   if (!census.ok()) return census.status();
   FillStats(*census, call.hive->clock(), /*by_version=*/!definition.empty(), response);
   response.set_watchers(call.stats.watchers);
@@ -28,15 +28,20 @@ absl::Status FillNodeStats(const Call& call, const std::string& definition,
 
 absl::Status Handle(const Call& call, const v1::GetStatsRequest& request,
                     v1::GetStatsResponse& response) {
+  const AccessScope* scope = call.scope();
+  if (scope != nullptr && !request.definition().empty() &&
+      !scope->HasDefinition(request.definition()))
+    return scope->CheckName(request.definition());
   absl::btree_map<std::string, std::future<absl::StatusOr<std::string>>> others;  // By address.
   if (const Member* member = MemberOf(call)) {
     for (const auto& entry : member->router().links()) {
-      others[entry.second->address()] = std::async(
-          std::launch::async,
-          [&request, link = entry.second] { return link->GetNodeStats(request.definition()); });
+      others[entry.second->address()] =
+          std::async(std::launch::async, [&request, scope, link = entry.second] {
+            return link->GetNodeStats(request.definition(), scope);
+          });
     }
   }
-  absl::Status status = FillNodeStats(call, request.definition(), response);
+  absl::Status status = FillNodeStats(call, request.definition(), scope, response);
   for (auto& [address, other] : others) {
     const absl::StatusOr<std::string> bytes = other.get();
     if (v1::GetStatsResponse stats; bytes.ok() && stats.ParseFromString(*bytes)) {
@@ -45,6 +50,7 @@ absl::Status Handle(const Call& call, const v1::GetStatsRequest& request,
       response.add_missing_nodes(address);
     }
   }
+  if (scope != nullptr) WithholdSharedStats(response);
   return status;
 }
 
@@ -66,6 +72,10 @@ absl::Status Handle(const Call& call, const v1::GetClusterRequest&,
     added.set_answering(member == nullptr || node.epoch == member->epoch());
   }
   response.mutable_damaged_shards()->insert(roster.damaged.begin(), roster.damaged.end());
+  // A reason may name any definition or instance.
+  for (auto& [shard, reason] : *response.mutable_damaged_shards()) {
+    if (call.scope() != nullptr) reason = "it is set aside; ask the operator";
+  }
   return absl::OkStatus();
 }
 

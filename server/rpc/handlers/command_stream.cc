@@ -124,15 +124,22 @@ class CommandStream : public std::enable_shared_from_this<CommandStream> {
     Submission& batch = flight.batch;
     absl::Status status = ReadCommands(flight.request, batch);
     status.Update(batch.Check());
+    status.Update(call_.caller->Continue());
     if (!status.ok()) return End(status);
     batch.queue_even_if_full = true;
     batch.trace = call_.trace;
+    call_.caller->Sign(batch);
     flight.window_bytes =
         flight.request.bytes.size() + batch.commands.size() * (sizeof(Command) + sizeof(Result));
     for (const Command& command : batch.commands) {
       if (command.data.on_heap()) flight.window_bytes += command.data.byte_size();
     }
-    Submit();
+    if (call_.caller->TryTurn(batch.commands.size())) return Submit();
+    // The stream reads no more meanwhile, which holds the client to its token's rate.
+    threads_.slow.Post([self = shared_from_this(), commands = batch.commands.size()] {
+      const absl::Status turn = self->call_.AwaitTurn(commands);
+      turn.ok() ? self->Submit() : self->End(turn);
+    });
   }
 
   void Submit() {

@@ -57,7 +57,24 @@ void FillRollout(const Catalog& catalog, v1::Definition& out) {
   rollout.set_percent(split->share / kSharePerPercent);
 }
 
+// These refuse an unknown name too, since the catalog's own hint could name another scope's.
+absl::Status CheckMayRead(const Call& call, absl::string_view name) {
+  return call.scope() == nullptr ? absl::OkStatus()
+                                 : call.scope()->CheckDefinition(name, call.hive->catalog());
+}
+absl::Status CheckMayManage(const Call& call, absl::string_view name) {
+  absl::Status allowed =
+      call.scope() == nullptr ? absl::OkStatus() : CheckManages(*call.scope(), name);
+  return allowed.ok() ? CheckMayRead(call, name) : allowed;
+}
+
 }  // namespace
+
+absl::StatusOr<Filter> ScopedFilter(const Call& call, const v1::Filter& filter) {
+  absl::StatusOr<Filter> scoped = ToFilter(filter);
+  if (scoped.ok()) scoped->scope = call.caller->scope();
+  return scoped;
+}
 
 absl::Status Handle(const Call& call, const v1::PutDefinitionRequest& request,
                     v1::PutDefinitionResponse& response) {
@@ -65,7 +82,7 @@ absl::Status Handle(const Call& call, const v1::PutDefinitionRequest& request,
   if (!share.ok()) return share.status();
   const absl::StatusOr<Definitions::Stored> put =
       call.hive->definitions().Put(request.name(), ToSource(request), request.validate_only(),
-                                   Definitions::From::kClient, *share);
+                                   Definitions::From::kClient, *share, call.caller->scope());
   if (!put.ok()) return put.status();
   FillResponse(*put, response);
   FillRollout(call.hive->catalog(), *response.mutable_definition());
@@ -75,6 +92,7 @@ absl::Status Handle(const Call& call, const v1::PutDefinitionRequest& request,
 absl::Status Handle(const Call& call, const v1::GetDefinitionRequest& request,
                     v1::GetDefinitionResponse& response) {
   if (absl::Status serving = call.hive->journal().CheckServing(); !serving.ok()) return serving;
+  if (absl::Status allowed = CheckMayRead(call, request.name()); !allowed.ok()) return allowed;
   const absl::StatusOr<DefinitionPtr> found =
       call.hive->catalog().Find(request.name(), request.version());
   if (!found.ok()) return found.status();
@@ -101,6 +119,7 @@ absl::Status Handle(const Call& call, const v1::ListDefinitionsRequest& request,
   size_t bytes = 0;
   for (const DefinitionPtr& definition : call.hive->catalog().List()) {
     if (std::pair<absl::string_view, int>(definition->name, definition->version) < first) continue;
+    if (call.scope() != nullptr && !call.scope()->HasDefinition(definition->name)) continue;
     if (static_cast<size_t>(response.definitions_size()) == *size || bytes > kResponseBytes) {
       ByteWriter next;
       next.Text(definition->name);
@@ -118,7 +137,8 @@ absl::Status Handle(const Call& call, const v1::ListDefinitionsRequest& request,
 
 absl::Status Handle(const Call& call, const v1::DeleteDefinitionRequest& request,
                     v1::DeleteDefinitionResponse&) {
-  return call.hive->definitions().Delete(request.name(), request.version());
+  if (absl::Status allowed = CheckMayManage(call, request.name()); !allowed.ok()) return allowed;
+  return call.hive->definitions().Delete(request.name(), request.version(), call.caller->scope());
 }
 
 absl::Status Handle(const Call& call, const v1::FinishRolloutRequest& request,
@@ -126,6 +146,7 @@ absl::Status Handle(const Call& call, const v1::FinishRolloutRequest& request,
   const bool promotes = request.verdict() == v1::FinishRolloutRequest::VERDICT_PROMOTE;
   if (!promotes && request.verdict() != v1::FinishRolloutRequest::VERDICT_ROLL_BACK)
     return absl::InvalidArgumentError("give the verdict: VERDICT_PROMOTE or VERDICT_ROLL_BACK");
+  if (absl::Status allowed = CheckMayManage(call, request.name()); !allowed.ok()) return allowed;
   const absl::StatusOr<DefinitionPtr> stable = call.hive->definitions().FinishRollout(
       request.name(), promotes ? Verdict::kPromote : Verdict::kRollBack, request.canary_version());
   if (stable.ok()) FillDefinition(**stable, *response.mutable_definition());
@@ -135,7 +156,7 @@ absl::Status Handle(const Call& call, const v1::FinishRolloutRequest& request,
 absl::Status Handle(const Call& call, const v1::ListInstancesRequest& request, SendBytes send) {
   const absl::StatusOr<size_t> size = PageSize(request.page_size(), 10'000);
   if (!size.ok()) return size.status();
-  absl::StatusOr<Filter> filter = ToFilter(request.filter());
+  absl::StatusOr<Filter> filter = ScopedFilter(call, request.filter());
   if (!filter.ok()) return filter.status();
   filter->key = request.order_by();
   filter->descending = request.descending();
@@ -156,7 +177,7 @@ absl::Status Handle(const Call& call, const v1::ListInstancesRequest& request, S
 
 absl::Status Handle(const Call& call, const v1::CountInstancesRequest& request,
                     v1::CountInstancesResponse& response) {
-  absl::StatusOr<Filter> filter = ToFilter(request.filter());
+  absl::StatusOr<Filter> filter = ScopedFilter(call, request.filter());
   if (!filter.ok()) return filter.status();
   filter->key = request.group_by();
   const absl::StatusOr<InstanceCount> count = CountInstances(*call.hive, *filter);
@@ -183,9 +204,23 @@ absl::Status Handle(const Call& call, const v1::AcceptClockRequest&, v1::AcceptC
   return call.hive->AcceptWallClock();
 }
 
+absl::Status Handle(const Call& call, const v1::GetCallerRequest&,
+                    v1::GetCallerResponse& response) {
+  const TokenLine& line = call.caller->line();
+  response.set_name(line.name);
+  response.set_role(static_cast<v1::Role>(v1::ROLE_READ + static_cast<int>(line.role)));
+  response.set_max_rate(line.max_rate);
+  response.set_max_instances(line.scope.max_instances);
+  for (const std::string& pattern : line.scope.definitions)
+    response.mutable_scope()->add_definitions(pattern);
+  for (const std::string& prefix : line.scope.id_prefixes)
+    response.mutable_scope()->add_id_prefixes(prefix);
+  return absl::OkStatus();
+}
+
 absl::Status Handle(const Call& call, const v1::BroadcastCommandRequest& request,
                     Send<v1::BroadcastCommandResponse> send) {
-  const absl::StatusOr<Filter> filter = ToFilter(request.filter());
+  const absl::StatusOr<Filter> filter = ScopedFilter(call, request.filter());
   if (!filter.ok()) return filter.status();
   if (absl::Status checked = CheckBroadcast(request.command(), *filter); !checked.ok())
     return checked;
@@ -203,7 +238,8 @@ absl::Status Handle(const Call& call, const v1::BroadcastCommandRequest& request
   v1::BroadcastCommandResponse progress;
   progress.set_total(count->total + count->errors.count);
   if (!send(progress)) return absl::CancelledError();
-  return Broadcast(
+  absl::Status turn;
+  absl::Status sent = Broadcast(
       *call.hive, *filter, command, request.validate_only(),
       [&](const Submission& batch) {
         progress.clear_not_applied();
@@ -211,8 +247,8 @@ absl::Status Handle(const Call& call, const v1::BroadcastCommandRequest& request
           Result rehearsed;
           if (*replay > 0 && !batch.results[index].skipped && batch.results[index].status().ok()) {
             if (call.is_cancelled()) return false;
-            const absl::StatusOr<std::string> divergence =
-                RehearseMigration(*call.hive, batch.commands[index].id, command, *replay);
+            const absl::StatusOr<std::string> divergence = RehearseMigration(
+                *call.hive, batch.commands[index].id, command, *replay, call.scope());
             if (!divergence.ok() || !divergence->empty())
               rehearsed.Fail(divergence.ok() ? absl::FailedPreconditionError(*divergence)
                                              : divergence.status());
@@ -226,9 +262,12 @@ absl::Status Handle(const Call& call, const v1::BroadcastCommandRequest& request
                        (*progress.mutable_not_applied())[std::string(batch.commands[index].id)]);
           }
         }
-        return send(progress);
+        if (!send(progress)) return false;
+        turn = call.AwaitTurn(batch.commands.size());
+        return turn.ok();
       },
-      call.trace);
+      call.trace, call.caller->name());
+  return turn.ok() ? sent : turn;
 }
 
 absl::Status Handle(const Call& call, const v1::BackupRequest&, Send<v1::BackupResponse> send) {

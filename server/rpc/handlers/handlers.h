@@ -10,6 +10,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "server/access/caller.h"
 #include "server/hive/hive.h"
 #include "server/metrics/rpc_stats.h"
 #include "statehive/v1/statehive.pb.h"
@@ -17,11 +18,23 @@
 namespace statehive {
 
 struct Call {
+  const AccessScope* scope() const { return caller->scope().get(); }
+  // Sleeps until the caller's rate allows that many commands.
+  absl::Status AwaitTurn(size_t commands) const {
+    return caller->AwaitTurn(commands, [this] {
+      return is_cancelled != nullptr && is_cancelled() ? absl::CancelledError() : hive->status();
+    });
+  }
+
   std::shared_ptr<Hive> hive;
   RpcStats& stats;
   std::function<bool()> is_cancelled;  // Also once the deadline has passed.
   Value trace;
+  const Caller* caller = &Caller::Anyone();
 };
+
+// The filter, bounded by the scope of the call.
+absl::StatusOr<Filter> ScopedFilter(const Call& call, const v1::Filter& filter);
 
 // Sends one response. It blocks while the client is not reading, and returns false once it is gone.
 template <typename Response>
@@ -61,11 +74,13 @@ absl::Status Handle(const Call& call, const v1::ImportInstancesRequest& request,
                     v1::ImportInstancesResponse& response);
 // The figures of this node alone, without the rest of its cluster.
 absl::Status FillNodeStats(const Call& call, const std::string& definition,
-                           v1::GetStatsResponse& response);
+                           const AccessScope* scope, v1::GetStatsResponse& response);
 absl::Status Handle(const Call& call, const v1::GetStatsRequest& request,
                     v1::GetStatsResponse& response);
 absl::Status Handle(const Call& call, const v1::GetClusterRequest& request,
                     v1::GetClusterResponse& response);
+absl::Status Handle(const Call& call, const v1::GetCallerRequest& request,
+                    v1::GetCallerResponse& response);
 
 absl::Status Handle(const Call& call, const v1::BroadcastCommandRequest& request,
                     Send<v1::BroadcastCommandResponse> send);

@@ -24,33 +24,35 @@ absl::Status PassOn(const absl::Status& status, const ByteWriter& bytes,
 absl::Status Handle(const Call& call, const v1::ReadHistoryRequest& request,
                     v1::ReadHistoryResponse& response) {
   ByteWriter bytes;
-  return PassOn(ReadHistory(*call.hive, request, bytes), bytes, response);
+  return PassOn(ReadHistory(*call.hive, request, bytes, call.scope()), bytes, response);
 }
 
 absl::Status Handle(const Call& call, const v1::ExplainChangeRequest& request,
                     v1::ExplainChangeResponse& response) {
-  return ExplainChange(*call.hive, request, response);
+  return ExplainChange(*call.hive, request, response, call.scope());
 }
 
 absl::Status Handle(const Call& call, const v1::PutSubscriptionRequest& request,
                     v1::PutSubscriptionResponse&) {
-  return PutSubscription(*call.hive, request.subscription());
+  return PutSubscription(*call.hive, request.subscription(), call.scope());
 }
 
 absl::Status Handle(const Call& call, const v1::ListSubscriptionsRequest&,
                     v1::ListSubscriptionsResponse& response) {
-  return ListSubscriptions(*call.hive, response);
+  return ListSubscriptions(*call.hive, response, call.scope());
 }
 
 absl::Status Handle(const Call& call, const v1::DeleteSubscriptionRequest& request,
                     v1::DeleteSubscriptionResponse&) {
-  return DeleteSubscription(*call.hive, request.name());
+  return DeleteSubscription(*call.hive, request.name(), call.scope());
 }
 
 absl::Status Handle(const Call& call, const v1::PullChangesRequest& request,
                     v1::PullChangesResponse& response) {
   ByteWriter bytes;
-  return PassOn(PullChanges(*call.hive, request, call.is_cancelled, bytes), bytes, response);
+  absl::Status pulled = PullChanges(*call.hive, request, call.is_cancelled, bytes, call.scope());
+  if (pulled.ok()) pulled = call.caller->Continue();
+  return PassOn(pulled, bytes, response);
 }
 
 }  // namespace statehive

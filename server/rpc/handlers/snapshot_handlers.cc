@@ -6,7 +6,6 @@
 #include "absl/strings/str_cat.h"
 #include "engine/base/text.h"
 #include "engine/snapshot/snapshot.h"
-#include "proto/mapping/requests.h"
 #include "server/query/queries.h"
 #include "server/rpc/handlers/handlers.h"
 
@@ -18,7 +17,9 @@ constexpr size_t kSnapshotPieceBytes = 1 << 20;
 
 class Importer {
  public:
-  Importer(Hive& hive, v1::ImportInstancesResponse& response) : hive_(hive), response_(response) {
+  Importer(const Call& call, v1::ImportInstancesResponse& response)
+      : call_(call), response_(response) {
+    call.caller->Sign(batch_);
     batch_.queue_even_if_full = true;
   }
 
@@ -34,8 +35,9 @@ class Importer {
 
   // Not OK if some instance may or may not have been imported.
   const absl::Status& Flush() {
+    if (status_.ok() && !batch_.commands.empty()) status_ = call_.AwaitTurn(batch_.commands.size());
     if (status_.ok() && !batch_.commands.empty()) {
-      hive_.Apply(batch_);
+      call_.hive->Apply(batch_);
       status_ = batch_.results.Unsettled();
       for (size_t index = 0; index < batch_.commands.size(); ++index) {
         if (const absl::Status result = batch_.results[index].status(); !result.ok()) {
@@ -57,7 +59,7 @@ class Importer {
       (*response_.mutable_errors())[std::string(id)] = std::string(error.message());
   }
 
-  Hive& hive_;
+  const Call& call_;
   v1::ImportInstancesResponse& response_;
   Submission batch_;
   std::deque<std::string> texts_;
@@ -68,7 +70,7 @@ class Importer {
 
 absl::Status Handle(const Call& call, const v1::ExportInstancesRequest& request,
                     Send<v1::ExportInstancesResponse> send) {
-  const absl::StatusOr<Filter> filter = ToFilter(request.filter());
+  const absl::StatusOr<Filter> filter = ScopedFilter(call, request.filter());
   if (!filter.ok()) return filter.status();
   SnapshotWriter writer(call.hive->clock().Now());
   v1::ExportInstancesResponse piece;
@@ -76,6 +78,7 @@ absl::Status Handle(const Call& call, const v1::ExportInstancesRequest& request,
     absl::StatusOr<InstancePage> page =
         ListInstances(*call.hive, *filter, kInstancesAtATime, token);
     if (!page.ok()) return page.status();
+    if (absl::Status allowed = call.caller->Continue(); !allowed.ok()) return allowed;
     if (!page->errors.empty()) {
       const auto& [id, error] = page->errors.listed.front();
       return {error.code(), absl::StrCat("for ", Quote(id), ": ", error.message())};
@@ -96,9 +99,12 @@ absl::Status Handle(const Call& call, const v1::ImportInstancesRequest& request,
                     v1::ImportInstancesResponse& response) {
   Hive& hive = *call.hive;
   if (absl::Status serving = hive.journal().CheckServing(); !serving.ok()) return serving;
-  Importer importer(hive, response);
-  const absl::Status read = ReadArrivals(request.snapshot(), hive.catalog(), hive.options().nodes,
-                                         [&](const Arrival& arrival) { importer.Add(arrival); });
+  Importer importer(call, response);
+  Catalog in_scope;
+  if (call.scope() != nullptr) CopyDefinitionsInScope(*call.scope(), hive.catalog(), in_scope);
+  const absl::Status read =
+      ReadArrivals(request.snapshot(), call.scope() != nullptr ? in_scope : hive.catalog(),
+                   hive.options().nodes, [&](const Arrival& arrival) { importer.Add(arrival); });
   return read.ok() ? importer.Flush() : read;
 }
 

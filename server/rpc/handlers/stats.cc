@@ -51,6 +51,7 @@ void AddDefinitionStats(const v1::DefinitionStats& other, v1::DefinitionStats& t
   AddByName(other.by_tag(), *total.mutable_by_tag());
   AddByName(other.events(), *total.mutable_events());
   total.set_faults(total.faults() + other.faults());
+  if (other.counters_withheld()) total.set_counters_withheld(true);
   absl::btree_map<std::pair<std::string, std::string>, v1::TransitionCount*> known;
   for (v1::TransitionCount& moves : *total.mutable_transitions()) {
     known[{moves.from(), moves.to()}] = &moves;
@@ -69,6 +70,14 @@ void AddDefinitionStats(const v1::DefinitionStats& other, v1::DefinitionStats& t
   }
 }
 
+void WithholdCounters(v1::DefinitionStats& stats) {
+  stats.set_counters_withheld(true);
+  stats.clear_events();
+  stats.clear_transitions();
+  stats.clear_faults();
+  for (v1::DefinitionStats& version : *stats.mutable_versions()) WithholdCounters(version);
+}
+
 }  // namespace
 
 void FillStats(const Census& census, const Clock& clock, bool by_version,
@@ -77,6 +86,7 @@ void FillStats(const Census& census, const Clock& clock, bool by_version,
     v1::DefinitionStats& added = *out.add_definitions();
     added.set_name(name);
     FillDefinitionStats(counts, added);
+    added.set_counters_withheld(counts.is_shared);
     if (!by_version) continue;
     for (const auto& [version, own] : counts.versions) {
       v1::DefinitionStats& of_version = *added.add_versions();
@@ -111,6 +121,17 @@ void AddStats(const v1::GetStatsResponse& other, v1::GetStatsResponse& total) {
   AddHistogram(other.commit_duration(), *total.mutable_commit_duration());
   total.set_tick_overruns(total.tick_overruns() + other.tick_overruns());
   total.set_watchers(total.watchers() + other.watchers());
+}
+
+void WithholdSharedStats(v1::GetStatsResponse& stats) {
+  for (v1::DefinitionStats& definition : *stats.mutable_definitions()) {
+    if (definition.counters_withheld()) WithholdCounters(definition);
+  }
+  stats.clear_tick_duration();
+  stats.clear_tick_overruns();
+  stats.clear_timer_lateness();
+  stats.clear_commit_duration();
+  stats.clear_watchers();
 }
 
 }  // namespace statehive

@@ -11,6 +11,8 @@ void FillStats(const Census& census, const Clock& clock, bool by_version,
                v1::GetStatsResponse& out);
 // Adds the figures of another node.
 void AddStats(const v1::GetStatsResponse& other, v1::GetStatsResponse& total);
+// For a token with a scope: takes out the figures that others have added to.
+void WithholdSharedStats(v1::GetStatsResponse& stats);
 
 }  // namespace statehive
 

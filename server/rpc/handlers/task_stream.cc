@@ -35,12 +35,15 @@ absl::Status CheckTaskRequest(const v1::StreamTasksRequest& request) {
 
 class TaskBrokers::Broker {
  public:
-  Broker(TaskBrokers& owner, Key key, std::shared_ptr<Hive> hive, Filter filter)
+  Broker(TaskBrokers& owner, Key key, const Call& call, Filter filter)
       : owner_(owner),
         key_(std::move(key)),
-        hive_(std::move(hive)),
+        hive_(call.hive),
+        caller_(*call.caller),
         filter_(std::move(filter)),
-        board_(filter_.task) {}
+        board_(filter_.task) {
+    caller_.Sign(claims_);
+  }
 
   // Needs the owner's lock.
   void Add(std::shared_ptr<WorkerStream> stream) {
@@ -88,6 +91,9 @@ class TaskBrokers::Broker {
 
   void Read() {
     const absl::StatusOr<bool> caught_up = watch_->Read(board_);
+    // Asked after the read, so that a token gets no task that started once it was retired.
+    failure_ = caller_.Continue();
+    if (!failure_.ok()) return;
     // A broker that has fallen behind the history starts again, when its workers reconnect.
     if (!caught_up.ok())
       failure_ = absl::IsOutOfRange(caught_up.status())
@@ -151,6 +157,7 @@ class TaskBrokers::Broker {
   TaskBrokers& owner_;
   const Key key_;
   const std::shared_ptr<Hive> hive_;
+  const Caller& caller_;
   const Filter filter_;
   const std::shared_ptr<Bell> bell_ = std::make_shared<Bell>();
   std::vector<std::shared_ptr<WorkerStream>> arrivals_;
@@ -168,7 +175,8 @@ void TaskBrokers::Serve(const Call& call, const v1::StreamTasksRequest& request,
                         std::shared_ptr<Stream> stream, StreamThreads& threads) {
   if (const absl::Status checked = CheckTaskRequest(request); !checked.ok())
     return stream->Finish(checked);
-  const Key key(call.hive.get(), request.task(), request.definition(), request.id_prefix());
+  const Key key(call.hive.get(), call.caller, request.task(), request.definition(),
+                request.id_prefix());
   std::unique_lock lock(mutex_);
   if (!brokers_.contains(key)) {
     if (brokers_.size() >= kMaxBrokers) {
@@ -176,10 +184,11 @@ void TaskBrokers::Serve(const Call& call, const v1::StreamTasksRequest& request,
       return stream->Finish(absl::ResourceExhaustedError(absl::StrCat(
           "workers ask for more different sets of tasks than the limit of ", kMaxBrokers)));
     }
-    auto broker = std::make_unique<Broker>(*this, key, call.hive,
+    auto broker = std::make_unique<Broker>(*this, key, call,
                                            Filter{.definition = request.definition(),
                                                   .id_prefix = request.id_prefix(),
-                                                  .task = request.task()});
+                                                  .task = request.task(),
+                                                  .scope = call.caller->scope()});
     brokers_[key] = broker.get();
     threads.slow.Post([broker = std::move(broker)] { broker->Run(); });
   }

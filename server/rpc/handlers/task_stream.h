@@ -1,6 +1,6 @@
-// StreamTasks. All the workers of a node that ask for the same tasks share one broker. It follows
-// the tasks with a single watch, and claims each for one worker, many in a batch. A broker has a
-// thread; a worker has none.
+// StreamTasks. All the workers of a node that ask for the same tasks, with the same token, share
+// one broker. It follows the tasks with a single watch, and claims each for one worker, many in a
+// batch. A broker has a thread; a worker has none.
 //
 // Thread-safe.
 #ifndef STATEHIVE_SERVER_RPC_HANDLERS_TASK_STREAM_H_
@@ -24,7 +24,7 @@ class TaskBrokers {
 
  private:
   class Broker;
-  using Key = std::tuple<const Hive*, std::string, std::string, std::string>;
+  using Key = std::tuple<const Hive*, const Caller*, std::string, std::string, std::string>;
 
   std::mutex mutex_;  // Guards `brokers_`, and each broker's arrivals.
   std::map<Key, Broker*> brokers_;

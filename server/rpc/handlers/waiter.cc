@@ -34,6 +34,7 @@ class Waiter final : public Watch::Reader, public std::enable_shared_from_this<W
     if (!status.ok()) return Finish(status);
     first_read_.commands = {{.id = command().id}};
     first_read_.return_instances = true;
+    call_.caller->Sign(first_read_);
     Submit(first_read_, &Waiter::OnFirstRead);
   }
 
@@ -69,7 +70,8 @@ class Waiter final : public Watch::Reader, public std::enable_shared_from_this<W
 
   absl::Status StartWatch() {
     absl::StatusOr<std::unique_ptr<Watch>> watch = Watch::Start(
-        call_.hive, {.filter = {.ids = {std::string(command().id)}}, .with_all_variables = true});
+        call_.hive, {.filter = {.ids = {std::string(command().id)}, .scope = call_.caller->scope()},
+                     .with_all_variables = true});
     if (!watch.ok()) return watch.status();
     watch_ = *std::move(watch);
     return absl::OkStatus();
@@ -105,6 +107,13 @@ class Waiter final : public Watch::Reader, public std::enable_shared_from_this<W
     if (const Command::Extras* extras = command().extras.get();
         absl::IsNotFound(read.status()) && extras != nullptr &&
         extras->create_if_missing.has_value()) {
+      // The command itself is refused, and the catalog's hint could name another scope's
+      // definition.
+      if (call_.scope() != nullptr &&
+          !call_.scope()
+               ->CheckDefinition(extras->create_if_missing->definition, call_.hive->catalog())
+               .ok())
+        return Submit(batch_, &Waiter::OnSent);
       const absl::StatusOr<VersionSplit> versions = call_.hive->catalog().FindSplit(
           extras->create_if_missing->definition, extras->create_if_missing->version);
       if (!versions.ok()) return Finish(versions.status());
@@ -151,6 +160,8 @@ class Waiter final : public Watch::Reader, public std::enable_shared_from_this<W
       if (!read.ok()) return Finish(absl::UnavailableError(read.status().message()));
       caught_up = *read || SteadyMicros() >= deadline_;
     }
+    if (const absl::Status allowed = call_.caller->Continue(); !allowed.ok())
+      return Finish(allowed);
     const Micros time_left = deadline_ - SteadyMicros();
     if (!is_over_ && time_left <= 0) GiveUp("has not got there in time");
     if (is_over_) return Finish(absl::OkStatus());

@@ -5,7 +5,6 @@
 #include <atomic>
 #include <utility>
 
-#include "proto/mapping/requests.h"
 #include "proto/mapping/responses.h"
 #include "server/query/watch.h"
 #include "server/rpc/handlers/stream.h"
@@ -19,8 +18,8 @@ Micros TokenPeriod(int64_t watchers) {
   return std::clamp(watchers * 100, 3 * kSecond, 6 * kSecond);
 }
 
-absl::StatusOr<WatchSpec> ToWatchSpec(const v1::WatchInstancesRequest& request) {
-  absl::StatusOr<Filter> filter = ToFilter(request.filter());
+absl::StatusOr<WatchSpec> ToWatchSpec(const Call& call, const v1::WatchInstancesRequest& request) {
+  absl::StatusOr<Filter> filter = ScopedFilter(call, request.filter());
   if (!filter.ok()) return filter.status();
   WatchSpec::Start start = WatchSpec::Start::kNow;
   if (!request.resume_token().empty()) start = WatchSpec::Start::kToken;
@@ -91,7 +90,7 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
   absl::Status Open() {
     ++call_.stats.watchers;
     if (absl::Status room = CheckRoomToWatch(call_); !room.ok()) return room;
-    absl::StatusOr<WatchSpec> spec = ToWatchSpec(request_);
+    absl::StatusOr<WatchSpec> spec = ToWatchSpec(call_, request_);
     if (!spec.ok()) return spec.status();
     absl::StatusOr<std::unique_ptr<Watch>> started = Watch::Start(call_.hive, *std::move(spec));
     if (!started.ok()) return started.status();
@@ -123,6 +122,8 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
     if (is_complete_) return Finish(absl::OkStatus());
     const absl::StatusOr<bool> read = watch_->Read(response_);
     if (!read.ok()) return Finish(read.status());
+    if (const absl::Status allowed = call_.caller->Continue(); !allowed.ok())
+      return Finish(allowed);
     const bool caught_up = *read;
     const Micros now = SteadyMicros();
     is_complete_ = caught_up && request_.stop_when_caught_up();
