@@ -16,10 +16,10 @@ statehive_library(cli "cli;cli/commands;cli/bench;cli/demo;cli/diagram;cli/inspe
 set_source_files_properties(cli/command_line.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The inspector's page is compiled in as strings. Editing one of its files reruns CMake.
-file(GLOB page_files CONFIGURE_DEPENDS cli/inspector/page/*)
+file(GLOB_RECURSE page_files CONFIGURE_DEPENDS cli/inspector/page/*)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page_files})
 foreach(file IN LISTS page_files)
-  cmake_path(GET file FILENAME name)
+  file(RELATIVE_PATH name ${CMAKE_CURRENT_SOURCE_DIR}/cli/inspector/page ${file})
   file(READ ${file} text)
   string(APPEND page_lookups "  if (name == \"${name}\") return R\"page(${text})page\";\n")
 endforeach()

@@ -310,6 +310,10 @@ absl::StatusOr<v1::GetClusterResponse> Client::GetCluster() const {
   return Call<v1::GetClusterResponse>("GetCluster", v1::GetClusterRequest());
 }
 
+absl::StatusOr<v1::GetCallerResponse> Client::GetCaller() const {
+  return Call<v1::GetCallerResponse>("GetCaller", v1::GetCallerRequest());
+}
+
 absl::Status Client::CheckHealth() const {
   // These encode the same as grpc.health.v1's request for service "" and its response.
   const google::protobuf::Empty request;

@@ -138,6 +138,7 @@ class Client {
   // If `definition` is given, the other definitions are left out.
   absl::StatusOr<v1::GetStatsResponse> GetStats(const std::string& definition = "") const;
   absl::StatusOr<v1::GetClusterResponse> GetCluster() const;
+  absl::StatusOr<v1::GetCallerResponse> GetCaller() const;
   // OK if the server says that it is serving. Not retried.
   absl::Status CheckHealth() const;
 

@@ -38,6 +38,12 @@ bool IsCreation(const ReadItem& read) {
   return read.kind == RecordKind::kChange && read.change.cause.kind == Cause::Kind::kCreate;
 }
 
+// A refusal has the revision of the change before it, and so comes after that revision.
+bool IsAfterLastRevision(const v1::ReadHistoryRequest& request, int64_t revision, RecordKind kind) {
+  return request.until_revision() > 0 &&
+         revision + (kind == RecordKind::kRefusal ? 1 : 0) > request.until_revision();
+}
+
 // Also records what ticks have done to the instance. Gives its revision, or NOT_FOUND.
 // PERMISSION_DENIED if the id, or the instance that has it, is outside the scope.
 absl::StatusOr<int64_t> CurrentRevision(Hive& hive, absl::string_view id,
@@ -141,7 +147,8 @@ class Page {
         (place_.first == start_.first && place_.second < start_.second))
       return true;
     const Micros time = hive_.clock().ToWall(item.time);
-    if (request_.has_until() && time > TimeOf(request_.until())) {
+    if ((request_.has_until() && time > TimeOf(request_.until())) ||
+        IsAfterLastRevision(request_, item.revision(), item.kind)) {
       newer_revision_ = item.revision() + (item.is_change() ? 0 : 1);
       const std::unique_ptr<ReadItem> later =
           item.is_transition ? ReadItem::Of(item, definitions_) : nullptr;
@@ -209,8 +216,11 @@ absl::Status WriteAsScenario(Hive& hive, const v1::ReadHistoryRequest& request, 
   if (absl::IsPermissionDenied(current)) return current;
   DefinitionCache definitions = hive.NewDefinitionCache();
   const auto is_late = [&](const ReadItem& read) {
-    return request.has_until() &&
-           hive.clock().ToWall(StepOf(read).time()) > TimeOf(request.until());
+    const int64_t revision = read.kind == RecordKind::kRefusal ? read.refusal.revision
+                                                               : read.change.after().row.revision();
+    return IsAfterLastRevision(request, revision, read.kind) ||
+           (request.has_until() &&
+            hive.clock().ToWall(StepOf(read).time()) > TimeOf(request.until()));
   };
   const auto items =
       ReadBackTo(hive, request.instance_id(), scope, definitions,
@@ -234,6 +244,8 @@ absl::Status WriteAsScenario(Hive& hive, const v1::ReadHistoryRequest& request, 
 
 absl::Status ReadHistory(Hive& hive, const v1::ReadHistoryRequest& request, ByteWriter& out,
                          const AccessScope* scope) {
+  if (request.until_revision() < 0)
+    return absl::InvalidArgumentError("until_revision cannot be negative");
   return request.as_scenario() ? WriteAsScenario(hive, request, out, scope)
                                : Page(hive, request, scope).Read(out);
 }

@@ -45,6 +45,20 @@ def have_a_morning(server):
     server.cli("health", "--wait")
 
 
+def test_history_up_to_a_revision(lifts, pb):
+    have_a_morning(lifts)
+    request = pb.ReadHistoryRequest(instance_id="lift", until_revision=2, with_instance=True)
+    then = lifts.stub.ReadHistory(request)
+    assert [change.revision for change in then.changes] == [1, 2]  # The refusal came afterwards.
+    assert then.instance.variables["load"] == 700
+    assert not then.instance_may_be_older
+    assert not then.earlier_changes_gone
+    request.until_revision = 3
+    assert [change.revision for change in lifts.stub.ReadHistory(request).changes] == [1, 2, 2, 3]
+    request = pb.ReadHistoryRequest(instance_id="lift", until_revision=2, as_scenario=True)
+    assert lifts.stub.ReadHistory(request).scenario.count("- send: ") == 1
+
+
 def test_history_by_time_and_count_with_the_refused_events(lifts):
     have_a_morning(lifts)
 

@@ -10,7 +10,7 @@ import pytest
 from harness import EXAMPLES, run, wait_for
 from views import Inspector, ring_chart, write_chart
 
-OPEN_THE_DOOR = json.dumps({"instanceId": "door-1", "event": "open"})
+OPEN_THE_DOOR = json.dumps({"instanceId": "door-1", "event": {"name": "open"}})
 
 
 @pytest.fixture
@@ -54,14 +54,31 @@ def test_it_listens_on_loopback_only(inspector):
     ],
 )
 def test_a_stranger_is_refused(inspector, door, headers, status):
-    assert ask(inspector, "/api/event", OPEN_THE_DOOR, **headers)[0].status == status
+    assert ask(inspector, "/api/command", OPEN_THE_DOOR, **headers)[0].status == status
     assert door.cli_json("get", "door-1")["states"] == ["closed"]
 
 
 def test_its_own_page_is_answered_also_through_a_tunnel(inspector):
     tunnel = {"Host": "localhost:8000", "Origin": "http://localhost:8000"}
-    _, answer = ask(inspector, "/api/event", OPEN_THE_DOOR, **tunnel)
+    _, answer = ask(inspector, "/api/command", OPEN_THE_DOOR, **tunnel)
     assert json.loads(answer)["instance"]["states"] == ["opening"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        {"control": {"operation": "OPERATION_DELETE"}},
+        {"control": {"operation": "OPERATION_STOP"}},
+        {"migrate": {}},
+        {"event": {"name": "open"}, "createIfMissing": {"definition": "elevator-door"}},
+    ],
+)
+def test_the_key_allows_only_what_the_page_offers(inspector, door, command):
+    response, answer = ask(
+        inspector, "/api/command", json.dumps({"instanceId": "door-1"} | command)
+    )
+    assert (response.status, "only sends events" in answer) == (400, True)
+    assert door.cli_json("get", "door-1")["revision"] == "1"
 
 
 def test_the_page_holds_no_secret_and_may_load_only_its_own_files(inspector):
@@ -90,14 +107,23 @@ def test_a_key_that_guards_a_token_is_for_one_run(spawn, server, tmp_path):
     assert not (tmp_path / "statehive").exists()
 
 
+def test_a_token_past_its_rate_is_an_outage_to_the_page(spawn, start_server, tmp_path):
+    (tmp_path / "tokens").write_text("read 0123456789abcdef rate=5\n")
+    server = start_server(tokens=tmp_path / "tokens")
+    inspector = Inspector(spawn, server, tmp_path, STATEHIVE_TOKEN="0123456789abcdef")
+    answers = (json.loads(ask(inspector, "/api/caller", "{}")[1]) for _ in range(1000))
+    error = next(answer for answer in answers if "code" in answer)
+    assert (error["code"], "past its rate" in error["message"]) == ("unavailable", True)
+
+
 @pytest.mark.parametrize(
     ("path", "body", "status"),
     [
         ("/nothing.js", None, 404),
         ("/../CMakeLists.txt", None, 404),
         ("/api/backup", "{}", 404),
-        ("/api/event", "{", 400),
-        ("/api/event", '{"event": 5}', 400),
+        ("/api/command", "{", 400),
+        ("/api/command", '{"event": 5}', 400),
         ("/api/instance", '{"instanceId": "nobody"}', 404),
         ("/api/diagram", '{"name": "elevator-door", "version": 1e99}', 404),
         ("/api/diagram", '{"name": "elevator-door", "around": "nowhere"}', 404),

@@ -51,7 +51,10 @@ def ring_chart(count: int) -> dict[str, Any]:
 class Inspector:
     """A running `statehive inspect`, which keeps its key in `folder`."""
 
-    def __init__(self, spawn: Spawn, server: Server, folder: Path, **variables: str) -> None:
+    def __init__(
+        self, spawn: Spawn, server: Server, folder: Path, *flags: object, **variables: str
+    ) -> None:
+        self._flags = flags
         self._spawn = spawn
         self._server = server
         self._variables = variables | {"XDG_STATE_HOME": str(folder)}
@@ -60,7 +63,7 @@ class Inspector:
 
     def start(self) -> None:
         """After a stop, it comes back on the same port."""
-        command = self._server.cli_command("inspect", "--port", self.port)
+        command = self._server.cli_command("inspect", "--port", self.port, *self._flags)
         self.process = self._spawn(*command, **self._variables)
         self.process.await_log("Open this link")
         link = wait_for(lambda: re.match(r"(.*:(\d+)/#key=(\w+))\n", self.process.stdout), "a link")

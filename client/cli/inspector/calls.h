@@ -14,14 +14,17 @@ namespace statehive::cli {
 // The request and the answer are JSON. Where the API has a message for them, they are that message
 // in protobuf's JSON mapping. The calls are:
 //
+//   caller     GetCaller
 //   stats      GetStats
 //   instances  ListInstances
+//   count      CountInstances
 //   instance   GetInstance
-//   event      SendEvent
-//   changes    WatchInstances until it has caught up, as one response with the newest changes
-//   machine    {name, version, known} gives a Machine of page/types.js, or only its fingerprint
-//              if that is `known`
-//   diagram    {name, version, around} gives {svg, shown}, of a part if the whole is too large
+//   history    ReadHistory
+//   explain    ExplainChange
+//   command    a Command that sends an event, sets variables, pauses, resumes or restarts, which
+//              gives its Result
+//   machine    DescribeMachine of machines.h
+//   diagram    DrawMachine
 absl::StatusOr<std::string> AnswerInspectorCall(const client::Client& client,
                                                 const std::string& name,
                                                 const std::string& request);

@@ -76,6 +76,9 @@ absl::Status Inspect(const InspectOptions& options, CommandContext& context) {
   WebServerOptions web{.port = options.port, .key = ReadOrMakeInspectorKey(context)};
   web.call = [&](const std::string& name, const std::string& request) {
     absl::StatusOr<std::string> answer = AnswerInspectorCall(client, name, request);
+    // The page waits out an outage with what it has, and so it should a token's limit on its rate.
+    if (client::IsOverload(answer.status()))
+      answer = absl::UnavailableError(answer.status().message());
     return absl::IsCancelled(answer.status()) ? absl::UnavailableError("the inspector is stopping")
                                               : answer;
   };

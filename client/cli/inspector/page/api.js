@@ -3,7 +3,7 @@
 // A poll rests 19 times as long as its last call took, so it is busy at most 5% of the time.
 const REST_FACTOR = 19;
 const LONGEST_REST_MS = 30_000;
-const RETRY_MS = 1000;
+export const RETRY_MS = 1000;
 
 /** Moves the key out of the address, so that a link copied from there does not give it away. */
 export function takeKeyFromAddress() {
@@ -58,6 +58,11 @@ export async function call(name, request, signal) {
   return answer;
 }
 
+/** @param {number} milliseconds */
+export function sleep(milliseconds) {
+  return new Promise((wake) => setTimeout(wake, milliseconds));
+}
+
 /** Runs a step again and again while the tab is visible. */
 export class Poll {
   #run = new AbortController();
@@ -102,7 +107,7 @@ export class Poll {
         if (!(error instanceof ApiError)) throw error;
         this.onError(error);
       }
-      await new Promise((wake) => setTimeout(wake, Math.min(restMs, LONGEST_REST_MS)));
+      await sleep(Math.min(restMs, LONGEST_REST_MS));
       // A hidden tab gets no animation frames, so it waits here and costs the server nothing.
       await new Promise(requestAnimationFrame);
     }

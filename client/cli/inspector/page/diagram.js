@@ -1,33 +1,48 @@
-// Shows Graphviz's drawing of a machine, with a count on each state and active states highlighted.
+// Shows Graphviz's drawing of a machine, and paints a scene on it.
 
+import { formatArrowRate } from "./arrows.js";
 import { byId, setText } from "./dom.js";
 import { formatCount } from "./format.js";
-import { go, route, toggled } from "./route.js";
+import { go, route } from "./route.js";
 import { Viewport } from "./viewport.js";
 
+/** @typedef {import("./stage.js").Scene} Scene */
 /** @typedef {import("./types.js").Machine} Machine */
 
 const BADGE_HEIGHT = 16;
 const BADGE_ROOM = 40;
 const DIGIT_WIDTH = 6.5;
+// Shares of an arrow's length, at which its rate may go.
+const RATE_PLACES = [0.5, 0.35, 0.65, 0.25, 0.75];
 
 export class Diagram {
   #viewport = new Viewport(byId("diagram"));
   /** @type {Map<number, {shape: SVGGElement, badge: SVGElement, path: string}>} By state. */
   #boxes = new Map();
-  /** @type {Element[]} */
-  #edges = [];
+  /** @type {Map<string, {shape: Element, badge: SVGElement}>} By arrowKey(). */
+  #arrows = new Map();
+  /** @type {Map<number, Element>} A tree's lines, by the state that each leads to. */
+  #branches = new Map();
   #revealed = -1;
+  /** @type {Scene | undefined} */
+  #scene;
+
+  constructor() {
+    byId("diagram").addEventListener("focusin", ({ target }) => {
+      // A click focuses a state too, but must not move it from under the pointer.
+      if (target instanceof SVGGElement && target.matches(":focus-visible"))
+        this.#viewport.reveal(faceOf(target));
+    });
+  }
 
   clear() {
-    this.#boxes.clear();
-    this.#edges = [];
+    for (const parts of [this.#boxes, this.#arrows, this.#branches]) parts.clear();
     this.#revealed = -1;
     byId("diagram").replaceChildren();
   }
 
   /**
-   * @param {string} text An SVG file, whose states have the ids state-0, state-1 and so on.
+   * @param {string} text An SVG file, with the ids that diagram/formats.h describes.
    * @param {Machine} machine
    */
   show(text, machine) {
@@ -37,17 +52,18 @@ export class Diagram {
     // Remove the titles, which would show the nodes' internal names as tooltips.
     for (const title of svg.querySelectorAll("title")) title.remove();
     this.#viewport.show(svg);
-    this.#edges = [...svg.querySelectorAll(".edge")];
-    const arrowheads = this.#edges.flatMap(
+    const arrowheads = [...svg.querySelectorAll(".edge")].flatMap(
       (edge) => edge.querySelector("polygon")?.getBBox() ?? [],
     );
     for (const shape of svg.querySelectorAll("g")) {
-      const state = Number(/^state-(\d+)$/.exec(shape.id)?.[1]);
-      if (!state || state >= machine.states.length) continue;
+      const [, kind, key] = /^(\w+)-(.+)$/.exec(shape.id) ?? [];
+      if (kind === "arrow") this.#arrows.set(key, { shape, badge: addRateBadge(shape) });
+      if (kind === "branch") this.#branches.set(Number(key), shape);
+      if (kind !== "state" || Number(key) >= machine.states.length) continue;
       // In a behavior tree only the leaves that can run have a path to filter by.
-      const { path } = machine.states[state];
-      if (path) makeButton(shape, () => go(toggled("state", path)));
-      this.#boxes.set(state, { shape, badge: addBadge(shape, arrowheads), path });
+      const { path } = machine.states[Number(key)];
+      if (path) makeButton(shape, () => this.#scene && go(this.#scene.choose(path)));
+      this.#boxes.set(Number(key), { shape, badge: addCountBadge(shape, arrowheads), path });
     }
   }
 
@@ -61,38 +77,41 @@ export class Diagram {
    * @param {number} state
    */
   reveal(state) {
+    if (state === this.#revealed) return;
     const box = this.#boxes.get(state);
-    if (box && state !== this.#revealed) this.#viewport.reveal(box.shape);
-    this.#revealed = state;
+    if (box && this.#revealed < 0) this.#viewport.openAt(faceOf(box.shape));
+    else if (box) this.#viewport.reveal(faceOf(box.shape));
+    if (box) this.#revealed = state;
   }
 
-  /**
-   * @param {number[]} counts By state.
-   * @param {Set<number>} active
-   * @param {{exited: Set<number>, entered: Set<number>}} lastMove
-   */
-  paint(counts, active, { exited, entered }) {
+  /** @param {Scene} scene */
+  paint(scene) {
+    this.#scene = scene;
+    const { counts, active, taken, rates } = scene;
     const chosen = route().state;
     for (const [state, { shape, badge, path }] of this.#boxes) {
       shape.classList.toggle("active", active.has(state));
-      setBadge(badge, counts[state]);
+      setBadge(badge, counts?.[state] ? formatCount(counts[state]) : "");
       if (!path) continue;
       shape.setAttribute("aria-pressed", `${path === chosen}`);
-      const lit = active.has(state) ? ", active" : "";
-      shape.setAttribute("aria-label", `${path}, ${counts[state]} instances${lit}`);
+      const words = [path, counts && `${counts[state]} instances`, active.has(state) && "active"];
+      shape.setAttribute("aria-label", words.filter(Boolean).join(", "));
     }
-    const ends = (/** @type {Element} */ edge) => edge.id.split("-").slice(1).map(Number);
-    const fitting = this.#edges.filter(
-      (edge) =>
-        edge.id.startsWith("arrow-") && exited.has(ends(edge)[0]) && entered.has(ends(edge)[1]),
-    );
-    for (const edge of this.#edges) {
-      // A change does not name its transition, so highlight an arrow only if no other fits.
-      const taken = fitting.length === 1 && fitting[0] === edge;
-      const leadsToActive = edge.id.startsWith("branch-") && active.has(ends(edge)[0]);
-      edge.classList.toggle("active", taken || leadsToActive);
+    for (const [key, { shape, badge }] of this.#arrows) {
+      shape.classList.toggle("active", taken.has(key));
+      shape.classList.toggle("busy", rates.has(key));
+      setBadge(badge, formatArrowRate(rates.get(key)));
     }
+    for (const [state, line] of this.#branches) line.classList.toggle("active", active.has(state));
   }
+}
+
+/**
+ * The part of a state that must be in view. A group may be larger than the frame, so it is its title.
+ * @param {SVGGElement} shape
+ */
+function faceOf(shape) {
+  return (shape.classList.contains("cluster") && shape.querySelector("text")) || shape;
 }
 
 /**
@@ -125,7 +144,7 @@ function makeSvg(tag, attributes) {
  * @param {SVGGElement} shape
  * @param {DOMRect[]} arrowheads
  */
-function addBadge(shape, arrowheads) {
+function addCountBadge(shape, arrowheads) {
   const { x, y, width, height } = (shape.querySelector("path") ?? shape).getBBox();
   const [left, right, top, bottom] = [x + 8, x + width - 8, y - 3, y + height + 3];
   const corners = [
@@ -139,11 +158,43 @@ function addBadge(shape, arrowheads) {
       (head) => Math.abs(head.x + 3 - across) > 26 || Math.abs(head.y + 3 - down) > 14,
     );
   const corner = corners.find(isClear) ?? corners[0];
+  return addBadge(shape, "count", corner, corner[0] === right ? 1 : -1);
+}
+
+/**
+ * Adds an empty badge on an arrow, where it does not hide the arrow's label.
+ * @param {SVGGElement} arrow
+ */
+function addRateBadge(arrow) {
+  const line = arrow.querySelector("path");
+  const texts = [...arrow.querySelectorAll("text")].map((text) => text.getBBox());
+  const points = RATE_PLACES.map(
+    (share) => line?.getPointAtLength(line.getTotalLength() * share) ?? new DOMPoint(),
+  );
+  const isClear = (/** @type {DOMPoint} */ { x, y }) =>
+    texts.every(
+      (text) =>
+        2 * Math.abs(text.x + text.width / 2 - x) > text.width + BADGE_ROOM ||
+        2 * Math.abs(text.y + text.height / 2 - y) > text.height + BADGE_HEIGHT,
+    );
+  const clear = points.find(isClear);
+  if (clear) return addBadge(arrow, "rate", [clear.x, clear.y], 0);
+  // Graphviz puts a label to the right of its arrow, so the left is free.
+  return addBadge(arrow, "rate", [points[0].x - BADGE_ROOM / 2 + 4, points[0].y], -1);
+}
+
+/**
+ * @param {SVGGElement} shape
+ * @param {string} className
+ * @param {number[]} point
+ * @param {number} outward To which side a long text grows: -1, 1, or 0 for both.
+ */
+function addBadge(shape, className, point, outward) {
   const badge = makeSvg("g", {
-    class: "count",
-    transform: `translate(${corner})`,
+    class: className,
+    transform: `translate(${point})`,
     "data-of": shape.id,
-    "data-outward": corner[0] === right ? 1 : -1,
+    "data-outward": outward,
   });
   badge.append(
     makeSvg("rect", { y: -BADGE_HEIGHT / 2, height: BADGE_HEIGHT, rx: BADGE_HEIGHT / 2 }),
@@ -155,13 +206,12 @@ function addBadge(shape, arrowheads) {
 
 /**
  * @param {SVGElement} badge
- * @param {number} count
+ * @param {string} label Empty to hide it.
  */
-function setBadge(badge, count) {
+function setBadge(badge, label) {
   const [rect, text] = badge.children;
-  const label = formatCount(count);
   const width = label.length * DIGIT_WIDTH + 10;
-  badge.setAttribute("visibility", count ? "visible" : "hidden");
+  badge.setAttribute("visibility", label ? "visible" : "hidden");
   // A long number grows away from the shape, so that it covers no arrows.
   const middle = (Number(badge.dataset.outward) * Math.max(0, width - BADGE_ROOM)) / 2;
   text.setAttribute("x", `${middle}`);

@@ -1,5 +1,7 @@
 // Builds and updates elements. Text only ever enters the page as text nodes, never as markup.
 
+import { isolateDirections } from "./directions.js";
+
 /** @param {string} id */
 export function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
@@ -18,7 +20,8 @@ export function inputById(id) {
 export function make(tag, className = "", ...children) {
   const element = document.createElement(tag);
   if (className) element.className = className;
-  element.append(...children);
+  for (const child of children)
+    element.append(...(typeof child === "string" ? isolateDirections(child) : [child]));
   return element;
 }
 
@@ -28,7 +31,7 @@ export function make(tag, className = "", ...children) {
  * @param {string} text
  */
 export function setText(element, text) {
-  if (element.textContent !== text) element.textContent = text;
+  if (element.textContent !== text) element.replaceChildren(...isolateDirections(text));
 }
 
 /**
@@ -57,62 +60,44 @@ export function syncChildren(parent, items, create, update) {
 }
 
 /**
- * @typedef {object} Row
- * @property {string} key
- * @property {string} name
- * @property {string} value
- * @property {string} [link]
- * @property {boolean} [current] Whether it is the chosen one.
- * @property {boolean} [active] Whether it is a state that the instance is in.
- * @property {number} [share] The length of its bar, from 0 to 1.
- * @property {number} [depth]
+ * Brings a part into its frame's view. Unlike scrollIntoView(), it leaves the page where it is.
+ * @param {HTMLElement} frame
+ * @param {Element | null} part
  */
-
-/**
- * Fills a list of the class "rows". Tab stops at only one link in it; arrow keys reach the rest.
- * @param {HTMLElement} list
- * @param {Row[]} rows
- */
-export function showRows(list, rows) {
-  const tabStop = rows.find((row) => row.current) ?? rows[0];
-  const create = (/** @type {Row} */ row) =>
-    make("li", "", make(row.link ? "a" : "div", "", make("span"), make("span")));
-  syncChildren(list, rows, create, (item, row) => {
-    const line = /** @type {HTMLElement} */ (item.children[0]);
-    setText(line.children[0], row.name);
-    setText(line.children[1], row.value);
-    line.title = `${row.name}  ${row.value}`;
-    line.classList.toggle("active", Boolean(row.active));
-    line.style.setProperty("--share", `${100 * (row.share ?? 0)}%`);
-    line.style.setProperty("--depth", `${row.depth ?? 0}`);
-    if (!row.link) return;
-    line.setAttribute("href", row.link);
-    line.setAttribute("aria-current", `${Boolean(row.current)}`);
-    line.tabIndex = row === tabStop ? 0 : -1;
-  });
-  list.onkeydown = moveAmongRows;
-}
-
-/** @param {KeyboardEvent} event */
-function moveAmongRows(event) {
-  const links = [.../** @type {HTMLElement} */ (event.currentTarget).querySelectorAll("a")];
-  const at = links.findIndex((link) => link === event.target);
-  const to = { ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: links.length - 1 }[event.key];
-  if (to === undefined) return;
-  event.preventDefault();
-  links[to]?.focus();
+export function scrollWithin(frame, part) {
+  const outer = frame.getBoundingClientRect();
+  const { top, bottom } = part?.getBoundingClientRect() ?? outer;
+  if (top < outer.top || bottom > outer.bottom)
+    frame.scrollTop += top - outer.top - outer.height / 2;
 }
 
 /**
- * Fills a list of the class "pairs".
- * @param {HTMLElement} list
- * @param {[string, string][]} pairs
+ * Fills a select or a datalist.
+ * @param {HTMLElement} parent
+ * @param {string[]} values
+ * @param {string} [blank] The text of the empty value.
  */
-export function showPairs(list, pairs) {
-  const items = pairs.map(([name, value], index) => ({ key: `${index}`, name, value }));
-  const create = () => make("li", "", make("span"), make("span"));
-  syncChildren(list, items, create, (item, { name, value }) => {
-    setText(item.children[0], name);
-    setText(item.children[1], value);
-  });
+export function showOptions(parent, values, blank) {
+  const items = values.map((key) => ({ key }));
+  syncChildren(parent, items, ({ key }) => new Option(key || blank, key));
+}
+
+/**
+ * Makes a button do `press`, or with a `refusal` say why it cannot. A really disabled button would
+ * lose the keyboard's focus.
+ * @param {HTMLElement} button
+ * @param {string} refusal
+ * @param {() => void} press
+ */
+export function setUpButton(button, refusal, press) {
+  button.setAttribute("aria-disabled", `${Boolean(refusal)}`);
+  button.title = refusal;
+  // A double click and a key that is held down each count as one press.
+  button.onclick = (event) => {
+    if (refusal || event.detail > 1) event.preventDefault();
+    else press();
+  };
+  button.onkeydown = (event) => {
+    if (event.repeat && event.key === "Enter") event.preventDefault();
+  };
 }

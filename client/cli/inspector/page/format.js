@@ -13,6 +13,16 @@ export function formatRate(perSecond) {
   return perSecond.toLocaleString("en", { maximumFractionDigits: perSecond < 10 ? 1 : 0 });
 }
 
+/**
+ * Such as 2030-01-31 08:00:00, in the browser's time zone.
+ * @param {string} time
+ */
+export function formatTime(time) {
+  const date = new Date(time);
+  const local = new Date(date.getTime() - date.getTimezoneOffset() * 60_000);
+  return local.toISOString().slice(0, 19).replace("T", " ");
+}
+
 /** @param {number} milliseconds */
 export function formatDuration(milliseconds) {
   const seconds = Math.max(0, milliseconds) / 1000;

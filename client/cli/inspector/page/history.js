@@ -1,20 +1,32 @@
-// Shows an instance's latest changes, each with its cause.
+// Reads an instance's history: a page of its changes, how it was at a revision, and the reasons.
 
-import { ApiError, Poll, call } from "./api.js";
-import { byId, inputById, make, setText, syncChildren } from "./dom.js";
-import { enumWord, formatCall, formatFields } from "./format.js";
+import { ApiError, Poll, RETRY_MS, call, sleep } from "./api.js";
 
 /** @typedef {import("./types.js").Change} Change */
+/** @typedef {import("./types.js").Explanation} Explanation */
+/** @typedef {import("./types.js").Instance} Instance */
 
-const MOST_CHANGES = 100;
+const PAGE_SIZE = 100;
+// A new revision is read at once. An event that was not applied makes none, so it waits this long.
+const REFUSAL_DELAY_MS = 3000;
 
 export class History {
-  #id = "";
-  #token = "";
   /** @type {Change[]} Newest first. */
-  #changes = [];
+  changes = [];
+  hasEarlier = false;
+  note = "";
+  /** @type {{at: number, instance?: Instance, change?: Change} | undefined} The chosen revision. */
+  past;
+  /** @type {string | undefined} The revision of the instance now. */
+  latest;
+  #view = { id: "", at: 0, skipVariableOnly: false };
+  /** The revision that the page ends at, so that it stays put; 0 to follow the instance. */
+  #until = 0;
+  #read = { latest: /** @type {string | undefined} */ (undefined), time: -Infinity };
+  /** @type {Map<string, Explanation | undefined>} By revision; undefined while it is asked for. */
+  #explanations = new Map();
   #poll = new Poll(
-    500,
+    250,
     (signal) => this.#load(signal),
     (error) => this.#fail(error),
   );
@@ -22,109 +34,130 @@ export class History {
   /** @param {() => void} onChange */
   constructor(onChange) {
     this.onChange = onChange;
-    byId("skip-variables").onchange = () => this.follow(this.#id);
   }
 
-  /** @param {string} id Empty for none. */
-  follow(id) {
-    this.#id = id;
-    this.#token = "";
-    this.#changes = [];
-    byId("history").replaceChildren();
-    setText(byId("history-note"), "Reading the server's journal…");
+  /**
+   * @param {string} id Empty for none.
+   * @param {number} at A revision, or 0 for the present.
+   * @param {boolean} skipVariableOnly
+   */
+  follow(id, at, skipVariableOnly) {
+    const view = { id, at, skipVariableOnly };
+    if (JSON.stringify(view) === JSON.stringify(this.#view)) return;
+    if (id !== this.#view.id) {
+      this.changes = [];
+      this.hasEarlier = false;
+      this.note = "Reading…";
+      this.past = this.latest = undefined;
+      this.#explanations = new Map();
+    }
+    this.#view = view;
+    if (!at) this.past = undefined;
+    const newest = Number(this.changes[0]?.revision);
+    this.#until = at && (at <= newest && this.#reaches(at) ? newest : at + PAGE_SIZE / 2);
+    this.#read.time = -Infinity;
     if (id) this.#poll.restart();
     else this.#poll.stop();
   }
 
   /**
-   * Merges changes into the list. They may repeat, and come in any order.
-   * @param {Change[]} changes
+   * The change that is being looked at, and the revisions to step to. Past the end of the page they
+   * are guesses, which the next page makes good. `next` is 0 for the present.
    */
-  add(changes) {
-    if (changes.length === 0) return;
-    const byRevision = new Map([...this.#changes, ...changes].map((one) => [one.revision, one]));
-    this.#changes = [...byRevision.values()]
-      .sort((a, b) => Number(b.revision) - Number(a.revision))
-      .slice(0, MOST_CHANGES);
-    const items = this.#changes.map((change) => ({ key: change.revision, change }));
-    syncChildren(byId("history"), items, ({ change }) => describeChange(change));
+  place() {
+    const applied = this.changes.filter((change) => !change.refusal);
+    const at = this.#view.at || Infinity;
+    const current = applied.find((change) => +change.revision <= at);
+    const revision = Number(current?.revision ?? 0);
+    const earlier = applied.find((change) => +change.revision < revision)?.revision;
+    const later = applied.filter((change) => +change.revision > at).at(-1)?.revision;
+    const next = Number(later ?? Math.max(at, applied.length ? this.#until : 0) + 1);
+    return {
+      current,
+      previous: Number(earlier ?? (this.hasEarlier ? Math.max(revision - 1, 0) : 0)),
+      next: next < Number(this.latest ?? this.changes[0]?.revision) ? next : 0,
+    };
+  }
+
+  /**
+   * The change that brought an instance to its states, unless the page has not caught up with it.
+   * @param {Instance | undefined} instance
+   */
+  moveTo(instance) {
+    const move = this.changes.find(
+      (change) => change.entered && +change.revision <= Number(instance?.revision),
+    );
+    const fits = move?.version === instance?.version && `${move?.states}` === `${instance?.states}`;
+    return fits ? move : undefined;
+  }
+
+  /**
+   * Gives undefined at first, and calls onChange once the server has answered.
+   * @param {Change} change
+   */
+  explain({ revision }) {
+    if (!this.#explanations.has(revision)) this.#askWhy(revision, this.#explanations);
+    return this.#explanations.get(revision);
+  }
+
+  /**
+   * @param {string} revision
+   * @param {Map<string, Explanation | undefined>} answers
+   */
+  async #askWhy(revision, answers) {
+    answers.set(revision, undefined);
+    try {
+      answers.set(revision, await call("explain", { instanceId: this.#view.id, revision }));
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      if (error.isOutage) await sleep(RETRY_MS).then(() => answers.delete(revision));
+      else answers.set(revision, { doubt: error.message });
+    }
     this.onChange();
   }
 
-  /** The newest change that entered a state. */
-  lastMove() {
-    return this.#changes.find((change) => change.entered);
+  /** @param {number} revision */
+  #reaches(revision) {
+    return (
+      !this.hasEarlier || this.changes.some((one) => !one.refusal && +one.revision <= revision)
+    );
   }
 
   /** @param {AbortSignal} signal */
   async #load(signal) {
-    const request = {
-      filter: { ids: [this.#id] },
-      skipVariableOnly: inputById("skip-variables").checked,
-      ...(this.#token ? { resumeToken: this.#token } : { fromOldest: true }),
-    };
-    const answer = await call("changes", request, signal);
-    this.#token = answer.resumeToken;
-    this.add(answer.changes ?? []);
-    if (!answer.caughtUp) return true;
-    setText(byId("history-note"), this.#changes.length ? "" : "The server keeps no change of it.");
+    const { id: instanceId, at, skipVariableOnly } = this.#view;
+    const read = { latest: this.latest, time: performance.now() };
+    const isRecent = read.time - this.#read.time < REFUSAL_DELAY_MS;
+    if (isRecent && (at || read.latest === this.#read.latest)) return;
+    if (at && this.past?.at !== at) {
+      const request = { instanceId, untilRevision: at, limit: 1, withInstance: true };
+      const { instance, changes = [] } = await call("history", request, signal);
+      this.past = { at, instance, change: changes[0] };
+      this.onChange();
+    }
+    const request = { instanceId, untilRevision: this.#until, limit: PAGE_SIZE, skipVariableOnly };
+    const page = await call("history", request, signal);
+    this.changes = (page.changes ?? []).reverse();
+    this.hasEarlier = Boolean(page.nextPageToken);
+    if (at && this.#until !== at && !this.#reaches(at)) {
+      // Events that were not applied have crowded the chosen revision off the page.
+      this.#until = at;
+      return true;
+    }
+    this.#read = read;
+    this.note = page.earlierChangesGone ? "Earlier changes are no longer kept." : "";
+    const listed = new Set(this.changes.map((change) => change.revision));
+    for (const old of this.#explanations.keys())
+      if (!listed.has(old)) this.#explanations.delete(old);
+    this.onChange();
   }
 
   /** @param {ApiError} error */
   #fail(error) {
-    // Start over if the server has a new store, or has dropped the history at our token.
-    if (error.code === "OUT_OF_RANGE" && this.#token) this.follow(this.#id);
-    else if (!error.isOutage) setText(byId("history-note"), error.message);
+    if (error.isOutage) return;
+    this.changes = [];
+    this.hasEarlier = false;
+    this.note = error.message;
+    this.onChange();
   }
-}
-
-/** @param {Change} change */
-function describeChange(change) {
-  const when = new Date(change.changeTime);
-  const time = make("time", "quiet", when.toLocaleTimeString("en-GB"));
-  time.title = `${change.changeTime}, revision ${change.revision}`;
-  const effects = describeEffects(change).map((effect) => make("p", "quiet", effect));
-  const cause = make("p", "cause", describeCause(change));
-  return make("li", "", time, cause, make("b", "", describeMove(change)), ...effects);
-}
-
-/** @param {Change} change */
-function describeCause({ cause }) {
-  const kind = enumWord(cause.kind);
-  const what = formatCall(cause.name ?? "", cause.data);
-  const words = [kind, what === kind ? "" : what, cause.sender && `from ${cause.sender}`];
-  return words.filter(Boolean).join(" ") + (cause.detail ? `: ${cause.detail}` : "");
-}
-
-/** @param {Change} change */
-function describeMove({ deleted, exited = [], entered = [], states = [] }) {
-  if (deleted) return "deleted";
-  // States are exited from the inside out, so a parent comes right after a state below it.
-  const left = exited.filter((path, index) => !exited[index - 1]?.startsWith(`${path}.`));
-  const reached = states.filter((path) => entered.includes(path));
-  if (left.length + reached.length === 0) return "";
-  return `${left.join(", ")} → ${reached.join(", ")}`.trim();
-}
-
-/** @param {Change} change */
-function describeEffects(change) {
-  const status = enumWord(change.status);
-  const effects = {
-    set: [formatFields(change.variables)],
-    did: change.actions?.map((action) => formatCall(action.name, action.params)),
-    completed: change.completedTasks?.map(
-      (task) => `${task.name} ${task.failed ? "failed" : "succeeded"}`,
-    ),
-    cancelled: change.cancelledTaskIds?.map((id) => `#${id}`),
-    started: change.startedTasks?.map((task) => `${formatCall(task.name, task.input)} #${task.id}`),
-    gained: change.addedTags,
-    renewed: Object.entries(change.tagDetails ?? {})
-      .filter(([tag]) => !change.addedTags?.includes(tag))
-      .map(([tag, { stacks = 1 }]) => (stacks > 1 ? `${tag} x${stacks}` : tag)),
-    lost: change.removedTags,
-    now: status === "running" || change.deleted ? [] : [status],
-  };
-  return Object.entries(effects)
-    .filter(([, parts]) => parts?.[0])
-    .map(([verb, parts]) => `${verb} ${parts?.join(", ")}`);
 }

@@ -1,129 +1,127 @@
-// Shows one instance: its states, variables, timers, tasks and tags, and a button for each event.
+// Shows one instance, as it is or as it was: its states, variables, timers, tasks, tags and family.
 
 import { ApiError, Poll, call } from "./api.js";
-import { byId, inputById, make, setText, showPairs, syncChildren } from "./dom.js";
-import { compareNames, enumWord, formatCall, formatDuration } from "./format.js";
-import { formatValue, sortedEntries } from "./format.js";
-import { History } from "./history.js";
-import { go } from "./route.js";
+import { describeCause } from "./change_text.js";
+import { byId, make, setText, syncChildren } from "./dom.js";
+import { enumWord, formatCall, formatDuration, formatTime } from "./format.js";
+import { formatCount, formatValue, sortedEntries } from "./format.js";
+import { NO_FILTER, go, linkTo, route } from "./route.js";
+import { showPairs, showRows } from "./rows.js";
 
+/** @typedef {import("./history.js").History} History */
 /** @typedef {import("./types.js").Instance} Instance */
 
-// A definition with at most this many events always shows all their buttons, so that none moves.
-const MOST_STEADY_BUTTONS = 16;
-const MOST_BUTTONS = 200;
+const MOST_CHILDREN = 10;
 
 export class InstancePanel {
   #id = "";
   /** @type {Instance | undefined} */
-  instance;
+  #present;
+  /** Why there is no such instance now. */
+  #problem = "";
   #poll = new Poll(
     250,
-    async (signal) => this.#take(await call("instance", { instanceId: this.#id }, signal)),
-    (error) => this.#fail(error),
+    async (signal) =>
+      this.#take((await call("instance", { instanceId: this.#id }, signal)).instance),
+    (error) => error.isOutage || this.#take(undefined, error),
   );
 
-  /** @param {() => void} onChange */
-  constructor(onChange) {
+  /**
+   * @param {History} history
+   * @param {() => void} onChange
+   */
+  constructor(history, onChange) {
+    this.history = history;
     this.onChange = onChange;
-    this.history = new History(onChange);
     byId("close-instance").onclick = () => go({ instance: "" });
-    byId("send").onsubmit = (event) => {
-      event.preventDefault();
-      this.#send(inputById("event-name").value);
-    };
+  }
+
+  /** The instance at the chosen revision, or now. */
+  get instance() {
+    return this.history.past ? this.history.past.instance : this.#present;
+  }
+
+  /** Whether it is known yet if there is such an instance. */
+  get isLoaded() {
+    return Boolean(this.#present || this.#problem);
   }
 
   /** @param {string} id Empty for none. */
   follow(id) {
     if (id === this.#id) return;
     this.#id = id;
-    this.instance = undefined;
+    this.#present = undefined;
+    this.#problem = "";
     byId("instance").hidden = !id;
     byId("fleet").hidden = Boolean(id);
     setText(byId("instance-id"), id);
-    setText(byId("instance-note"), "");
-    showOutcome("");
-    this.history.follow(id);
     if (!id) return this.#poll.stop();
     this.#poll.restart();
-    byId("instance-id").focus();
+    byId("instance-body").scrollTop = 0;
+    byId("instance-id").focus({ preventScroll: true });
   }
 
   /**
-   * @param {string[]} events All the events of its definition.
-   * @param {number} now By the server's clock.
+   * Takes the instance from a command's answer.
+   * @param {Instance | undefined} instance
    */
-  render(events, now) {
-    const instance = this.instance;
-    byId("instance-details").hidden = byId("instance-status").hidden = !instance;
-    if (!instance) return;
-    const status = enumWord(instance.status);
+  update(instance) {
+    if (instance) this.#take(instance);
+    // Restart the poll, since an answer that is on its way may be from before the command.
+    this.#poll.restart();
+  }
+
+  /** @param {number} now By the server's clock. */
+  render(now) {
+    const {
+      instance,
+      history: { past },
+    } = this;
+    const status = instance ? enumWord(instance.status) : "";
+    byId("instance").classList.toggle("past", Boolean(past));
+    byId("instance-status").hidden = !instance;
     byId("instance-status").className = `chip ${status}`;
-    setText(byId("instance-status"), instance.accepting ? `${status}, accepting` : status);
-    const states = (instance.states ?? []).map((key) => ({ key }));
+    setText(byId("instance-status"), instance?.accepting ? `${status}, accepting` : status);
+    const absence = past ? "It did not exist then, or nothing from then is kept." : this.#problem;
+    setText(byId("instance-note"), instance ? (instance.statusReason ?? "") : absence);
+    byId("instance-note").classList.toggle("bad", ["", "faulted", "failed"].includes(status));
+    const states = (instance?.states ?? []).map((key) => ({ key }));
     syncChildren(byId("active-states"), states, ({ key }) => make("li", "", key));
-    const age = formatDuration(now - Date.parse(instance.transitionTime));
-    setText(byId("instance-age"), `for ${age} · revision ${instance.revision}`);
-    this.#renderButtons(events, instance.allowedEvents ?? []);
-    showHoldings(instance, now);
+    setText(byId("instance-age"), describeMoment(instance, past, now));
+    showHoldings(instance ?? {}, past?.change ? Date.parse(past.change.changeTime) : now);
+    const hasSpawned = Boolean(instance?.children) || this.history.changes.some(isNewsOfChild);
+    showFamily(instance, hasSpawned);
   }
 
   /**
-   * @param {string[]} events
-   * @param {string[]} allowed
+   * @param {Instance | undefined} instance
+   * @param {ApiError} [error]
    */
-  #renderButtons(events, allowed) {
-    const steady = events.length <= MOST_STEADY_BUTTONS ? events : [];
-    const names = [...new Set([...steady, ...allowed.slice(0, MOST_BUTTONS)])].sort(compareNames);
-    const items = names.map((key) => ({ key }));
-    const create = (/** @type {{key: string}} */ { key }) => make("button", "", key);
-    syncChildren(byId("events"), items, create, (button, { key }) => {
-      const taken = allowed.includes(key);
-      // Use aria-disabled, because a really disabled button would lose the keyboard's focus.
-      button.setAttribute("aria-disabled", `${!taken}`);
-      button.title = taken ? "" : "No active state takes this event";
-      button.onclick = taken ? () => (key.endsWith("*") ? askForName(key) : this.#send(key)) : null;
-    });
-  }
-
-  /** @param {string} event */
-  async #send(event) {
-    const instanceId = this.#id;
-    try {
-      const answer = await call("event", { instanceId, event, data: typedData() });
-      if (instanceId !== this.#id) return;
-      const applied = answer.outcome === "OUTCOME_APPLIED";
-      showOutcome(applied ? `Sent ${event}.` : `Not taken: ${answer.message}`, !applied);
-      this.#take(answer);
-      this.history.add(answer.changes ?? []);
-      // Restart the poll, since an answer that is on its way may be from before the event.
-      this.#poll.restart();
-    } catch (error) {
-      if (!(error instanceof ApiError)) throw error;
-      const verdict = error.isOutage ? "It may not have arrived" : "Refused";
-      showOutcome(`${verdict}: ${error.message}`, true);
-    }
-  }
-
-  /** @param {{instance?: Instance}} answer */
-  #take({ instance }) {
-    this.instance = instance;
-    setText(byId("instance-note"), instance?.statusReason ?? "");
-    this.onChange();
-  }
-
-  /** @param {ApiError} error */
-  #fail(error) {
-    if (error.isOutage) return;
-    this.instance = undefined;
-    setText(byId("instance-note"), error.message);
+  #take(instance, error) {
+    this.#present = instance;
+    this.#problem = error?.message ?? "";
+    this.history.latest = instance?.revision;
     this.onChange();
   }
 }
 
 /**
- * @param {Instance} instance
+ * @param {Instance | undefined} instance
+ * @param {History["past"]} past
+ * @param {number} now
+ */
+function describeMoment(instance, past, now) {
+  if (!past) {
+    const age = instance && formatDuration(now - Date.parse(instance.transitionTime));
+    return instance ? `for ${age} · revision ${instance.revision}` : "";
+  }
+  const { change, at } = past;
+  const when = change ? `\n${formatTime(change.changeTime)}\n${describeCause(change)}` : "";
+  return `As it was at revision ${instance?.revision ?? at}${when}`;
+}
+
+/**
+ * @param {Partial<Instance>} instance
  * @param {number} now
  */
 function showHoldings({ variables, timers = [], tasks = [], tagDetails }, now) {
@@ -152,31 +150,36 @@ function showHoldings({ variables, timers = [], tasks = [], tagDetails }, now) {
   );
 }
 
-/** Parses the typed event data. It is sent only while its input is visible. */
-function typedData() {
-  const input = inputById("event-data");
-  if (!input.closest("details")?.open || !input.value.trim()) return undefined;
-  try {
-    if (input.value.trim().startsWith("{")) return JSON.parse(input.value);
-  } catch {
-    // Reported below, like JSON that is not an object.
-  }
-  throw new ApiError("INVALID_ARGUMENT", 'the data must be a JSON object, such as {"damage": 20}');
+/** @param {import("./types.js").Change} change */
+function isNewsOfChild({ cause }) {
+  return cause.name?.startsWith("statehive.child.");
 }
 
 /**
- * Asks the user to complete a pattern such as `door.*`, which is not itself an event's name.
- * @param {string} pattern
+ * An instance names only its running children. The list has those that have ended too.
+ * @param {Instance | undefined} instance
+ * @param {boolean} hasSpawned
  */
-function askForName(pattern) {
-  const input = inputById("event-name");
-  input.closest("details")?.setAttribute("open", "");
-  input.value = pattern.slice(0, -1);
-  input.focus();
-}
-
-/** @param {string} text */
-function showOutcome(text, bad = false) {
-  byId("outcome").classList.toggle("bad", bad);
-  setText(byId("outcome"), text);
+function showFamily(instance, hasSpawned) {
+  const { id = "", parent = "" } = instance ?? {};
+  const children = instance?.children ?? [];
+  const relative = (/** @type {string} */ name, /** @type {string} */ value) => ({
+    key: `${value} ${name}`,
+    name,
+    value,
+    link: linkTo({ instance: name }),
+  });
+  const all = {
+    key: "children",
+    name: "List all its children",
+    phrase: true,
+    value: `${formatCount(children.length)} running`,
+    link: linkTo({ ...NO_FILTER, version: "", parent: id }),
+    current: route().parent === id,
+  };
+  showRows(byId("family"), [
+    ...(parent ? [relative(parent, "parent")] : []),
+    ...children.slice(0, MOST_CHILDREN).map((child) => relative(child, "child")),
+    ...(instance && hasSpawned ? [all] : []),
+  ]);
 }

@@ -1,32 +1,47 @@
 // The middle of the page: one version of a definition, as a diagram or as an outline.
 
-import { ApiError, Poll, call } from "./api.js";
+import { ApiError, Poll, RETRY_MS, call, sleep } from "./api.js";
+import { arrowRates, takenArrows } from "./arrows.js";
 import { Diagram } from "./diagram.js";
-import { byId, inputById, setText, showRows } from "./dom.js";
+import { byId, setText } from "./dom.js";
 import { formatCount } from "./format.js";
-import { go, linkTo, route, toggled } from "./route.js";
+import { Outline } from "./outline.js";
+import { go, route, toggled } from "./route.js";
+import { StateTree } from "./state_tree.js";
 
-/** @typedef {import("./types.js").Change} Change */
+/** @typedef {import("./history.js").History} History */
 /** @typedef {import("./types.js").Fleet} Fleet */
 /** @typedef {import("./types.js").Instance} Instance */
 /** @typedef {import("./types.js").Machine} Machine */
 
-const MOST_OUTLINE_ROWS = 300;
+/**
+ * What the diagram and the outline both show.
+ * @typedef {object} Scene
+ * @property {StateTree} tree
+ * @property {number[]} [counts] By state. The past has none.
+ * @property {Set<number>} active
+ * @property {Set<string>} taken Arrows, by key.
+ * @property {Map<string, import("./arrows.js").ArrowRate>} rates
+ * @property {(path: string) => Partial<import("./route.js").Route>} choose Lists a state's instances.
+ */
 
 export class Stage {
-  /** @type {Machine | undefined} */
-  machine;
+  /** @type {StateTree | undefined} */
+  tree;
+  /** @type {import("./types.js").Rollout | undefined} */
+  rollout;
   #wanted = { name: "", version: 0 };
-  /** @type {Map<string, number>} From a path to its place in machine.states. */
-  #numbers = new Map();
   #diagram = new Diagram();
+  #outline = new Outline();
+  /** The state in view while none is chosen; -1 until known. It does not follow the counts. */
+  #home = -1;
   /** The state that the drawing is centered on; -1 until there is a drawing. */
   #around = -1;
   #drawing = false;
   #partial = false;
   #problem = "";
   #note = "";
-  // Poll the definition, since a newer version may be put at any time.
+  // Poll the definition, since a server with a new store may give this version to another source.
   #poll = new Poll(
     3000,
     (signal) => this.#load(signal),
@@ -42,49 +57,62 @@ export class Stage {
   }
 
   /**
-   * @param {string} name
-   * @param {number} version 0 for the newest.
+   * @param {string} name Empty for none.
+   * @param {number} version
    */
   want(name, version) {
     if (name === this.#wanted.name && version === this.#wanted.version) return;
-    if (name !== this.#wanted.name) this.#adopt(undefined);
+    if (name !== this.#wanted.name) this.rollout = undefined;
+    this.#adopt(undefined);
     this.#wanted = { name, version };
     if (name) this.#poll.restart();
     else this.#poll.stop();
   }
 
   /**
-   * @param {Fleet} [fleet]
-   * @param {Instance} [instance]
-   * @param {Change} [lastMove]
+   * @param {Fleet | undefined} fleet Of all versions.
+   * @param {Instance | undefined} instance
+   * @param {History} history
    */
-  render(fleet, instance, lastMove) {
-    const machine = this.machine;
+  render(fleet, instance, history) {
+    const tree = this.tree;
     const asOutline = route().view === "outline" || Boolean(this.#problem);
+    const { version, kind, withdrawn } = tree?.machine ?? {};
     setText(byId("definition-name"), this.#wanted.name);
-    setText(byId("definition-kind"), machine ? `v${machine.version} ${machine.kind}` : "");
+    const heading = `v${version} ${kind}`.trim() + (withdrawn ? ", withdrawn" : "");
+    setText(byId("definition-kind"), tree ? heading : "");
     setText(byId("stage-note"), this.#problem || (asOutline ? "" : this.#note));
     byId("diagram").hidden = byId("zoom").hidden = asOutline;
-    byId("outline").hidden = !asOutline || !machine;
+    byId("outline").hidden = !asOutline || !tree;
     byId("show-diagram").setAttribute("aria-pressed", `${!asOutline}`);
     byId("show-outline").setAttribute("aria-pressed", `${asOutline}`);
-    if (!machine) return;
+    if (!tree) return;
 
-    const counts = countStates(machine, fleet);
-    const leaves = this.#numbersOf(instance?.states);
-    const active = withAncestors(machine, leaves);
-    if (asOutline) return showOutline(machine, counts, active, fleet?.total);
-    const [focus = 0] = [...leaves, ...this.#numbersOf([route().state])];
-    if (this.#needsDrawing(focus)) this.#draw(machine, focus);
-    const exited = new Set(this.#numbersOf(lastMove?.exited));
-    const entered = new Set(this.#numbersOf(lastMove?.entered));
-    this.#diagram.paint(counts, active, { exited, entered });
+    const own = fleet?.versions.find((one) => one.version === version);
+    const leaves = tree.numbersOf(instance?.states);
+    const move = tree.machine.arrows.length ? history.moveTo(instance) : undefined;
+    const explanation = move && history.explain(move);
+    // A count is of one version, so the list that it opens must be too.
+    const narrowed = own?.total === fleet?.total ? {} : { version: `${version}` };
+    /** @type {Scene} */
+    const scene = {
+      tree,
+      counts: route().at ? undefined : tree.count(own?.byState),
+      active: new Set(leaves.flatMap((leaf) => tree.lineOf(leaf).slice(0, -1))),
+      taken: explanation ? takenArrows(tree, move, explanation) : new Set(),
+      rates: arrowRates(tree, route().instance ? [] : (own?.moves ?? [])),
+      choose: (path) => ({ ...toggled("state", path), ...narrowed }),
+    };
+    if (this.#home < 0) this.#home = tree.home(own?.byState);
+    const [focus = this.#home] = [...leaves, ...tree.numbersOf([route().state])];
+    this.#home = focus;
+    if (asOutline) {
+      this.#outline.paint(scene);
+      return this.#outline.reveal(scene, focus);
+    }
+    if (this.#needsDrawing(focus)) this.#draw(tree, focus);
+    this.#diagram.paint(scene);
     if (!this.#drawing) this.#diagram.reveal(focus);
-  }
-
-  /** @param {string[]} paths */
-  #numbersOf(paths = []) {
-    return paths.flatMap((path) => this.#numbers.get(path) ?? []);
   }
 
   /**
@@ -95,28 +123,28 @@ export class Stage {
   #needsDrawing(focus) {
     if (this.#drawing || focus === this.#around) return false;
     if (this.#around < 0) return true;
-    return this.#partial && focus > 0 && !(route().instance && this.#diagram.has(focus));
+    return this.#partial && !(route().instance && this.#diagram.has(focus));
   }
 
   /**
-   * @param {Machine} machine
+   * @param {StateTree} tree
    * @param {number} around
    */
-  async #draw(machine, around) {
+  async #draw(tree, around) {
     this.#drawing = true;
     try {
-      const { name, version, states } = machine;
+      const { name, version, states } = tree.machine;
       const { svg, shown } = await call("diagram", { name, version, around: states[around].path });
-      if (machine !== this.machine || byId("diagram").hidden) return;
-      this.#diagram.show(svg, machine);
+      if (tree !== this.tree || byId("diagram").hidden) return;
+      this.#diagram.show(svg, tree.machine);
       this.#around = around;
       this.#partial = shown < states.length - 1;
       const part = `Showing ${shown} of ${formatCount(states.length - 1)} states.`;
       this.#note = this.#partial ? `${part} Choose any state to see those around it.` : "";
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
-      if (error.isOutage) await new Promise((wake) => setTimeout(wake, 1000));
-      else if (machine === this.machine) this.#problem = `No diagram: ${error.message}`;
+      if (error.isOutage) await sleep(RETRY_MS);
+      else if (tree === this.tree) this.#problem = `No diagram: ${error.message}`;
     } finally {
       this.#drawing = false;
       this.onChange();
@@ -125,8 +153,9 @@ export class Stage {
 
   /** @param {AbortSignal} signal */
   async #load(signal) {
-    const known = this.machine?.fingerprint;
+    const known = this.tree?.machine.fingerprint;
     const answer = await call("machine", { ...this.#wanted, known }, signal);
+    this.rollout = answer.rollout;
     if (answer.fingerprint !== known) this.#adopt(answer);
   }
 
@@ -139,75 +168,10 @@ export class Stage {
 
   /** @param {Machine | undefined} machine */
   #adopt(machine) {
-    this.machine = machine;
-    this.#numbers = new Map(machine?.states.map(({ path }, state) => [path, state]));
-    this.#around = -1;
+    this.tree = machine && new StateTree(machine);
+    this.#home = this.#around = -1;
     this.#problem = this.#note = "";
     this.#diagram.clear();
     this.onChange();
   }
-}
-
-/**
- * Counts the instances in each state, from the server's counts of leaves. A parent has the sum of
- * its children, or their maximum if it is parallel.
- * @param {Machine} machine
- * @param {Fleet} [fleet]
- */
-function countStates({ states }, fleet) {
-  const counts = states.map(() => 0);
-  for (let state = states.length - 1; state > 0; --state) {
-    const { path, parent } = states[state];
-    const count = (counts[state] += fleet?.byState.get(path) ?? 0);
-    counts[parent] = states[parent].parallel
-      ? Math.max(counts[parent], count)
-      : counts[parent] + count;
-  }
-  return counts;
-}
-
-/**
- * @param {Machine} machine
- * @param {number[]} leaves
- */
-function withAncestors({ states }, leaves) {
-  /** @type {Set<number>} */
-  const all = new Set();
-  for (let state of leaves) for (; state > 0; state = states[state].parent) all.add(state);
-  return all;
-}
-
-/**
- * @param {Machine} machine
- * @param {number[]} counts
- * @param {Set<number>} active
- */
-function showOutline({ states }, counts, active, total = 0) {
-  const search = inputById("outline-search").value.toLowerCase();
-  const matching = [...states.keys()].filter(
-    (state) => state > 0 && states[state].path.toLowerCase().includes(search),
-  );
-  const weight = (/** @type {number} */ state) => (active.has(state) ? total + 1 : counts[state]);
-  const shown = matching.sort((a, b) => weight(b) - weight(a)).slice(0, MOST_OUTLINE_ROWS);
-  const chosen = route().state;
-  const rows = shown
-    .sort((a, b) => a - b)
-    .map((state) => {
-      const { name, path } = states[state];
-      let depth = 0;
-      for (let above = states[state].parent; above > 0; above = states[above].parent) ++depth;
-      return {
-        key: `${state} ${path}`,
-        name: search ? path : name,
-        depth: search ? 0 : depth,
-        value: formatCount(counts[state]),
-        share: counts[state] / Math.max(total, 1),
-        link: path && linkTo(toggled("state", path)),
-        current: Boolean(path) && path === chosen,
-        active: active.has(state),
-      };
-    });
-  showRows(byId("outline-rows"), rows);
-  const cut = `These are the ${shown.length} fullest of ${formatCount(matching.length)} states.`;
-  setText(byId("outline-note"), shown.length < matching.length ? cut : "");
 }

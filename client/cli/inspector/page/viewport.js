@@ -4,7 +4,9 @@ import { byId } from "./dom.js";
 
 const MARGIN = 24;
 const LARGEST_FIT = 1.5;
-const SMALLEST_READABLE = 0.55;
+// At this scale a state's title is 9 pixels high.
+const SMALLEST_READABLE = 0.75;
+const OPENING_SCALE = 0.9;
 const ZOOM_STEP = 1.25;
 const KEY_STEP = 60;
 const DRAG_THRESHOLD = 4;
@@ -17,12 +19,13 @@ export class Viewport {
   #x = 0;
   #y = 0;
   #scale = 1;
-  #fitted = true;
+  /** @type {(() => void) | undefined} Repeated when the frame is resized, until the user moves. */
+  #place;
 
   /** @param {HTMLElement} frame */
   constructor(frame) {
     this.frame = frame;
-    new ResizeObserver(() => (this.#fitted ? this.fit() : this.#apply())).observe(frame);
+    new ResizeObserver(() => (this.#place ? this.#place() : this.#apply())).observe(frame);
     frame.addEventListener("wheel", (event) => this.#onWheel(event), { passive: false });
     frame.addEventListener("pointerdown", (event) => this.#onPointerDown(event));
     frame.addEventListener("keydown", (event) => this.#onKey(event));
@@ -47,8 +50,18 @@ export class Viewport {
     this.#scale = Math.max(0.01, Math.min(across, down, LARGEST_FIT));
     this.#x = width / 2;
     this.#y = height / 2;
-    this.#fitted = true;
+    this.#place = () => this.fit();
     this.#apply();
+  }
+
+  /**
+   * Shows the whole drawing if that can be read, and otherwise what is around one part.
+   * @param {Element} part
+   */
+  openAt(part) {
+    this.fit();
+    if (this.#scale < SMALLEST_READABLE) this.reveal(part);
+    this.#place = () => this.openAt(part);
   }
 
   /**
@@ -56,15 +69,25 @@ export class Viewport {
    * @param {Element} part
    */
   reveal(part) {
-    if (this.frame.hidden) return;
+    if (!this.frame.clientWidth) return;
     const tooSmall = this.#scale < SMALLEST_READABLE;
-    if (tooSmall) this.#zoom(1 / this.#scale);
+    if (tooSmall) this.#zoom(OPENING_SCALE / this.#scale);
     const box = part.getBoundingClientRect();
     const frame = this.frame.getBoundingClientRect();
     const right = box.x + box.width / 2 - (frame.x + frame.width / 2);
     const down = box.y + box.height / 2 - (frame.y + frame.height / 2);
-    const outside = Math.abs(right) > frame.width / 2 || Math.abs(down) > frame.height / 2;
-    if (tooSmall || outside) this.#pan(right, down);
+    const outside =
+      2 * Math.abs(right) + box.width > frame.width ||
+      2 * Math.abs(down) + box.height > frame.height;
+    if (!tooSmall && !outside) return;
+    // Stop at the drawing's edges, so that the frame is not half empty.
+    const within = (/** @type {number[]} */ ...[middle, length, pixels]) => {
+      const half = Math.min(length, (pixels - 2 * MARGIN) / this.#scale) / 2;
+      return Math.min(Math.max(middle, half), length - half);
+    };
+    this.#x = within(this.#x + right / this.#scale, this.#size.width, frame.width);
+    this.#y = within(this.#y + down / this.#scale, this.#size.height, frame.height);
+    this.#pan(0, 0);
   }
 
   #apply() {
@@ -81,7 +104,7 @@ export class Viewport {
   #pan(right, down) {
     this.#x += right / this.#scale;
     this.#y += down / this.#scale;
-    this.#fitted = false;
+    this.#place = undefined;
     this.#apply();
   }
 

@@ -1,95 +1,14 @@
-"""The inspector's page, in headless Chromium. test_inspector_http.py has who may call it."""
-
-import os
-import urllib.parse
+"""The inspector's page, on a server for each test. test_incidents.py has an operator's jobs, and
+e2e/test_inspector_http.py who may call it."""
 
 import pytest
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 
 import harness
-from harness import EXAMPLES, require_tool, wait_for
+from browser import LISTED, LIT, TAKEN, TITLES
+from harness import EXAMPLES, wait_for
 from views import HOSTILE_NAMES, Inspector, chain_chart, ring_chart, write_chart
-
-CHROMIUM_FLAGS = [
-    "--headless",
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-dev-shm-usage",
-    "--window-size=1400,900",
-]
-LIT = "#diagram .state.active text:first-of-type"
-TITLES = "#diagram .state text:first-of-type"
-LISTED = "#instances a span:first-child"
-
-
-class Page:
-    def __init__(self, driver):
-        self.driver = driver
-
-    def open(self, inspector, **route):
-        self.driver.get(f"{inspector.link}&{urllib.parse.urlencode(route)}")
-
-    def texts(self, selector):
-        script = """return [...document.querySelectorAll(arguments[0])]
-            .filter((element) => element.checkVisibility()).map((element) => element.textContent)"""
-        return self.driver.execute_script(script, selector)
-
-    def expect(self, selector, wanted):
-        """Waits for the elements' texts to be a list, or for one of them to contain a string."""
-
-        def holds():
-            texts = self.texts(selector)
-            return texts == wanted if isinstance(wanted, list) else wanted in "\n".join(texts)
-
-        try:
-            wait_for(holds, selector)
-        except AssertionError:
-            pytest.fail(f"{selector} has {self.texts(selector)}, and not {wanted!r}")
-
-    def find(self, selector):
-        return wait_for(lambda: self.driver.find_elements(By.CSS_SELECTOR, selector), selector)[0]
-
-    def send(self, event):
-        self.find(f"#events [data-key='{event}'][aria-disabled='false']").click()
-
-    def press(self, *keys):
-        webdriver.ActionChains(self.driver).send_keys(*keys).perform()
-
-    def tab_to(self, text):
-        for _ in range(60):
-            self.press(Keys.TAB)
-            if self.driver.switch_to.active_element.text == text:
-                return
-        pytest.fail(f"Tab never reaches {text}")
-
-
-@pytest.fixture(scope="module")
-def driver(tmp_path_factory):
-    require_tool("dot")
-    options = webdriver.ChromeOptions()
-    options.binary_location = require_tool("chromium")
-    options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
-    for flag in [*CHROMIUM_FLAGS, f"--user-data-dir={tmp_path_factory.mktemp('chromium')}"]:
-        options.add_argument(flag)
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    with webdriver.Chrome(service=Service(require_tool("chromedriver")), options=options) as driver:
-        yield driver
-
-
-@pytest.fixture
-def page(driver):
-    """Fails a test in which a script threw, or the Content-Security-Policy blocked something."""
-    yield Page(driver)
-    driver.get("about:blank")
-    assert [entry for entry in driver.get_log("browser") if entry["source"] != "network"] == []
 
 
 @pytest.fixture
@@ -110,11 +29,11 @@ def test_on_the_demo_a_button_moves_the_lit_state(start_server, inspect, page):
     # The demo sends events to its own doors, but leaves this one to us.
     server.cli("create", "elevator-door", "lobby")
     page.open(inspect(server))
-    page.find("#definitions [data-key='elevator-door'] a").click()
+    page.click("#definitions [data-key='elevator-door'] a")
     page.expect("#fleet-total", ["51"])
     page.find("#filter-id").send_keys("lob")
     page.expect(LISTED, ["lobby"])
-    page.find("#instances a").click()
+    page.click("#instances a")
     page.expect(LIT, ["closed"])
     page.send("open")
     page.expect(LIT, ["opening"])
@@ -135,7 +54,7 @@ def test_hostile_names_show_as_text(hive, inspect, page, tmp_path):
         page.expect(selector, first)
     page.send(first)
     page.expect(LIT, [list(HOSTILE_NAMES)[1]])
-    page.find("#show-outline").click()
+    page.click("#show-outline")
     page.expect("#outline-rows", first)
     assert len(page.driver.find_elements(By.TAG_NAME, "img")) == 1  # The logo.
 
@@ -145,7 +64,7 @@ def test_counts_are_live_and_a_state_filters_the_list(hive, inspect, page):
     page.expect("#diagram .count[visibility='visible']", ["120"])
     hive.cli("send", "door-7", "open")
     page.expect("#diagram .count[data-of='state-1']", ["119"])
-    page.find("#diagram [aria-label^='opening,']").click()
+    page.click("#diagram [aria-label^='opening,']")
     page.expect(LISTED, ["door-7"])
 
 
@@ -155,6 +74,10 @@ def test_a_parallel_state_counts_each_instance_once(hive, inspect, page):
     page.open(inspect(hive), instance="quest-1")
     page.expect(LIT, ["active (parallel)", "herbs", "wolf", "gathering", "hunting"])
     page.expect("#diagram .count[visibility='visible']", ["1"] * 5)
+    page.expect(TAKEN, "accept")
+    hive.cli("send", "quest-1", "killed", '{"enemy": "wolf"}')
+    page.expect(TAKEN, "killed")
+    assert len(page.texts(TAKEN)) == 1
 
 
 def test_the_list_has_pages_and_filters(hive, inspect, page):
@@ -169,7 +92,7 @@ def test_the_list_has_pages_and_filters(hive, inspect, page):
     for total in [50, 100, 120]:
         wait_for(lambda: seen.update(page.texts(LISTED)) or len(seen) == total, "a page")  # noqa: B023
         page.driver.execute_script("document.getElementById('next-page').click()")
-    page.find("#fleet-tags [data-key='needs-service'] a").click()
+    page.click("#fleet-tags [data-key='needs-service'] a")
     page.expect(LISTED, ["door-9"])
     page.find("#filter-state").send_keys("stuk")
     page.expect("#list-note", "stuck")
@@ -184,7 +107,6 @@ def test_an_instance_shows_variables_timers_tasks_and_tags(hive, inspect, page):
     page.expect("#timers", "in 5.0s")
     hive.cli("advance", "2s")
     page.expect("#timers", "in 3.0s")
-    page.find("summary").click()
     page.find("#event-data").send_keys('{"damage": 25')
     page.send("hit")
     page.expect("#outcome", "must be a JSON object")
@@ -209,6 +131,7 @@ def test_it_works_by_keyboard(hive, inspect, page):
     page.tab_to("open")
     page.press(Keys.ENTER)
     page.expect(LIT, ["opening"])
+    wait_for(lambda: len(page.texts(LISTED)) == 50, "the list to drop the id that was typed")
     page.press(Keys.ESCAPE)
     page.expect("#fleet-total", ["120"])
     page.press(Keys.ARROW_DOWN, Keys.ENTER)
@@ -222,10 +145,10 @@ def test_the_diagram_pans_zooms_and_fits(hive, inspect, page):
     page.find("#diagram").send_keys("+")
     assert shape.rect["width"] > fitted["width"] * 1.2
     left = shape.rect["x"]
-    webdriver.ActionChains(page.driver).drag_and_drop_by_offset(shape, 80, 0).perform()
+    page.actions().drag_and_drop_by_offset(shape, 80, 0).perform()
     assert shape.rect["x"] == pytest.approx(left + 80, abs=1)
     assert "state=" not in page.driver.current_url
-    page.find("#zoom-fit").click()
+    page.click("#zoom-fit")
     assert shape.rect == pytest.approx(fitted, abs=1)
 
 
@@ -257,19 +180,6 @@ def test_the_key_leaves_the_address_and_is_needed(hive, inspect, page):
     page.expect("#connection", "open the whole link")
 
 
-def test_a_read_only_token_is_refused_at_a_button(start_server, inspect, page, tmp_path):
-    reader, writer = "r" * 16, "w" * 16
-    (tmp_path / "tokens").write_text(f"read {reader}\nwrite {writer}\n")
-    (tmp_path / "writer").write_text(writer)
-    server = start_server(definitions=EXAMPLES, tokens=tmp_path / "tokens")
-    server.cli("--token-file", tmp_path / "writer", "create", "elevator-door", "door-1")
-    page.open(inspect(server, STATEHIVE_TOKEN=reader), instance="door-1")
-    page.send("open")
-    page.expect("#outcome", "Refused: ")
-    page.expect("#outcome", "write")
-    page.expect(LIT, ["closed"])
-
-
 def test_a_huge_chart_is_drawn_around_the_instance(hive, inspect, page, tmp_path):
     hive.cli("put", write_chart(tmp_path, "ring", ring_chart(10_000) | {"initial": "s5000"}))
     hive.cli("create", "ring", "ring-1")
@@ -279,27 +189,10 @@ def test_a_huge_chart_is_drawn_around_the_instance(hive, inspect, page, tmp_path
     for _ in range(25):
         hive.cli("send", "ring-1", "next")
     page.expect(LIT, ["s5025"])
-    page.find("#show-outline").click()
+    page.click("#show-outline")
     page.expect("#outline-rows .active", "s5025")
     page.find("#outline-search").send_keys("s9999")
-    page.expect("#outline-rows span:first-child", ["s9999"])
-
-
-def test_without_graphviz_there_is_an_outline(hive, inspect, page, tmp_path):
-    page.open(inspect(hive, PATH=str(tmp_path)), instance="door-1")
-    page.expect("#stage-note", "apt install graphviz")
-    page.send("open")
-    page.expect("#outline-rows .active span:first-child", ["opening"])
-
-
-def test_an_instance_is_drawn_on_its_own_version(hive, inspect, page, tmp_path):
-    hive.cli("put", write_chart(tmp_path, "ring", ring_chart(2)))
-    hive.cli("create", "ring", "ring-1")
-    hive.cli("put", write_chart(tmp_path, "ring", ring_chart(3)))
-    page.open(inspect(hive), instance="ring-1")
-    page.expect(TITLES, ["s0", "s1"])
-    page.find("#close-instance").click()
-    page.expect(TITLES, ["s0", "s1", "s2"])
+    page.expect(TITLES, ["s9999"])
 
 
 def test_an_instance_that_is_deleted_says_so_and_keeps_its_history(hive, inspect, page):
@@ -320,7 +213,120 @@ def test_a_definition_with_cpp_nodes_has_an_outline(start_server, inspect, page,
     state = server.cli_json("create", "satellite", "sputnik")["states"]
     page.open(inspect(server), instance="sputnik")
     page.expect("#stage-note", "needs C++ that only its server has")
-    page.expect("#outline-rows .active span:first-child", state)
+    page.expect(LIT, state)
+
+
+def test_a_command_that_got_no_answer_goes_once_when_it_is_tried_again(start_server, inspect, page):
+    server = start_server(definitions=harness.MACHINES)
+    server.cli("create", "counter", "tally")
+    page.open(inspect(server), instance="tally")
+    page.expect(LIT, ["counting"])
+    # The first answer is lost on its way back.
+    page.driver.execute_script("""
+        const real = fetch;
+        fetch = async (path, options) => {
+            const response = await real(path, options);
+            if (path !== "api/command") return response;
+            fetch = real;
+            throw new TypeError("lost");
+        }""")
+    page.send("add")
+    page.expect("#outcome", "No answer")
+    page.send("add")
+    page.expect("#outcome", ["Sent add."])
+    assert server.cli_json("get", "tally")["variables"]["count"] == 1
+
+
+def test_stepping_back_goes_past_the_first_page_of_history(start_server, inspect, page, pb):
+    server = start_server(definitions=harness.MACHINES)
+    server.cli("create", "counter", "tally")
+    add = pb.Command(instance_id="tally", event=pb.Event(name="add"))
+    server.stub.ApplyCommands(pb.ApplyCommandsRequest(commands=[add] * 250))
+    page.open(inspect(server), instance="tally")
+    page.expect("#history", "r251")
+    page.click("#history li:last-child a")
+    page.expect("#instance-age", "revision 152")
+    page.click("#step-back")
+    page.expect("#variables li:first-child", ["count150"])
+    page.expect("#history [aria-current='true']", "r151")
+    page.click("#earlier-changes")
+    page.expect("#instance-age", "revision 101")
+
+
+def test_a_move_counts_for_the_arrows_that_could_have_made_it(hive, inspect, page, tmp_path):
+    regions = {name: {"initial": "first", "states": {"first": {}}} for name in ["left", "right"]}
+    regions["left"]["states"]["first"] = {"on": {"quit": "#idle"}}
+    states = {
+        "idle": {"id": "idle", "on": {"go": "busy"}},
+        "busy": {"type": "parallel", "states": regions, "on": {"abort": "idle"}},
+    }
+    hive.cli("put", write_chart(tmp_path, "split", {"initial": "idle", "states": states}))
+    page.open(inspect(hive), definition="split")
+    moves = [
+        {"from": "idle", "to": "busy.left.first", "rate": 3},
+        {"from": "idle", "to": "busy.right.first", "rate": 3},
+        {"from": "busy.left.first", "to": "idle", "rate": 2},
+    ]
+    script = """
+        const modules = ["api", "arrows", "state_tree"].map((name) => import(`./${name}.js`));
+        return Promise.all(modules).then(async ([{call}, arrows, {StateTree}]) => {
+            const machine = await call("machine", {name: "split"});
+            const rates = arrows.arrowRates(new StateTree(machine), arguments[0]);
+            return machine.arrows.map((arrow) =>
+                [arrow.triggers, arrows.formatArrowRate(rates.get(arrows.arrowKey(arrow)))]);
+        })"""
+    rates = dict(page.driver.execute_script(script, moves))
+    assert rates == {"go": "3/s", "abort": "≤ 2/s", "quit": "≤ 2/s"}
+
+
+def test_a_scoped_token_sees_and_changes_only_its_own(start_server, inspect, page, tmp_path):
+    admin, roads = "admin-0123456789abcdef", "roads-0123456789abcdef"
+    tokens = tmp_path / "tokens"
+    scope = "definitions=elevator-door,traffic-* ids=eu/"
+    tokens.write_text(f"admin {admin} name=ops\nwrite {roads} name=roads {scope}\n")
+    server = start_server(clock="manual", definitions=EXAMPLES, tokens=tokens)
+    for new in [("elevator-door", "eu/door"), ("elevator-door", "us/door"), ("quest", "eu/quest")]:
+        harness.run(*server.cli_command("create", *new), STATEHIVE_TOKEN=admin)
+    page.open(inspect(server, STATEHIVE_TOKEN=roads))
+    page.expect("#caller", ["roads · write · elevator-door, traffic-* · ids eu/…"])
+    page.expect("#definitions a", ["elevator-door1", "traffic-light0"])
+    page.expect(LISTED, ["eu/door"])
+    page.expect("#rates-note", "outside this token's scope")
+    page.click("#instances a")
+    page.send("open")
+    page.expect("#history .cause", ["event open by roads", "create by ops"])
+    page.expect(TAKEN, "open")
+    page.click("#step-back")
+    page.expect(LIT, ["closed"])
+    for foreign in ["us/door", "eu/quest"]:
+        page.type("#filter-id", foreign)
+        page.expect("#list-note", ["No instance matches."])
+        page.press(Keys.ENTER)
+        page.expect("#instance-id", [foreign])
+        page.expect("#instance-note", "scope")
+        assert page.texts("#history li, #actions") == []
+        page.expect(LISTED, ["eu/door"])
+
+
+def test_a_rollout_is_followed_to_its_end(start_server, inspect, page, tmp_path):
+    server = start_server()
+    server.cli("put", write_chart(tmp_path, "lamp", chain_chart(["dark", "dim"])))
+    canary = write_chart(tmp_path, "lamp", chain_chart(["dark", "bright"]))
+    server.cli("put", canary, "--canary", "5%")
+    page.open(inspect(server))
+    # With no instances, it is the stable version that is drawn.
+    page.expect("#versions .name", ["All versions", "v1", "v2, canary at 5%"])
+    page.expect(TITLES, ["dark", "dim"])
+    server.cli("create", "lamp", "lamp-1", "--version", 2)
+    page.click("#instances a")
+    page.expect(TITLES, ["dark", "bright"])
+    server.cli("rollback", "lamp", "--no-migrate")
+    page.expect("#definition-kind", ["v2 statechart, withdrawn"])
+    server.cli("migrate", "--definition", "lamp")
+    page.expect(TITLES, ["dark", "dim"])
+    page.expect("#history li:first-child", "now on v1")
+    page.click("#step-back")
+    page.expect(TITLES, ["dark", "bright"])
 
 
 def test_a_server_with_no_definitions_says_what_to_do(start_server, inspect, page):
