@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -38,9 +39,12 @@ struct Completion {
 // The tasks that a worker holds. Thread-safe.
 class JobBoard {
  public:
+  explicit JobBoard(size_t concurrency) : concurrency_(concurrency) {}
+
   void Add(const std::string& instance_id, const v1::Task& task) {
     const absl::MutexLock lock(&mutex_);
     const Key key(instance_id, task.id());
+    if (completed_.erase(key) > 0) return;
     if (entries_.try_emplace(key, Entry{{instance_id, task}}).second) queue_.push_back(key);
   }
 
@@ -50,6 +54,19 @@ class JobBoard {
     const auto removed = entries_.extract(Key(instance_id, task_id));
     lock.Release();  // Cancelling runs the handler's own callbacks.
     if (!removed.empty()) removed.mapped().job.cancellation.Cancel();
+  }
+
+  // The same. A stream that began just before may still list the task, which is then passed over.
+  void RemoveCompleted(const Job& job) {
+    {
+      const absl::MutexLock lock(&mutex_);
+      completed_.insert(completion_order_.emplace_back(job.instance_id, job.task.id()));
+      if (completion_order_.size() > concurrency_) {
+        completed_.erase(completion_order_.front());
+        completion_order_.pop_front();
+      }
+    }
+    Remove(job.instance_id, job.task.id());
   }
 
   // Waits for the oldest queued job. Returns nothing once the board is closed.
@@ -108,9 +125,12 @@ class JobBoard {
 
   bool HasWorkOrIsClosed() const { return closed_ || !queue_.empty(); }
 
+  const size_t concurrency_;
   absl::Mutex mutex_;
   std::map<Key, Entry> entries_;
-  std::deque<Key> queue_;  // May hold keys that have been removed since.
+  std::deque<Key> queue_;    // May hold keys that have been removed since.
+  std::set<Key> completed_;  // The latest.
+  std::deque<Key> completion_order_;
   bool closed_ = false;
 };
 
@@ -120,7 +140,8 @@ class TaskWorker {
       : stream_client_(client.WithTimeout(absl::InfiniteDuration())),
         client_(stream_client_.WithCancellation(stop_)),
         options_(std::move(options)),
-        handler_(handler) {}
+        handler_(handler),
+        board_(options_.concurrency) {}
 
   absl::Status Run() {
     std::vector<std::jthread> threads;
@@ -167,7 +188,11 @@ class TaskWorker {
 
   // Handles the result of a completion. Returns whether to try it again.
   bool Report(const Job& job, const absl::Status& status) {
-    if (status.ok() || IsGoneOrTaken(status) || stop_.cancelled()) {
+    if (status.ok() || absl::IsNotFound(status)) {
+      board_.RemoveCompleted(job);
+      return false;
+    }
+    if (absl::IsAlreadyExists(status) || stop_.cancelled()) {
       board_.Remove(job.instance_id, job.task.id());
       return false;
     }

@@ -1,6 +1,7 @@
 """Does remote tasks: takes what the server hands over, renews each lease, and completes it."""
 
 import asyncio
+import collections
 import concurrent.futures
 import dataclasses
 import functools
@@ -69,6 +70,7 @@ class Worker:
         self._name = f"python-{uuid.uuid4().hex}"
         self._threads = concurrent.futures.ThreadPoolExecutor(self.concurrency)
         self._jobs: dict[tuple[str, int], asyncio.Task[None]] = {}
+        self._completed: collections.OrderedDict[tuple[str, int], bool] = collections.OrderedDict()
 
     async def run(self) -> None:
         """Runs until the client is closed, through outages of any length."""
@@ -102,8 +104,9 @@ class Worker:
 
     def _take(self, tasks: list[HeldTask], cancelled: list[HeldTask]) -> None:
         for held in tasks:
-            # A new stream begins with the tasks that this worker is already doing.
-            if (key := _key_of(held)) not in self._jobs:
+            # A new stream begins with the tasks that this worker is doing, or has just completed.
+            key = _key_of(held)
+            if not self._completed.pop(key, False) and key not in self._jobs:
                 doing = asyncio.create_task(self._do(Job(held["instance_id"], held["task"])))
                 doing.add_done_callback(functools.partial(self._jobs.pop, key))
                 self._jobs[key] = doing
@@ -159,11 +162,13 @@ class Worker:
                 await self.pipeline.submit(
                     {"instance_id": job.instance_id, "complete_task": completion}
                 )
-                return
+                return self._note_completed(job)
             except (TypeError, ValueError) as error:
                 refusal = str(error)
             except StatehiveError as error:
-                if error.code in _GONE_OR_TAKEN:
+                if error.code == "NOT_FOUND":
+                    return self._note_completed(job)
+                if error.code == "ALREADY_EXISTS":
                     return
                 if completion.get("failed") or await self._may_pass(job, error):
                     await asyncio.sleep(min(self.lease / 3, 1))
@@ -171,6 +176,11 @@ class Worker:
                 refusal = error.message
             # The output can never be taken. Fail the task, so that the machine does not wait.
             completion = _failure(f"the task's output was refused: {refusal}", no_retry=False)
+
+    def _note_completed(self, job: Job) -> None:
+        self._completed[job.instance_id, job.task["id"]] = True
+        if len(self._completed) > self.concurrency:
+            self._completed.popitem(last=False)
 
     async def _may_pass(self, job: Job, error: StatehiveError) -> bool:
         """Whether the same completion may be taken later, as when the instance is resumed."""

@@ -46,6 +46,7 @@ function failureOf(error: unknown, preface = ""): CompleteTask {
 export class Worker {
   readonly #name = `node-${randomUUID()}`;
   readonly #jobs = new Map<string, AbortController>();
+  readonly #completed = new Set<string>();
   readonly #lease: number;
 
   constructor(
@@ -85,8 +86,8 @@ export class Worker {
   }
 
   async #do(held: HeldTask): Promise<void> {
-    // A new stream begins with the tasks that this worker is already doing.
-    if (this.#jobs.has(keyOf(held))) return;
+    // A new stream begins with the tasks that this worker is doing, or has just completed.
+    if (this.#completed.delete(keyOf(held)) || this.#jobs.has(keyOf(held))) return;
     const controller = new AbortController();
     this.#jobs.set(keyOf(held), controller);
     const job = { ...held, input: held.task.input, signal: controller.signal };
@@ -115,9 +116,10 @@ export class Worker {
       const completeTask = { ...completion, taskId: job.task.id, worker: this.#name };
       try {
         await this.pipeline.submit({ instanceId: job.instanceId, completeTask });
-        return;
+        return this.#noteCompleted(job);
       } catch (error) {
-        if (isGoneOrTaken(error)) return;
+        if (hasCode(error, "NOT_FOUND")) return this.#noteCompleted(job);
+        if (hasCode(error, "ALREADY_EXISTS")) return;
         if (completion.failed || (await this.#mayPass(job, error))) {
           await sleep(Math.min(this.#lease / 3, 1000));
         } else {
@@ -125,6 +127,14 @@ export class Worker {
           completion = failureOf(error, "the task's output was refused: ");
         }
       }
+    }
+  }
+
+  #noteCompleted(job: Job): void {
+    this.#completed.add(keyOf(job));
+    for (const oldest of this.#completed) {
+      if (this.#completed.size <= (this.options.concurrency ?? 1)) break;
+      this.#completed.delete(oldest);
     }
   }
 
