@@ -427,7 +427,7 @@ void Partition::FireAlarm(TimerWheel::Alarm alarm) {
 
 void Partition::Publish(const RowRef& ref, Micros time) {
   if (!ref.table->unpublished().contains(ref.handle.row)) return;
-  const RowView before = ref.table->last_published(ref.handle.row);
+  const RowView before = ref.table->LastPublished(ref.handle.row, ref.row());
   const MutableRow row = ref.row();
   if (CompareRows(before, row) < Impact::kVariables) {
     writer_.WriteState(ref, time, before);
@@ -481,7 +481,7 @@ void Partition::KeepTick(const RowRef& ref, double dt_seconds, bool publish) {
   Weigh();
   if (impact == Impact::kVisible) {
     // What earlier ticks did to the variables goes out with this change.
-    Record(ref, table.last_published(ref.handle.row), nullptr);
+    Record(ref, table.LastPublished(ref.handle.row, stepper_.context().before()), nullptr);
     table.MarkPublished(ref.handle.row);
     Schedule(ref);
     return;

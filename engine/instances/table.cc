@@ -4,6 +4,7 @@
 #include <cstring>
 #include <new>
 #include <tuple>
+#include <utility>
 
 namespace statehive {
 
@@ -36,10 +37,38 @@ void Table::Grow(Slab& slab, int words_per_row) const {
 }
 
 void Table::KeepCopy(uint32_t row, RowView source) {
-  const int words = machine_.layout().row_words;
-  if (copies_ == nullptr) Grow(copies_, words);
-  std::fill_n(copy_of(row).words(), words, 0);
-  copy_of(row).CopyFrom(source);
+  const Layout& layout = machine_.layout();
+  if (copies_ == nullptr) Grow(copies_, copy_words());
+  std::copy(source.words() + first_copied_word_, source.words() + layout.values_word, copy_of(row));
+  std::uninitialized_copy_n(&source.variable(0), layout.variables.size(), copied_values(row));
+}
+
+void Table::DropCopy(uint32_t row) {
+  std::destroy_n(copied_values(row), machine_.layout().variables.size());
+}
+
+void Table::WidenCopies(uint32_t ticked_row, RowView before_tick) {
+  const uint64_t* const before = before_tick.words();
+  const auto first = static_cast<int>(
+      std::mismatch(before, before + first_copied_word_, row(ticked_row).words()).first - before);
+  if (copies_ != nullptr) {
+    const size_t words = machine_.layout().row_words - first;
+    Slab wider;
+    Grow(wider, static_cast<int>(words));
+    unpublished_.ForEach([&](uint32_t next) {
+      const RowView whole = LastPublished(next, next == ticked_row ? before_tick : row(next));
+      std::copy_n(whole.words() + first, words, wider.get() + next * words);
+    });
+    copies_ = std::move(wider);
+  }
+  first_copied_word_ = first;
+}
+
+RowView Table::LastPublished(uint32_t row, RowView noted) const {
+  last_published_.resize(machine_.layout().row_words);
+  std::copy_n(copy_of(row), copy_words(),
+              std::copy_n(noted.words(), first_copied_word_, last_published_.data()));
+  return {machine_.layout(), last_published_.data()};
 }
 
 void Table::Shrink() {
@@ -50,7 +79,7 @@ uint32_t Table::Add(absl::string_view id) {
   if (free_.empty() && end_ == capacity_) {
     capacity_ += std::max<uint32_t>(capacity_ / 4, 2);
     Grow(slab_, slot_words_);
-    if (copies_ != nullptr) Grow(copies_, machine_.layout().row_words);
+    if (copies_ != nullptr) Grow(copies_, copy_words());
     for (RowSet* rows : {&awake, &unsaved, &chained, &unpublished_}) rows->Resize(capacity_);
     if (machine_.layout().tags.size() > 0) {
       tag_bits_.reserve(capacity_);

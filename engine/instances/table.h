@@ -6,6 +6,7 @@
 #ifndef STATEHIVE_ENGINE_INSTANCES_TABLE_H_
 #define STATEHIVE_ENGINE_INSTANCES_TABLE_H_
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <cstdlib>
@@ -109,15 +110,19 @@ class Table {
     if (tag < 64) tag_bits_[row] = (tag_bits_[row] & ~(uint64_t{1} << tag)) | uint64_t{held} << tag;
   }
 
-  // The rows that ticks have changed since their last record. A copy of each, as recorded, is kept.
+  // The rows that ticks have changed since their last record. What they were then is kept.
   const RowSet& unpublished() const { return unpublished_; }
-  RowView last_published(uint32_t row) const { return copy_of(row); }
-  // Does nothing to a row that is unpublished already.
-  void MarkUnpublished(uint32_t row, RowView as_published) {
-    if (unpublished_.Set(row, true) != 0) KeepCopy(row, as_published);
+  // `noted` is the row as of its last MarkUnpublished. The view lasts until the next call.
+  RowView LastPublished(uint32_t row, RowView noted) const;
+  // Call it after each tick that has changed the row and left no record.
+  void MarkUnpublished(uint32_t row, RowView before_tick) {
+    const uint64_t* const before = before_tick.words();
+    if (!std::equal(before, before + first_copied_word_, this->row(row).words())) [[unlikely]]
+      WidenCopies(row, before_tick);
+    if (unpublished_.Set(row, true) != 0) KeepCopy(row, before_tick);
   }
   void MarkPublished(uint32_t row) {
-    if (unpublished_.Set(row, false) != 0) copy_of(row).Clear();
+    if (unpublished_.Set(row, false) != 0) DropCopy(row);
   }
   // Frees the copies of last published rows, if none is in use.
   void Shrink();
@@ -135,9 +140,15 @@ class Table {
 
   void Grow(Slab& slab, int words_per_row) const;
   void KeepCopy(uint32_t row, RowView source);
-  MutableRow copy_of(uint32_t row) const {
-    const Layout& layout = machine_.layout();
-    return {layout, copies_.get() + static_cast<size_t>(row) * layout.row_words};
+  void DropCopy(uint32_t row);
+  void WidenCopies(uint32_t ticked_row, RowView before_tick);
+  int copy_words() const { return machine_.layout().row_words - first_copied_word_; }
+  uint64_t* copy_of(uint32_t row) const {
+    return copies_.get() + static_cast<size_t>(row) * copy_words();
+  }
+  Value* copied_values(uint32_t row) const {
+    return reinterpret_cast<Value*>(copy_of(row) + machine_.layout().values_word -
+                                    first_copied_word_);
   }
   uint64_t* slot(uint32_t row) const {
     return slab_.get() + static_cast<size_t>(row) * slot_words_;
@@ -150,6 +161,9 @@ class Table {
   // From realloc, which can grow it without copying and without touching the new part.
   Slab slab_;
   Slab copies_;  // Null until one is needed, and written only where rows are unpublished.
+  // A copy holds only the end of its row: the variables, until a tick changes an earlier word.
+  int first_copied_word_ = machine_.layout().values_word;
+  mutable std::vector<uint64_t> last_published_;  // Borrows its values from a copy.
   RowSet unpublished_;
   uint32_t capacity_ = 0;
   uint32_t end_ = 0;

@@ -58,7 +58,8 @@ WrittenPiece WritePiece(const Partition& partition, Shard& shard, BucketRange bu
       InstanceView instance = table.view(handle.row);
       // Store the row as last published, or watchers would miss the ticks' changes after a
       // recovery.
-      if (table.unpublished().contains(handle.row)) instance.row = table.last_published(handle.row);
+      if (table.unpublished().contains(handle.row))
+        instance.row = table.LastPublished(handle.row, instance.row);
       WriteStateRecord(out, instance, partition.now());
     }
     piece.rows += handles.size();

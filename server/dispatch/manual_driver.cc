@@ -5,6 +5,12 @@
 #include "server/journal/countdown.h"
 
 namespace statehive {
+namespace {
+
+// Otherwise the records of a million trees would all be in memory at once.
+constexpr size_t kBytesWorthACommit = 256 << 10;
+
+}  // namespace
 
 ManualDriver::ManualDriver(Clock& clock, WorkerPool& workers, const RouteTable& routes,
                            Dispatcher& dispatcher, MessageRouter& messages)
@@ -75,7 +81,11 @@ absl::StatusOr<Micros> ManualDriver::Advance(Micros duration,
     reached = lockstep_.Advance(duration, is_cancelled);
     if (!reached.ok()) return reached.status();
     return workers_.OnEveryWorker([](WorkerThread& worker, int) {
-      worker.world().PublishAll();
+      Partition& partition = worker.world().partition();
+      for (Shard& shard : partition.shards()) {
+        partition.PublishAll(shard);
+        if (partition.records().size() >= kBytesWorthACommit) worker.Commit();
+      }
       worker.Commit(/*even_if_empty=*/true);  // The commit's time is how the clock is stored.
     });
   };
