@@ -39,7 +39,7 @@ statehive_protoc(statehive_peer_service ${ours}
 
 # gRPC's own services, which the server describes by reflection. Debian has them in grpc-proto.
 find_path(GRPC_PROTO_DIR grpc/reflection/v1/reflection.proto PATH_SUFFIXES share/grpc-proto REQUIRED)
-set(standard grpc/health/v1/health.pb)
+set(standard grpc/health/v1/health.pb grpc/health/v1/health.grpc.pb)
 foreach(version v1 v1alpha)
   list(APPEND standard grpc/reflection/${version}/reflection.pb
     grpc/reflection/${version}/reflection.grpc.pb)

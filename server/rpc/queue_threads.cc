@@ -1,6 +1,7 @@
 #include "server/rpc/queue_threads.h"
 
 #include <chrono>
+#include <utility>
 
 #include "server/rpc/handlers/errands.h"
 
@@ -10,32 +11,43 @@ namespace {
 constexpr std::chrono::milliseconds kPatience(2);
 // Under a flood the queue is never empty.
 constexpr int kMaxEventsBeforeErrands = 256;
-
-grpc::CompletionQueue::NextStatus ProceedWithNext(grpc::CompletionQueue& queue, auto deadline) {
-  void* tag = nullptr;
-  bool ok = false;
-  const grpc::CompletionQueue::NextStatus status = queue.AsyncNext(&tag, &ok, deadline);
-  if (status == grpc::CompletionQueue::GOT_EVENT) static_cast<QueuedCall*>(tag)->Proceed(ok);
-  return status;
-}
+constexpr auto kGotEvent = grpc::CompletionQueue::GOT_EVENT;
 
 }  // namespace
 
+void* TagOf(absl::AnyInvocable<void(bool ok)> done) {
+  struct Operation final : QueuedCall {
+    explicit Operation(absl::AnyInvocable<void(bool)> callback) : done(std::move(callback)) {}
+    void Proceed(bool ok) override {
+      done(ok);
+      delete this;
+    }
+    absl::AnyInvocable<void(bool)> done;
+  };
+  return static_cast<QueuedCall*>(new Operation(std::move(done)));
+}
+
 void QueueThreads::TakeCalls() {
   Errands errands;
-  while (ProceedWithNext(queue_, gpr_inf_future(GPR_CLOCK_MONOTONIC)) !=
-         grpc::CompletionQueue::SHUTDOWN) {
+  void* tag = nullptr;
+  bool ok = false;
+  const auto proceed = [&] { static_cast<QueuedCall*>(tag)->Proceed(ok); };
+  while (queue_.Next(&tag, &ok)) {
+    ++phase_;
+    phase_.notify_one();
+    proceed();
     while (!errands.empty()) {
-      for (int events = 0; events < kMaxEventsBeforeErrands; ++events) {
-        if (ProceedWithNext(queue_, gpr_inf_past(GPR_CLOCK_MONOTONIC)) !=
-            grpc::CompletionQueue::GOT_EVENT)
-          break;
+      for (int events = 0;
+           events < kMaxEventsBeforeErrands &&
+           queue_.AsyncNext(&tag, &ok, gpr_inf_past(GPR_CLOCK_MONOTONIC)) == kGotEvent;
+           ++events) {
+        proceed();
+        phase_ += 2;
       }
-      ++phase_;
-      phase_.notify_one();
       errands.Run();
-      ++phase_;
+      phase_ += 2;
     }
+    ++phase_;
   }
   has_ended_ = true;
   phase_ += 2;
@@ -45,8 +57,12 @@ void QueueThreads::TakeCalls() {
 void QueueThreads::StandBy() {
   for (uint32_t seen = phase_; !has_ended_; seen = phase_) {
     std::this_thread::sleep_for(kPatience);
-    while (seen % 2 == 1 && phase_ == seen)
-      ProceedWithNext(queue_, std::chrono::system_clock::now() + kPatience);
+    while (seen % 2 == 1 && phase_ == seen) {
+      void* tag = nullptr;
+      bool ok = false;
+      if (queue_.AsyncNext(&tag, &ok, std::chrono::system_clock::now() + kPatience) == kGotEvent)
+        static_cast<QueuedCall*>(tag)->Proceed(ok);
+    }
     if (seen % 2 == 0) phase_.wait(seen);
   }
 }

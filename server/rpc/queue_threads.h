@@ -10,6 +10,8 @@
 #include <cstdint>
 #include <thread>
 
+#include "absl/functional/any_invocable.h"
+
 namespace statehive {
 
 // The tag of an operation on a completion queue, which owns it meanwhile.
@@ -18,6 +20,9 @@ class QueuedCall {
   virtual ~QueuedCall() = default;
   virtual void Proceed(bool ok) = 0;
 };
+
+// A tag that calls `done` once.
+void* TagOf(absl::AnyInvocable<void(bool ok)> done);
 
 class QueueThreads {
  public:
@@ -30,7 +35,7 @@ class QueueThreads {
   void StandBy();
 
   grpc::CompletionQueue& queue_;
-  std::atomic<uint32_t> phase_ = 0;  // Odd while the first thread runs errands.
+  std::atomic<uint32_t> phase_ = 0;  // Odd while the first thread is busy. Moves as that goes on.
   std::atomic<bool> has_ended_ = false;
   std::jthread first_{[this] { TakeCalls(); }};
   std::jthread second_{[this] { StandBy(); }};

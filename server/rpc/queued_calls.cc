@@ -46,19 +46,6 @@ class CallCount {
   std::atomic<int>& count_;
 };
 
-// A tag that calls `done` once.
-void* TagOf(Stream::Done done) {
-  struct Operation final : QueuedCall {
-    explicit Operation(Stream::Done callback) : done(std::move(callback)) {}
-    void Proceed(bool ok) override {
-      done(ok);
-      delete this;
-    }
-    Stream::Done done;
-  };
-  return static_cast<QueuedCall*>(new Operation(std::move(done)));
-}
-
 using ByteBuffer = grpc::ByteBuffer;
 using UnaryResponder = grpc::ServerAsyncResponseWriter<ByteBuffer>;
 using WriteResponder = grpc::ServerAsyncWriter<ByteBuffer>;

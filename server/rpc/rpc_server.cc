@@ -1,6 +1,5 @@
 #include "server/rpc/rpc_server.h"
 
-#include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/resource_quota.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
@@ -16,6 +15,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "os/listener.h"
+#include "server/rpc/health_service.h"
 #include "server/rpc/http_gateway.h"
 #include "server/rpc/queue_threads.h"
 #include "server/rpc/queued_calls.h"
@@ -63,7 +63,6 @@ class GrpcServer final : public RpcServer {
   absl::Status Start(const RpcOptions& options) {
     if (absl::Status usable = CheckTls(options.tls); !usable.ok()) return usable;
     if (absl::Status listening = Listen(options); !listening.ok()) return listening;
-    grpc::EnableDefaultHealthCheckService(true);
     grpc::ServerBuilder builder;
     SetServerLimits(std::min(kMaxBufferBytes, service_.supervisor.hive()->options().max_memory / 8),
                     builder);
@@ -75,6 +74,7 @@ class GrpcServer final : public RpcServer {
           credentials_.back()));
     }
     builder.RegisterService(&service_);
+    builder.RegisterService(&health_);
     for (const auto& service : side_services_) builder.RegisterService(service.get());
     for (int count = 0; count < std::max(1, options.threads / 2); ++count) {
       queues_.push_back(builder.AddCompletionQueue());
@@ -85,6 +85,7 @@ class GrpcServer final : public RpcServer {
       threads_.emplace_back(*queue);
     }
     if (server_ == nullptr) return absl::InternalError("gRPC did not start; the log says why");
+    health_.AwaitWatch(*queues_.front());
     calls_awaited_ = service_.queued_calls;
     SetServing(true);
     listener_.Start([this](int socket, Listener::Origin origin) {
@@ -107,16 +108,13 @@ class GrpcServer final : public RpcServer {
     }
     // A queue that has been shut down must be given no further operation.
     while (const int left = service_.queued_calls) service_.queued_calls.wait(left);
+    health_.WaitUntilWatchesEnd();
     threads_.clear();
   }
 
   int port() const override { return listener_.port(); }
   int http_port() const override { return http_ == nullptr ? 0 : http_->port(); }
-  void SetServing(bool serving) override {
-    for (const char* name : {"", GeneratedApi::service_full_name()}) {
-      server_->GetHealthCheckService()->SetServingStatus(name, serving);
-    }
-  }
+  void SetServing(bool serving) override { health_.SetServing(serving); }
 
   absl::Status ReplaceTls(const TlsOptions& tls) override {
     absl::Status usable = CheckTls(tls);
@@ -158,6 +156,7 @@ class GrpcServer final : public RpcServer {
 
   Gate& gate_;
   ApiService service_;
+  HealthService health_;
   std::vector<std::shared_ptr<grpc::ServerCredentials>> credentials_;
   std::vector<std::unique_ptr<grpc::Service>> side_services_;
   std::vector<std::unique_ptr<grpc::ServerCompletionQueue>> queues_;

@@ -188,10 +188,10 @@ def test_request_ids_fill_their_memory_and_are_not_forgotten_early(start_server,
     assert server.stub.SendEvent(first).duplicate
 
 
-def test_a_page_has_a_thousand_instances(server, pb):
-    server.cli("create", "counter", "c", "--count", 1001)
-    page = server.stub.ListInstances(pb.ListInstancesRequest(page_size=5000))
-    assert len(page.instances) == 1000 and page.next_page_token
+def test_a_page_has_ten_thousand_instances(server, pb):
+    server.cli("create", "counter", "c", "--count", 10_001)
+    page = server.stub.ListInstances(pb.ListInstancesRequest(page_size=50_000))
+    assert len(page.instances) == 10_000 and page.next_page_token
 
 
 def test_a_hundred_ids_are_tracked(start_server):
