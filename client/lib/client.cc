@@ -1,5 +1,6 @@
 #include "client/lib/client.h"
 
+#include <array>
 #include <future>
 #include <type_traits>
 #include <utility>
@@ -56,20 +57,27 @@ absl::Status Client::CallOnce(const std::string& path, const Message& request,
 }
 
 template <typename Response>
-absl::StatusOr<Response> Client::Call(absl::string_view method, const Message& request) const {
+absl::Status Client::CallInto(absl::string_view method, const Message& request,
+                              Response& response) const {
   const std::string path = MethodPath(method);
   Backoff backoff(*connection_, timeout_, cancellation_);
   for (bool retry = false;; retry = true) {
     if (absl::Status up = backoff.AwaitServer(); !up.ok()) return up;
-    Response response;
     absl::Status status =
         AttemptCall(*connection_, cancellation_, path, request, response, backoff.deadline());
     if constexpr (std::is_same_v<Response, v1::ApplyCommandsResponse>) {
       if (status.ok()) status = CheckSettled(response.results(), retry);
     }
-    if (status.ok()) return response;
+    if (status.ok()) return status;
     if (absl::Status again = backoff.Pause(status); !again.ok()) return again;
   }
+}
+
+template <typename Response>
+absl::StatusOr<Response> Client::Call(absl::string_view method, const Message& request) const {
+  Response response;
+  if (absl::Status status = CallInto(method, request, response); !status.ok()) return status;
+  return response;
 }
 
 template <typename Response, typename Request>
@@ -207,14 +215,27 @@ absl::Status Client::ForEachPage(
 absl::Status Client::ForEachPage(
     v1::ListInstancesRequest request,
     absl::FunctionRef<absl::Status(v1::ListInstancesResponse&)> visit) const {
-  absl::StatusOr<v1::ListInstancesResponse> page = ListInstances(request);
-  while (page.ok() && !page->next_page_token().empty()) {
-    request.set_page_token(page->next_page_token());
-    auto next = std::async(std::launch::async, [&] { return ListInstances(request); });
-    if (absl::Status status = visit(*page); !status.ok()) return status;
+  // A page has some 100,000 small parts. Without an arena, half the time would go to malloc.
+  google::protobuf::ArenaOptions large_blocks;
+  large_blocks.max_block_size = 1 << 20;
+  std::array<google::protobuf::Arena, 2> arenas{google::protobuf::Arena(large_blocks),
+                                                google::protobuf::Arena(large_blocks)};
+  const auto fetch =
+      [&](google::protobuf::Arena* arena) -> absl::StatusOr<v1::ListInstancesResponse*> {
+    arena->Reset();
+    auto* page = google::protobuf::Arena::CreateMessage<v1::ListInstancesResponse>(arena);
+    if (absl::Status status = CallInto("ListInstances", request, *page); !status.ok())
+      return status;
+    return page;
+  };
+  absl::StatusOr<v1::ListInstancesResponse*> page = fetch(arenas.data());
+  for (size_t number = 1; page.ok() && !(*page)->next_page_token().empty(); ++number) {
+    request.set_page_token((*page)->next_page_token());
+    auto next = std::async(std::launch::async, fetch, &arenas[number % 2]);
+    if (absl::Status status = visit(**page); !status.ok()) return status;
     page = next.get();
   }
-  return page.ok() ? visit(*page) : page.status();
+  return page.ok() ? visit(**page) : page.status();
 }
 
 absl::Status Client::ForEachInstance(const v1::Filter& filter, Visitor<v1::Instance> visit) const {

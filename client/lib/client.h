@@ -148,6 +148,8 @@ class Client {
 
   absl::Status CallOnce(const std::string& path, const Message& request, Message& response) const;
   template <typename Response>
+  absl::Status CallInto(absl::string_view method, const Message& request, Response& response) const;
+  template <typename Response>
   absl::StatusOr<Response> Call(absl::string_view method, const Message& request) const;
   template <typename Response, typename Request>
   absl::StatusOr<Response> CallWithBatchId(absl::string_view method, Request& request) const;
