@@ -43,6 +43,9 @@ def test_a_full_disk_acknowledges_nothing_and_recovers(durable_server, pb, tmp_p
     server = durable_server
     server.cli("create", "counter", "a")
     add(server, pb, "before")
+    health = server.channel.unary_stream("/grpc.health.v1.Health/Watch")(b"")
+    serving, not_serving = b"\x08\x01", b"\x08\x02"
+    assert next(health) == serving
     log = max((tmp_path / "store").glob("*.log"))
     limit_files(server, log.stat().st_size + 20 if torn else 0)
 
@@ -54,10 +57,12 @@ def test_a_full_disk_acknowledges_nothing_and_recovers(durable_server, pb, tmp_p
         add(server, pb, "during")
     assert second.value.code() == grpc.StatusCode.UNAVAILABLE
     wait_for(lambda: not is_serving(server), "health to turn")
+    assert next(health) == not_serving
     assert server.process.popen.poll() is None
 
     limit_files(server, resource.RLIM_INFINITY)
     wait_for(lambda: is_serving(server), "health to come back")
+    assert next(health) == serving
     assert server.count("--where", "count == 1") == 1
     add(server, pb, "during")
     add(server, pb, "before")

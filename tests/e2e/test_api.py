@@ -69,6 +69,12 @@ def test_grpcurl_finds_its_way_through_reflection(server):
 def test_the_standard_health_check_says_serving(server):
     status_serving = b"\x08\x01"
     assert server.channel.unary_unary("/grpc.health.v1.Health/Check")(b"") == status_serving
+    other_service = b"\n\x05other"
+    unknown = failure(server.channel.unary_unary("/grpc.health.v1.Health/Check"), other_service)
+    assert unknown.code() == StatusCode.NOT_FOUND
+    watch = server.channel.unary_stream("/grpc.health.v1.Health/Watch")
+    assert next(watch(b"")) == status_serving
+    assert next(watch(other_service)) == b"\x08\x03"  # SERVICE_UNKNOWN
 
 
 def test_each_command_of_a_batch_has_its_own_result(server, pb):
