@@ -103,9 +103,9 @@ class Shard {
   void RaiseFloor(RowView deleted);
   void Reserve(size_t rows) { index_.Reserve(rows); }
 
-  absl::flat_hash_map<std::string, Mailbox> mailboxes;  // By id. None is empty.
   // The buckets that have lost a row since a checkpoint last took them.
   std::bitset<kBuckets> thinned;
+  absl::flat_hash_map<std::string, Mailbox> mailboxes;  // By id. None is empty.
   // No revision or task id of an instance that was deleted here is above this.
   int64_t floor = 0;
   // False while it is being loaded, or another node has it. Then nothing reads or steps its rows.

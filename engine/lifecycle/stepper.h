@@ -46,6 +46,17 @@ struct Cause {
     kMigrate = 9,
   };
   bool is_import() const { return kind == Kind::kCreate && input.is_bool(); }
+  // Assigning a whole Cause would copy what was just written, which stalls the processor.
+  void Set(Kind new_kind, int new_symbol, absl::string_view new_name, const Value& new_data,
+           absl::string_view new_sender) {
+    kind = new_kind;
+    symbol = new_symbol;
+    name = new_name;
+    data = new_data;
+    sender = new_sender;
+    completed_task_id = 0;
+    input = Value();
+  }
 
   Kind kind = Kind::kTick;
   int symbol = kNone;      // The number of an event, timer or task in the layout, or a Control.
@@ -88,10 +99,10 @@ class Stepper {
     // Clients cannot send the internal event of a timer or a task, which would bypass leases.
     const int symbol =
         absl::StartsWith(name, "xstate.") ? kNone : context_.layout().events.Find(name);
-    cause_ = {Cause::Kind::kEvent, symbol, name, data, sender};
+    cause_.Set(Cause::Kind::kEvent, symbol, name, data, sender);
     if (context_.row().status() != RunStatus::kRunning)
       return RefuseInStatus(context_, "takes no events");
-    context_.mutable_event() = {symbol, name, data, sender};
+    context_.mutable_event().Set(symbol, name, data, sender);
     if (machine_->parts().types != nullptr && !FitEvent()) [[unlikely]]
       return Outcome::kError;
     if (!machine_->parts().children.empty() && OfferEventToChildren(*machine_, context_))
@@ -177,7 +188,7 @@ class Stepper {
  private:
   void ForgetStep() {
     tags_.Reset();
-    cause_ = {};
+    cause_.Set(Cause::Kind::kTick, kNone, {}, {}, {});
     deleted_ = false;
     always_visible_ = false;
     changed_heap_ = false;

@@ -52,6 +52,15 @@ struct Note {
 
 // The event being handled. The views last as long as the step.
 struct Event {
+  // Assigning a whole Event would copy what was just written, which stalls the processor.
+  void Set(int new_symbol, absl::string_view new_name, const Value& new_data,
+           absl::string_view new_sender) {
+    symbol = new_symbol;
+    name = new_name;
+    data = new_data;
+    sender = new_sender;
+  }
+
   int symbol = kNone;  // In Layout::events.
   absl::string_view name;
   Value data;
@@ -273,7 +282,7 @@ class StepContext final : public Environment {
     nan_cause_.clear();
     raised_.clear();
     next_raised_ = 0;
-    event_ = {};
+    event_.Set(kNone, {}, {}, {});
     detail_.clear();
     is_volatile_ = false;
     deferred_ = false;

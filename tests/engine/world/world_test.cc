@@ -57,6 +57,35 @@ TEST_F(WorldTest, ACommandDeliversItsMessagesAndTimeFiresTimers) {
   EXPECT_EQ(world_.clock().Now(), 11 * kSecond);
 }
 
+TEST_F(WorldTest, ATableKnowsWhatWasPublishedWhicheverWordsTicksChange) {
+  Load("{id: bell, context: {note: first}, initial: quiet, states: {quiet: {}}}").value();
+  std::vector<RowRef> refs;
+  std::vector<OwnedRow> published;
+  for (int number = 0; number < 40; ++number) {
+    const std::string id = absl::StrCat("bell-", number);
+    Create(id);
+    refs.push_back(*world_.partition().Open(HashId(id), id));
+    published.emplace_back(refs.back().row());
+  }
+  const Layout& layout = refs[0].row().layout();
+  const auto words_of = [&](RowView row) {
+    return absl::MakeConstSpan(row.words(), layout.row_words);
+  };
+  // Each round reaches one word further toward the start of the row.
+  for (int word = layout.values_word; word > 0; --word) {
+    for (const RowRef& ref : refs) {
+      const OwnedRow before(ref.row());
+      ref.row().values()[1] = Value::String(absl::StrCat("a text on the heap, ", word));
+      if (word < layout.values_word) ref.row().words()[word] ^= 1;
+      ref.table->MarkUnpublished(ref.handle.row, before.view());
+    }
+    for (size_t at = 0; at < refs.size(); ++at) {
+      EXPECT_EQ(words_of(refs[at].table->LastPublished(refs[at].handle.row, refs[at].row())),
+                words_of(published[at].view()));
+    }
+  }
+}
+
 TEST_F(WorldTest, OnlyNewContentMakesANewVersion) {
   EXPECT_EQ(Load(kBell)->definition->version, 1);
   EXPECT_EQ(Load(absl::StrCat(kBell, "  broken: {}\n"))->definition->version, 2);
