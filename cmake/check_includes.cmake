@@ -9,7 +9,8 @@ set(layers
   engine/row engine/step engine/migration engine/lifecycle engine/build
   engine/statechart engine/scxml engine/statetree engine/behavior
   engine/formats engine/analysis
-  engine/records engine/time engine/replay engine/snapshot engine/instances engine/world
+  engine/records engine/time engine/replay engine/snapshot
+  engine/instances engine/partition engine/world
   engine/verify/model engine/verify
   embed/include embed
   os proto/json proto/mapping http

@@ -7,7 +7,7 @@ statehive_library(statetree statetree statehive_step)
 statehive_library(behavior behavior statehive_step)
 statehive_library(formats "formats;formats/document;formats/native;formats/scxml;formats/behavior"
   statehive_scxml statehive_statetree statehive_behavior PkgConfig::yaml pugixml::pugixml)
-statehive_library(world "records;time;replay;snapshot;instances;world" statehive_formats)
+statehive_library(world "records;time;replay;snapshot;instances;partition;world" statehive_formats)
 statehive_inline_freely(expr step statechart scxml statetree behavior world)
 if(STATEHIVE_BUILD_SERVER) # Only the command line uses these.
   statehive_library(analysis analysis statehive_step)

@@ -7,7 +7,7 @@
 
 #include <cstddef>
 
-#include "engine/instances/partition.h"
+#include "engine/partition/partition.h"
 #include "engine/world/command_runner.h"
 
 namespace statehive {

@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/instances/partition.h"
+#include "engine/partition/partition.h"
 #include "engine/records/filter.h"
 #include "engine/world/batch.h"
 #include "engine/world/dedup.h"

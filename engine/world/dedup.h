@@ -17,7 +17,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
 #include "absl/hash/hash.h"
-#include "engine/instances/partition.h"
+#include "engine/partition/partition.h"
 #include "engine/world/batch.h"
 
 namespace statehive {

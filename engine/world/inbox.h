@@ -8,7 +8,7 @@
 
 #include <string>
 
-#include "engine/instances/partition.h"
+#include "engine/partition/partition.h"
 #include "engine/world/nursery.h"
 
 namespace statehive {

@@ -7,7 +7,7 @@
 
 #include <optional>
 
-#include "engine/instances/partition.h"
+#include "engine/partition/partition.h"
 #include "engine/records/catalog.h"
 #include "engine/step/family.h"
 

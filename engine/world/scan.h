@@ -10,7 +10,7 @@
 #include <string>
 #include <utility>
 
-#include "engine/instances/partition.h"
+#include "engine/partition/partition.h"
 #include "engine/records/filter.h"
 
 namespace statehive {

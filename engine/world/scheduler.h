@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "engine/instances/partition.h"
+#include "engine/partition/partition.h"
 #include "engine/world/command_runner.h"
 #include "engine/world/inbox.h"
 

@@ -19,7 +19,7 @@
 #include <optional>
 
 #include "absl/status/statusor.h"
-#include "engine/instances/partition.h"
+#include "engine/partition/partition.h"
 #include "engine/world/command_runner.h"
 #include "engine/world/inbox.h"
 #include "engine/world/lockstep.h"

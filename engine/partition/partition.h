@@ -6,8 +6,8 @@
 //   if (partition.Conclude()) partition.Keep(ref);
 //
 // Not thread-safe.
-#ifndef STATEHIVE_ENGINE_INSTANCES_PARTITION_H_
-#define STATEHIVE_ENGINE_INSTANCES_PARTITION_H_
+#ifndef STATEHIVE_ENGINE_PARTITION_PARTITION_H_
+#define STATEHIVE_ENGINE_PARTITION_PARTITION_H_
 
 #include <algorithm>
 #include <array>
@@ -308,4 +308,4 @@ class Partition {
 
 }  // namespace statehive
 
-#endif  // STATEHIVE_ENGINE_INSTANCES_PARTITION_H_
+#endif  // STATEHIVE_ENGINE_PARTITION_PARTITION_H_
