@@ -83,7 +83,7 @@ Definition Catalog::DraftVersion(absl::string_view name, DefinitionSource source
           std::move(large_defaults)};
 }
 
-void Catalog::Publish(DefinitionPtr definition) { Publish({&definition, 1}, {}); }
+void Catalog::Publish(const DefinitionPtr& definition) { Publish({&definition, 1}, {}); }
 
 void Catalog::Publish(absl::Span<const DefinitionPtr> definitions,
                       absl::Span<const Rollout> rollouts) {

@@ -44,7 +44,7 @@ class Catalog {
   Definition DraftVersion(absl::string_view name, DefinitionSource source,
                           std::shared_ptr<const Machine> machine) const;
   // Adds a definition, or retires or forgets the one with its id.
-  void Publish(DefinitionPtr definition);
+  void Publish(const DefinitionPtr& definition);
   // All at once, so that no reader takes a new canary for the stable version.
   void Publish(absl::Span<const DefinitionPtr> definitions, absl::Span<const Rollout> rollouts);
   // Marks the definitions that are about to be deleted, replacing the previous list.

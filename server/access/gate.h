@@ -24,7 +24,7 @@
 namespace statehive {
 
 // Stands for a method, in a scrape.
-inline constexpr char kMetricsPath[] = "/metrics";
+inline constexpr absl::string_view kMetricsPath = "/metrics";
 
 // Compares in constant time, so that timing does not show how much of a guess is right. `secret`
 // must not be empty.

@@ -19,7 +19,7 @@ constexpr size_t kCommitBytes = 128 << 10;
 constexpr uint64_t kStoreIsBehindBytes = 4 << 20;
 constexpr Micros kResendPeriod = kSecond / 2;
 constexpr Micros kLongestWait = kResendPeriod;
-constexpr Micros kTidyPeriod = 5 * kSecond;
+constexpr Micros kUpkeepPeriod = 5 * kSecond;
 constexpr Micros kLongestUncommitted = 20 * kMillisecond;
 // The thread is woken when the log has grown this much, so that its checkpoints keep up.
 constexpr uint64_t kLogBytesBetweenRounds = 1 << 20;
@@ -305,7 +305,7 @@ void WorkerThread::ResendIfDue() {
 void WorkerThread::TidyIfDue() {
   const Micros steady = SteadyMicros();
   if (steady < next_tidy_) return;
-  next_tidy_ = steady + kTidyPeriod;
+  next_tidy_ = steady + kUpkeepPeriod;
   world_.Tidy();
 }
 

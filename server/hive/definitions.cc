@@ -161,9 +161,9 @@ absl::StatusOr<Definitions::Stored> Definitions::Put(absl::string_view name,
 absl::StatusOr<DefinitionPtr> Definitions::FinishRollout(absl::string_view name, Verdict verdict,
                                                          int canary) {
   const std::lock_guard lock(writer_);
-  const absl::Status stored = ChangeCatalog([&](CatalogChange& change) {
-    absl::StatusOr<Rollout> finished = AfterVerdict(catalog_, name, verdict, canary);
-    if (finished.ok()) change.rollouts = {*std::move(finished)};
+  absl::Status stored = ChangeCatalog([&](CatalogChange& change) {
+    const absl::StatusOr<Rollout> finished = AfterVerdict(catalog_, name, verdict, canary);
+    if (finished.ok()) change.rollouts = {*finished};
     return finished.status();
   });
   if (!stored.ok()) return stored;

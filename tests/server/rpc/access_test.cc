@@ -76,7 +76,7 @@ TEST(RateLimit, AllowsASecondsWorthAtOnceAndPaysOffAnOverdraft) {
   RateLimit limit(10);
   for (int call = 0; call < 10; ++call) EXPECT_EQ(limit.TryTake(1, kSecond), 0);
   const Micros wait = limit.TryTake(1, kSecond);
-  EXPECT_NEAR(wait, kSecond / 10, 1);
+  EXPECT_NEAR(wait, 100 * kMillisecond, 1);
   EXPECT_EQ(limit.TryTake(100, kSecond + wait), 0);
   EXPECT_GT(limit.TryTake(1, 11 * kSecond), 0);
   EXPECT_EQ(limit.TryTake(1, 12 * kSecond), 0);
