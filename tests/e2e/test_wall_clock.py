@@ -102,7 +102,8 @@ def test_calendars_follow_the_wall_clock_and_other_timers_do_not(server, set_clo
     put_and_create(server, tmp_path, "dated", text)
     set_clock(-3)
     wait_for(lambda: server_days_ahead(server) == -3, "the jump back")
-    assert (days_to_deadline(server, "dated"), days_to_deadline(server, "old")) == (5, 11)
+    wait_for(lambda: days_to_deadline(server, "dated") == 5, "the calendar to be worked out again")
+    assert days_to_deadline(server, "old") == 11
     set_clock(6)
     server.cli("wait", "dated", "--until", "b", "--within", "20s")
     assert server.cli_json("get", "old")["states"] == ["free"]
