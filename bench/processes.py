@@ -58,6 +58,10 @@ def running(
                     raise RuntimeError(f"{argv[0]} did not start:\n{log.read().decode()}")
                 time.sleep(0.005)
             yield process.pid
+        except subprocess.CalledProcessError as error:
+            log.seek(0)
+            error.add_note(f"{argv[0]} (exit code {process.poll()}) said:\n{log.read().decode()}")
+            raise
         finally:
             process.send_signal(end)
             process.wait()
